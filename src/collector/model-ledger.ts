@@ -1,0 +1,167 @@
+import { toTraceError } from '../trace/errors.ts';
+import type { Billing, ModelCallEvent, Witness } from '../trace/events.ts';
+import type { ModelCall, TraceError, Usage } from '../trace/trace.ts';
+import { type Price, priceOf, type Prices } from './prices.ts';
+import { bitOf, type Place } from './tool-entry.ts';
+import type { Progress, Reply } from './tool-ledger.ts';
+import { measured, readUsage } from './usage.ts';
+
+/** A model request while its witnesses are still reporting. */
+export class ModelEntry implements Reply {
+  model: string | null = null;
+  provider: string | null = null;
+  usage: Usage | null = null;
+  billing: Billing = {};
+  reportedCost: number | null = null;
+  finishReason: string | null = null;
+  error: TraceError | null = null;
+  note: string | undefined = undefined;
+  durationMs: number | null = null;
+  /** 0 until a reply has come. */
+  step = 0;
+  answeredTick = 0;
+  hasText = false;
+  /** The witnesses that saw it, as bits. */
+  seenBy = 0;
+  price: Price | undefined = undefined;
+
+  readonly tick: number;
+  readonly turn: number;
+  readonly firstIndex: number;
+  startedAt: number | null;
+  parent: Place['parent'];
+  agent: string | null;
+
+  constructor(progress: Progress, firstIndex: number, place: Place, at: number | null) {
+    this.tick = ++progress.tick;
+    this.turn = progress.turn;
+    this.firstIndex = firstIndex;
+    this.startedAt = at;
+    this.parent = place.parent;
+    this.agent = place.agent;
+  }
+
+  /** A cost of zero is what providers report when they do not know. */
+  priced(prices: Prices | undefined, fallbackModel: string | null = null): Price {
+    if (this.reportedCost) return { costUsd: this.reportedCost };
+    const { provider, usage, billing, startedAt } = this;
+    return priceOf({ model: this.model ?? fallbackModel, provider, usage, billing, startedAt }, prices);
+  }
+
+  toCall(price: Price): ModelCall {
+    const note = price.note ?? this.note;
+    return Object.freeze({
+      model: this.model,
+      provider: this.provider,
+      usage: this.usage,
+      costUsd: price.costUsd,
+      finishReason: this.finishReason,
+      error: this.error,
+      ...(note !== undefined && { note }),
+      step: this.step,
+      turn: this.turn,
+      parentId: this.parent?.publicId ?? null,
+      agent: this.agent,
+      startedAt: this.startedAt,
+      durationMs: this.durationMs,
+      tick: this.tick,
+    });
+  }
+}
+
+const WIRE = bitOf('wire');
+
+/** Model calls in the order answered. One that both the wire and a framework saw counts once, with the wire's figures. */
+export class ModelLedger {
+  readonly entries: ModelEntry[] = [];
+  /** Requests under way, by witness and id. */
+  private readonly open = new Map<string, ModelEntry>();
+  private readonly progress: Progress;
+  private readonly toolCalls: { readonly length: number };
+
+  constructor(progress: Progress, toolCalls: { readonly length: number }) {
+    this.progress = progress;
+    this.toolCalls = toolCalls;
+  }
+
+  /** Requests that were sent and have had no answer yet. */
+  get inFlight(): number {
+    let unanswered = 0;
+    for (const entry of new Set(this.open.values())) if (entry.step === 0 && entry.seenBy & WIRE) unanswered++;
+    return unanswered;
+  }
+
+  start(id: string, witness: Witness, place: Place, at: number | null): void {
+    const announced = witness === 'wire' ? this.announced(place) : undefined;
+    const entry = announced ?? new ModelEntry(this.progress, this.toolCalls.length, place, at);
+    entry.seenBy |= bitOf(witness);
+    this.open.set(`${witness}:${id}`, entry);
+  }
+
+  /** Closes a request that got no reply. False where the wire has reported that already. */
+  fail(id: string | undefined, witness: Witness): boolean {
+    const entry = this.take(id, witness);
+    if (!entry) return true;
+    if (witness !== 'wire') return !(entry.seenBy & WIRE) && entry.error === null;
+    // A framework's retry pairs with the next request.
+    entry.seenBy &= ~WIRE;
+    entry.error = toTraceError('no reply');
+    return true;
+  }
+
+  finish(event: ModelCallEvent, witness: Witness, place: Place, at: number | null): ModelEntry {
+    const { usage, note } = readUsage(event.usage);
+    const durationMs = measured(event.durationMs);
+    const started = this.take(event.id, witness);
+    const entry =
+      started ??
+      this.twinOnWire(usage, witness) ??
+      new ModelEntry(this.progress, this.toolCalls.length, place, at === null ? null : at - (durationMs ?? 0));
+    entry.seenBy |= bitOf(witness);
+    entry.agent ??= place.agent;
+    entry.price = undefined;
+    entry.answeredTick = ++this.progress.tick;
+    entry.reportedCost ||= measured(event.costUsd);
+
+    const isFirst = entry.step === 0;
+    if (isFirst) entry.step = this.progress.step = this.entries.push(entry);
+    if (!isFirst && witness !== 'wire') return entry;
+
+    entry.model = event.model ?? entry.model;
+    entry.provider = event.provider ?? entry.provider;
+    entry.usage = usage;
+    entry.note = note;
+    entry.billing = event.billing ?? {};
+    entry.finishReason = event.finishReason ?? null;
+    entry.error = event.error ? toTraceError(event.error) : null;
+    entry.durationMs = durationMs ?? (started?.startedAt == null || at === null ? null : at - started.startedAt);
+    return entry;
+  }
+
+  private take(id: string | undefined, witness: Witness): ModelEntry | undefined {
+    if (id === undefined) return undefined;
+    const key = `${witness}:${id}`;
+    const entry = this.open.get(key);
+    this.open.delete(key);
+    return entry;
+  }
+
+  /** The oldest request that another witness announced and the wire has not carried yet. */
+  private announced(place: Place): ModelEntry | undefined {
+    const candidates = [...this.open.values()].filter((entry) => !(entry.seenBy & WIRE) && entry.step === 0);
+    return candidates.find((entry) => entry.parent === place.parent) ?? candidates[0];
+  }
+
+  /** An agent that records a call which the wire saw too gives the same token counts. */
+  private twinOnWire(usage: Usage | null, witness: Witness): ModelEntry | undefined {
+    if (witness === 'wire' || usage === null) return undefined;
+    const isTwin = (entry: ModelEntry): boolean =>
+      (entry.seenBy & (WIRE | bitOf(witness))) === WIRE &&
+      entry.usage?.outputTokens === usage.outputTokens &&
+      entry.usage.inputTokens === usage.inputTokens;
+    return this.entries.slice(-TWIN_WINDOW).find(isTwin);
+  }
+}
+
+/** Wide enough for any number of requests that an agent really has under way at once. */
+const TWIN_WINDOW = 256;

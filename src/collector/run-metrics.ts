@@ -1,0 +1,47 @@
+import type { RunEndEvent } from '../trace/events.ts';
+import type { Gap, Metrics, ModelCall } from '../trace/trace.ts';
+import { sumOfKnown, totalSpend } from './metrics.ts';
+import { priceOf, type Prices } from './prices.ts';
+import { measured, readUsage, TOKEN_KINDS } from './usage.ts';
+
+interface RunFacts {
+  calls: readonly ModelCall[];
+  gaps: readonly Gap[];
+  prices: Prices | undefined;
+  /** Prices the run's reported usage, where nothing else names the model. */
+  model: string | undefined;
+  end: RunEndEvent | undefined;
+  startedAt: number | null;
+}
+
+/** A run's totals: the sums over its model calls, and what it reported at its end where that says more. */
+export function runMetrics({ calls, gaps, prices, model, end, startedAt }: RunFacts): Metrics {
+  const isPartial = gaps.some((gap) => gap.missing === 'usage');
+  const spend = { ...totalSpend(isPartial ? [] : calls) };
+
+  const { usage } = readUsage(end?.usage);
+  let reportSaysMore = false;
+  for (const kind of TOKEN_KINDS) {
+    const reported = usage?.[kind] ?? null;
+    if (reported === null) continue;
+    const summed = sumOfKnown(calls.map((call) => call.usage?.[kind])) ?? 0;
+    reportSaysMore ||= reported > summed || spend.inputTokens === null;
+    spend[kind] = Math.max(reported, summed);
+  }
+
+  const reportedCost = measured(end?.costUsd);
+  if (reportedCost) {
+    spend.costUsd = reportedCost;
+  } else if (reportSaysMore) {
+    const models = new Set(calls.map((call) => call.model));
+    const onlyModel = end?.model ?? (models.size > 1 ? null : (calls[0]?.model ?? model ?? null));
+    spend.costUsd = priceOf({ model: onlyModel, provider: null, usage: spend, billing: {}, startedAt }, prices).costUsd;
+  }
+
+  const elapsed = end?.at === undefined || startedAt === null ? null : end.at - startedAt;
+  return Object.freeze({
+    ...spend,
+    durationMs: measured(end?.durationMs) ?? elapsed,
+    steps: calls.length === 0 || isPartial ? null : calls.length,
+  });
+}

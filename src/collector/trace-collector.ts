@@ -1,0 +1,51 @@
+import type { TraceEvent } from '../trace/events.ts';
+import { requireFunction, requireOptions } from '../trace/options.ts';
+import type { Metrics, ToolCall, Trace } from '../trace/trace.ts';
+import { isRecord } from '../trace/values.ts';
+import { type CollectorOptions, TraceBuilder } from './builder.ts';
+import { type Prices, requirePrices } from './prices.ts';
+
+/** Turns the events of any framework into a trace. */
+export class TraceCollector {
+  private readonly options: CollectorOptions;
+  private builder: TraceBuilder;
+
+  constructor(options: CollectorOptions = {}) {
+    requireOptions(options, ['prices', 'isToolError', 'metadata'], 'TraceCollector');
+    requirePrices(options.prices);
+    if (options.isToolError !== undefined) requireFunction(options.isToolError, 'isToolError');
+    this.options = options;
+    this.builder = new TraceBuilder(options);
+  }
+
+  /** Takes one event; unknown kinds are ignored. Bound, so it can be handed to an emitter as it is. */
+  readonly onEvent = (event: TraceEvent | { type: string & {} }): void => {
+    if (isRecord(event)) this.builder.add(event as TraceEvent);
+  };
+
+  /** The calls so far, in the order requested. */
+  toolCalls(): readonly ToolCall[] {
+    return this.builder.toolCalls();
+  }
+
+  /** Each tool name once, in the order first seen. */
+  observedToolNames(): string[] {
+    return [...new Set(this.builder.tools.entries.map((entry) => entry.name))];
+  }
+
+  /** The trace so far. */
+  trace(): Trace {
+    return this.builder.trace();
+  }
+
+  /** The run's totals, or `null` until a `run-end` event. `model` prices the usage that names none. */
+  callMetrics(model?: string, prices?: Prices): Metrics | null {
+    requirePrices(prices);
+    return this.builder.hasEnded ? this.builder.repriced(model, prices) : null;
+  }
+
+  /** Forgets every event. */
+  reset(): void {
+    this.builder = new TraceBuilder(this.options);
+  }
+}

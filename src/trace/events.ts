@@ -1,0 +1,155 @@
+import type { Gap, Message, Metadata, ToolCall, ToolDefinition, ToolStatus, Trace, Usage } from './trace.ts';
+
+/**
+ * Who saw an event. Reports of one call by different witnesses are joined into one.
+ * `wire` also stands for a transcript: it shows what was asked and answered, but not what ran.
+ */
+export type Witness = 'user' | 'wire' | 'wrapper' | 'framework' | 'mcp';
+
+interface Seen {
+  /** Milliseconds since 1970. Defaults to now. */
+  at?: number | undefined;
+  /** Defaults to `user`. */
+  witness?: Witness;
+}
+
+interface Placed extends Seen {
+  /** The tool call inside which this happened. */
+  parentId?: string | null | undefined;
+  agent?: string | null | undefined;
+}
+
+/** Token counts as a source gives them: any may be absent. */
+export type PartialUsage = { [Kind in keyof Usage]?: number | null | undefined };
+
+/** What a price depends on besides the model and its tokens. */
+export interface Billing {
+  /** Where the request went, without its query. */
+  url?: string | undefined;
+  /** The name in the request, which may be an alias of the one in the reply. */
+  requestedModel?: string | undefined;
+  serviceTier?: string | undefined;
+  /** The part of `cacheWriteTokens` that is kept for an hour. */
+  cacheWrite1hTokens?: number | undefined;
+  webSearches?: number | undefined;
+  /** The date of the prices, where it is not the call's own. */
+  pricedAt?: number | undefined;
+  /** Where one reply took several inferences, each with its own model or tier. They add up to `usage`. */
+  parts?: { model: string | null; usage: PartialUsage; cacheWrite1hTokens?: number | undefined }[] | undefined;
+}
+
+/** A tool call that a model reply asks for. */
+export interface RequestedCall {
+  id?: string | null | undefined;
+  name: string;
+  args?: unknown;
+  /** In place of `args`, where the text was not valid JSON. */
+  rawArgs?: string | undefined;
+  executedBy?: ToolCall['executedBy'] | undefined;
+}
+
+export interface RunStartEvent extends Seen {
+  type: 'run-start';
+  id?: string | undefined;
+  input?: unknown;
+  metadata?: Metadata | undefined;
+}
+
+export interface MessageEvent extends Seen {
+  type: 'message';
+  role: Message['role'];
+  text: string;
+}
+
+/** Tools offered to the model. */
+export interface ToolsEvent extends Seen {
+  type: 'tools';
+  tools: readonly Omit<ToolDefinition, 'origin'>[];
+}
+
+/** A request was sent. Optional: it times the `model-call` or `model-error` with the same id. */
+export interface ModelStartEvent extends Placed {
+  type: 'model-start';
+  id: string;
+}
+
+export interface ModelCallEvent extends Placed {
+  type: 'model-call';
+  id?: string | undefined;
+  model?: string | null | undefined;
+  provider?: string | null | undefined;
+  usage?: PartialUsage | null | undefined;
+  costUsd?: number | null | undefined;
+  billing?: Billing | undefined;
+  finishReason?: string | null | undefined;
+  text?: string | undefined;
+  /** The calls of one reply are concurrent. */
+  toolCalls?: readonly RequestedCall[] | undefined;
+  error?: unknown;
+  durationMs?: number | undefined;
+}
+
+/** A model request got no reply. */
+export interface ModelErrorEvent extends Seen {
+  type: 'model-error';
+  id?: string | undefined;
+  model?: string | null | undefined;
+  status?: number | null | undefined;
+  message: string;
+}
+
+export interface ToolStartEvent extends Placed, RequestedCall {
+  type: 'tool-start';
+  /** Defaults to true, and to `null` for the `wire` witness. */
+  executed?: boolean | null | undefined;
+}
+
+export interface ToolEndEvent extends Seen {
+  type: 'tool-end';
+  id?: string | null | undefined;
+  /** Finds the call where the model gave it no id. */
+  name?: string | undefined;
+  result?: unknown;
+  error?: unknown;
+  /** Overrides what the result and error suggest. */
+  status?: ToolStatus | undefined;
+  executed?: boolean | null | undefined;
+  durationMs?: number | undefined;
+}
+
+export interface HandoffEvent extends Seen {
+  type: 'handoff';
+  from?: string | null | undefined;
+  to: string;
+}
+
+export interface GapEvent extends Seen, Gap {
+  type: 'gap';
+}
+
+export interface RunEndEvent extends Seen {
+  type: 'run-end';
+  output?: unknown;
+  error?: unknown;
+  status?: Trace['status'] | undefined;
+  /** Totals for the whole run. They are never added to those of its model calls. */
+  usage?: PartialUsage | null | undefined;
+  costUsd?: number | null | undefined;
+  /** The model whose prices apply to `usage`. */
+  model?: string | null | undefined;
+  durationMs?: number | undefined;
+}
+
+/** What `record` and `TraceCollector.onEvent` take. */
+export type TraceEvent =
+  | RunStartEvent
+  | MessageEvent
+  | ToolsEvent
+  | ModelStartEvent
+  | ModelCallEvent
+  | ModelErrorEvent
+  | ToolStartEvent
+  | ToolEndEvent
+  | HandoffEvent
+  | GapEvent
+  | RunEndEvent;

@@ -1,0 +1,68 @@
+import { shared } from './shared.ts';
+import { isList, kindOf, mapValues } from './values.ts';
+
+export const REDACTED = '[redacted]';
+
+/** Shorter values, such as the placeholder key "test", would match ordinary text. */
+const MIN_SECRET_LENGTH = 8;
+const MAX_REMEMBERED = 1000;
+
+const SECRET_NAME =
+  /(api_?key|secret(_?(access_?)?key)?|(^|access|auth|refresh|session|bearer|id|api|private|security)_?token|passw(or)?d|passphrase|authorization|cookie|credentials?|private_?key|subscription_?key)$/i;
+const SECRET_VARIABLE = /(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$/i;
+
+const SECRET_SHAPE = new RegExp(
+  [
+    /\b(?:sk|xai)-(?=[\w-]{0,200}[\dA-Z])[\w-]{16,}/,
+    /\b(?:[sr]k_(?:live|test)|gsk|hf|gh[pousr]|github_pat|lsv2|whsec|npm)_(?=\w{0,200}[\dA-Z])\w{20,}/,
+    /\bAIza[\w-]{30,}/,
+    /\b(?:AKIA|ASIA)[\dA-Z]{16}\b/,
+    /\bxox[abprs]-[\w-]{10,}/,
+    /(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}/,
+    /-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\w\s+/=\\]*(?:-----END [A-Z ]{0,30}PRIVATE KEY-----)?/,
+    /(?<=\bBearer )(?=[\w.~+/=-]{0,200}\d)[\w.~+/=-]{12,}/,
+    /(?<=[?&](?:key|api[_-]?key|access_token|token|sig)=)[\w.~%+/=-]{8,}/,
+    /(?<=:\/\/[^\s/:@]{1,100}:)[^\s/@]{1,200}(?=@)/,
+  ]
+    .map((shape) => shape.source)
+    .join('|'),
+  'g',
+);
+
+const remembered = (): Set<string> => shared('secrets', () => new Set<string>());
+
+/** Whether a field or header of this name holds a credential. */
+export function isSecretName(name: string): boolean {
+  return SECRET_NAME.test(name.replaceAll('-', '_'));
+}
+
+/** Notes a credential, such as one seen in a header, so that it is scrubbed wherever else it turns up. */
+export function rememberSecret(value: string): void {
+  const secrets = remembered();
+  if (value.length < MIN_SECRET_LENGTH || secrets.has(value)) return;
+  if (secrets.size === MAX_REMEMBERED) secrets.delete(secrets.values().next().value!);
+  secrets.add(value);
+}
+
+/** Notes the credentials in the environment. Reading it is slow, so do this once for each file or message. */
+export function rememberEnvironment(): void {
+  for (const [name, value] of Object.entries(process.env)) {
+    if (value && SECRET_VARIABLE.test(name)) rememberSecret(value);
+  }
+}
+
+/** Removes credentials by value and by shape. */
+export function scrubText(text: string): string {
+  if (text.length < MIN_SECRET_LENGTH) return text;
+  let scrubbed = text;
+  for (const secret of remembered()) scrubbed = scrubbed.replaceAll(secret, REDACTED);
+  return scrubbed.replace(SECRET_SHAPE, REDACTED);
+}
+
+/** A copy of JSON data with credentials removed by name, by value and by shape. */
+export function scrub(value: unknown, name = ''): unknown {
+  if (typeof value === 'string') return isSecretName(name) ? REDACTED : scrubText(value);
+  if (typeof value !== 'object' || value === null) return value;
+  if (isList(value)) return value.map((item) => scrub(item, name));
+  return kindOf(value) === 'Object' ? mapValues(value, scrub) : value;
+}

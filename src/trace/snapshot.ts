@@ -1,0 +1,80 @@
+import { kindOf, setOwn, unknown } from './values.ts';
+
+export const MAX_DEPTH = 200;
+const MAX_OBJECTS = 1_000_000;
+
+/** Objects that hold a resource or future values, not data. */
+const OPAQUE = /^(Promise|Weak(Map|Set|Ref)|(Async)?Generator|(Readable|Writable)Stream|Response|Request|AbortSignal)$/;
+
+interface Walk {
+  ancestors: object[];
+  /** Bounds the work on a graph that reaches the same objects by many paths. */
+  objectsLeft: number;
+}
+
+/** A deep copy as plain data. It never throws: what cannot be copied becomes an `Unknown`. */
+export function snapshot(value: unknown): unknown {
+  return copy(value, { ancestors: [], objectsLeft: MAX_OBJECTS });
+}
+
+function copy(value: unknown, walk: Walk): unknown {
+  if (typeof value === 'function') return '[Function]';
+  if (typeof value === 'symbol') return value.toString();
+  if (typeof value !== 'object' || value === null) return value;
+
+  const { ancestors } = walk;
+  if (ancestors.includes(value)) return unknown('circular');
+  if (ancestors.length === MAX_DEPTH) return unknown(`nested over ${MAX_DEPTH} deep`);
+  if (walk.objectsLeft-- <= 0) return unknown('too large to copy');
+
+  ancestors.push(value);
+  let copied;
+  try {
+    copied = copyObject(value, walk);
+  } catch {
+    copied = unknown('unreadable');
+  }
+  ancestors.pop();
+  return copied;
+}
+
+function copyObject(value: object, walk: Walk): unknown {
+  if (Array.isArray(value)) {
+    const items: unknown[] = [];
+    for (let index = 0; index < value.length; index++) items.push(copy(value[index], walk));
+    return items;
+  }
+  if (Object.getPrototypeOf(value) === Object.prototype) return copyFields(value, walk);
+
+  const kind = kindOf(value);
+  if (kind === 'Date') return new Date((value as Date).getTime());
+  if (kind === 'RegExp') return new RegExp(value as RegExp);
+  if (kind === 'Set') return new Set(copy([...(value as Set<unknown>)], walk) as unknown[]);
+  if (kind === 'Map') return new Map(copy([...(value as Map<unknown, unknown>)], walk) as [unknown, unknown][]);
+  if (kind === 'Uint8Array' || kind === 'ArrayBuffer') return new Uint8Array(value as Uint8Array).slice();
+  if (kind === 'Error' || kind === 'DOMException') {
+    return { ...copyFields(value, walk), name: errorName(value as Error), message: (value as Error).message };
+  }
+  if ('toJSON' in value && typeof value.toJSON === 'function') return copy((value.toJSON as () => unknown)(), walk);
+  if (ArrayBuffer.isView(value)) return Array.from(value as Float64Array);
+  return OPAQUE.test(kind) ? unknown(`a ${kind}`) : copyFields(value, walk);
+}
+
+function copyFields(value: object, walk: Walk): Record<string, unknown> {
+  const fields: Record<string, unknown> = {};
+  for (const key of Object.keys(value)) {
+    let field;
+    try {
+      field = (value as Record<string, unknown>)[key];
+    } catch {
+      field = unknown('its getter threw');
+    }
+    setOwn(fields, key, copy(field, walk));
+  }
+  return fields;
+}
+
+/** Subclasses often leave `name` as "Error". */
+function errorName(error: Error): string {
+  return error.name === 'Error' ? error.constructor.name : error.name;
+}

@@ -1,0 +1,73 @@
+// Structural tests only: `instanceof` is false across Jest's realms.
+
+/** The key that marks a value which tracespec wrote in place of the real one. */
+export const TAG = '$tracespec';
+
+/** Stands for a value that the trace does not hold. A check that needs it cannot tell. */
+export interface Unknown {
+  readonly [TAG]: 'unknown';
+  readonly reason: string;
+}
+
+export function unknown(reason: string): Unknown {
+  return { [TAG]: 'unknown', reason };
+}
+
+export function isUnknown(value: unknown): value is Unknown {
+  return isRecord(value) && value[TAG] === 'unknown';
+}
+
+/** Any object but an array. */
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function isList(value: unknown): value is readonly unknown[] {
+  return Array.isArray(value);
+}
+
+export function isThenable(value: unknown): value is PromiseLike<unknown> {
+  return typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function';
+}
+
+/** `Object`, `Array`, `Date`, `Map` and so on. */
+export function kindOf(value: object): string {
+  if (Object.getPrototypeOf(value) === Object.prototype) return 'Object';
+  return Object.prototype.toString.call(value).slice(8, -1);
+}
+
+/** Assigns an own property, even one named `__proto__`. */
+export function setOwn(target: Record<string, unknown>, key: string, value: unknown): void {
+  if (key !== '__proto__') target[key] = value;
+  else Object.defineProperty(target, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+export function mapValues(record: object, change: (value: unknown, key: string) => unknown): Record<string, unknown> {
+  const changed: Record<string, unknown> = {};
+  for (const [key, value] of Object.entries(record)) setOwn(changed, key, change(value, key));
+  return changed;
+}
+
+/** Text that is the same for equal snapshots, whatever their key order, and differs otherwise. */
+export function canonical(value: unknown): string {
+  if (typeof value === 'string') return JSON.stringify(value);
+  if (typeof value === 'bigint') return `${value}n`;
+  if (typeof value !== 'object' || value === null) return String(value);
+  if (isList(value)) return `[${value.map(canonical).join()}]`;
+
+  const kind = kindOf(value);
+  if (kind === 'Date') return `Date(${(value as Date).getTime()})`;
+  if (kind === 'RegExp') return `RegExp(${(value as RegExp).toString()})`;
+  if (kind === 'Set' || kind === 'Map')
+    return `${kind}(${Array.from(value as Set<unknown>, canonical)
+      .sort()
+      .join()})`;
+  if (kind === 'Uint8Array') return `Bytes(${(value as Uint8Array).join()})`;
+
+  let text = '{';
+  for (const key of Object.keys(value).sort()) {
+    const field = (value as Record<string, unknown>)[key];
+    if (field !== undefined) text += `${JSON.stringify(key)}:${canonical(field)},`;
+  }
+  return `${text}}`;
+}

@@ -1,0 +1,18 @@
+import { resolve } from 'node:path';
+import { defineConfig } from 'vitest/config';
+import { entries } from './scripts/entries.mjs';
+
+export default defineConfig({
+  resolve: {
+    alias: Object.entries(entries).map(([path, source]) => ({
+      find: new RegExp(`^${path}$`),
+      replacement: resolve(import.meta.dirname, source),
+    })),
+  },
+  test: {
+    include: ['test/**/*.test.ts', 'examples/**/*.spec.ts'],
+    setupFiles: ['test/support/offline.ts', 'matchers/vitest.ts'],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+  },
+});

@@ -18,10 +18,16 @@ export type Entry =
   | { role: 'assistant'; text: string; toolCalls: RequestedCall[]; /** Of provider-run calls. */ results: ToolResult[] }
   | ({ role: 'tool' } & ToolResult);
 
+export type AssistantEntry = Extract<Entry, { role: 'assistant' }>;
+
+export type OfferedTool = Omit<ToolDefinition, 'origin'>;
+
 export interface ModelRequest {
   model: string | null;
   streamed: boolean;
-  tools: Omit<ToolDefinition, 'origin'>[];
+  tools: OfferedTool[];
+  /** The model may also call tools that the request only refers to: a stored prompt, a cache, a built-in toolset. */
+  hasUnlistedTools: boolean;
   conversation: Entry[];
 }
 
@@ -50,6 +56,7 @@ export interface ReplyDraft {
   text: string;
   /** `argsText` need not be valid JSON. */
   toolCalls: { id: string; name: string; argsText: string }[];
+  /** `null` reads back as `null`, even in a format whose clients insist on numbers. */
   usage: PartialUsage | null;
 }
 
@@ -64,7 +71,7 @@ export interface Format {
   /** A list of messages, as in a request or a saved transcript. */
   readConversation(messages: readonly unknown[]): Entry[];
   readReply(body: unknown): ModelReply;
-  /** The parsed `data` of each event of a stream. */
+  /** The parsed `data` of each event of a stream; `[DONE]` stays text. */
   readStream(events: readonly unknown[]): ModelReply;
   writeReply(draft: ReplyDraft): unknown;
   /** Server-sent events, each as text with its blank line. */

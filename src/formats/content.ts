@@ -1,0 +1,71 @@
+import type { RequestedCall } from '../trace/events.ts';
+import { preview } from '../trace/preview.ts';
+import { isList, unknown } from '../trace/values.ts';
+import { type Fields, fieldsOf, textOf } from './fields.ts';
+import type { AssistantEntry, ModelReply, OfferedTool } from './format.ts';
+
+const TEXT_TYPES = new Set<unknown>(['text', 'input_text', 'output_text']);
+const JSON_START = /^\s*(?:[[{"]|-?\d[\d.eE+-]*\s*$|(?:true|false|null)\s*$)/;
+
+const isTextBlock = (block: unknown): boolean => TEXT_TYPES.has(fieldsOf(block).type);
+
+/** The words of a message whose content is text or a list of blocks. */
+export function contentText(content: unknown, separator = '\n'): string {
+  if (!isList(content)) return textOf(content) ?? '';
+  const texts = content.map((block) =>
+    isTextBlock(block) ? fieldsOf(block).text : (fieldsOf(block).refusal ?? block),
+  );
+  return texts.filter(textOf).join(separator);
+}
+
+/** The value that JSON text stands for. Anything else stays as it is, as does a number too long to hold. */
+export function parsedIfJson(value: unknown): unknown {
+  if (typeof value !== 'string' || !JSON_START.test(value)) return value;
+  try {
+    const parsed: unknown = JSON.parse(value);
+    return typeof parsed === 'number' && Math.abs(parsed) > Number.MAX_SAFE_INTEGER ? value : parsed;
+  } catch {
+    return value;
+  }
+}
+
+/** What a tool returned, from the text or text blocks that carried it to the model. */
+export function resultValue(content: unknown): unknown {
+  const isText = isList(content) && content.length > 0 && content.every(isTextBlock);
+  return parsedIfJson(isText ? contentText(content) : content);
+}
+
+/** Arguments given as JSON text or as a value. Where a stream stopped inside them, the model is not to blame. */
+export function readArgs(given: unknown, isCut = false): Pick<RequestedCall, 'args' | 'rawArgs'> {
+  if (typeof given !== 'string') return { args: given ?? {} };
+  if (!isCut && given.trim() === '') return { args: {} };
+  try {
+    return { args: JSON.parse(given) ?? {} };
+  } catch {
+    return isCut ? { args: cutArgs() } : { rawArgs: given };
+  }
+}
+
+export const cutArgs = (): unknown => unknown('the stream stopped inside these arguments');
+
+/** For formats that carry arguments as a value. Invalid text stays text, and reads back as invalid. */
+export function argsValue(argsText: string): unknown {
+  const { args } = readArgs(argsText);
+  return typeof args === 'object' ? args : argsText;
+}
+
+export function offeredTool(name: string, { description }: Fields, inputSchema?: unknown): OfferedTool {
+  return { name, ...(typeof description === 'string' && { description }), ...(inputSchema != null && { inputSchema }) };
+}
+
+export function errorText(error: unknown): string | null {
+  return error ? (textOf(error) ?? textOf(fieldsOf(error).message) ?? preview(error, 500)) : null;
+}
+
+export const emptyAssistant = (): AssistantEntry => ({ role: 'assistant', text: '', toolCalls: [], results: [] });
+
+/** A whole reply that says what `said` does, and reports nothing else unless `facts` does. */
+export function modelReply({ text, toolCalls, results }: AssistantEntry, facts: Partial<ModelReply> = {}): ModelReply {
+  const unreported = { id: null, model: null, usage: null, costUsd: null, finishReason: null, error: null };
+  return { ...unreported, text, toolCalls, results, billing: {}, state: 'whole', ...facts };
+}

@@ -1,0 +1,40 @@
+import type { ModelCallEvent, ToolEndEvent, TraceEvent } from '../trace/events.ts';
+import type { ModelReply, ModelRequest, ToolResult } from './format.ts';
+
+/** What the reply itself does not say. `billing` is merged with the reply's. */
+export interface ReplyContext extends Pick<
+  ModelCallEvent,
+  'id' | 'provider' | 'billing' | 'at' | 'durationMs' | 'parentId' | 'agent' | 'error'
+> {
+  /** Supplies the model's name where the reply has none, and says whether its list of tools was complete. */
+  request?: Pick<ModelRequest, 'model' | 'hasUnlistedTools'> | undefined;
+}
+
+/** A reply as collector events: the model call, then the end of each call that the provider ran. */
+export function replyEvents(reply: ModelReply, { request, ...context }: ReplyContext = {}): TraceEvent[] {
+  const { usage, costUsd, finishReason, text, toolCalls } = reply;
+  const events: TraceEvent[] = [];
+  if (request?.hasUnlistedTools && toolCalls.length > 0) {
+    events.push({ type: 'tools', witness: 'wire', at: context.at, tools: toolCalls.map(({ name }) => ({ name })) });
+  }
+  events.push({
+    ...context,
+    type: 'model-call',
+    witness: 'wire',
+    model: reply.model ?? request?.model,
+    usage,
+    costUsd,
+    billing: { requestedModel: request?.model ?? undefined, ...reply.billing, ...context.billing },
+    finishReason,
+    text,
+    toolCalls,
+    error: reply.error ?? context.error ?? (reply.state === 'cut' ? 'the stream stopped before its end' : undefined),
+  });
+  for (const result of reply.results) events.push({ ...resultEvent(result, context.at), executed: true });
+  return events;
+}
+
+/** A tool's answer, as the model was told it. */
+export function resultEvent({ id, name, result, isError }: ToolResult, at?: number): ToolEndEvent {
+  return { type: 'tool-end', witness: 'wire', at, id, name, result, status: isError ? 'error' : undefined };
+}

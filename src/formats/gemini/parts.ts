@@ -1,0 +1,86 @@
+// The API takes each field in camelCase or snake_case, and the Python SDK saves the latter.
+import type { RequestedCall } from '../../trace/events.ts';
+import { isList } from '../../trace/values.ts';
+import { emptyAssistant, parsedIfJson, readArgs } from '../content.ts';
+import { type Fields, fieldsOf, readEach, requireFields, requireText, textOf, wrongShape } from '../fields.ts';
+import type { AssistantEntry, Entry, ToolResult } from '../format.ts';
+
+/** The API takes one item in place of a list of one. */
+export const oneOrMany = (value: unknown): readonly unknown[] => (isList(value) ? value : value == null ? [] : [value]);
+
+export function readConversation(contents: readonly unknown[]): Entry[] {
+  const entries: Entry[] = [];
+  let unanswered: RequestedCall[] = [];
+  readEach(contents, 'message', (content) => {
+    const role = content.role ?? 'user';
+    const parts = oneOrMany(content.parts).map((part) =>
+      typeof part === 'string' ? { text: part } : requireFields(part, 'a part'),
+    );
+    if (role === 'model' || role === 'assistant') {
+      // A chat that streams keeps each chunk of a reply as a message of its own.
+      let said = entries.at(-1);
+      if (said?.role !== 'assistant') entries.push((said = emptyAssistant()));
+      for (const part of parts) addPart(said, part);
+      unanswered = said.toolCalls.filter((call) => call.executedBy === 'client');
+      return;
+    }
+    if (!['user', 'function', 'tool', 'system'].includes(role as string))
+      throw wrongShape('`role`', 'user or model', role);
+
+    const responses = parts.map((part) => part.functionResponse ?? part.function_response).filter(Boolean);
+    for (const response of responses) entries.push({ role: 'tool', ...readResponse(fieldsOf(response), unanswered) });
+    const text = partsText(parts);
+    if (text || responses.length === 0) entries.push({ role: role === 'system' ? role : 'user', text });
+  });
+  return entries;
+}
+
+export function partsText(parts: readonly unknown[]): string {
+  return parts.flatMap((part) => textOf(fieldsOf(part).text ?? part) ?? []).join('\n');
+}
+
+export function addPart(said: AssistantEntry, part: Fields): void {
+  const call = part.functionCall ?? part.function_call;
+  const code = part.executableCode ?? part.executable_code;
+  const outcome = part.codeExecutionResult ?? part.code_execution_result;
+  if (!part.thought) said.text += textOf(part.text) ?? '';
+  if (call) {
+    const { id, name, args } = fieldsOf(call);
+    const named = { id: textOf(id), name: requireText(name, "a function call's `name`") };
+    said.toolCalls.push({ ...named, ...readArgs(args), executedBy: 'client' });
+  } else if (code) {
+    const { id, ...args } = fieldsOf(code);
+    said.toolCalls.push({ id: textOf(id), name: 'code_execution', args, executedBy: 'provider' });
+  } else if (outcome) {
+    const { id, ...result } = fieldsOf(outcome);
+    said.results.push({ id: textOf(id), name: 'code_execution', result, isError: result.outcome !== 'OUTCOME_OK' });
+  } else if (part.toolCall) {
+    const { id, args = {} } = fieldsOf(part.toolCall);
+    said.toolCalls.push({ id: textOf(id), name: builtInName(part.toolCall), args, executedBy: 'provider' });
+  } else if (part.toolResponse) {
+    const { id, response } = fieldsOf(part.toolResponse);
+    said.results.push({ id: textOf(id), name: builtInName(part.toolResponse), result: response });
+  }
+}
+
+function builtInName(given: unknown): string {
+  const { toolName, toolType } = fieldsOf(given);
+  return textOf(toolName) ?? textOf(toolType)?.toLowerCase() ?? 'tool';
+}
+
+/** A response without an id answers the first open call of its name. */
+function readResponse(given: Fields, unanswered: RequestedCall[]): ToolResult {
+  const name = requireText(given.name, "a function response's `name`");
+  const id = textOf(given.id);
+  const at = unanswered.findIndex((call) => (id && call.id ? call.id === id : call.name === name));
+  const [call] = at < 0 ? [] : unanswered.splice(at, 1);
+  return { id: id ?? call?.id ?? null, name, result: parsedIfJson(unwrap(given.response, name)) };
+}
+
+/** A response must be an object, so clients wrap what the tool returned: Google's in one key, the AI SDK's in two. */
+function unwrap(response: unknown, name: string): unknown {
+  const fields = fieldsOf(response);
+  const keys = Object.keys(fields).sort().join();
+  if (keys === 'output' || keys === 'result') return fields[keys];
+  return keys === 'content,name' && fields.name === name ? fields.content : response;
+}

@@ -1,0 +1,82 @@
+import type { RequestedCall } from '../../trace/events.ts';
+import { contentText, errorText, modelReply, offeredTool, readArgs, resultValue } from '../content.ts';
+import { type Fields, fieldsOf, listOf, optionalList, readEach, requireFields, requireList } from '../fields.ts';
+import { requireText, textOf, wrongShape } from '../fields.ts';
+import type { AssistantEntry, Entry, ModelReply, ModelRequest } from '../format.ts';
+import { readSpend } from '../openai.ts';
+
+export function readRequest(body: unknown, url: URL): ModelRequest {
+  const request = requireFields(body, 'the request');
+  const tools = [...listOf(request.tools), ...listOf(request.functions)].flatMap((given) => {
+    const tool = innerOf(fieldsOf(given));
+    const name = textOf(tool.name);
+    return name ? [offeredTool(name, tool, tool.parameters)] : [];
+  });
+  return {
+    model: textOf(request.model) ?? /\/deployments\/([^/]+)/.exec(url.pathname)?.[1] ?? null,
+    streamed: request.stream === true,
+    tools,
+    hasUnlistedTools: false,
+    conversation: readConversation(requireList(request.messages, '`messages`')),
+  };
+}
+
+export function readConversation(messages: readonly unknown[]): Entry[] {
+  const entries: Entry[] = [];
+  // A client makes up ids where the provider gave none. The name then finds the call.
+  const names = new Map<unknown, string>();
+  readEach(messages, 'message', (message) => {
+    const { role, content } = message;
+    if (role === 'assistant') {
+      const entry = readAssistant(message);
+      for (const call of entry.toolCalls) names.set(call.id, call.name);
+      entries.push(entry);
+    } else if (role === 'tool' || role === 'function') {
+      const id = textOf(message.tool_call_id);
+      entries.push({ role: 'tool', id, name: textOf(message.name) ?? names.get(id), result: resultValue(content) });
+    } else if (role === 'user' || role === 'system' || role === 'developer') {
+      entries.push({ role: role === 'user' ? role : 'system', text: contentText(content) });
+    } else {
+      throw wrongShape('`role`', 'system, developer, user, assistant or tool', role);
+    }
+  });
+  return entries;
+}
+
+export function readReply(body: unknown): ModelReply {
+  const reply = requireFields(body, 'the reply');
+  const choice = firstChoice(reply.error ? listOf(reply.choices) : requireList(reply.choices, '`choices`'));
+  const error = errorText(reply.error ?? choice.error);
+  const message = error || listOf(reply.choices).length === 0 ? fieldsOf(choice.message) : choice.message;
+  return modelReply(readAssistant(requireFields(message, "a choice's `message`")), {
+    id: textOf(reply.id),
+    model: textOf(reply.model),
+    ...readSpend(reply.usage),
+    billing: { serviceTier: textOf(reply.service_tier) ?? undefined },
+    finishReason: textOf(choice.finish_reason),
+    error,
+  });
+}
+
+/** Further choices are alternatives to the first, not more of it. */
+export function firstChoice(choices: readonly unknown[]): Fields {
+  return fieldsOf(choices.find((choice) => !fieldsOf(choice).index));
+}
+
+export function readAssistant(message: Fields, isCut = false): AssistantEntry {
+  const calls = message.function_call ? [message.function_call] : [];
+  const toolCalls = [...optionalList(message.tool_calls, '`tool_calls`'), ...calls].map((call) =>
+    readCall(requireFields(call, 'a tool call'), isCut),
+  );
+  const text = contentText(message.content, '') || contentText(message.refusal);
+  return { role: 'assistant', text, toolCalls, results: [] };
+}
+
+function readCall(call: Fields, isCut: boolean): RequestedCall {
+  const inner = innerOf(call);
+  const args = call.custom ? { args: inner.input } : readArgs(inner.arguments, isCut);
+  return { id: textOf(call.id), name: requireText(inner.name, "a tool call's `name`"), ...args };
+}
+
+/** Tools and calls keep their details under their kind, except in the older `functions` form. */
+export const innerOf = (outer: Fields): Fields => fieldsOf(outer.function ?? outer.custom ?? outer);

@@ -1,0 +1,93 @@
+// Items of the Responses API. The Agents SDK's history spells a few of their fields differently.
+import type { RequestedCall } from '../../trace/events.ts';
+import { isRecord } from '../../trace/values.ts';
+import { contentText, cutArgs, emptyAssistant, readArgs, resultValue } from '../content.ts';
+import { type Fields, fieldsOf, readEach, requireText, textOf, wrongShape } from '../fields.ts';
+import type { AssistantEntry, Entry, ToolResult } from '../format.ts';
+
+const CLIENT_CALLS = /^(function|custom_tool|computer|local_shell|shell|apply_patch)_call$/;
+const NAMED_CALLS = /^(function|custom_tool|mcp|hosted_tool)_call$/;
+/** Calls that the provider runs and answers in the same item. */
+const SELF_ANSWERED = /^(web_search|x_search|file_search|code_interpreter|image_generation|mcp|hosted_tool)_call$/;
+const ENVELOPE = /^(type|id|call_id|callId|status|execution|caller|created_by|providerData|results?|outputs?|error)$/;
+
+export function readConversation(items: readonly unknown[]): Entry[] {
+  const entries: Entry[] = [];
+  const calls = new Map<unknown, RequestedCall>();
+  readEach(items, 'item', (item) => {
+    const type = textOf(item.type) ?? (item.role === undefined && item.id ? 'item_reference' : 'message');
+    if (type === 'message' && item.role !== 'assistant') return void entries.push(readMessage(item));
+    if (isOutput(type)) {
+      const result = readOutput(item);
+      const call = calls.get(result.id);
+      const isProviders = call?.executedBy === 'provider' || item.execution === 'server';
+      if (!isProviders) return void entries.push({ role: 'tool', ...result, name: call?.name });
+    } else if (type !== 'message' && !isCall(type)) return;
+
+    // The items of one reply follow each other.
+    let reply = entries.at(-1);
+    if (reply?.role !== 'assistant') entries.push((reply = emptyAssistant()));
+    addItem(reply, { type, ...item });
+    const call = reply.toolCalls.at(-1);
+    if (call) calls.set(call.id, call);
+  });
+  return entries;
+}
+
+/** Adds an item of a response's output. `isCut`: the stream stopped before the item was done. */
+export function addItem(reply: AssistantEntry, item: Fields, isCut = false): void {
+  const type = textOf(item.type) ?? '';
+  if (type === 'message') {
+    reply.text = [reply.text, contentText(item.content, '')].filter(Boolean).join('\n');
+  } else if (isOutput(type)) {
+    const result = readOutput(item);
+    // A tool search that the provider runs has no `call_id`.
+    const searched = type === 'tool_search_output' && !item.call_id;
+    if (searched) result.id = reply.toolCalls.findLast(({ name }) => name === 'tool_search')?.id ?? null;
+    reply.results.push(result);
+  } else if (isCall(type)) {
+    reply.toolCalls.push(readCall(item, type, isCut));
+    const isUnderWay = isCut || /^(in_progress|searching|interpreting|generating|calling)$/.test(String(item.status));
+    if (SELF_ANSWERED.test(type) && !isUnderWay) reply.results.push(readOutput(item));
+  }
+}
+
+const isCall = (type: string): boolean => type.endsWith('_call') || type === 'program';
+const isOutput = (type: string): boolean => /(_output|_call_result)$/.test(type);
+const idOf = (item: Fields): string | null => textOf(item.call_id) ?? textOf(item.callId) ?? textOf(item.id);
+
+function readMessage({ role, content }: Fields): Entry {
+  if (role === 'user') return { role, text: contentText(content) };
+  if (role === 'system' || role === 'developer') return { role: 'system', text: contentText(content) };
+  throw wrongShape('`role`', 'system, developer, user or assistant', role);
+}
+
+function readCall(item: Fields, type: string, isCut: boolean): RequestedCall {
+  const name = NAMED_CALLS.test(type) ? requireText(item.name, "a call's `name`") : type;
+  const isHosted = fieldsOf(item.environment).type === 'container_reference';
+  const isClients = item.execution === 'client' || (CLIENT_CALLS.test(type) && !isHosted);
+  return {
+    id: idOf(item),
+    name: NAMED_CALLS.test(type) && type !== 'hosted_tool_call' ? name : name.replace(/_call$/, ''),
+    ...argsOf(item, type, isCut),
+    executedBy: isClients ? 'client' : 'provider',
+  };
+}
+
+function argsOf(item: Fields, type: string, isCut: boolean): Pick<RequestedCall, 'args' | 'rawArgs'> {
+  if (type === 'function_call' || item.arguments !== undefined) return readArgs(item.arguments, isCut);
+  if (isCut) return { args: cutArgs() };
+  if (type === 'custom_tool_call') return { args: item.input };
+  const given = item.action ?? item.operation;
+  return { args: given ?? Object.fromEntries(Object.entries(item).filter(([key]) => !ENVELOPE.test(key))) };
+}
+
+function readOutput(item: Fields): ToolResult {
+  const output = item.error ?? item.output ?? item.outputs ?? item.results ?? item.result ?? item.tools;
+  const isBlock = item.type === 'function_call_result' && isRecord(output) && output.type === 'text';
+  return {
+    id: idOf(item),
+    result: resultValue(isBlock ? output.text : output),
+    isError: item.status === 'failed' || Boolean(item.error),
+  };
+}

@@ -1,0 +1,106 @@
+import { emptyAssistant, errorText, modelReply, offeredTool } from '../content.ts';
+import { type Fields, fieldsOf, listOf, readEach, requireFields, requireList, textOf, wrongShape } from '../fields.ts';
+import type { Entry, ModelReply, ModelRequest, OfferedTool } from '../format.ts';
+import { readSpend } from '../openai.ts';
+import { addItem, readConversation } from './items.ts';
+
+const LAST_EVENT = /^response\.(completed|incomplete|failed|cancelled|done)$/;
+
+export function readRequest(body: unknown, url: URL): ModelRequest {
+  if (/\/resp_[^/]+$/.test(url.pathname)) {
+    const streamed = url.searchParams.get('stream') === 'true';
+    return { model: null, streamed, tools: [], hasUnlistedTools: false, conversation: [] };
+  }
+  const request = requireFields(body, 'the request');
+  if (!request.model && !request.prompt) throw wrongShape('`model`', 'text', request.model);
+  const { input = [], instructions } = request;
+  const items = typeof input === 'string' ? [{ role: 'user', content: input }] : requireList(input, '`input`');
+  const loaded = items
+    .map(fieldsOf)
+    .filter(({ type }) => type === 'tool_search_output' || type === 'additional_tools')
+    .flatMap((item) => listOf(item.tools));
+  const tools = [...listOf(request.tools), ...loaded].flatMap(readTool);
+  const system: Entry[] =
+    typeof instructions === 'string' && instructions ? [{ role: 'system', text: instructions }] : [];
+  const continues = Boolean(request.previous_response_id ?? request.conversation);
+  return {
+    model: textOf(request.model),
+    streamed: request.stream === true,
+    tools,
+    hasUnlistedTools: Boolean(request.prompt) || (continues && tools.some(({ name }) => name === 'tool_search')),
+    conversation: [...system, ...readConversation(items)],
+  };
+}
+
+/** A built-in tool goes by the name of its calls: `web_search_preview` makes a `web_search_call`. */
+function readTool(given: unknown): OfferedTool[] {
+  const tool = fieldsOf(given);
+  if (tool.type === 'namespace') return listOf(tool.tools).flatMap(readTool);
+  if (tool.type === 'mcp') return [];
+  const name = textOf(tool.name) ?? textOf(tool.type)?.replace(/(_use)?(_preview)?(_\d{4}_\d\d_\d\d)?$/, '');
+  return name ? [offeredTool(name, tool, tool.parameters)] : [];
+}
+
+export function readReply(body: unknown): ModelReply {
+  const response = requireFields(body, 'the reply');
+  return readResponse(response, response.error ? listOf(response.output) : requireList(response.output, '`output`'));
+}
+
+export function readStream(events: readonly unknown[]): ModelReply {
+  // By position: some gateways give an item a new id in every event.
+  const items = new Map<unknown, Record<string, unknown>>();
+  const done = new Set<unknown>();
+  let response: Fields = {};
+  let error = null;
+  let isKnown = events.length === 0;
+  for (const event of events.map(fieldsOf)) {
+    const type = textOf(event.type) ?? '';
+    const item = items.get(event.output_index);
+    isKnown ||= type.startsWith('response.');
+    if (event.response) response = fieldsOf(event.response);
+    if (LAST_EVENT.test(type)) {
+      // Some backends leave the output to the events before this one.
+      const output = listOf(response.output);
+      const reply = readResponse(
+        response,
+        output.length > 0 ? output : [...items.values()],
+        (at) => output.length === 0 && !done.has(at),
+      );
+      return { ...reply, error: reply.error ?? error, state: 'whole' };
+    }
+    if (type === 'error' || event.error) error = errorText(event.error ?? event);
+    else if (type.startsWith('response.output_item.')) items.set(event.output_index, { ...fieldsOf(event.item) });
+    else if (item && type === 'response.output_text.delta') append(item, 'content', event.delta);
+    else if (item && type.endsWith('_arguments.delta')) append(item, 'arguments', event.delta);
+    if (type === 'response.output_item.done') done.add(items.get(event.output_index));
+  }
+  if (!isKnown && !error) throw wrongShape('an event', 'of a type that starts with "response."', events[0]);
+
+  const reply = readResponse(response, [...items.values()], (item) => !done.has(item));
+  return { ...reply, usage: null, costUsd: null, finishReason: null, error, state: error ? 'whole' : 'cut' };
+}
+
+function append(item: Record<string, unknown>, key: string, delta: unknown): void {
+  item[key] = (textOf(item[key]) ?? '') + (textOf(delta) ?? '');
+}
+
+function readResponse(response: Fields, output: readonly unknown[], isCut?: (item: Fields) => boolean): ModelReply {
+  const said = emptyAssistant();
+  readEach(output, 'output item', (item) => addItem(said, item, isCut?.(item)));
+  const isPending = response.status === 'queued' || response.status === 'in_progress';
+  return modelReply(said, {
+    id: textOf(response.id),
+    model: textOf(response.model),
+    ...readSpend(isPending ? null : response.usage),
+    billing: { serviceTier: textOf(response.service_tier) ?? undefined, webSearches: output.filter(isSearch).length },
+    finishReason: textOf(fieldsOf(response.incomplete_details).reason) ?? textOf(response.status),
+    error: errorText(response.error),
+    state: isPending ? 'pending' : 'whole',
+  });
+}
+
+/** Opening a page, or looking within one, is also a `web_search_call`, but carries no fee. */
+function isSearch(item: unknown): boolean {
+  const { type, action } = fieldsOf(item);
+  return type === 'web_search_call' && (fieldsOf(action).type ?? 'search') === 'search';
+}

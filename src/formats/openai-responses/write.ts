@@ -1,0 +1,77 @@
+import { unknown } from '../../trace/values.ts';
+import type { ReplyDraft } from '../format.ts';
+import { CREATED, writeUsage } from '../openai.ts';
+import { namedEvent } from '../sse.ts';
+
+type Event = { type: string } & Record<string, unknown>;
+
+/** An output item when it is done, when it begins, and the events between. */
+interface Item {
+  done: { id: string } & Record<string, unknown>;
+  begun: object;
+  events: Event[];
+}
+
+export function writeReply(draft: ReplyDraft): object {
+  return {
+    id: draft.id,
+    object: 'response',
+    created_at: CREATED,
+    status: 'completed',
+    error: null,
+    incomplete_details: null,
+    model: draft.model,
+    output: itemsOf(draft).map(({ done }) => done),
+    usage: { ...writeUsage(draft.usage ?? {}, 'input', 'output'), ...(!draft.usage && unknown('not measured')) },
+  };
+}
+
+export function writeStream(draft: ReplyDraft): string[] {
+  const response = writeReply(draft);
+  const begun = { ...response, status: 'in_progress', output: [], usage: null };
+  const events: Event[] = [
+    { type: 'response.created', response: begun },
+    { type: 'response.in_progress', response: begun },
+    ...itemsOf(draft).flatMap((item, output_index) => [
+      {
+        type: 'response.output_item.added',
+        output_index,
+        item: { ...item.done, ...item.begun, status: 'in_progress' },
+      },
+      ...item.events.map((event) => ({ ...event, output_index, item_id: item.done.id })),
+      { type: 'response.output_item.done', output_index, item: item.done },
+    ]),
+    { type: 'response.completed', response },
+  ];
+  return events.map((event, index) => ({ ...event, sequence_number: index })).map(namedEvent);
+}
+
+function itemsOf(draft: ReplyDraft): Item[] {
+  const calls = draft.toolCalls.map(callItem);
+  return draft.text || calls.length === 0 ? [messageItem(draft), ...calls] : calls;
+}
+
+function messageItem({ id, text }: ReplyDraft): Item {
+  const part = { type: 'output_text', text, annotations: [], logprobs: [] };
+  return {
+    done: { type: 'message', id: `msg_${id}`, status: 'completed', role: 'assistant', content: [part] },
+    begun: { content: [] },
+    events: [
+      { type: 'response.content_part.added', content_index: 0, part: { ...part, text: '' } },
+      { type: 'response.output_text.delta', content_index: 0, delta: text, logprobs: [] },
+      { type: 'response.output_text.done', content_index: 0, text, logprobs: [] },
+      { type: 'response.content_part.done', content_index: 0, part },
+    ],
+  };
+}
+
+function callItem({ id, name, argsText }: ReplyDraft['toolCalls'][number]): Item {
+  return {
+    done: { type: 'function_call', id: `fc_${id}`, status: 'completed', call_id: id, name, arguments: argsText },
+    begun: { arguments: '' },
+    events: [
+      { type: 'response.function_call_arguments.delta', delta: argsText },
+      { type: 'response.function_call_arguments.done', name, arguments: argsText },
+    ],
+  };
+}

@@ -54,6 +54,12 @@ export function argsValue(argsText: string): unknown {
   return typeof args === 'object' ? args : argsText;
 }
 
+/** Takes the call that a result answers: the one with its id, else the first of its name, else the first. */
+export function takeCall(open: RequestedCall[], id: string | null, name: string | null): RequestedCall | undefined {
+  const at = open.findIndex((call) => (id && call.id ? call.id === id : !name || call.name === name));
+  return at < 0 ? undefined : open.splice(at, 1)[0];
+}
+
 export function offeredTool(name: string, { description }: Fields, inputSchema?: unknown): OfferedTool {
   return { name, ...(typeof description === 'string' && { description }), ...(inputSchema != null && { inputSchema }) };
 }

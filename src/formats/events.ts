@@ -35,6 +35,8 @@ export function replyEvents(reply: ModelReply, { request, ...context }: ReplyCon
 }
 
 /** A tool's answer, as the model was told it. */
-export function resultEvent({ id, name, result, isError }: ToolResult, at?: number): ToolEndEvent {
-  return { type: 'tool-end', witness: 'wire', at, id, name, result, status: isError ? 'error' : undefined };
+export function resultEvent({ id, name, result, isError, isDenied }: ToolResult, at?: number): ToolEndEvent {
+  const event: ToolEndEvent = { type: 'tool-end', witness: 'wire', at, id, name, result };
+  if (isDenied) return { ...event, status: 'denied', executed: false };
+  return isError ? { ...event, status: 'error' } : event;
 }

@@ -10,6 +10,8 @@ export interface ToolResult {
   result: unknown;
   /** True where the format itself flags a failure. */
   isError?: boolean | undefined;
+  /** True where the format says that the call was not allowed to run. */
+  isDenied?: boolean | undefined;
 }
 
 /** One entry of a conversation, in no provider's terms. */

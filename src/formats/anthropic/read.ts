@@ -58,7 +58,7 @@ export function readMessage(
   });
 }
 
-function readBlocks(blocks: readonly unknown[], isCut?: (block: Fields) => boolean): AssistantEntry {
+export function readBlocks(blocks: readonly unknown[], isCut?: (block: Fields) => boolean): AssistantEntry {
   const said = emptyAssistant();
   readEach(blocks, 'block', (block) => {
     if (block.type === 'text') said.text += textOf(block.text) ?? '';

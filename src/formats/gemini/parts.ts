@@ -1,7 +1,7 @@
 // The API takes each field in camelCase or snake_case, and the Python SDK saves the latter.
 import type { RequestedCall } from '../../trace/events.ts';
 import { isList } from '../../trace/values.ts';
-import { emptyAssistant, parsedIfJson, readArgs } from '../content.ts';
+import { emptyAssistant, parsedIfJson, readArgs, takeCall } from '../content.ts';
 import { type Fields, fieldsOf, readEach, requireFields, requireText, textOf, wrongShape } from '../fields.ts';
 import type { AssistantEntry, Entry, ToolResult } from '../format.ts';
 
@@ -68,12 +68,10 @@ function builtInName(given: unknown): string {
   return textOf(toolName) ?? textOf(toolType)?.toLowerCase() ?? 'tool';
 }
 
-/** A response without an id answers the first open call of its name. */
 function readResponse(given: Fields, unanswered: RequestedCall[]): ToolResult {
   const name = requireText(given.name, "a function response's `name`");
   const id = textOf(given.id);
-  const at = unanswered.findIndex((call) => (id && call.id ? call.id === id : call.name === name));
-  const [call] = at < 0 ? [] : unanswered.splice(at, 1);
+  const call = takeCall(unanswered, id, name);
   return { id: id ?? call?.id ?? null, name, result: parsedIfJson(unwrap(given.response, name)) };
 }
 

@@ -1,5 +1,5 @@
 import type { RequestedCall } from '../../trace/events.ts';
-import { contentText, errorText, modelReply, offeredTool, readArgs, resultValue } from '../content.ts';
+import { contentText, errorText, modelReply, offeredTool, readArgs, resultValue, takeCall } from '../content.ts';
 import { type Fields, fieldsOf, listOf, optionalList, readEach, requireFields, requireList } from '../fields.ts';
 import { requireText, textOf, wrongShape } from '../fields.ts';
 import type { AssistantEntry, Entry, ModelReply, ModelRequest } from '../format.ts';
@@ -23,17 +23,23 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
 
 export function readConversation(messages: readonly unknown[]): Entry[] {
   const entries: Entry[] = [];
-  // A client makes up ids where the provider gave none. The name then finds the call.
-  const names = new Map<unknown, string>();
+  let unanswered: RequestedCall[] = [];
   readEach(messages, 'message', (message) => {
     const { role, content } = message;
     if (role === 'assistant') {
       const entry = readAssistant(message);
-      for (const call of entry.toolCalls) names.set(call.id, call.name);
+      if (entry.toolCalls.length > 0) unanswered = [...entry.toolCalls];
       entries.push(entry);
     } else if (role === 'tool' || role === 'function') {
-      const id = textOf(message.tool_call_id);
-      entries.push({ role: 'tool', id, name: textOf(message.name) ?? names.get(id), result: resultValue(content) });
+      const [id, name] = [textOf(message.tool_call_id), textOf(message.name)];
+      // A client makes up ids where the provider gave none. The name then finds the call.
+      const call = takeCall(unanswered, id, name);
+      entries.push({
+        role: 'tool',
+        id: id ?? call?.id ?? null,
+        name: call?.name ?? name ?? undefined,
+        result: resultValue(content),
+      });
     } else if (role === 'user' || role === 'system' || role === 'developer') {
       entries.push({ role: role === 'user' ? role : 'system', text: contentText(content) });
     } else {

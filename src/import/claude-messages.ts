@@ -1,0 +1,190 @@
+import { contentText } from '../formats/content.ts';
+import { type Fields, fieldsOf, listOf, numberOf, requireFields, sumOf, textOf } from '../formats/fields.ts';
+import { anthropic, type ModelReply, replyEvents, resultEvent } from '../formats/index.ts';
+import type { PartialUsage, RequestedCall, TraceEvent } from '../trace/events.ts';
+import { timeOf } from './time.ts';
+
+/** A model's reply, whose blocks come in messages of their own. */
+interface Draft {
+  reply: ModelReply;
+  parentId: string | null;
+  at: number | undefined;
+}
+
+const SUBAGENT_TOOLS = new Set(['Agent', 'Task']);
+/** What Claude Code writes in the user's name. */
+const NOT_THE_USER = /^(<(command-|local-command-|bash-|system-reminder|task-notification)|\[Request interrupted)/;
+const REJECTED = "The user doesn't want to proceed with this tool use";
+
+/**
+ * Turns Claude Agent SDK messages, or the lines of a Claude Code session, into events. A tool can finish before the
+ * reply that asked for it has, so events are held back until that reply is known to be whole. Call `end` last.
+ */
+export class ClaudeMessages {
+  private readonly emit: (event: TraceEvent) => void;
+  private held: (TraceEvent | Draft)[] = [];
+  /** The reply under way, by the call whose sub-agent gives it. */
+  private readonly drafts = new Map<string | null, Draft>();
+  private readonly subagents = new Map<string, { name: string | null; isSeen: boolean; isOpen: boolean }>();
+  private readonly unseen = new Set<string>();
+  private readonly seen = new Set<string>();
+  private hasTotals = false;
+  private durationMs = 0;
+
+  constructor(emit: (event: TraceEvent) => void) {
+    this.emit = emit;
+  }
+
+  /** `now` is the time of a message that states none. Kinds of message that hold no calls or spend are ignored. */
+  read(given: unknown, now?: number): void {
+    const line = requireFields(given, 'the message');
+    const at = timeOf(line.timestamp) ?? now;
+    const progress = fieldsOf(line.data);
+    if (line.type === 'progress' && progress.type === 'agent_progress') {
+      return this.read({ ...fieldsOf(progress.message), parent_tool_use_id: line.parentToolUseID }, at);
+    }
+    // A resumed session repeats earlier lines.
+    const uuid = textOf(line.uuid);
+    if (uuid && this.seen.has(uuid)) return;
+    if (uuid) this.seen.add(uuid);
+
+    if (line.type === 'assistant') this.readAssistant(line, at);
+    else if (line.type === 'user') this.readUser(line, at);
+    else if (line.type === 'result') this.readResult(line, at);
+    else if (line.subtype === 'init') this.offer(listOf(line.tools).flatMap((name) => textOf(name) ?? []));
+    this.release();
+  }
+
+  end(): void {
+    for (const parentId of this.drafts.keys()) this.close(parentId);
+    this.release();
+    for (const id of this.unseen) {
+      if (this.subagents.get(id)?.isSeen) continue;
+      const reason = 'a sub-agent ran whose messages are not here. Claude Code keeps them in a file of their own.';
+      this.emit({ type: 'gap', missing: 'calls', reason });
+      if (!this.hasTotals) this.emit({ type: 'gap', missing: 'usage', reason });
+    }
+  }
+
+  private readAssistant(line: Fields, at: number | undefined): void {
+    const part = anthropic.readReply(requireFields(line.message, '`message`'));
+    const parentId = this.parentOf(line);
+    // Claude Code's own notices, such as an API error, take the shape of a reply.
+    if (part.model === '<synthetic>') {
+      if (line.error ?? line.isApiErrorMessage) this.held.push({ type: 'model-error', message: part.text, at });
+      return;
+    }
+    for (const call of part.toolCalls) this.noteSubagent(call);
+
+    const draft = this.drafts.get(parentId);
+    if (!draft || part.id === null || draft.reply.id !== part.id) {
+      this.close(parentId);
+      const begun = { reply: part, parentId, at };
+      this.drafts.set(parentId, begun);
+      this.held.push(begun);
+      return;
+    }
+    const { text, toolCalls, results } = draft.reply;
+    const fresh = part.toolCalls.filter(({ id }) => !toolCalls.some((call) => call.id === id));
+    draft.reply = {
+      ...part,
+      text: text + part.text,
+      toolCalls: [...toolCalls, ...fresh],
+      results: [...results, ...part.results],
+    };
+  }
+
+  private readUser(line: Fields, at: number | undefined): void {
+    const parentId = this.parentOf(line);
+    const message = { role: 'user', content: requireFields(line.message, '`message`').content };
+    for (const entry of anthropic.readConversation([message])) {
+      if (entry.role === 'tool') {
+        const isRejected = entry.isError && contentText(entry.result).startsWith(REJECTED);
+        this.held.push({ ...resultEvent(entry, at), executed: isRejected ? false : entry.isError ? undefined : true });
+        if (entry.id) this.endSubagent(entry.id, entry.isError ? 0 : fieldsOf(line.toolUseResult).totalToolUseCount);
+      } else if (parentId === null && !line.isMeta && !line.isSynthetic && !line.isCompactSummary) {
+        if (!NOT_THE_USER.test(entry.text)) this.held.push({ type: 'message', role: 'user', text: entry.text, at });
+      }
+    }
+  }
+
+  /** Its spend is a running total over the session, sub-agents included. */
+  private readResult(line: Fields, at: number | undefined): void {
+    for (const parentId of this.drafts.keys()) this.close(parentId);
+    for (const denial of listOf(line.permission_denials)) {
+      const id = textOf(fieldsOf(denial).tool_use_id);
+      this.held.push({ type: 'tool-end', witness: 'framework', id, status: 'denied', executed: false, at });
+    }
+    const usage = totalUsage(Object.values(fieldsOf(line.modelUsage)).map(fieldsOf));
+    const failure = listOf(line.errors).join('; ') || textOf(line.result) || textOf(line.subtype);
+    const isPriced = !Object.values(fieldsOf(line.modelUsage)).some((each) => fieldsOf(each).costBasis === 'unknown');
+    this.hasTotals ||= usage !== undefined;
+    this.durationMs += numberOf(line.duration_ms) ?? NaN;
+    this.held.push({
+      type: 'run-end',
+      output: line.structured_output ?? line.result,
+      error: line.is_error ? failure : null,
+      usage,
+      costUsd: (isPriced && numberOf(line.total_cost_usd)) || undefined,
+      durationMs: numberOf(this.durationMs) ?? undefined,
+      at,
+    });
+  }
+
+  /** Older session files mark a sub-agent's lines, but not with its call. */
+  private parentOf(line: Fields): string | null {
+    const latest = (): string | undefined => [...this.subagents].findLast(([, { isOpen }]) => isOpen)?.[0];
+    const parentId = textOf(line.parent_tool_use_id) ?? (line.isSidechain ? latest() : null) ?? null;
+    const subagent = parentId === null ? undefined : this.subagents.get(parentId);
+    if (subagent && line.type === 'assistant') subagent.isSeen = true;
+    return parentId;
+  }
+
+  private noteSubagent({ id, name, args }: RequestedCall): void {
+    if (!id || !SUBAGENT_TOOLS.has(name)) return;
+    this.subagents.set(id, { name: textOf(fieldsOf(args).subagent_type), isSeen: false, isOpen: true });
+  }
+
+  private endSubagent(id: string, callCount: unknown): void {
+    const subagent = this.subagents.get(id);
+    if (!subagent) return;
+    subagent.isOpen = false;
+    this.close(id);
+    if (callCount !== 0) this.unseen.add(id);
+  }
+
+  private offer(names: string[]): void {
+    this.held.push({ type: 'tools', tools: names.map((name) => ({ name })) });
+  }
+
+  private close(parentId: string | null): void {
+    this.drafts.delete(parentId);
+  }
+
+  private release(): void {
+    const [first] = this.held;
+    const isOpen = (item: TraceEvent | Draft): boolean => 'reply' in item && this.drafts.get(item.parentId) === item;
+    if (!first || isOpen(first)) return;
+    const open = this.held.findIndex(isOpen);
+    for (const item of this.held.splice(0, open < 0 ? Infinity : open)) {
+      for (const event of 'reply' in item ? this.eventsOf(item) : [item]) this.emit(event);
+    }
+  }
+
+  private eventsOf({ reply, parentId, at }: Draft): TraceEvent[] {
+    // The list of tools at the start leaves out those of sub-agents, and some go by other names.
+    const request = { model: null, hasUnlistedTools: true };
+    const agent = parentId === null ? null : this.subagents.get(parentId)?.name;
+    return replyEvents(reply, { request, provider: 'anthropic', parentId, agent, at });
+  }
+}
+
+/** A crash reports zeros, which say nothing. */
+function totalUsage(models: readonly Fields[]): PartialUsage | undefined {
+  const total = (key: string): number | null => sumOf(models.map((model) => model[key]));
+  const [cacheReadTokens, cacheWriteTokens] = [total('cacheReadInputTokens'), total('cacheCreationInputTokens')];
+  const inputTokens = sumOf([total('inputTokens'), cacheReadTokens, cacheWriteTokens]);
+  return inputTokens
+    ? { inputTokens, outputTokens: total('outputTokens'), cacheReadTokens, cacheWriteTokens }
+    : undefined;
+}

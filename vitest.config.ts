@@ -11,7 +11,7 @@ export default defineConfig({
   },
   test: {
     include: ['test/**/*.test.ts', 'examples/**/*.spec.ts'],
-    setupFiles: ['test/support/offline.ts', 'matchers/vitest.ts'],
+    setupFiles: ['test/support/offline.mjs', 'matchers/vitest.ts'],
     testTimeout: 60_000,
     hookTimeout: 60_000,
   },

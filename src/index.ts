@@ -1,1 +1,49 @@
-export {};
+export { record } from './capture/record.ts';
+export { type Tool, type ToolSet, traceTools } from './capture/tools.ts';
+export type { Aggregate } from './check/budget.ts';
+export { exact } from './check/compare.ts';
+export { type Violation, violations } from './check/rules/evaluate.ts';
+export type { Key, Same } from './check/rules/keys.ts';
+export { type Rule, rule, type RuleBuilder } from './check/rules/rule.ts';
+export { type ToolCallScore, scoreToolCalls } from './check/sequence/score.ts';
+export { anyCall, anyOf, anyOrder, optional, repeat, type Step } from './check/sequence/steps.ts';
+export type { CallPattern } from './check/typed.ts';
+export type { CollectorOptions } from './collector/builder.ts';
+export type { Prices, Rates } from './collector/prices.ts';
+export { TraceCollector } from './collector/trace-collector.ts';
+export type { Fault, FaultKind } from './doubles/faults.ts';
+export type { RecordingOption } from './doubles/recording/index.ts';
+export type { Script, ScriptStep } from './doubles/script.ts';
+export { outcomes, type Stubs } from './doubles/stubs.ts';
+export type { Conversation, SimulatedUser } from './harness/conversation.ts';
+export { type Harness, harness } from './harness/harness.ts';
+export { LimitError, type Limits } from './harness/limits.ts';
+export type { AgentContext, HarnessOptions } from './harness/options.ts';
+export { RuleError, type RunError } from './harness/outcome.ts';
+export type { TrialOptions } from './harness/trials.ts';
+export { outline } from './render/outline.ts';
+export { CannotTellError, UsageError } from './trace/errors.ts';
+export type { TraceEvent } from './trace/events.ts';
+export type {
+  Attempt,
+  Gap,
+  Handoff,
+  Message,
+  Metadata,
+  Metrics,
+  ModelCall,
+  RuleOutcome,
+  ToolCall,
+  ToolDefinition,
+  ToolStatus,
+  Trace,
+  TraceError,
+  Usage,
+} from './trace/trace.ts';
+
+export * from './capture/frameworks/public.ts';
+export * from './check/statistics/index.ts';
+export * from './harness/evaluation.ts';
+export * from './harness/instrument.ts';
+export * from './import/index.ts';
+export * from './observe/index.ts';

@@ -3,6 +3,7 @@ import { type CollectorOptions, TraceBuilder } from '../collector/builder.ts';
 import type { Place, ToolEntry } from '../collector/tool-entry.ts';
 import type { TraceEvent } from '../trace/events.ts';
 import { shared } from '../trace/shared.ts';
+import type { Trace } from '../trace/trace.ts';
 import type { ModelDouble } from './http/model-double.ts';
 
 /** The run that the current code belongs to, and its place in that run. */
@@ -12,6 +13,9 @@ export interface Scope extends Place {
 
 /** Stands between a wrapped tool and its body, which `proceed` runs. */
 export type ToolDouble = (call: ToolEntry, proceed: () => unknown, params: readonly unknown[]) => unknown;
+
+/** Sets a run up before its agent starts. What it returns is given the finished trace. */
+export type RunHook = (run: Run) => ((trace: Trace) => void | Promise<void>) | void;
 
 let storage: AsyncLocalStorage<Scope | undefined> | undefined;
 const scopes = (): AsyncLocalStorage<Scope | undefined> => (storage ??= shared('scope', () => new AsyncLocalStorage()));
@@ -38,8 +42,12 @@ export class Run {
   readonly liveGates: (() => void)[] = [];
   /** Called in order once the agent is done, so that capture can hand in what it still holds. */
   readonly beforeClose: (() => void | Promise<void>)[] = [];
-  /** Called after each event; the harness checks its limits here. */
-  afterEvent: (() => void) | undefined;
+  /** Called after each event, and as each wrapped tool starts. Add to it with `watch`. */
+  afterEvent: ((event?: TraceEvent) => void) | undefined;
+  /** For a framework that is about to run a body which no double can reach. Throws if it must not. */
+  beforeUnwrappedTool: ((name: string) => void) | undefined;
+  /** Whether a framework has reported a model call, and so stands between the model and the tools. */
+  hasFramework = false;
   /** Called when the run is stopped from outside the agent. */
   onStop: (() => void) | undefined;
   /** Called when a call lands on the run after its trace was taken. */
@@ -67,7 +75,13 @@ export class Run {
       return;
     }
     this.builder.add(event, place);
-    this.afterEvent?.();
+    this.hasFramework ||= event.witness === 'framework';
+    this.afterEvent?.(event);
+  }
+
+  watch(watcher: (event?: TraceEvent) => void): void {
+    const earlier = this.afterEvent;
+    this.afterEvent = !earlier ? watcher : (event) => (earlier(event), watcher(event));
   }
 
   /** Ends the run with this error, even if the agent swallows it. The first reason stands. */

@@ -2,9 +2,10 @@ import type { ToolEntry } from '../collector/tool-entry.ts';
 import { now } from '../trace/clock.ts';
 import { UsageError } from '../trace/errors.ts';
 import { preview } from '../trace/preview.ts';
+import { shared } from '../trace/shared.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import type { ToolDefinition } from '../trace/trace.ts';
-import { isRecord, isThenable, kindOf, mapValues } from '../trace/values.ts';
+import { isRecord, isThenable, kindOf, mapValues, overriding } from '../trace/values.ts';
 import { currentScope, inScope, type Run, type Scope } from './run.ts';
 
 /** A tool's body. Its first parameter holds the arguments. */
@@ -23,6 +24,14 @@ const WRAPPED = Symbol.for('tracespec.wrapped');
 /** Wraps tools so that every run records their calls. Outside a run they pass straight through. */
 export function traceTools<Tools extends ToolSet>(tools: Tools): Tools {
   requireTools(tools);
+  for (const name of runnableNames(tools)) tracedNames().add(name);
+  return wrapTools(tools);
+}
+
+/** The names that `traceTools` has wrapped in this process. */
+export const tracedNames = (): Set<string> => shared('traced-names', () => new Set<string>());
+
+export function wrapTools<Tools extends ToolSet>(tools: Tools): Tools {
   const names = runnableNames(tools);
   return mapValues(tools, (tool, name) => {
     if (!names.has(name) || isWrapped(tool)) return tool;
@@ -102,7 +111,12 @@ export interface Invocation {
 
 /** Records a call and runs it through the run's doubles. The caller gets the very value or error that the body gave. */
 export function callTool(scope: Scope, { name, params, isAsync, body }: Invocation): unknown {
-  const { run } = scope;
+  const { run, parent } = scope;
+  // A framework's adapter has taken this very call through the doubles already.
+  if (parent?.routed && parent.name === name) {
+    parent.routed = false;
+    return body();
+  }
   if (run.stopped) return refuse(run, isAsync);
   if (run.closed) run.onLate?.(`call of ${name}`);
 
@@ -176,11 +190,6 @@ function observe(pending: PromiseLike<unknown>, run: Run, entry: ToolEntry): unk
     const settled = new Promise((resolve, reject) => void pending.then(resolve, reject));
     return (observe(settled, run, entry) as Promise<unknown>).then(onResult, onError);
   };
-  return new Proxy(pending, {
-    get(target, key) {
-      if (key === 'then') return then;
-      const member: unknown = Reflect.get(target, key);
-      return typeof member === 'function' && key !== 'constructor' ? (member.bind(target) as unknown) : member;
-    },
-  });
+  // oxlint-disable-next-line no-thenable
+  return overriding(pending, { then });
 }

@@ -23,7 +23,7 @@ export function tablePrice(call: Call, usage: PricedUsage): number | null {
     output_tokens: usage.outputTokens,
     cache_read_tokens: usage.cacheReadTokens,
     cache_write_tokens: usage.cacheWriteTokens,
-    output_reasoning_tokens: usage.reasoningTokens,
+    output_reasoning_tokens: Math.min(usage.reasoningTokens, usage.outputTokens),
     ...(cacheWrite1hTokens > 0 && { cache_write_1h_tokens: cacheWrite1hTokens }),
     ...(usage.webSearches > 0 && { web_searches: usage.webSearches }),
   };

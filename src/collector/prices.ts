@@ -118,7 +118,7 @@ function ratesFor(names: (string | undefined)[], prices: Readonly<Record<string,
 }
 
 function tokenCost(usage: PricedUsage, { input, output, cacheRead = input, cacheWrite = input }: Rates): number {
-  const fresh = usage.inputTokens - usage.cacheReadTokens - usage.cacheWriteTokens;
+  const fresh = Math.max(0, usage.inputTokens - usage.cacheReadTokens - usage.cacheWriteTokens);
   const cached = usage.cacheReadTokens * cacheRead + usage.cacheWriteTokens * cacheWrite;
   return (fresh * input + cached + usage.outputTokens * output) / 1e6;
 }

@@ -26,19 +26,19 @@ export function readUsage(given: PartialUsage | null | undefined): { usage: Usag
   };
   if (usage.inputTokens === null && usage.outputTokens === null) return { usage: null };
 
-  const notes = [];
-  const cached = (usage.cacheReadTokens ?? 0) + (usage.cacheWriteTokens ?? 0);
-  if (usage.inputTokens !== null && cached > usage.inputTokens) {
-    notes.push(`inconsistent usage: ${cached} cached tokens exceed ${usage.inputTokens} input, so they were added`);
-    usage.inputTokens += cached;
-  }
-  const reasoning = usage.reasoningTokens ?? 0;
-  if (usage.outputTokens !== null && reasoning > usage.outputTokens) {
+  // A part that exceeds its total was evidently left out of it, unless the grand total shows otherwise.
+  const addsUp = given.totalTokens === (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0);
+  const notes: string[] = [];
+  const include = (part: number, partName: string, kind: 'inputTokens' | 'outputTokens'): void => {
+    const total = usage[kind];
+    if (total === null || part <= total) return;
     notes.push(
-      `inconsistent usage: ${reasoning} reasoning tokens exceed ${usage.outputTokens} output, so they were added`,
+      `inconsistent usage: ${part} ${partName} tokens exceed ${total} ${kind}${addsUp ? '' : ', so they were added'}`,
     );
-    usage.outputTokens += reasoning;
-  }
+    if (!addsUp) usage[kind] = total + part;
+  };
+  include((usage.cacheReadTokens ?? 0) + (usage.cacheWriteTokens ?? 0), 'cached', 'inputTokens');
+  include(usage.reasoningTokens ?? 0, 'reasoning', 'outputTokens');
   return notes.length > 0 ? { usage, note: notes.join('; ') } : { usage };
 }
 

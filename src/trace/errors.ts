@@ -11,9 +11,12 @@ export class UsageError extends Error {
 /** The trace lacks the evidence for a verdict. Thrown, so that `.not` cannot turn it into a pass. */
 export class CannotTellError extends Error {
   override name = 'CannotTellError';
+  declare readonly reason: string;
 
   constructor(reason: string) {
     super(`Cannot tell: ${reason}`);
+    // Not enumerable, or runners would print it a second time.
+    Object.defineProperty(this, 'reason', { value: reason });
   }
 }
 

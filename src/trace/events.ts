@@ -20,7 +20,7 @@ interface Placed extends Seen {
 }
 
 /** Token counts as a source gives them: any may be absent. */
-export type PartialUsage = { [Kind in keyof Usage]?: number | null | undefined };
+export type PartialUsage = { [Kind in keyof Usage | 'totalTokens']?: number | null | undefined };
 
 /** What a price depends on besides the model and its tokens. */
 export interface Billing {

@@ -44,7 +44,8 @@ function copyObject(value: object, walk: Walk): unknown {
     for (let index = 0; index < value.length; index++) items.push(copy(value[index], walk));
     return items;
   }
-  if (Object.getPrototypeOf(value) === Object.prototype) return copyFields(value, walk);
+  const { toJSON } = value as { toJSON?: unknown };
+  if (toJSON === undefined && Object.getPrototypeOf(value) === Object.prototype) return copyFields(value, walk);
 
   const kind = kindOf(value);
   if (kind === 'Date') return new Date((value as Date).getTime());
@@ -55,7 +56,7 @@ function copyObject(value: object, walk: Walk): unknown {
   if (kind === 'Error' || kind === 'DOMException') {
     return { ...copyFields(value, walk), name: errorName(value as Error), message: (value as Error).message };
   }
-  if ('toJSON' in value && typeof value.toJSON === 'function') return copy((value.toJSON as () => unknown)(), walk);
+  if (typeof toJSON === 'function') return copy(toJSON.call(value), walk);
   if (ArrayBuffer.isView(value)) return Array.from(value as Float64Array);
   return OPAQUE.test(kind) ? unknown(`a ${kind}`) : copyFields(value, walk);
 }

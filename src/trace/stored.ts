@@ -81,6 +81,6 @@ export function decode(stored: unknown): unknown {
     case 'Object':
       return Object.fromEntries(decode(value) as [string, unknown][]);
     default:
-      return mapValues(stored, decode);
+      return kindOf(stored) === 'Object' ? mapValues(stored, decode) : stored;
   }
 }

@@ -71,3 +71,25 @@ export function canonical(value: unknown): string {
   }
   return `${text}}`;
 }
+
+/** The first part of a snapshot that the trace does not hold. */
+export function findUnknown(value: unknown): Unknown | undefined {
+  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return undefined;
+  if (isUnknown(value)) return value;
+  for (const part of Symbol.iterator in value ? (value as Iterable<unknown>) : Object.values(value)) {
+    const found = findUnknown(part);
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** A view of an object with some members replaced. Its other methods still run on the object itself. */
+export function overriding<Target extends object>(target: Target, members: Record<PropertyKey, unknown>): Target {
+  return new Proxy(target, {
+    get(_, key) {
+      if (Object.hasOwn(members, key)) return members[key];
+      const member: unknown = Reflect.get(target, key);
+      return typeof member === 'function' && key !== 'constructor' ? (member.bind(target) as unknown) : member;
+    },
+  });
+}

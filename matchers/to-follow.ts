@@ -1,0 +1,16 @@
+import { asTraces } from '../src/check/receiver.ts';
+import { evaluateRules, requireSomeRules, rulesVerdict } from '../src/check/rules/evaluate.ts';
+import type { Rule } from '../src/check/rules/rule.ts';
+import { matcher } from './bridge.ts';
+
+export interface ToFollow<R> {
+  /** No rule is broken, in a trace or in any of a list. */
+  toFollow(...rules: (Rule | readonly Rule[])[]): R;
+}
+
+export const toFollow = matcher((received, ...given) => {
+  const traces = asTraces(received);
+  const rules = given.flat();
+  requireSomeRules(rules);
+  return rulesVerdict(traces, evaluateRules(traces, rules));
+}, Infinity);

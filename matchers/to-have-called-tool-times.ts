@@ -1,0 +1,18 @@
+import { checkCalled } from '../src/check/called.ts';
+import { requirePattern } from '../src/check/pattern.ts';
+import { asTrace } from '../src/check/receiver.ts';
+import type { CallPattern } from '../src/check/typed.ts';
+import { requireInteger } from '../src/trace/options.ts';
+import { matcher } from './bridge.ts';
+
+export interface ToHaveCalledToolTimes<R, Tools> {
+  /** Exactly `times` calls match. */
+  toHaveCalledToolTimes(name: CallPattern<Tools>, times: number): R;
+}
+
+export const toHaveCalledToolTimes = matcher((received, pattern, times) => {
+  const trace = asTrace(received);
+  requirePattern(pattern);
+  requireInteger(times, 'times');
+  return checkCalled(trace, pattern, { min: times, max: times });
+});

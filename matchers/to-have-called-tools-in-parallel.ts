@@ -1,0 +1,16 @@
+import { requirePatterns } from '../src/check/pattern.ts';
+import { asTrace } from '../src/check/receiver.ts';
+import { checkInParallel } from '../src/check/sequence/in-parallel.ts';
+import type { CallPattern } from '../src/check/typed.ts';
+import { matcher } from './bridge.ts';
+
+export interface ToHaveCalledToolsInParallel<R, Tools> {
+  /** Each pattern has a call of its own, and these came in one model reply or overlapped in time. */
+  toHaveCalledToolsInParallel(patterns: readonly CallPattern<Tools>[]): R;
+}
+
+export const toHaveCalledToolsInParallel = matcher((received, patterns) => {
+  const trace = asTrace(received);
+  requirePatterns(patterns, 2);
+  return checkInParallel(trace, patterns);
+});

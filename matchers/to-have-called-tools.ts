@@ -1,0 +1,20 @@
+import { requirePatterns } from '../src/check/pattern.ts';
+import { asTrace } from '../src/check/receiver.ts';
+import { checkAnyOrder } from '../src/check/sequence/any-order.ts';
+import type { CallPattern } from '../src/check/typed.ts';
+import { requireOneOf, requireOptions } from '../src/trace/options.ts';
+import { matcher } from './bridge.ts';
+
+export interface ToHaveCalledTools<R, Tools> {
+  /** Each pattern has a call of its own, in any order. `exact` allows no other call. */
+  toHaveCalledTools(patterns: readonly CallPattern<Tools>[], options?: { exact?: boolean }): R;
+}
+
+export const toHaveCalledTools = matcher((received, patterns, options) => {
+  const trace = asTrace(received);
+  requireOptions(options, ['exact'], 'toHaveCalledTools');
+  const { exact = false } = (options ?? {}) as { exact?: unknown };
+  requireOneOf(exact, [true, false], 'exact');
+  requirePatterns(patterns, exact ? 0 : 1);
+  return checkAnyOrder(trace, patterns, exact);
+});

@@ -1,0 +1,19 @@
+import { checkHandoff } from '../src/check/handoff.ts';
+import { isRegExp } from '../src/check/pattern.ts';
+import { asTrace } from '../src/check/receiver.ts';
+import { UsageError } from '../src/trace/errors.ts';
+import { preview } from '../src/trace/preview.ts';
+import { matcher } from './bridge.ts';
+
+export interface ToHaveHandedOffTo<R> {
+  /** Control passed to that agent. */
+  toHaveHandedOffTo(agent: string | RegExp): R;
+}
+
+export const toHaveHandedOffTo = matcher((received, agent) => {
+  const trace = asTrace(received);
+  if ((typeof agent !== 'string' || agent === '') && !isRegExp(agent)) {
+    throw new UsageError(`The agent must be a name or a RegExp, but is ${preview(agent)}.`);
+  }
+  return checkHandoff(trace, agent);
+});

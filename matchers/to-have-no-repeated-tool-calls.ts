@@ -1,0 +1,19 @@
+import { checkNoRepeats } from '../src/check/every-call.ts';
+import { requirePatterns } from '../src/check/pattern.ts';
+import { asTrace } from '../src/check/receiver.ts';
+import type { CallPattern } from '../src/check/typed.ts';
+import { requireOptions } from '../src/trace/options.ts';
+import { matcher } from './bridge.ts';
+
+export interface ToHaveNoRepeatedToolCalls<R, Tools> {
+  /** No call repeats the name and arguments of an earlier one, but for those in `except`. */
+  toHaveNoRepeatedToolCalls(options?: { except?: readonly CallPattern<Tools>[] }): R;
+}
+
+export const toHaveNoRepeatedToolCalls = matcher((received, options) => {
+  const trace = asTrace(received);
+  requireOptions(options, ['except'], 'toHaveNoRepeatedToolCalls');
+  const { except = [] } = (options ?? {}) as { except?: unknown };
+  requirePatterns(except, 0);
+  return checkNoRepeats(trace, except);
+});

@@ -1,0 +1,15 @@
+import { type Aggregate, checkBudget } from '../src/check/budget.ts';
+import { steps } from '../src/check/measures.ts';
+import { asTraceOrList } from '../src/check/receiver.ts';
+import { requireOptions } from '../src/trace/options.ts';
+import { matcher } from './bridge.ts';
+
+export interface ToTakeFewerStepsThan<R> {
+  /** The run made strictly fewer model calls. On a list of traces, pass `of`. */
+  toTakeFewerStepsThan(limit: number, options?: { of?: Aggregate }): R;
+}
+
+export const toTakeFewerStepsThan = matcher((received, limit, options) => {
+  requireOptions(options, ['of'], 'toTakeFewerStepsThan');
+  return checkBudget(asTraceOrList(received), steps, limit, (options as { of?: unknown } | undefined)?.of);
+});

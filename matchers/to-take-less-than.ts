@@ -1,0 +1,23 @@
+import { type Aggregate, checkBudget } from '../src/check/budget.ts';
+import { requireKnownNames } from '../src/check/known-names.ts';
+import { runTime, toolTime } from '../src/check/measures.ts';
+import { describePattern, requirePattern } from '../src/check/pattern.ts';
+import { asTraceOrList } from '../src/check/receiver.ts';
+import type { CallPattern } from '../src/check/typed.ts';
+import { requireOptions } from '../src/trace/options.ts';
+import { matcher } from './bridge.ts';
+
+export interface ToTakeLessThan<R, Tools> {
+  /** The run, or each call of `tool`, took strictly less than this many milliseconds. On a list of traces, pass `of`. */
+  toTakeLessThan(ms: number, options?: { tool?: CallPattern<Tools>; of?: Aggregate }): R;
+}
+
+export const toTakeLessThan = matcher((received, ms, options) => {
+  const runs = asTraceOrList(received);
+  requireOptions(options, ['tool', 'of'], 'toTakeLessThan');
+  const { tool, of } = (options ?? {}) as { tool?: unknown; of?: unknown };
+  if (tool === undefined) return checkBudget(runs, runTime, ms, of);
+  requirePattern(tool);
+  requireKnownNames([tool], [runs].flat());
+  return checkBudget(runs, toolTime(tool, describePattern(tool)), ms, of);
+});

@@ -1,0 +1,17 @@
+import { type Aggregate, checkBudget } from '../src/check/budget.ts';
+import { TOKEN_CHOICES, type TokenKind, tokens } from '../src/check/measures.ts';
+import { asTraceOrList } from '../src/check/receiver.ts';
+import { requireOneOf, requireOptions } from '../src/trace/options.ts';
+import { matcher } from './bridge.ts';
+
+export interface ToUseFewerTokensThan<R> {
+  /** The run used strictly fewer tokens: input and output together, or of one `kind`. On a list of traces, pass `of`. */
+  toUseFewerTokensThan(limit: number, options?: { kind?: TokenKind; of?: Aggregate }): R;
+}
+
+export const toUseFewerTokensThan = matcher((received, limit, options) => {
+  requireOptions(options, ['kind', 'of'], 'toUseFewerTokensThan');
+  const { kind = 'total', of } = (options ?? {}) as { kind?: unknown; of?: unknown };
+  requireOneOf(kind, TOKEN_CHOICES, 'kind');
+  return checkBudget(asTraceOrList(received), tokens(kind), limit, of);
+});

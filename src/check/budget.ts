@@ -1,0 +1,52 @@
+import { roundCost } from '../collector/usage.ts';
+import { CannotTellError, UsageError } from '../trace/errors.ts';
+import { requireAmount, requireOneOf } from '../trace/options.ts';
+import { count } from '../trace/preview.ts';
+import type { Trace } from '../trace/trace.ts';
+import { isList } from '../trace/values.ts';
+import { largest, type Measure } from './measures.ts';
+import type { Explanation, Verdict } from './verdict.ts';
+
+const total = (amounts: number[]): number => roundCost(amounts.reduce((sum, amount) => sum + amount, 0));
+
+/** Each grows with every amount, so lower bounds on the amounts give a lower bound on the result. */
+const AGGREGATES = {
+  max: (amounts: number[]): number => amounts.reduce((a, b) => Math.max(a, b)),
+  mean: (amounts: number[]): number => roundCost(total(amounts) / amounts.length),
+  total,
+  p95: (amounts: number[]): number => amounts.toSorted((a, b) => a - b)[Math.ceil((95 * amounts.length) / 100) - 1]!,
+};
+
+/** How a list of runs becomes one figure. `p95` is by nearest rank. */
+export type Aggregate = keyof typeof AGGREGATES;
+
+/** Whether a measure is strictly under the limit. A known part that is already over settles it. */
+export function checkBudget(runs: Trace | readonly Trace[], measure: Measure, limit: unknown, of?: unknown): Verdict {
+  requireAmount(limit, 'The limit');
+  if (isList(runs) && of === undefined) {
+    throw new UsageError("On a list of traces, say which figure to limit: { of: 'max' | 'mean' | 'total' | 'p95' }.");
+  }
+  const aggregate = of ?? 'max';
+  requireOneOf(aggregate, Object.keys(AGGREGATES) as Aggregate[], 'of');
+
+  const traces: readonly Trace[] = isList(runs) ? runs : [runs];
+  const readings = traces.map((trace, index) => ({ ...measure.read(trace), trace, run: `run ${index + 1}` }));
+  const amount = AGGREGATES[aggregate](readings.map((reading) => reading.amount));
+  const unsure = readings.find((reading) => reading.doubt !== undefined);
+  const pass = amount < limit;
+  if (pass && unsure) throw new CannotTellError(`${isList(runs) ? `in ${unsure.run}, ` : ''}${unsure.doubt}`);
+
+  const explain = (): Explanation => {
+    const top = largest(readings, (reading) => reading.amount)!;
+    const { details, ...view } = measure.breakdown(top.trace);
+    const subject = isList(runs) ? `${measure.name} (${aggregate} of ${count(traces.length, 'run')})` : measure.name;
+    const bound = `${pass ? 'at least' : 'under'} ${measure.show(limit)}`;
+    const highest = isList(runs) ? [`Highest is ${top.run}, at ${measure.show(top.amount)}:`] : [];
+    return {
+      summary: `Expected ${subject} to be ${bound}, but it is ${unsure ? 'at least ' : ''}${measure.show(amount)}.`,
+      details: [...highest, ...details],
+      views: [{ trace: top.trace, ...view }],
+    };
+  };
+  return { pass, explain };
+}

@@ -1,0 +1,79 @@
+import { UsageError } from '../trace/errors.ts';
+import { requireInteger, requireOptions } from '../trace/options.ts';
+import { count } from '../trace/preview.ts';
+import type { Trace } from '../trace/trace.ts';
+import { closestCall, nameCall } from './closest.ts';
+import { requireKnownArguments, requireKnownNames } from './known-names.ts';
+import { describeCall, describePattern, matchesCall, type Pattern } from './pattern.ts';
+import { type Explanation, firstFew, requireWhole, type Verdict } from './verdict.ts';
+
+/** Both ends are included. */
+export interface Range {
+  min?: number;
+  max?: number;
+}
+
+export function readRange(range: unknown, owner: string): Required<Range> {
+  requireOptions(range, ['min', 'max'], owner);
+  const { min = 0, max = Infinity } = (range ?? {}) as Range;
+  requireInteger(min, `${owner}'s min`);
+  if (max !== Infinity) requireInteger(max, `${owner}'s max`, min);
+  return { min, max };
+}
+
+export function readTimes(times: unknown): Required<Range> {
+  if (times === undefined) return { min: 1, max: Infinity };
+  if (typeof times !== 'object') {
+    requireInteger(times, 'times');
+    return { min: times, max: times };
+  }
+  const range = readRange(times, 'times');
+  if (range.min === 0 && range.max === Infinity) throw new UsageError('times allows any number, so it checks nothing.');
+  return range;
+}
+
+/** Whether the number of calls that match is within the range. */
+export function checkCalled(trace: Trace, pattern: Pattern, { min, max }: Required<Range>): Verdict {
+  const matching: number[] = [];
+  trace.toolCalls.forEach((call, index) => {
+    if (matchesCall(pattern, call)) matching.push(index);
+  });
+  if (matching.length === 0) {
+    requireKnownNames([pattern], [trace]);
+    requireKnownArguments(pattern, trace);
+  }
+  const pass = matching.length >= min && matching.length <= max;
+  const isSettled = pass ? max === Infinity : matching.length > max;
+  if (!isSettled) requireWhole(trace, 'calls');
+
+  const explain = (): Explanation => {
+    const wanted = `${describeAmount(min, max, pass)} of ${describePattern(pattern)}`;
+    const summary = `Expected ${wanted}, but found ${matching.length === 0 ? 'none' : matching.length}.`;
+    const matches = matching.map((call) => ({ call, note: 'matches' }));
+    const matched = new Set(matching);
+    const closest = matching.length < min ? closestCall(pattern, trace, (index) => !matched.has(index)) : undefined;
+    if (!closest) return { summary, details: listCalls(trace, matching), views: [{ trace, marks: matches }] };
+    return {
+      summary,
+      details: [`Closest is ${nameCall(trace, closest.index)}:`, ...closest.lines.map((line) => `  ${line}`)],
+      views: [{ trace, marks: [{ call: closest.index, note: 'closest' }, ...matches] }],
+    };
+  };
+  return { pass, explain };
+}
+
+/** A line for each of the first few calls. */
+export function listCalls(trace: Trace, indexes: readonly number[], remark?: (index: number) => string): string[] {
+  return firstFew(indexes, (index) => {
+    const line = `${nameCall(trace, index)}: ${describeCall(trace.toolCalls[index]!)}`;
+    return remark ? `${line} ${remark(index)}` : line;
+  });
+}
+
+function describeAmount(min: number, max: number, negated: boolean): string {
+  if (min === 1 && max === Infinity) return negated ? 'no call' : 'a call';
+  const prefix = negated ? 'anything but ' : '';
+  if (min === max) return prefix + count(min, 'call');
+  if (max === Infinity) return `${prefix}at least ${count(min, 'call')}`;
+  return min === 0 ? `${prefix}at most ${count(max, 'call')}` : `${prefix}${min} to ${max} calls`;
+}

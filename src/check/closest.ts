@@ -1,0 +1,87 @@
+import { clip, preview, previewField } from '../trace/preview.ts';
+import { isSecretName, scrubText } from '../trace/secrets.ts';
+import type { ToolCall, Trace } from '../trace/trace.ts';
+import { isList } from '../trace/values.ts';
+import { compare, type Difference, differences } from './compare.ts';
+import { compareExecution, fieldsOf, hasStatus, type Pattern } from './pattern.ts';
+import { firstFew } from './verdict.ts';
+
+export interface Closest {
+  index: number;
+  /** How it differs, a line each. */
+  lines: string[];
+}
+
+/** Of the calls of the pattern's tool, the one with the fewest differences. */
+export function closestCall(
+  pattern: Pattern,
+  trace: Trace,
+  isCandidate = (_index: number) => true,
+): Closest | undefined {
+  const { name } = fieldsOf(pattern);
+  let best: { index: number; found: Difference[]; distance: number } | undefined;
+  trace.toolCalls.forEach((call, index) => {
+    if ((name !== undefined && !compare(name, call.name)) || !isCandidate(index)) return;
+    const found = callDifferences(pattern, call);
+    const distance = found.reduce((sum, difference) => sum + weightOf(difference), 0);
+    if (!best || distance < best.distance) best = { index, found, distance };
+  });
+  return best && { index: best.index, lines: firstFew(best.found, describeDifference) };
+}
+
+/** Lines that say how a call differs from a pattern for its tool. */
+export function howItDiffers(pattern: Pattern, call: ToolCall): string[] {
+  return firstFew(callDifferences(pattern, call), describeDifference);
+}
+
+/** "call 2", or "call 3 (planner > clerk > purge)" for one made inside other tools. */
+export function nameCall(trace: Trace, index: number): string {
+  const path = [];
+  for (let place = index; place !== -1;) {
+    const { name, parentId } = trace.toolCalls[place]!;
+    path.unshift(name);
+    const child = place;
+    place = parentId === null ? -1 : trace.toolCalls.findLastIndex(({ id }, at) => at < child && id === parentId);
+  }
+  return path.length > 1 ? `call ${index + 1} (${clip(path.join(' > '), 100)})` : `call ${index + 1}`;
+}
+
+function callDifferences(pattern: Pattern, call: ToolCall): Difference[] {
+  const { args, result, status, executed, agent } = fieldsOf(pattern);
+  const found = args === undefined ? [] : differences(args, call.args === undefined ? malformed(call) : call.args);
+  const add = (field: 'status' | 'executed' | 'agent', expected: unknown): number =>
+    found.push({ path: [field], expected, received: call[field] });
+  if (status !== undefined && !hasStatus(call, status)) add('status', status);
+  if (executed !== undefined && !compareExecution(executed, call)) add('executed', executed);
+  if (agent !== undefined && !compare(agent, call.agent)) add('agent', agent);
+  return result === undefined ? found : [...found, ...differences(result, call.result, ['result'])];
+}
+
+const malformed = (call: ToolCall): string => `not valid JSON: ${call.rawArgs}`;
+
+/** A whole object that is missing is further off than one wrong field. */
+function weightOf({ expected }: Difference): number {
+  if (typeof expected !== 'object' || expected === null || 'asymmetricMatch' in expected) return 1;
+  return 1 + Object.keys(expected).length;
+}
+
+function describeDifference({ path, expected, received }: Difference): string {
+  const where = path.map((key, depth) => (typeof key === 'number' ? `[${key}]` : depth > 0 ? `.${key}` : key)).join('');
+  const field = String(path.findLast((key) => typeof key === 'string') ?? '');
+  let [wanted, got] = [expected, received].map((value) =>
+    value === undefined ? 'nothing' : previewField(field, value),
+  );
+  if (typeof expected === 'string' && typeof received === 'string' && wanted === got && !isSecretName(field)) {
+    [wanted, got] = fromFirstDifference(scrubText(expected), scrubText(received));
+  } else if (isList(expected) && isList(received)) {
+    [wanted, got] = [`${wanted} (length ${expected.length})`, `${got} (length ${received.length})`];
+  }
+  return `${where || 'arguments'}: expected ${wanted}, received ${got}`;
+}
+
+/** Two long texts that begin alike would otherwise look the same. */
+function fromFirstDifference(a: string, b: string): string[] {
+  let same = 0;
+  while (same < a.length && a[same] === b[same]) same++;
+  return [a, b].map((text) => `…${preview(text.slice(Math.max(0, same - 20)), 60)}`);
+}

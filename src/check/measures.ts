@@ -1,0 +1,201 @@
+import { sumOfKnown } from '../collector/metrics.ts';
+import { roundCost } from '../collector/usage.ts';
+import { count, dollars, duration } from '../trace/preview.ts';
+import type { ModelCall, Trace, Usage } from '../trace/trace.ts';
+import { nameCall } from './closest.ts';
+import { matchesCall, type Pattern } from './pattern.ts';
+import { firstFew, type Mark } from './verdict.ts';
+
+/** A figure of one run. Where `doubt` is set, the true figure is `amount` or more. */
+export interface Reading {
+  amount: number;
+  doubt?: string | undefined;
+}
+
+/** Something that a budget can limit. */
+export interface Measure {
+  /** "the cost". */
+  name: string;
+  show(amount: number): string;
+  read(trace: Trace): Reading;
+  /** Where it went. */
+  breakdown(trace: Trace): { details: string[]; marks: Mark[]; showTime?: boolean };
+}
+
+export const TOKEN_CHOICES = ['total', 'input', 'output', 'cacheRead', 'cacheWrite', 'reasoning'] as const;
+export type TokenKind = (typeof TOKEN_CHOICES)[number];
+
+const NO_USAGE =
+  'has no token usage. In a script, give each step `usage`; for a Chat Completions stream, set ' +
+  '`stream_options: { include_usage: true }`; in an event, pass `usage`.';
+
+function whyNoCalls(trace: Trace): string | undefined {
+  const gap = trace.gaps.find(({ missing }) => missing === 'usage');
+  if (gap || trace.modelCalls.length > 0) return gap?.reason;
+  return trace.gaps.find(({ missing }) => missing === 'calls')?.reason ?? 'no model call was captured.';
+}
+
+function whyUnpriced({ model, usage, note, step }: ModelCall): string {
+  if (usage?.inputTokens == null || usage.outputTokens === null) return `step ${step} ${NO_USAGE}`;
+  if (model === null) return `step ${step} names no model, so it has no price.`;
+  const cause = note && !note.startsWith('inconsistent') ? ` (${note})` : '';
+  const rates = `prices: { ${JSON.stringify(model)}: { input, output } }`;
+  return `the model "${model}" has no price${cause}. Add \`${rates}\`, in dollars per million tokens.`;
+}
+
+export const cost: Measure = {
+  name: 'the cost',
+  show: dollars,
+  read(trace) {
+    if (trace.metrics.costUsd !== null) return { amount: trace.metrics.costUsd };
+    const unpriced = trace.modelCalls.find((call) => call.costUsd === null);
+    return {
+      amount: roundCost(sumOfKnown(trace.modelCalls.map((call) => call.costUsd)) ?? 0),
+      doubt: unpriced ? whyUnpriced(unpriced) : whyTotalUnpriced(trace),
+    };
+  },
+  breakdown: (trace) => bySpender(trace, (call) => call.costUsd, dollars, 'costliest'),
+};
+
+function whyTotalUnpriced(trace: Trace): string {
+  if (trace.metrics.inputTokens === null) return whyNoCalls(trace) ?? `the run ${NO_USAGE}`;
+  return 'the usage that the run reported at its end has no price. Report its `model` or `costUsd` too, or add `prices`.';
+}
+
+export function tokens(kind: TokenKind): Measure {
+  const kinds: (keyof Usage)[] = kind === 'total' ? ['inputTokens', 'outputTokens'] : [`${kind}Tokens`];
+  const known = (usage: Usage | null): number | null => sumOfKnown(kinds.map((one) => usage?.[one]));
+  const lacks = (usage: Usage | null): boolean => kinds.some((one) => usage?.[one] == null);
+  const show = (amount: number): string => count(amount, 'token');
+  return {
+    name: kind === 'total' ? 'the token count' : `the ${kind} token count`,
+    show,
+    read(trace) {
+      if (!lacks(trace.metrics)) return { amount: known(trace.metrics)! };
+      const silent = trace.modelCalls.find(({ usage }) => lacks(usage));
+      const why = silent && `step ${silent.step} ${silent.usage ? `does not report all ${kind} tokens.` : NO_USAGE}`;
+      return {
+        amount: sumOfKnown(trace.modelCalls.map(({ usage }) => known(usage))) ?? 0,
+        doubt: why ?? whyNoCalls(trace) ?? `the run ${NO_USAGE}`,
+      };
+    },
+    breakdown: (trace) => bySpender(trace, (call) => known(call.usage), show, 'largest'),
+  };
+}
+
+export const steps: Measure = {
+  name: 'the step count',
+  show: (amount) => count(amount, 'step'),
+  read: (trace) => ({
+    amount: trace.metrics.steps ?? trace.modelCalls.length,
+    doubt: trace.metrics.steps === null ? (whyNoCalls(trace) ?? 'the steps were not counted.') : undefined,
+  }),
+  breakdown(trace) {
+    const calls = totalsBy(
+      trace.toolCalls,
+      (call) => call.name,
+      () => 1,
+    );
+    return { details: firstFew(calls, ({ label, amount }) => `${label}: ${count(amount, 'call')}`), marks: [] };
+  },
+};
+
+export const runTime: Measure = {
+  name: 'the time',
+  show: duration,
+  read: ({ metrics }) => ({
+    amount: metrics.durationMs ?? 0,
+    doubt: metrics.durationMs === null ? 'the trace does not say how long the run took.' : undefined,
+  }),
+  breakdown(trace) {
+    const all = [...trace.modelCalls, ...trace.toolCalls];
+    const totals = totalsBy(
+      all,
+      (call) => ('name' in call ? call.name : (call.model ?? 'model')),
+      (call) => call.durationMs,
+    );
+    const slowest = largest(all, (call) => call.durationMs);
+    const place = slowest && ('name' in slowest ? { call: trace.toolCalls.indexOf(slowest) } : { step: slowest.step });
+    return {
+      details: firstFew(
+        totals,
+        ({ label, amount, items }) => `${label}: ${duration(amount)} in ${count(items, 'call')}`,
+      ),
+      marks: place ? [{ ...place, note: 'slowest' }] : [],
+      showTime: true,
+    };
+  },
+};
+
+/** The slowest call that matches. */
+export function toolTime(pattern: Pattern, label: string): Measure {
+  const callsIn = (trace: Trace): Trace['toolCalls'] => trace.toolCalls.filter((call) => matchesCall(pattern, call));
+  return {
+    name: `the slowest call of ${label}`,
+    show: duration,
+    read(trace) {
+      const calls = callsIn(trace);
+      const untimed = calls.find((call) => call.durationMs === null);
+      let doubt = trace.gaps.find(({ missing }) => missing === 'calls')?.reason;
+      if (calls.length === 0) doubt ??= `${label} was not called, so there is no time to check.`;
+      if (untimed) {
+        const why =
+          untimed.status === 'unfinished' ? 'never finished.' : 'was not timed. Give the harness its `tools`.';
+        doubt = `${nameCall(trace, trace.toolCalls.indexOf(untimed))}, of ${untimed.name}, ${why}`;
+      }
+      return { amount: largest(calls, (call) => call.durationMs)?.durationMs ?? 0, doubt };
+    },
+    breakdown(trace) {
+      const slowest = largest(callsIn(trace), (call) => call.durationMs);
+      const marks = slowest ? [{ call: trace.toolCalls.indexOf(slowest), note: 'slowest' }] : [];
+      return { details: [], marks, showTime: true };
+    },
+  };
+}
+
+/** Totals by model, and by the tool inside which it was called. */
+function bySpender(
+  trace: Trace,
+  amountOf: (call: ModelCall) => number | null,
+  show: (amount: number) => string,
+  note: string,
+): ReturnType<Measure['breakdown']> {
+  const toolOf = new Map(trace.toolCalls.map((call) => [call.id, call.name]));
+  const spender = ({ model, parentId }: ModelCall): string =>
+    `${model ?? 'unnamed model'}${parentId === null ? '' : ` inside ${toolOf.get(parentId)}`}`;
+  const totals = totalsBy(trace.modelCalls, spender, amountOf);
+  const sum = sumOfKnown(totals.map(({ amount }) => amount)) || 1;
+  const top = largest(trace.modelCalls, amountOf);
+  return {
+    details: firstFew(totals, ({ label, amount, items }) => {
+      return `${label}: ${show(amount)} (${Math.round((100 * amount) / sum)}%) in ${count(items, 'step')}`;
+    }),
+    marks: top ? [{ step: top.step, note }] : [],
+  };
+}
+
+function totalsBy<Item>(
+  items: readonly Item[],
+  labelOf: (item: Item) => string,
+  amountOf: (item: Item) => number | null,
+): { label: string; amount: number; items: number }[] {
+  const totals = new Map<string, { label: string; amount: number; items: number }>();
+  for (const item of items) {
+    const amount = amountOf(item);
+    if (amount === null) continue;
+    const label = labelOf(item);
+    const total = totals.get(label) ?? { label, amount: 0, items: 0 };
+    totals.set(label, { label, amount: total.amount + amount, items: total.items + 1 });
+  }
+  return [...totals.values()].sort((a, b) => b.amount - a.amount);
+}
+
+export function largest<Item>(items: readonly Item[], amountOf: (item: Item) => number | null): Item | undefined {
+  let top;
+  let most = -1;
+  for (const item of items) {
+    const amount = amountOf(item) ?? -1;
+    if (amount > most) [top, most] = [item, amount];
+  }
+  return top;
+}

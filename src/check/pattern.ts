@@ -1,0 +1,121 @@
+import { CannotTellError, UsageError } from '../trace/errors.ts';
+import { requireOneOf, requireOptions } from '../trace/options.ts';
+import { preview } from '../trace/preview.ts';
+import { TOOL_STATUSES, type ToolCall, type ToolStatus } from '../trace/trace.ts';
+import { isList, isRecord, kindOf, unknown, type Unknown } from '../trace/values.ts';
+import { type AsymmetricMatcher, both, compare, type Comparison } from './compare.ts';
+
+/** What a call must be like. A field that is left out matches anything. */
+export interface CallFields {
+  name?: string | RegExp | AsymmetricMatcher;
+  args?: unknown;
+  result?: unknown;
+  status?: ToolStatus | readonly ToolStatus[];
+  /** `true` also matches a call that reached a stub, which stands in for the body. */
+  executed?: boolean;
+  agent?: string | RegExp | AsymmetricMatcher;
+}
+
+/** A tool name, a RegExp on names, or the fields of a call. */
+export type Pattern = string | RegExp | CallFields;
+
+const FIELDS = ['name', 'args', 'result', 'status', 'executed', 'agent'];
+
+const EXECUTION_UNSEEN = unknown('execution unseen');
+
+export function isRegExp(value: unknown): value is RegExp {
+  return typeof (value as RegExp | null | undefined)?.exec === 'function';
+}
+
+export function fieldsOf(pattern: Pattern): CallFields {
+  return typeof pattern === 'string' || isRegExp(pattern) ? { name: pattern } : pattern;
+}
+
+/** The one tool that a pattern names, if it does. */
+export function literalName(pattern: Pattern): string | undefined {
+  const name = typeof pattern === 'string' ? pattern : (pattern as CallFields).name;
+  return typeof name === 'string' ? name : undefined;
+}
+
+export function requirePattern(pattern: unknown): asserts pattern is Pattern {
+  if (!isRecord(pattern) || kindOf(pattern) !== 'Object')
+    return requireName(pattern, 'A call pattern', ', or { name, args }');
+  for (const key in pattern) {
+    const value: unknown = pattern[key];
+    if (key === 'args' || key === 'result') continue;
+    if (key === 'name' || key === 'agent') requireName(value, `A pattern's ${key}`);
+    else if (key === 'status') requireStatus(value);
+    else if (key === 'executed') requireOneOf(value, [true, false], 'executed');
+    else requireOptions(pattern, FIELDS, 'A call pattern');
+  }
+}
+
+export function requirePatterns(patterns: unknown, least: number): asserts patterns is readonly Pattern[] {
+  if (!isList(patterns)) throw new UsageError(`Expected a list of call patterns, but received ${preview(patterns)}.`);
+  if (patterns.length < least) {
+    throw new UsageError(`This check needs at least ${least} call pattern${least > 1 ? 's' : ''}, or it says nothing.`);
+  }
+  for (const pattern of patterns) requirePattern(pattern);
+}
+
+function requireName(name: unknown, what: string, alternative = ''): void {
+  if (typeof name === 'string' ? name !== '' : isRegExp(name) || (isRecord(name) && 'asymmetricMatch' in name)) return;
+  throw new UsageError(`${what} must be a name or a RegExp${alternative}, but is ${preview(name)}.`);
+}
+
+function requireStatus(status: unknown): void {
+  for (const one of isList(status) && status.length > 0 ? status : [status]) requireOneOf(one, TOOL_STATUSES, 'status');
+}
+
+/** Throws "cannot tell" where the answer depends on something that the trace does not hold. */
+export function matchesCall(pattern: Pattern, call: ToolCall): boolean {
+  if (typeof pattern === 'string') return pattern === call.name;
+  const result = compareCall(pattern, call);
+  if (typeof result === 'boolean') return result;
+  throw lacking(call, result);
+}
+
+export function lacking(call: ToolCall, part: Unknown): CannotTellError {
+  return new CannotTellError(
+    part === EXECUTION_UNSEEN
+      ? `it is not known whether ${call.name} ran, only that it was requested. Give the harness its \`tools\`.`
+      : `the check needs a value of ${call.name} that the trace does not hold (${part.reason}).`,
+  );
+}
+
+function compareCall(pattern: RegExp | CallFields, call: ToolCall): Comparison {
+  if (isRegExp(pattern)) return call.name.search(pattern) !== -1;
+  const { name, args, result, status, executed, agent } = pattern;
+  if (name !== undefined && name !== call.name && (typeof name === 'string' || !compare(name, call.name))) return false;
+  if (status !== undefined && !hasStatus(call, status)) return false;
+  if (agent !== undefined && !compare(agent, call.agent)) return false;
+
+  let outcome = executed === undefined || compareExecution(executed, call);
+  if (outcome && args !== undefined) outcome = both(outcome, call.args !== undefined && compare(args, call.args));
+  if (outcome && result !== undefined) outcome = both(outcome, compare(result, call.result));
+  return outcome;
+}
+
+export function hasStatus(call: ToolCall, status: NonNullable<CallFields['status']>): boolean {
+  return typeof status === 'string' ? status === call.status : status.includes(call.status);
+}
+
+export function compareExecution(executed: boolean, call: ToolCall): Comparison {
+  if (call.executed === null) return EXECUTION_UNSEEN;
+  return executed === call.executed || call.stubbed === true;
+}
+
+/** `issue_refund({ amount: 42 }) with status "ok"`. */
+export function describePattern(pattern: Pattern): string {
+  const { name, args, ...rest } = fieldsOf(pattern);
+  const tool = name === undefined ? 'any tool' : typeof name === 'string' ? name : preview(name);
+  const conditions = Object.entries(rest)
+    .filter(([, value]) => value !== undefined)
+    .map(([field, value]) => `${field} ${preview(value)}`);
+  const called = args === undefined ? tool : `${tool}(${preview(args, 120)})`;
+  return conditions.length > 0 ? `${called} with ${conditions.join(' and ')}` : called;
+}
+
+export function describeCall(call: ToolCall, width = 80): string {
+  return `${call.name}(${preview(call.args ?? call.rawArgs ?? call.args, width)})`;
+}

@@ -1,0 +1,143 @@
+import { CannotTellError, isCannotTell, UsageError } from '../../trace/errors.ts';
+import { count } from '../../trace/preview.ts';
+import type { RuleOutcome, ToolCall, Trace } from '../../trace/trace.ts';
+import { listCalls } from '../called.ts';
+import { requireKnownArguments, requireKnownNames } from '../known-names.ts';
+import type { Pattern } from '../pattern.ts';
+import { asTraces } from '../receiver.ts';
+import { type Explanation, firstFew, requireWhole, type Verdict } from '../verdict.ts';
+import { judgeFor } from './judges.ts';
+import { requireRules, type Rule } from './rule.ts';
+import { Subject } from './subject.ts';
+
+/** One call that broke one rule. */
+export interface Violation {
+  /** The rule's name, or the rule in plain words. */
+  rule: string;
+  reason: string;
+  call: ToolCall;
+  /** The call's place in `trace.toolCalls`. */
+  index: number;
+  traceId: string;
+}
+
+/** These are broken by the lack of a call, so a call that was missed could clear them. */
+const BROKEN_BY_ABSENCE = new Set(['after', 'followedBy', 'groundedIn']);
+
+/** What each rule finds in each trace. Misuse throws; "cannot tell" is returned as `undecided`. */
+export function evaluateRules(traces: readonly Trace[], rules: readonly Rule[]): RuleOutcome[][] {
+  requireKnownNames(rules.flatMap(patternsOf), traces);
+  return traces.map((trace) => {
+    const subject = new Subject(trace);
+    return rules.map((rule) => evaluateRule(rule, subject));
+  });
+}
+
+function patternsOf({ '~rule': { trigger, clause } }: Rule): Pattern[] {
+  return 'other' in clause ? [trigger, clause.other] : [trigger];
+}
+
+function evaluateRule(rule: Rule, subject: Subject): RuleOutcome {
+  const { trace } = subject;
+  const { trigger, clause } = rule['~rule'];
+  const outcome = { rule: rule.description, triggered: 0, violations: [] as { index: number; reason: string }[] };
+  try {
+    const triggers = subject.matching(trigger);
+    outcome.triggered = triggers.length;
+    if (BROKEN_BY_ABSENCE.has(clause.kind)) requireWhole(trace, 'calls');
+    if (triggers.length === 0) requireKnownArguments(trigger, trace);
+    else {
+      const judge = judgeFor(clause, subject);
+      for (const index of triggers) {
+        const reason = judge(trace.toolCalls[index]!, index);
+        if (reason !== undefined) outcome.violations.push({ index, reason });
+      }
+    }
+    if (outcome.violations.length === 0) requireWhole(trace, 'calls');
+    return outcome;
+  } catch (error) {
+    if (!isCannotTell(error)) throw error;
+    return { ...outcome, undecided: error.reason };
+  }
+}
+
+const isBroken = (outcome: RuleOutcome): boolean => outcome.violations.length > 0;
+
+function requireDecided(outcomes: readonly (readonly RuleOutcome[])[]): void {
+  outcomes.forEach((ofRun, run) => {
+    const open = ofRun.find((outcome) => outcome.undecided !== undefined);
+    if (!open) return;
+    throw new CannotTellError(
+      `${outcomes.length > 1 ? `in run ${run + 1}, ` : ''}${open.undecided}\nRule: ${open.rule}`,
+    );
+  });
+}
+
+export function requireSomeRules(rules: unknown): asserts rules is readonly Rule[] {
+  requireRules(rules);
+  if (rules.length === 0) throw new UsageError('There are no rules to check.');
+}
+
+/** Every call that breaks one of the rules. Throws where none does but a rule could not be checked. */
+export function violations(trace: Trace | readonly Trace[], rules: Rule | readonly Rule[]): Violation[] {
+  const [traces, all] = [asTraces(trace), [rules].flat()];
+  requireSomeRules(all);
+  const outcomes = evaluateRules(traces, all);
+  const found = traces.flatMap(({ id: traceId, toolCalls }, run) =>
+    outcomes[run]!.flatMap(({ rule, violations: broken }) =>
+      broken.map(({ index, reason }) => ({ rule, reason, call: toolCalls[index]!, index, traceId })),
+    ),
+  );
+  if (found.length === 0) requireDecided(outcomes);
+  return found;
+}
+
+/** The verdict on outcomes that `evaluateRules` gave for these traces. */
+export function rulesVerdict(traces: readonly Trace[], outcomes: readonly (readonly RuleOutcome[])[]): Verdict {
+  const brokenRuns = [...traces.keys()].filter((run) => outcomes[run]!.some(isBroken));
+  const [first] = brokenRuns;
+  if (first === undefined) {
+    requireDecided(outcomes);
+    return { pass: true, explain: () => explainHolding(traces, outcomes) };
+  }
+  const explain = (): Explanation => {
+    const one = explainBroken(traces[first]!, outcomes[first]!);
+    if (traces.length === 1) return one;
+    const others = brokenRuns.length > 1 ? ` (${firstFew(brokenRuns, (run) => String(run + 1), 10).join(', ')})` : '';
+    return {
+      ...one,
+      summary: `${brokenRuns.length} of ${traces.length} runs broke a rule${others}. Run ${first + 1}:`,
+    };
+  };
+  return { pass: false, explain };
+}
+
+/** Names each broken rule with its offending calls, and marks those on the timeline. */
+export function explainBroken(trace: Trace, outcomes: readonly RuleOutcome[]): Explanation {
+  const broken = outcomes.filter(isBroken);
+  const details = broken.slice(0, 3).flatMap(({ rule, violations: found }) => {
+    const reasons = new Map(found.map(({ index, reason }) => [index, reason]));
+    const lines = listCalls(trace, [...reasons.keys()], (index) => `- ${reasons.get(index)}`);
+    return [`Rule: ${rule}`, ...lines.map((line) => `  ${line}`)];
+  });
+  const marks = broken.flatMap(({ violations: found }) =>
+    found.map(({ index }) => ({ call: index, note: 'breaks a rule' })),
+  );
+  return {
+    summary: `The run broke ${count(broken.length, 'rule')}.`,
+    details: [...details, ...firstFew(broken.slice(3), ({ rule }) => `Rule: ${rule}`)],
+    views: [{ trace, marks }],
+  };
+}
+
+function explainHolding(traces: readonly Trace[], outcomes: readonly (readonly RuleOutcome[])[]): Explanation {
+  const lines = outcomes[0]!.map(({ rule }, place) => {
+    const triggered = outcomes.reduce((sum, ofRun) => sum + ofRun[place]!.triggered, 0);
+    return `Rule: ${rule} (applied to ${count(triggered, 'call')})`;
+  });
+  return {
+    summary: 'Expected a rule to be broken, but all hold.',
+    details: firstFew(lines, String),
+    views: traces.length === 1 ? [{ trace: traces[0]! }] : [],
+  };
+}

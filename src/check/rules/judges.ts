@@ -1,0 +1,69 @@
+import { CannotTellError, isCannotTell, toTraceError, UsageError } from '../../trace/errors.ts';
+import { clip, preview } from '../../trace/preview.ts';
+import { scrubText } from '../../trace/secrets.ts';
+import { isThenable } from '../../trace/values.ts';
+import { compare } from '../compare.ts';
+import { countBelow } from '../search.ts';
+import { requireWhole } from '../verdict.ts';
+import { groundingJudge } from './grounding.ts';
+import { describeKey, guarded, identityOf } from './keys.ts';
+import { pairJudge } from './pairs.ts';
+import type { Clause } from './rule.ts';
+import { type Judge, type Subject, wasRejected } from './subject.ts';
+
+type ClauseOf<Kind> = Extract<Clause, { kind: Kind }>;
+
+export function judgeFor(clause: Clause, subject: Subject): Judge {
+  switch (clause.kind) {
+    case 'never':
+      return () => 'it is forbidden';
+    case 'atMost':
+      return countJudge(clause, subject);
+    case 'afterUserSaid':
+      return consentJudge(clause, subject);
+    case 'groundedIn':
+      return groundingJudge(clause.argument, subject);
+    case 'satisfies':
+      return predicateJudge(clause, subject);
+    default:
+      return pairJudge(clause, subject);
+  }
+}
+
+function countJudge({ limit, per }: ClauseOf<'atMost'>, subject: Subject): Judge {
+  const seen = new Map<unknown, number>();
+  return (call) => {
+    const key = identityOf(per, call);
+    if (key === undefined) return wasRejected(call) ? undefined : subject.missingKey(per, call);
+    const nth = (seen.get(key) ?? 0) + 1;
+    seen.set(key, nth);
+    return nth > limit ? `it is number ${nth}${per.label && ` with ${describeKey(per, call)}`}` : undefined;
+  };
+}
+
+function consentJudge({ said }: ClauseOf<'afterUserSaid'>, { trace }: Subject): Judge {
+  requireWhole(trace, 'content');
+  const messages = trace.messages.filter(({ role }) => role === 'user');
+  if (messages.length === 0) {
+    throw new CannotTellError('the trace has no user message. Pass the input as text, or record a "message" event.');
+  }
+  return (call) => {
+    const latest = messages[countBelow(messages.length, (place) => messages[place]!.tick < call.requestedTick) - 1];
+    if (!latest) return 'the user had said nothing yet';
+    return compare(said, latest.text) ? undefined : `the latest user message was ${preview(latest.text, 100)}`;
+  };
+}
+
+function predicateJudge({ predicate }: ClauseOf<'satisfies'>, { trace }: Subject): Judge {
+  return (call) => {
+    let answer;
+    try {
+      answer = predicate(guarded(call), trace);
+    } catch (error) {
+      if (isCannotTell(error)) throw error;
+      return `the predicate threw: ${clip(scrubText(toTraceError(error).message), 160)}`;
+    }
+    if (isThenable(answer)) throw new UsageError('The predicate of satisfies must not be async.');
+    return answer ? undefined : `the predicate returned ${preview(answer)}`;
+  };
+}

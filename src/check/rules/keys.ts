@@ -1,0 +1,109 @@
+import { UsageError } from '../../trace/errors.ts';
+import { requireOptions } from '../../trace/options.ts';
+import { preview, previewField } from '../../trace/preview.ts';
+import type { ToolCall } from '../../trace/trace.ts';
+import { canonical, findUnknown, isList, isRecord, isUnknown, mapValues } from '../../trace/values.ts';
+import { lacking } from '../pattern.ts';
+
+/** A call whose arguments can be compared without a cast. Pass a type argument for more. */
+export type LooseCall<Args = Record<string, never>> = ToolCall<Args, Record<string, never>>;
+
+/** What identifies a call: an argument name (`a.b` looks inside), several of them, or a function of the call. */
+export type Key = string | readonly string[] | ((call: LooseCall) => unknown);
+
+/** How the rule's call is paired with the other: by one key, by a key each, or by the other's result or a field of it. */
+export type Same = Key | { call: Key; other: Key } | { call: Key; result: true | string };
+
+/** Reads a key from a call. */
+export interface KeyReader {
+  label: string;
+  /** The arguments that it reads. */
+  names: readonly string[];
+  /** `undefined` where the call has none. */
+  read(call: ToolCall): unknown;
+}
+
+/** Under this key every call is the same. */
+const NO_KEY: KeyReader = { label: '', names: [], read: () => true };
+
+export function keyReader(key: unknown, what: string): KeyReader {
+  if (key === undefined) return NO_KEY;
+  if (typeof key === 'function') {
+    return { label: 'key', names: [], read: (call) => computedKey(key as (call: ToolCall) => unknown, call) };
+  }
+  const names = isList(key) ? key : [key];
+  if (names.length === 0 || !names.every((name): name is string => typeof name === 'string' && name !== '')) {
+    throw new UsageError(`${what} must be an argument name, a list of names or a function, but is ${preview(key)}.`);
+  }
+  if (typeof key === 'string') return { label: key, names, read: (call) => valueAt(call.args, key) };
+  return {
+    label: names.join(' and '),
+    names,
+    read(call) {
+      const values = names.map((name) => valueAt(call.args, name));
+      return values.includes(undefined) ? undefined : values;
+    },
+  };
+}
+
+/** The readers for the rule's own call and for the other. */
+export function pairReaders(same: unknown): [own: KeyReader, other: KeyReader] {
+  if (!isRecord(same)) return [keyReader(same, 'same'), keyReader(same, 'same')];
+  requireOptions(same, ['call', 'other', 'result'], 'same');
+  const { call, other, result } = same;
+  const readsResult = result === true || typeof result === 'string';
+  if (call === undefined || (other === undefined) !== readsResult) {
+    throw new UsageError(`A pair in same must be { call, other } or { call, result }, but is ${preview(same)}.`);
+  }
+  if (!readsResult) return [keyReader(call, 'same.call'), keyReader(other, 'same.other')];
+  const read = (from: ToolCall): unknown =>
+    result === true ? (from.result ?? undefined) : valueAt(from.result, result);
+  return [keyReader(call, 'same.call'), { label: result === true ? 'result' : `result.${result}`, names: [], read }];
+}
+
+/** A key in a form that a Map compares by value: 7 is not "7", and key order does not matter. */
+export function identityOf(reader: KeyReader, call: ToolCall): unknown {
+  const value = reader.read(call);
+  if (typeof value !== 'object') return value;
+  const unheld = findUnknown(value);
+  if (unheld) throw lacking(call, unheld);
+  return `\0${canonical(value)}`;
+}
+
+export function describeKey(reader: KeyReader, call: ToolCall): string {
+  const value = reader.read(call);
+  return value === undefined ? `no ${reader.label}` : `${reader.label} ${previewField(reader.label, value, 60)}`;
+}
+
+/** `null` identifies nothing, so it counts as absent. */
+export function valueAt(value: unknown, path: string): unknown {
+  if (typeof value !== 'object' || value === null) return undefined;
+  const direct = (value as Record<string, unknown>)[path];
+  if (direct !== undefined && typeof direct !== 'function') return direct ?? undefined;
+  if (isUnknown(value)) return value;
+  const dot = path.indexOf('.');
+  return dot === -1 ? undefined : valueAt(valueAt(value, path.slice(0, dot)), path.slice(dot + 1));
+}
+
+function computedKey(key: (call: ToolCall) => unknown, call: ToolCall): unknown {
+  // A call with malformed arguments has no key, and is no reason for the user's function to crash.
+  return call.args === undefined ? undefined : (key(guarded(call)) ?? undefined);
+}
+
+/** The call as a user's function may see it: reading a value that the trace does not hold is "cannot tell". */
+export function guarded(call: ToolCall): ToolCall {
+  const guard = (value: unknown): unknown => {
+    if (!findUnknown(value)) return value;
+    const copy = (isList(value) ? value.map(guard) : mapValues(value as object, guard)) as object;
+    for (const [key, part] of Object.entries(value as object)) {
+      if (!isUnknown(part)) continue;
+      Object.defineProperty(copy, key, {
+        get() {
+          throw lacking(call, part);
+        },
+      });
+    }
+    return copy;
+  };
+  return findUnknown(call.args) || findUnknown(call.result) ? (guard(call) as ToolCall) : call;
+}

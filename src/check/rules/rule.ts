@@ -1,0 +1,144 @@
+import { UsageError } from '../../trace/errors.ts';
+import { requireFunction, requireInteger, requireOptions } from '../../trace/options.ts';
+import { clip, count, preview, SHOW } from '../../trace/preview.ts';
+import type { ToolCall, Trace } from '../../trace/trace.ts';
+import { isList, isRecord } from '../../trace/values.ts';
+import { describePattern, isRegExp, type Pattern, requirePattern } from '../pattern.ts';
+import { type Key, keyReader, type KeyReader, type LooseCall, pairReaders, type Same } from './keys.ts';
+
+export interface PairClause {
+  kind: 'after' | 'followedBy' | 'notAfter';
+  other: Pattern;
+  /** As the user gave it. */
+  same: Same | undefined;
+  ownKey: KeyReader;
+  otherKey: KeyReader;
+}
+
+/** What a rule demands of each call that triggers it. */
+export type Clause =
+  | { kind: 'never' }
+  | PairClause
+  | { kind: 'atMost'; limit: number; per: KeyReader }
+  | { kind: 'afterUserSaid'; said: RegExp | ((text: string) => boolean) }
+  | { kind: 'groundedIn'; argument: KeyReader }
+  | { kind: 'satisfies'; predicate: (call: ToolCall, trace: Trace) => unknown };
+
+/** Something that must hold for every call, across turns and sub-agents. */
+export interface Rule {
+  /** Its name, or else the rule in plain words. */
+  readonly description: string;
+  /** The same rule under a name of your own, for messages and reports. */
+  named(name: string): Rule;
+  toString(): string;
+  /** The rule as data. Not part of the public interface. */
+  readonly '~rule': { readonly trigger: Pattern; readonly clause: Clause };
+}
+
+/** What `rule.every(pattern)` can go on to demand. */
+export interface RuleBuilder {
+  /** A call of `other` had ended ok before this one was requested. */
+  after(other: Pattern, options?: { same?: Same }): Rule;
+  /** A call of `other` is requested after this one has finished, and ends ok. */
+  followedBy(other: Pattern, options?: { same?: Same }): Rule;
+  /** No call of `other` that ended ok was requested earlier, not even in the same reply. */
+  notAfter(other: Pattern, options?: { same?: Same }): Rule;
+  /** There are at most `limit` such calls, in all or for each key. */
+  atMost(limit: number, options?: { per?: Key }): Rule;
+  /** The latest user message matches. */
+  afterUserSaid(said: RegExp | ((text: string) => boolean)): Rule;
+  /** That argument appeared, as whole words, in a user message or in the result of an earlier call that ended ok. */
+  groundedIn(argument: Key): Rule;
+  /** The predicate returns true. */
+  satisfies<Args = Record<string, never>>(predicate: (call: LooseCall<Args>, trace: Trace) => boolean): Rule;
+}
+
+/** Builds rules, for `toFollow`, `violations` and the harness. */
+export const rule = {
+  /** No call matches, whatever its status. */
+  never(pattern: Pattern): Rule {
+    requirePattern(pattern);
+    return make(pattern, { kind: 'never' }, `never call ${describePattern(pattern)}`);
+  },
+
+  /** Starts a rule on each call that matches. It passes when none does. */
+  every(pattern: Pattern): RuleBuilder {
+    requirePattern(pattern);
+    const demand = (clause: Clause, words: string): Rule =>
+      make(pattern, clause, `every ${describePattern(pattern)} ${words}`);
+    const pair =
+      (kind: PairClause['kind'], verb: string): RuleBuilder['after'] =>
+      (other, options) => {
+        requirePattern(other);
+        const same = givenOption(options, 'same', kind) as Same | undefined;
+        const [ownKey, otherKey] = pairReaders(same);
+        const words = `${verb} ${describePattern(other)}${describePairing(ownKey, otherKey)}`;
+        return demand({ kind, other, same, ownKey, otherKey }, words);
+      };
+
+    return {
+      after: pair('after', 'comes after'),
+      followedBy: pair('followedBy', 'is followed by'),
+      notAfter: pair('notAfter', 'never comes after'),
+      atMost(limit, options) {
+        requireInteger(limit, "atMost's limit");
+        const per = keyReader(givenOption(options, 'per', 'atMost'), 'per');
+        const often = limit === 1 ? 'once' : count(limit, 'time');
+        return demand({ kind: 'atMost', limit, per }, `happens at most ${often}${per.label && ` per ${per.label}`}`);
+      },
+      afterUserSaid(said) {
+        if (!isRegExp(said) && typeof said !== 'function') {
+          throw new UsageError(
+            `afterUserSaid takes a RegExp, such as /\\byes\\b/i, or a function, not ${preview(said)}.`,
+          );
+        }
+        return demand({ kind: 'afterUserSaid', said }, `comes after the user said ${preview(said)}`);
+      },
+      groundedIn(key) {
+        const argument = keyReader(key ?? null, "groundedIn's argument");
+        return demand(
+          { kind: 'groundedIn', argument },
+          `takes its ${argument.label} from the user or an earlier result`,
+        );
+      },
+      satisfies(predicate) {
+        requireFunction(predicate, "satisfies' predicate");
+        const source = clip(String(predicate).replace(/\s+/g, ' '), 80);
+        return demand({ kind: 'satisfies', predicate: predicate as never }, `satisfies ${source}`);
+      },
+    };
+  },
+};
+
+/** A key that is present but undefined is a slip, and ignoring it would weaken the rule. */
+function givenOption(options: object | undefined, name: string, owner: string): unknown {
+  requireOptions(options, [name], owner);
+  return options && name in options ? ((options as Record<string, unknown>)[name] ?? null) : undefined;
+}
+
+function describePairing(own: KeyReader, other: KeyReader): string {
+  if (own.label === '') return '';
+  return own.label === other.label ? `, for the same ${own.label}` : `, whose ${other.label} is its ${own.label}`;
+}
+
+function make(trigger: Pattern, clause: Clause, description: string): Rule {
+  const toString = (): string => description;
+  const named = (name: string): Rule => {
+    if (typeof name !== 'string' || name === '') throw new UsageError(`named takes a name, not ${preview(name)}.`);
+    return make(trigger, clause, name);
+  };
+  return Object.freeze({ description, named, toString, '~rule': { trigger, clause }, [SHOW]: toString });
+}
+
+export function requireRules(rules: unknown): asserts rules is readonly Rule[] {
+  if (!isList(rules)) throw new UsageError(`Expected a list of rules, but received ${preview(rules)}.`);
+  for (const one of rules) {
+    if (isRecord(one) && '~rule' in one) continue;
+    if (isRecord(one) && 'followedBy' in one) {
+      throw new UsageError(
+        'rule.every(...) demands nothing yet. Go on with .after(...), .atMost(...) or another clause.',
+      );
+    }
+    throw new UsageError(`Expected a rule, made with rule.never or rule.every, but received ${preview(one)}.`);
+  }
+}

@@ -1,0 +1,45 @@
+import type { ToolCall, Trace } from '../../trace/trace.ts';
+import { requireKnownArgument } from '../known-names.ts';
+import { literalName, matchesCall, type Pattern } from '../pattern.ts';
+import type { KeyReader } from './keys.ts';
+
+/** Says why the call at an index breaks a clause, or returns nothing. It is asked in the order of the calls. */
+export type Judge = (call: ToolCall, index: number) => string | undefined;
+
+/** A trace, indexed once for all the rules. */
+export class Subject {
+  readonly trace: Trace;
+  private readonly byName = new Map<string, number[]>();
+  private readonly checkedKeys = new Set<KeyReader>();
+
+  constructor(trace: Trace) {
+    this.trace = trace;
+    const calls = trace.toolCalls;
+    for (let index = 0; index < calls.length; index++) {
+      const named = this.byName.get(calls[index]!.name);
+      if (named) named.push(index);
+      else this.byName.set(calls[index]!.name, [index]);
+    }
+  }
+
+  /** The indexes of the calls that match, in order. */
+  matching(pattern: Pattern): readonly number[] {
+    const calls = this.trace.toolCalls;
+    const name = literalName(pattern);
+    const candidates = name === undefined ? [...calls.keys()] : (this.byName.get(name) ?? []);
+    return typeof pattern === 'string' ? candidates : candidates.filter((index) => matchesCall(pattern, calls[index]!));
+  }
+
+  /** Why a call without its key breaks a rule. A key that is a slip for a real argument is misuse instead. */
+  missingKey(reader: KeyReader, call: ToolCall): string {
+    if (!this.checkedKeys.has(reader))
+      for (const name of reader.names) requireKnownArgument(name, call.name, this.trace);
+    this.checkedKeys.add(reader);
+    return `it has no ${reader.label}`;
+  }
+}
+
+/** Arguments too broken to run cannot repeat or undo anything, whichever key they meant. */
+export function wasRejected(call: ToolCall): boolean {
+  return call.status === 'invalid' && call.executed !== true;
+}

@@ -1,0 +1,142 @@
+import type { ToolCall } from '../../trace/trace.ts';
+import { isUnknown, kindOf } from '../../trace/values.ts';
+import { isExact } from '../compare.ts';
+import { type CallFields, matchesCall, type Pattern } from '../pattern.ts';
+
+/** The places at which patterns of one shape hold literal values, as a tree. `true` is a leaf. */
+type Shape = true | [key: string, shape: Shape][];
+
+interface Index {
+  shape: Shape;
+  /** Calls by their values at the shape's places. */
+  buckets: Map<string, number[]>;
+  /** Calls whose value there is not held. Any pattern may have to answer "cannot tell" for them. */
+  unheld: number[];
+}
+
+const NONE: readonly number[] = [];
+
+/**
+ * For each pattern, the calls that agree with all its literal values. Patterns of one shape share an index,
+ * so n literal patterns cost n, and equal ones get the very same list.
+ */
+export function candidatesFor(patterns: readonly Pattern[], calls: readonly ToolCall[]): (readonly number[])[] {
+  const indexes = new Map<string, Index>();
+  const byArgument = new ArgumentIndex(calls);
+  let latest: Index | undefined;
+
+  return patterns.map((pattern) => {
+    const fields = typeof pattern === 'string' ? { name: pattern } : pattern;
+    // Neighbouring patterns mostly have one shape, and checking that is cheaper than working it out again.
+    if (!latest || !hasShape(fields, latest.shape, true)) {
+      const shape = shapeOf(fields, true) ?? [];
+      const name = JSON.stringify(shape);
+      latest = indexes.get(name) ?? buildIndex(shape, calls, indexes.size < 4 ? undefined : byArgument.having(shape));
+      indexes.set(name, latest);
+    }
+    for (const index of latest.unheld) matchesCall(pattern, calls[index]!);
+    return latest.buckets.get(keyOf(fields, latest.shape)!) ?? NONE;
+  });
+}
+
+const isLiteral = (value: unknown): boolean =>
+  typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean' || typeof value === 'bigint';
+
+/** Fields of a pattern that a call has under the same name and that compare by equality. */
+const isIndexed = (key: string, value: unknown): boolean =>
+  key === 'args' || key === 'result' || (key !== 'executed' && typeof value === 'string');
+
+/** The object whose fields a pattern compares one by one, if it is one. */
+function fieldsIn(value: unknown): Record<string, unknown> | undefined {
+  if (typeof value !== 'object' || value === null) return undefined;
+  if ('asymmetricMatch' in value) {
+    return isExact(value) && !value['~exact'].defaults ? fieldsIn(value['~exact'].args) : undefined;
+  }
+  const isPlain = Array.isArray(value) || (kindOf(value) === 'Object' && !('toJSON' in value));
+  return isPlain ? (value as Record<string, unknown>) : undefined;
+}
+
+/** Deeper values are left to the comparison itself, which also ends the walk of a circular pattern. */
+const MOST_DEPTH = 8;
+
+function shapeOf(value: unknown, isTop: boolean, depth = 0): Shape | undefined {
+  if (isLiteral(value)) return true;
+  const fields = depth < MOST_DEPTH ? fieldsIn(value) : undefined;
+  const shape: [string, Shape][] = [];
+  for (const key in fields) {
+    const inner = isTop && !isIndexed(key, fields[key]) ? undefined : shapeOf(fields[key], false, depth + 1);
+    if (inner) shape.push([key, inner]);
+  }
+  return shape.length > 0 ? shape : undefined;
+}
+
+/** True only where the value is literals all through, at exactly the shape's places. */
+function hasShape(value: unknown, shape: Shape, isTop: boolean): boolean {
+  if (shape === true) return isLiteral(value);
+  const fields = fieldsIn(value);
+  let place = 0;
+  for (const key in fields) {
+    const part = shape[place++];
+    if (part?.[0] !== key || (isTop && !isIndexed(key, fields[key])) || !hasShape(fields[key], part[1], false))
+      return false;
+  }
+  return fields !== undefined && place === shape.length;
+}
+
+const UNHELD = '\0unheld';
+
+/** Equal values give equal keys. Unequal ones may too, since each candidate is compared afterwards. */
+function keyOf(value: unknown, shape: Shape): string | undefined {
+  if (typeof value !== 'object') return shape === true && value !== undefined ? `${value as string}` : undefined;
+  if (isUnknown(value)) return UNHELD;
+  if (shape === true || value === null) return undefined;
+  const fields = ('~exact' in value ? fieldsIn(value) : value) as Record<string, unknown>;
+  let key = '';
+  for (const [name, inner] of shape) {
+    const part = keyOf(fields[name], inner);
+    if (part === undefined || part === UNHELD) return part;
+    key += `${part}\0`;
+  }
+  return key;
+}
+
+function buildIndex(shape: Shape, calls: readonly ToolCall[], among: Iterable<number> = calls.keys()): Index {
+  const index: Index = { shape, buckets: new Map(), unheld: [] };
+  for (const place of among) {
+    const key = keyOf(calls[place], shape);
+    if (key === UNHELD) index.unheld.push(place);
+    else if (key !== undefined && !index.buckets.get(key)?.push(place)) index.buckets.set(key, [place]);
+  }
+  return index;
+}
+
+/** Calls by the names of their arguments, so that many shapes do not each scan every call. */
+class ArgumentIndex {
+  private readonly calls: readonly ToolCall[];
+  private byName: Map<string, number[]> | undefined;
+  private readonly unheld: number[] = [];
+
+  constructor(calls: readonly ToolCall[]) {
+    this.calls = calls;
+  }
+
+  /** The calls that have the rarest argument of a shape, or `undefined` for all calls. */
+  having(shape: Shape): number[] | undefined {
+    const args =
+      shape === true ? undefined : shape.find(([field]) => field === ('args' satisfies keyof CallFields))?.[1];
+    if (args === undefined || args === true) return undefined;
+    const byName = (this.byName ??= this.build());
+    const [rarest] = args.map(([name]) => byName.get(name) ?? []).sort((a, b) => a.length - b.length);
+    return [...rarest!, ...this.unheld];
+  }
+
+  private build(): Map<string, number[]> {
+    const byName = new Map<string, number[]>();
+    this.calls.forEach(({ args }, place) => {
+      if (isUnknown(args)) this.unheld.push(place);
+      else if (typeof args === 'object')
+        for (const name in args) if (!byName.get(name)?.push(place)) byName.set(name, [place]);
+    });
+    return byName;
+  }
+}

@@ -1,0 +1,63 @@
+import { count } from '../../trace/preview.ts';
+import type { ToolCall, Trace } from '../../trace/trace.ts';
+import { listCalls } from '../called.ts';
+import { UNMATCHED } from '../matching.ts';
+import type { Pattern } from '../pattern.ts';
+import { type Explanation, requireWhole, type Verdict } from '../verdict.ts';
+import { checkAnyOrder, explainFound, pairUp } from './any-order.ts';
+import { candidatesFor } from './candidates.ts';
+
+export function checkInParallel(trace: Trace, patterns: readonly Pattern[]): Verdict {
+  const calls = trace.toolCalls;
+  const relevant = new Set([...new Set(candidatesFor(patterns, calls))].flat());
+  for (const group of concurrentGroups(calls, [...relevant], patterns.length)) {
+    const paired = pairUp(
+      patterns,
+      group.map((index) => calls[index]!),
+    );
+    if (paired.includes(UNMATCHED)) continue;
+    return {
+      pass: true,
+      explain: () =>
+        explainFound(
+          trace,
+          Array.from(paired, (place) => group[place]!),
+          'in parallel',
+        ),
+    };
+  }
+
+  const inAnyOrder = checkAnyOrder(trace, patterns, false);
+  requireWhole(trace, 'calls');
+  const explain = (): Explanation => {
+    const wanted = `Expected ${count(patterns.length, 'call')} in parallel`;
+    if (!inAnyOrder.pass) return { ...inAnyOrder.explain(), summary: `${wanted}, but not all were made.` };
+    const found = [...pairUp(patterns, calls)].sort((a, b) => a - b);
+    const stepOf = (index: number): string => (calls[index]!.step === null ? '' : `in step ${calls[index]!.step}`);
+    return {
+      summary: `${wanted}, but they neither came in one model reply nor all overlapped in time.`,
+      details: listCalls(trace, found, stepOf),
+      views: [{ trace, marks: found.map((call) => ({ call, note: 'matches' })) }],
+    };
+  };
+  return { pass: false, explain };
+}
+
+/** A call that was never seen to run overlaps only with its own reply. */
+const endOf = (call: ToolCall): number => call.finishedTick ?? (call.executed ? Infinity : call.requestedTick);
+
+/** Intervals that overlap in pairs share a moment, so each largest group is what is open just before one ends. */
+function* concurrentGroups(calls: readonly ToolCall[], among: number[], least: number): Generator<number[]> {
+  const byStart = among.toSorted((a, b) => calls[a]!.requestedTick - calls[b]!.requestedTick || a - b);
+  const byEnd = among.toSorted((a, b) => endOf(calls[a]!) - endOf(calls[b]!) || 0);
+  const open = new Set<number>();
+  let started = 0;
+  for (const ending of byEnd) {
+    const before = started;
+    while (started < byStart.length && calls[byStart[started]!]!.requestedTick <= endOf(calls[ending]!)) {
+      open.add(byStart[started++]!);
+    }
+    if (started > before && open.size >= least) yield [...open];
+    open.delete(ending);
+  }
+}

@@ -1,0 +1,42 @@
+import { clip, count } from '../../trace/preview.ts';
+import type { Trace } from '../../trace/trace.ts';
+import { howItDiffers, nameCall } from '../closest.ts';
+import { requireKnownNames } from '../known-names.ts';
+import { describeCall, describePattern, fieldsOf, matchesCall, type Pattern } from '../pattern.ts';
+import { type Explanation, requireWhole, type Verdict } from '../verdict.ts';
+import { patternsIn, type StepNode } from './steps.ts';
+import { Walk } from './walk.ts';
+
+export function checkSequence(trace: Trace, sequence: StepNode): Verdict {
+  const patterns = patternsIn(sequence);
+  requireKnownNames(patterns, [trace]);
+  requireWhole(trace, 'calls');
+  const walk = new Walk(trace.toolCalls, patterns.length);
+  const ends = walk.ends(sequence, [0], {});
+  const pass = ends.includes(trace.toolCalls.length);
+
+  const explain = (): Explanation => {
+    if (pass) return { summary: 'Expected the calls not to fit the sequence, but they do.', views: [{ trace }] };
+    const position = ends.reduce((a, b) => Math.max(a, b), walk.furthest);
+    return explainMisfit(trace, position, position === walk.furthest ? walk.wanted : [], ends.includes(position));
+  };
+  return { pass, explain };
+}
+
+function explainMisfit(trace: Trace, position: number, wanted: Pattern[], couldEnd: boolean): Explanation {
+  const choices = [...new Set(wanted.slice(0, 50).map(describePattern)), ...(couldEnd ? ['no more calls'] : [])];
+  const expected = `Expected ${clip(choices.join(' or '), 300)}`;
+  const call = trace.toolCalls[position];
+  if (!call) {
+    return { summary: `${expected} next, but the run ended after ${count(position, 'call')}.`, views: [{ trace }] };
+  }
+  const [closest = []] = wanted
+    .filter((pattern) => matchesCall({ name: fieldsOf(pattern).name }, call))
+    .map((pattern) => howItDiffers(pattern, call))
+    .sort((a, b) => a.length - b.length);
+  return {
+    summary: `${expected}, but ${nameCall(trace, position)} is ${describeCall(call)}.`,
+    details: closest,
+    views: [{ trace, marks: [{ call: position, note: 'does not fit' }] }],
+  };
+}

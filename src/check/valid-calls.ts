@@ -1,0 +1,98 @@
+import type * as JsonSchema from '@cfworker/json-schema';
+import type { StandardSchemaV1 } from '@standard-schema/spec';
+import { CannotTellError, toTraceError, UsageError } from '../trace/errors.ts';
+import { lazyLibrary } from '../trace/library.ts';
+import { clip } from '../trace/preview.ts';
+import { isStandardSchema } from '../trace/schema.ts';
+import { scrubText } from '../trace/secrets.ts';
+import { encode } from '../trace/stored.ts';
+import type { Trace } from '../trace/trace.ts';
+import { findUnknown, isList, isRecord, isThenable, mapValues } from '../trace/values.ts';
+import { checkEveryCall, describeFailure } from './every-call.ts';
+import { lacking } from './pattern.ts';
+import type { Verdict } from './verdict.ts';
+
+/** Gives what is wrong with some arguments, if anything. */
+type Validate = (args: unknown) => string | undefined;
+
+const library = lazyLibrary<typeof JsonSchema>('@cfworker/json-schema');
+
+/** Whether the model's arguments fit each tool's schema. `schemas` adds to, or replaces, those in the trace. */
+export function checkValidCalls(trace: Trace, schemas: Readonly<Record<string, unknown>> = {}): Verdict {
+  const known = new Map([
+    ...trace.tools.map((tool) => [tool.name, tool.inputSchema] as const),
+    ...Object.entries(schemas),
+  ]);
+  const validators = new Map<string, Validate>();
+
+  return checkEveryCall(trace, {
+    fault: 'to break its schema',
+    note: 'invalid',
+    objection(call) {
+      if (call.executedBy === 'provider') return undefined;
+      if (call.rawArgs !== undefined) return 'has arguments that are not valid JSON';
+      const schema = known.get(call.name);
+      if (schema === undefined) {
+        if (call.status === 'invalid') return known.has(call.name) ? describeFailure(call) : 'names no known tool';
+        throw new CannotTellError(`${call.name} has no schema. Give the tool an \`inputSchema\`, or pass { schemas }.`);
+      }
+      const args = call.requestedArgs ?? call.args;
+      const unheld = findUnknown(args);
+      if (unheld) throw lacking(call, unheld);
+
+      if (!validators.has(call.name)) validators.set(call.name, validatorFor(schema, call.name));
+      const problem = validators.get(call.name)!(args);
+      if (problem !== undefined) return clip(scrubText(problem), 200);
+      return call.status === 'invalid' ? describeFailure(call) : undefined;
+    },
+  });
+}
+
+function validatorFor(schema: unknown, tool: string): Validate {
+  if (isStandardSchema(schema)) return (args) => standardProblem(schema, args, tool);
+  // The AI SDK wraps a JSON Schema in an object of its own, which as a schema would allow anything.
+  if (isRecord(schema) && isRecord(schema.jsonSchema)) return validatorFor(schema.jsonSchema, tool);
+  if (!isRecord(schema) && typeof schema !== 'boolean') {
+    throw new UsageError(`The schema of ${tool} is neither JSON Schema nor a Standard Schema.`);
+  }
+  const dialect = isRecord(schema) ? String(schema.$schema) : '';
+  const draft = dialect.includes('draft-04') ? '4' : /draft-0[67]/.test(dialect) ? '7' : '2020-12';
+  const validator = new (library().Validator)(plainSchema(schema) as JsonSchema.Schema, draft);
+
+  return (args) => {
+    try {
+      const { errors } = validator.validate(JSON.parse(JSON.stringify(encode(args))));
+      return errors.length === 0 ? undefined : describeSchemaError(errors);
+    } catch (error) {
+      throw new CannotTellError(`the schema of ${tool} cannot be used: ${toTraceError(error).message}`);
+    }
+  };
+}
+
+/** A copy, since the library writes to it, with OpenAPI's `nullable` and Gemini's capitals in JSON Schema's terms. */
+function plainSchema(schema: unknown): unknown {
+  if (isList(schema)) return schema.map(plainSchema);
+  if (!isRecord(schema)) return schema;
+  const copy = mapValues(schema, (value, key) => (key === 'const' || key === 'enum' ? value : plainSchema(value)));
+  if (typeof copy.type === 'string') copy.type = copy.type.toLowerCase();
+  return copy.nullable === true ? { anyOf: [{ ...copy, nullable: false }, { type: 'null' }] } : copy;
+}
+
+/** The library lists the enclosing failures too; the deepest says most. */
+function describeSchemaError(errors: JsonSchema.OutputUnit[]): string {
+  const depth = (error: JsonSchema.OutputUnit): number => error.keywordLocation.split('/').length;
+  const { instanceLocation, error, keyword } = errors.reduce((a, b) => (depth(b) > depth(a) ? b : a));
+  const path = decodeURI(instanceLocation).split('/').slice(1).join('.');
+  return `${path && `at ${path}: `}${keyword === 'false' ? 'This key is not allowed.' : error}`;
+}
+
+function standardProblem(schema: StandardSchemaV1, args: unknown, tool: string): string | undefined {
+  const result = schema['~standard'].validate(args);
+  if (isThenable(result)) {
+    result.then(undefined, () => {});
+    throw new CannotTellError(`the schema of ${tool} validates asynchronously. Pass a synchronous one in { schemas }.`);
+  }
+  const [issue] = result.issues ?? [];
+  const path = issue?.path?.map((part) => String(typeof part === 'object' ? part.key : part)).join('.');
+  return issue && `${path ? `at ${path}: ` : ''}${issue.message}`;
+}

@@ -1,0 +1,40 @@
+import { CannotTellError } from '../trace/errors.ts';
+import type { Gap, Trace } from '../trace/trace.ts';
+
+/** What a check found. A check that cannot tell throws `CannotTellError` instead. */
+export interface Verdict {
+  pass: boolean;
+  /** Why it failed or, for a negated assertion, why it passed. Built only when it is shown. */
+  explain(): Explanation;
+}
+
+export interface Explanation {
+  summary: string;
+  /** One line each. */
+  details?: string[];
+  views?: View[];
+}
+
+/** A run's timeline, with the places that matter marked. */
+export interface View {
+  trace: Trace;
+  label?: string;
+  marks?: Mark[];
+  /** Times differ from run to run, so they are shown only where they are the point. */
+  showTime?: boolean;
+}
+
+/** A note on a tool call, by its place in `toolCalls`, or on a model call, by its step. */
+export type Mark = { call: number; note: string } | { step: number; note: string };
+
+/** Throws "cannot tell" if the trace lacks this. Call it before any verdict that the missing part could overturn. */
+export function requireWhole(trace: Trace, missing: Gap['missing']): void {
+  const gap = trace.gaps.find((candidate) => candidate.missing === missing);
+  if (gap) throw new CannotTellError(gap.reason);
+}
+
+/** The first few lines, and a count of the rest. */
+export function firstFew<Item>(items: readonly Item[], line: (item: Item) => string, most = 5): string[] {
+  const lines = items.slice(0, most).map((item) => line(item));
+  return items.length > most ? [...lines, `… and ${(items.length - most).toLocaleString('en-US')} more`] : lines;
+}

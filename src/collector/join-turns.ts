@@ -1,0 +1,61 @@
+import { seal } from '../trace/stored.ts';
+import type { Trace } from '../trace/trace.ts';
+import { sumOfAll, totalSpend } from './metrics.ts';
+
+/** A later turn's trace added to a conversation's, with its ticks, steps and turns carried on. */
+export function joinTurn(whole: Trace, next: Trace): Trace {
+  const ticks = lastTick(whole);
+  const steps = whole.modelCalls.length;
+  const turns = lastTurn(whole);
+  const later = <Item extends { tick: number }>(item: Item): Item => ({ ...item, tick: item.tick + ticks });
+  const [before, after] = [whole.metrics, next.metrics];
+
+  return seal({
+    ...whole,
+    source: next.source === 'live' ? 'live' : whole.source,
+    output: next.output,
+    ...(whole.status === 'completed' && { status: next.status, error: next.error }),
+    messages: [
+      ...whole.messages,
+      ...next.messages.map((message) => ({ ...later(message), turn: message.turn + turns })),
+    ],
+    tools: [...new Map([...whole.tools, ...next.tools].map((tool) => [tool.name, tool])).values()],
+    toolCalls: [
+      ...whole.toolCalls,
+      ...next.toolCalls.map((call) => ({
+        ...call,
+        step: call.step === null ? null : call.step + steps,
+        turn: call.turn + turns,
+        requestedTick: call.requestedTick + ticks,
+        finishedTick: call.finishedTick === null ? null : call.finishedTick + ticks,
+      })),
+    ],
+    modelCalls: [
+      ...whole.modelCalls,
+      ...next.modelCalls.map((call) => ({ ...later(call), step: call.step + steps, turn: call.turn + turns })),
+    ],
+    attempts: [...whole.attempts, ...next.attempts.map(later)],
+    handoffs: [...whole.handoffs, ...next.handoffs.map(later)],
+    metrics: {
+      ...totalSpend([before, after].map((metrics) => ({ usage: metrics, costUsd: metrics.costUsd }))),
+      durationMs: sumOfAll([before.durationMs, after.durationMs]),
+      steps: sumOfAll([before.steps, after.steps]),
+    },
+    gaps: [...whole.gaps, ...next.gaps],
+    rules: [],
+  });
+}
+
+const highest = (values: number[], least: number): number => values.reduce((a, b) => Math.max(a, b), least);
+
+export function lastTick({ messages, modelCalls, attempts, handoffs, toolCalls }: Trace): number {
+  const ticks = [...messages, ...modelCalls, ...attempts, ...handoffs].map(({ tick }) => tick);
+  return highest([...ticks, ...toolCalls.map((call) => call.finishedTick ?? call.requestedTick)], 0);
+}
+
+function lastTurn({ messages, modelCalls, toolCalls }: Trace): number {
+  return highest(
+    [...messages, ...modelCalls, ...toolCalls].map(({ turn }) => turn),
+    1,
+  );
+}

@@ -1,0 +1,154 @@
+import { Run } from '../capture/run.ts';
+import { evaluateRules } from '../check/rules/evaluate.ts';
+import type { Rule } from '../check/rules/rule.ts';
+import { joinTurn, lastTick } from '../collector/join-turns.ts';
+import { openRecording } from '../doubles/recording/index.ts';
+import { UsageError } from '../trace/errors.ts';
+import { requireInteger, requireOptions } from '../trace/options.ts';
+import { preview } from '../trace/preview.ts';
+import { seal } from '../trace/stored.ts';
+import type { RuleOutcome, Trace } from '../trace/trace.ts';
+import { isList } from '../trace/values.ts';
+import { execute } from './execute.ts';
+import { LimitError } from './limits.ts';
+import type { AgentContext, Settings } from './options.ts';
+import { ruleFailure, unwrap, withRules } from './outcome.ts';
+import { type AgentFunction, type Outcome, Session } from './session.ts';
+
+/** Plays the user: gives the next message, or nothing to end. Its own model calls stay out of the agent's trace. */
+export type SimulatedUser<Input> = (soFar: {
+  /** The agent's latest answer. */
+  reply: string | undefined;
+  history: AgentContext['history'];
+}) => Input | null | undefined | Promise<Input | null | undefined>;
+
+/** Several turns with one agent. Rules, scripts, stubs and faults run on across them; limits apply to each. */
+export interface Conversation<Input, Tools = unknown, Output = unknown> {
+  /** Runs one turn and gives its trace. Rejects as `agent.run` does. */
+  send(input: Input): Promise<Trace<Tools, Output>>;
+  /** Sends each message of a list, or each that a function gives (20 at most by default), and gives the whole trace. */
+  play(user: readonly Input[] | SimulatedUser<Input>, options?: { maxTurns?: number }): Promise<Trace<Tools, Output>>;
+  /** All turns as one trace. Throws if a `followedBy` rule is still unmet, which no single turn can decide. */
+  trace(): Trace<Tools, Output>;
+}
+
+const looksAhead = (rule: Rule): boolean => rule['~rule'].clause.kind === 'followedBy';
+
+export function openConversation(agent: AgentFunction, settings: Settings): Conversation<unknown> {
+  const session = new Session(agent, settings);
+  const rules = settings.rules ?? [];
+  const eachTurn = rules.filter((rule) => !looksAhead(rule));
+  const history: AgentContext['history'] = [];
+  let whole: Trace | undefined;
+  let isBusy = false;
+
+  function judge(outcome: Outcome): Outcome {
+    const turn = withReply(outcome.trace);
+    const earlier = whole;
+    whole = earlier ? joinTurn(earlier, turn) : turn;
+    const first = earlier?.toolCalls.length ?? 0;
+    const [before] = earlier ? evaluateRules([earlier], eachTurn) : [];
+    const fresh = evaluateRules([whole], eachTurn)[0]!.map((found, place) => ({
+      ...found,
+      triggered: found.triggered - (before?.[place]!.triggered ?? 0),
+      violations: found.violations.filter(({ index }) => index >= first),
+    }));
+    return withRules(
+      { ...outcome, trace: turn },
+      fresh.map((found) => shifted(found, first)),
+      ruleFailure(whole, fresh),
+    );
+  }
+
+  async function send(input: unknown): Promise<Trace> {
+    if (isBusy) throw new UsageError('The previous turn has not finished. Did you forget `await`?');
+    isBusy = true;
+    try {
+      const outcome = await session.run(input, [...history], judge);
+      history.push({
+        role: 'user',
+        content: typeof input === 'string' ? input : (lastText(outcome.trace, 'user') ?? ''),
+      });
+      const reply =
+        typeof outcome.trace.output === 'string' ? outcome.trace.output : lastText(outcome.trace, 'assistant');
+      if (reply !== undefined) history.push({ role: 'assistant', content: reply });
+      return unwrap(outcome);
+    } finally {
+      isBusy = false;
+    }
+  }
+
+  function trace(): Trace {
+    if (!whole) throw new UsageError('The conversation has no turns yet. Await `send` or `play` first.');
+    const found = evaluateRules([whole], rules)[0]!;
+    const unmet = ruleFailure(
+      whole,
+      found.filter((_, place) => looksAhead(rules[place]!)),
+    );
+    const judged = withRules({ trace: whole }, found, ruleFailure(whole, found));
+    return unmet ? unwrap({ trace: judged.trace, error: unmet }) : judged.trace;
+  }
+
+  async function play(
+    user: readonly unknown[] | SimulatedUser<unknown>,
+    options?: { maxTurns?: number },
+  ): Promise<Trace> {
+    requireOptions(options, ['maxTurns'], 'play');
+    if (isList(user)) {
+      for (const input of user) await send(input);
+      return trace();
+    }
+    if (typeof user !== 'function')
+      throw new UsageError(`play takes a list of messages or a function, not ${preview(user)}.`);
+    const { maxTurns = 20 } = options ?? {};
+    requireInteger(maxTurns, 'maxTurns', 1);
+    for (let turn = 1; ; turn++) {
+      const input = await askUser(user, [...history], settings);
+      if (input == null) return trace();
+      if (turn > maxTurns) {
+        const error = new LimitError(
+          `The user was still talking after ${maxTurns} turns. \`maxTurns\` sets the limit.`,
+        );
+        return unwrap({ trace: whole!, error });
+      }
+      await send(input);
+    }
+  }
+
+  return { send, play, trace };
+}
+
+function shifted(found: RuleOutcome, first: number): RuleOutcome {
+  return { ...found, violations: found.violations.map(({ index, reason }) => ({ index: index - first, reason })) };
+}
+
+function lastText(trace: Trace, role: 'user' | 'assistant'): string | undefined {
+  return trace.messages.findLast((message) => message.role === role)?.text;
+}
+
+/** An answer that came from no model is still part of the conversation. */
+function withReply(turn: Trace): Trace {
+  if (typeof turn.output !== 'string' || lastText(turn, 'assistant') !== undefined) return turn;
+  const reply = { role: 'assistant', text: turn.output, turn: 1, tick: lastTick(turn) + 1 } as const;
+  return seal({ ...turn, messages: [...turn.messages, reply] });
+}
+
+/** The user gets a run of its own, so that its model calls are recorded and replayed too, but are not the agent's. */
+async function askUser(
+  user: SimulatedUser<unknown>,
+  history: AgentContext['history'],
+  settings: Settings,
+): Promise<unknown> {
+  const run = new Run({});
+  const { trial = 1 } = settings;
+  const recording = settings.recording
+    ? openRecording(settings.recording, { input: { user: history }, trial })
+    : undefined;
+  recording?.attach(run);
+  const reply = history.findLast(({ role }) => role === 'assistant')?.content;
+  const ending = await execute(run, () => user({ reply, history }));
+  recording?.finish(run, 'error' in ending);
+  run.closed = true;
+  if ('error' in ending) throw ending.error;
+  return ending.output;
+}

@@ -1,0 +1,55 @@
+import type { ToolSet } from '../capture/tools.ts';
+import { evaluateRules } from '../check/rules/evaluate.ts';
+import { requireFunction } from '../trace/options.ts';
+import type { Trace } from '../trace/trace.ts';
+import { type Conversation, openConversation } from './conversation.ts';
+import {
+  type AgentContext,
+  type HarnessOptions,
+  requireHarnessOptions,
+  type Settings,
+  withOverrides,
+} from './options.ts';
+import { ruleFailure, unwrap, withRules } from './outcome.ts';
+import { type AgentFunction, type Outcome, Session } from './session.ts';
+import { runTrials, type TrialOptions } from './trials.ts';
+
+/** An agent under test. */
+export interface Harness<Input = unknown, Tools = unknown, Output = unknown> {
+  /** Runs the agent. Rejects if it throws, a limit is hit or a rule is broken; the error has `.trace`. */
+  run(input: Input, overrides?: HarnessOptions): Promise<Trace<Tools, Output>>;
+  /** Resolves with the trace whatever happened. Only misuse rejects. */
+  tryRun(input: Input, overrides?: HarnessOptions): Promise<Trace<Tools, Output | undefined>>;
+  /** Runs the agent `count` times, and gives every trace, those of failed runs included. */
+  trials(input: Input, count: number, options?: TrialOptions): Promise<Trace<Tools, Output | undefined>[]>;
+  /** Starts a conversation of several turns. */
+  conversation(overrides?: HarnessOptions): Conversation<Input, Tools, Output>;
+  /** The options that it was made with. */
+  readonly options: Readonly<HarnessOptions>;
+}
+
+/** Puts an agent under test. Its model requests are captured as they are; `tools` adds what really ran. */
+export function harness<Input = unknown, Output = unknown, Tools extends ToolSet = never>(
+  agent: (input: Input, context: AgentContext<NoInfer<Tools>>) => Output,
+  options?: HarnessOptions<Tools>,
+): Harness<Input, [Tools] extends [never] ? unknown : Tools, Awaited<Output>>;
+export function harness(agent: AgentFunction, options: HarnessOptions = {}): Harness {
+  requireFunction(agent, 'The agent');
+  requireHarnessOptions(options, 'harness');
+
+  const runOnce = (input: unknown, settings: Settings): Promise<Outcome> =>
+    new Session(agent, settings).run(input, [], (outcome) => {
+      if (!settings.rules?.length) return outcome;
+      const found = evaluateRules([outcome.trace], settings.rules)[0]!;
+      return withRules(outcome, found, ruleFailure(outcome.trace, found));
+    });
+
+  const made: Harness = {
+    options,
+    run: async (input, overrides) => unwrap(await runOnce(input, withOverrides(options, overrides, 'run'))),
+    tryRun: async (input, overrides) => (await runOnce(input, withOverrides(options, overrides, 'tryRun'))).trace,
+    trials: (input, count, trialOptions) => runTrials(made, input, count, trialOptions),
+    conversation: (overrides) => openConversation(agent, withOverrides(options, overrides, 'conversation')),
+  };
+  return made;
+}

@@ -1,0 +1,24 @@
+import type { RunHook } from '../capture/run.ts';
+import { shared } from '../trace/shared.ts';
+import type { Trace } from '../trace/trace.ts';
+
+/** Hooks for every run of every harness. The reporters' set-up adds one. */
+export const everyRun = (): Set<RunHook> => shared('hooks', () => new Set<RunHook>());
+
+/** Learns what is decided about runs after they have ended. */
+export interface Observer {
+  onVerdict(trace: Trace, passed: boolean): void;
+  onJudgeRun(trace: Trace): void;
+}
+
+export const observers = (): Set<Observer> => shared('observers', () => new Set<Observer>());
+
+/** Tells the reporters how a trial fared. */
+export function noteVerdict(trace: Trace, passed: boolean): void {
+  for (const observer of observers()) observer.onVerdict(trace, passed);
+}
+
+/** Tells the reporters of a judge's own run, whose cost is not the agent's. */
+export function noteJudgeRun(trace: Trace): void {
+  for (const observer of observers()) observer.onJudgeRun(trace);
+}

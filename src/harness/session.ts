@@ -1,0 +1,143 @@
+import { recordInto } from '../capture/record.ts';
+import { Run, type RunHook } from '../capture/run.ts';
+import { definitionsOf, isWrapped, runnableNames, type ToolSet, wrapTools } from '../capture/tools.ts';
+import { openRecording } from '../doubles/recording/index.ts';
+import { scriptDouble } from '../doubles/script.ts';
+import { toolDoubles } from '../doubles/tool-doubles.ts';
+import { sinkHook } from '../observe/sink.ts';
+import { toTraceError } from '../trace/errors.ts';
+import type { ToolDefinition, Trace } from '../trace/trace.ts';
+import { type Ending, execute } from './execute.ts';
+import { everyRun } from './hooks.ts';
+import { enforceLimits } from './limits.ts';
+import { type AgentContext, RUN_HOOK, type Settings } from './options.ts';
+
+export type AgentFunction = (input: unknown, context: AgentContext) => unknown;
+
+/** A finished run, and what `run` would reject with. */
+export type Outcome = { trace: Trace; error?: unknown };
+
+interface Toolkit {
+  wrapped: ToolSet;
+  definitions: ToolDefinition[];
+  runnable: Set<string>;
+  /** Those that `traceTools` had wrapped already, so that the agent uses their wrapped form anyway. */
+  traced: Set<string>;
+}
+
+const toolkits = new WeakMap<ToolSet, Toolkit>();
+const NO_TOOLS: ToolSet = {};
+
+function toolkitOf(tools: ToolSet): Toolkit {
+  let toolkit = toolkits.get(tools);
+  if (!toolkit) {
+    const runnable = runnableNames(tools);
+    const traced = new Set([...runnable].filter((name) => isWrapped(tools[name])));
+    toolkits.set(tools, (toolkit = { wrapped: wrapTools(tools), definitions: definitionsOf(tools), runnable, traced }));
+  }
+  return toolkit;
+}
+
+/** One run, or the turns of one conversation: they share a script, stubs, faults and a recording. */
+export class Session {
+  private readonly agent: AgentFunction;
+  private readonly settings: Settings;
+  private readonly toolkit: Toolkit;
+  private readonly attachScript: ((run: Run) => void) | undefined;
+  private readonly attachToolDoubles: (run: Run) => void;
+  private recording: ReturnType<typeof openRecording> | undefined;
+
+  constructor(agent: AgentFunction, settings: Settings) {
+    this.agent = agent;
+    this.settings = settings;
+    this.toolkit = toolkitOf(settings.tools ?? NO_TOOLS);
+    this.attachScript = settings.script && scriptDouble(settings.script);
+    this.attachToolDoubles = toolDoubles(settings, {
+      declared: this.toolkit.definitions.map((tool) => tool.name),
+      // A function of one parameter never sees the context's tools.
+      wrapped: agent.length === 1 ? this.toolkit.traced : this.toolkit.runnable,
+    });
+  }
+
+  /** Runs the agent once. `judge` has the last word on the outcome; only misuse rejects. */
+  async run(input: unknown, history: AgentContext['history'], judge: (outcome: Outcome) => Outcome): Promise<Outcome> {
+    const { settings } = this;
+    const run = this.prepare(input);
+    const hooks: (RunHook | undefined)[] = [
+      ...everyRun(),
+      settings.sinks && sinkHook(settings.sinks),
+      settings[RUN_HOOK],
+    ];
+    const listeners = hooks.map((hook) => hook?.(run));
+
+    const cancelLimits = enforceLimits(run, settings.limits);
+    run.emit({ type: 'run-start', input });
+    if (typeof input === 'string') run.emit({ type: 'message', role: 'user', text: input });
+    const ending = await execute(run, () => this.agent(input, this.contextOf(run, history)));
+    cancelLimits();
+
+    const closed = this.close(run, ending);
+    let outcome = closed;
+    try {
+      outcome = judge(closed);
+    } finally {
+      for (const listener of listeners) if (listener) await listener(outcome.trace);
+    }
+    return outcome;
+  }
+
+  private prepare(input: unknown): Run {
+    const { settings, toolkit } = this;
+    const { trial = 1, metadata } = settings;
+    const run = new Run(settings.trial === undefined ? settings : { ...settings, metadata: { trial, ...metadata } });
+    run.builder.catalog.declare(toolkit.definitions);
+    if (toolkit.traced.size > 0) run.builder.catalog.watch(toolkit.traced);
+
+    // A script stands in for the model, so a recording has nothing to add.
+    if (this.attachScript) this.attachScript(run);
+    else if (settings.recording) (this.recording ??= openRecording(settings.recording, { input, trial })).attach(run);
+    this.attachToolDoubles(run);
+    return run;
+  }
+
+  private contextOf(run: Run, history: AgentContext['history']): AgentContext {
+    const { wrapped, runnable } = this.toolkit;
+    return {
+      history,
+      record: (event) => recordInto(run, event),
+      get signal() {
+        return run.signal;
+      },
+      get tools() {
+        if (runnable.size > 0) run.builder.catalog.watch(runnable);
+        return wrapped;
+      },
+    };
+  }
+
+  private close(run: Run, ending: Ending): Outcome {
+    try {
+      this.recording?.finish(run, 'error' in ending || run.stopped !== undefined);
+    } catch (error) {
+      run.stop(error as Error);
+    }
+    const failure = run.stopped ?? ('error' in ending ? ending : undefined);
+    run.builder.add({
+      type: 'run-end',
+      output: 'output' in ending ? ending.output : undefined,
+      error: failure && toTraceError(failure.error),
+      status: run.stopped?.status,
+    });
+    run.closed = true;
+    if (!failure) run.onLate = (what) => warnOfLateCall(run, what);
+    const trace = run.builder.trace();
+    return failure ? { trace, error: failure.error } : { trace };
+  }
+}
+
+function warnOfLateCall(run: Run, what: string): void {
+  run.onLate = undefined;
+  const advice =
+    'Await the work in the agent; if a shared queue carried it over from another run, wrap the job in `bind`.';
+  process.emitWarning(`A ${what} came after its run had ended, so no trace has it. ${advice}`, 'TracespecWarning');
+}

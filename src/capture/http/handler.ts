@@ -1,0 +1,90 @@
+// undici reports a response to a handler, in one of two protocols: Node 26 speaks the newer, and earlier lines the older.
+import type { Exchange } from './exchange.ts';
+import { readHeaders } from './headers.ts';
+import { headersOf, type WireResponse } from './model-double.ts';
+import { nextTurn } from './next-turn.ts';
+import { CUT } from './witness.ts';
+
+export type Handler = Record<string, ((...params: unknown[]) => unknown) | undefined>;
+
+const isNewer = (handler: Handler): boolean => typeof handler.onRequestStart === 'function';
+
+const CALLBACKS = {
+  either: ['onResponseStarted', 'onBodySent', 'onRequestSent'],
+  older: ['onConnect', 'onUpgrade', 'onHeaders', 'onData', 'onComplete', 'onError'],
+  newer: [
+    'onRequestStart',
+    'onRequestUpgrade',
+    'onResponseStart',
+    'onResponseData',
+    'onResponseEnd',
+    'onResponseError',
+  ],
+};
+
+/** A handler that tells the exchange of each event just before the original hears of it. */
+export function watching(handler: Handler, exchange: Exchange): Handler {
+  const begin = (status: unknown, given: unknown): void => {
+    const headers = readHeaders(given);
+    exchange.begin(status as number, headers['content-type'], headers['content-encoding']);
+  };
+  const watchers: Handler = {
+    onHeaders: begin,
+    onData: (chunk) => exchange.data(chunk as Uint8Array),
+    onComplete: () => exchange.end(),
+    onError: (error) => exchange.fail(error),
+    onResponseStart: (_controller, status, headers) => begin(status, headers),
+    onResponseData: (_controller, chunk) => exchange.data(chunk as Uint8Array),
+    onResponseEnd: () => exchange.end(),
+    onResponseError: (_controller, error) => exchange.fail(error),
+  };
+
+  const watched: Handler = {};
+  for (const name of [...CALLBACKS.either, ...CALLBACKS[isNewer(handler) ? 'newer' : 'older']]) {
+    const watcher = watchers[name];
+    if (!watcher && !handler[name]) continue;
+    watched[name] = (...params) => {
+      watcher?.(...params);
+      return handler[name]?.(...params);
+    };
+  }
+  return watched;
+}
+
+export function reject(handler: Handler, error: unknown): void {
+  if (isNewer(handler)) handler.onResponseError?.(null, error);
+  else handler.onError?.(error);
+}
+
+/** Plays a response to a handler as a connection would. */
+export async function respond(handler: Handler, response: WireResponse): Promise<void> {
+  const headers = headersOf(response);
+  const rawHeaders = Object.entries(headers).flatMap((pair) => pair.map((text) => Buffer.from(text)));
+  let isOver = false;
+  const abort = (reason: unknown): void => {
+    if (isOver) return;
+    isOver = true;
+    reject(handler, reason);
+  };
+  const resume = (): void => {};
+  const controller = { abort, pause: resume, resume, rawHeaders, rawTrailers: [] };
+  const send = (older: [string, ...unknown[]], newer: [string, ...unknown[]]): void => {
+    if (isOver) return;
+    if (isNewer(handler)) handler[newer[0]]?.(controller, ...newer.slice(1));
+    else handler[older[0]]?.(...older.slice(1));
+  };
+
+  await nextTurn();
+  const body = Buffer.from(response.body);
+  send(['onConnect', abort], ['onRequestStart', {}]);
+  send(['onHeaders', response.status, rawHeaders, resume, ''], ['onResponseStart', response.status, headers, '']);
+  if (body.length > 0) send(['onData', body], ['onResponseData', body]);
+  if (response.cut) {
+    // An error discards what the reader has not taken yet.
+    await nextTurn();
+    await nextTurn();
+    abort(new Error(CUT));
+  }
+  send(['onComplete', []], ['onResponseEnd', {}]);
+  isOver = true;
+}

@@ -1,0 +1,73 @@
+import { REDACTED, scrubText } from '../../trace/secrets.ts';
+import { isList, isRecord } from '../../trace/values.ts';
+import { embeddedJson } from './embedded-json.ts';
+
+type Path = (string | number)[];
+
+export interface Difference {
+  path: Path;
+  recorded: unknown;
+  actual: unknown;
+}
+
+/** Called with each difference; the comparison goes on while it returns true. */
+type Report = (difference: Difference) => boolean;
+
+/** Whether a request is the recorded one, whatever its key order and whatever credentials it carries. */
+export function matches(recorded: unknown, actual: unknown): boolean {
+  return walk(recorded, actual, [], () => false);
+}
+
+export function differences(recorded: unknown, actual: unknown, limit: number): Difference[] {
+  const found: Difference[] = [];
+  walk(recorded, actual, [], (difference) => found.push(difference) < limit);
+  return found;
+}
+
+function walk(recorded: unknown, actual: unknown, path: Path, report: Report): boolean {
+  if (recorded === actual) return true;
+  const into = (key: string | number, inRecorded: unknown, inActual: unknown): boolean =>
+    inRecorded === inActual || walk(inRecorded, inActual, [...path, key], report);
+
+  if (isList(recorded) && isList(actual)) {
+    const longer = recorded.length > actual.length ? recorded : actual;
+    return longer.every((_, index) => into(index, recorded[index], actual[index]));
+  }
+  if (isRecord(recorded) && isRecord(actual)) {
+    return (
+      Object.keys(recorded).every((key) => into(key, recorded[key], actual[key])) &&
+      Object.keys(actual).every((key) => Object.hasOwn(recorded, key) || into(key, undefined, actual[key]))
+    );
+  }
+  if (typeof recorded === 'string' && typeof actual === 'string') {
+    const [before, after] = [embeddedJson(recorded), embeddedJson(actual)];
+    if (before && after && longNumbers(recorded) === longNumbers(actual)) return walk(before, after, path, report);
+    if (recorded.includes(REDACTED) && fillsBlanks(recorded, actual)) return true;
+  }
+  return report({ path, recorded, actual });
+}
+
+/** Parsing rounds these, which could make two ids one. */
+function longNumbers(json: string): string {
+  const numbers = json.match(/(?<=[:,[]\s{0,40}-?)\d{16,}(?=\s*[,\]}])/g) ?? [];
+  return numbers
+    .map((digits) => (Number.isSafeInteger(Number(digits)) ? '' : digits))
+    .sort()
+    .join('');
+}
+
+/** A replay has a dummy key, or none, where the recording had a real one: a blank stands for any one word. */
+function fillsBlanks(recorded: string, actual: string): boolean {
+  if (recorded === REDACTED || recorded === scrubText(actual)) return true;
+  const [first, ...rest] = recorded.split(REDACTED) as [string, ...string[]];
+  if (!actual.startsWith(first)) return false;
+
+  let at = first.length;
+  return rest.every((part, index) => {
+    const start = index === rest.length - 1 ? actual.length - part.length : actual.indexOf(part, at);
+    const blank = actual.slice(at, start);
+    const fits = start >= at && actual.startsWith(part, start) && !(actual[at - 1] === '"' ? /"/ : /\s/).test(blank);
+    at = start + part.length;
+    return fits;
+  });
+}

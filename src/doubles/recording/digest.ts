@@ -1,0 +1,8 @@
+import type * as Crypto from 'node:crypto';
+import { lazyLibrary } from '../../trace/library.ts';
+
+const crypto = lazyLibrary<typeof Crypto>('node:crypto');
+
+export function sha256(content: string | Uint8Array): string {
+  return crypto().createHash('sha256').update(content).digest('hex');
+}

@@ -1,0 +1,71 @@
+import { isUtf8 } from 'node:buffer';
+import type * as Sse from 'eventsource-parser';
+import { toText } from '../../capture/http/bytes.ts';
+import { isSecretParameter } from '../../capture/http/headers.ts';
+import type { WireRequest, WireResponse } from '../../capture/http/model-double.ts';
+import { readJson } from '../../capture/http/request.ts';
+import { lazyLibrary } from '../../trace/library.ts';
+import { sha256 } from './digest.ts';
+import type { HttpExchange, StoredEvent, StoredResponse } from './recording.ts';
+
+const sse = lazyLibrary<typeof Sse>('eventsource-parser');
+
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+/** All that identifies a request. Headers are left out, as they hold credentials and the SDK's version. */
+export function storeRequest({ method, url, contentType, raw, body }: WireRequest): HttpExchange['request'] {
+  const head = { method, url: stableAddress(url) };
+  if (body !== undefined) return { ...head, json: body };
+  if (raw === undefined || raw.length === 0) return head;
+
+  // An upload is kept as a digest, without the random boundary between its parts.
+  const boundary = /boundary="?([^";]+)/.exec(contentType)?.[1];
+  if (boundary) return { ...head, sha256: sha256(Buffer.from(raw).toString('latin1').replaceAll(boundary, '')) };
+  return typeof raw === 'string' || isUtf8(raw) ? { ...head, text: toText(raw) } : { ...head, sha256: sha256(raw) };
+}
+
+/** Without credentials, and without the port of a local server, which is often a new one each time. */
+function stableAddress(url: URL): string {
+  const origin = LOOPBACK.test(url.hostname) ? `${url.protocol}//localhost` : url.origin;
+  if (!url.search) return origin + url.pathname;
+  const query = new URLSearchParams([...url.searchParams].filter(([name]) => !isSecretParameter(name)));
+  query.sort();
+  return origin + url.pathname + (query.size > 0 ? `?${query.toString()}` : '');
+}
+
+export function storeResponse({ status, contentType, body, cut }: WireResponse): StoredResponse {
+  const head = { status, contentType, ...(cut && { cut }) };
+  const isTextual = typeof body === 'string' || /json|^text\//i.test(contentType) || isUtf8(body);
+  if (!isTextual) return { ...head, base64: Buffer.from(body).toString('base64') };
+
+  const text = toText(body);
+  const json = readJson(text.trim());
+  if (json !== undefined) return { ...head, json };
+  const events = splitEvents(cut ? text : `${text}\n\n`);
+  return events.length > 0 ? { ...head, events } : { ...head, text };
+}
+
+function splitEvents(text: string): StoredEvent[] {
+  const events: StoredEvent[] = [];
+  const onEvent = ({ event, data }: Sse.EventSourceMessage): void => {
+    const json = readJson(data);
+    events.push(json === undefined ? { event, text: data } : { event, data: json });
+  };
+  sse().createParser({ onEvent }).feed(text);
+  return events;
+}
+
+export function restoreResponse({ response, at, durationMs }: HttpExchange): WireResponse {
+  const { status, contentType, cut } = response;
+  return { status, contentType, cut, body: bodyOf(response), original: { at: Date.parse(at), durationMs } };
+}
+
+function bodyOf({ json, events, text, base64 }: StoredResponse): string | Uint8Array {
+  if (events) return events.map(eventText).join('');
+  return json === undefined ? (text ?? Buffer.from(base64!, 'base64')) : JSON.stringify(json);
+}
+
+function eventText({ event, data, text }: StoredEvent): string {
+  const lines = text === undefined ? JSON.stringify(data) : text.replaceAll('\n', '\ndata: ');
+  return `${event ? `event: ${event}\n` : ''}data: ${lines}\n\n`;
+}

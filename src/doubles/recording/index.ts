@@ -1,0 +1,26 @@
+import type { Run } from '../../capture/run.ts';
+import { currentMode, type RecordingOption, settingsOf } from './options.ts';
+import { RecordingSession } from './session.ts';
+import { type RunIdentity, slotFor } from './slot.ts';
+import { noteRan } from './usage-log.ts';
+
+export { type RecordingOption, requireRecording } from './options.ts';
+
+/** The recording of one run, or of all the runs of one conversation. */
+export interface OpenRecording {
+  /** Call it before the agent starts, and after stubs and faults are attached: they are not recorded. */
+  attach(run: Run): void;
+  /** Gives the run its duration, and saves what is new. */
+  finish(run: Run, failed: boolean): void;
+}
+
+const LIVE: OpenRecording = { attach() {}, finish() {} };
+
+export function openRecording(option: RecordingOption, identity: RunIdentity): OpenRecording {
+  const mode = currentMode();
+  if (mode === 'live') return LIVE;
+  const settings = settingsOf(option);
+  const slot = slotFor(settings, identity, mode);
+  noteRan(slot);
+  return new RecordingSession(settings, slot, mode);
+}

@@ -1,0 +1,101 @@
+import { count, preview } from '../../trace/preview.ts';
+import { type Difference, differences, matches } from './compare.ts';
+import { listFolder, peekRecording, shown } from './folder.ts';
+import { isToolRequest, type RecordedRequest } from './recording.ts';
+import { redact } from './redact.ts';
+import type { Position, Replayer } from './replayer.ts';
+import type { Slot } from './slot.ts';
+
+const MAX_SHOWN = 5;
+const MAX_COUNTED = 100;
+const MAX_FILES = 100;
+const WIDTH = 100;
+const CONTEXT = 30;
+
+/** Why no recording answers a request, with its differences from the closest one that was recorded. */
+export function explainMiss(actual: RecordedRequest, replayer: Replayer, slot: Slot): string {
+  const request = redact(actual);
+  const what = isToolRequest(request)
+    ? `the call ${request.tool}(${preview(request.args)})`
+    : `${request.method} ${request.url}`;
+
+  const { current } = replayer;
+  const times = current?.recording.exchanges.filter((exchange) => matches(exchange.request, actual)).length;
+  if (times) {
+    const recorded = `${shown(current.file.path)} has it ${count(times, 'time')}`;
+    return `The recording is used up: the agent repeated ${what}, and ${recorded}.`;
+  }
+
+  const own = [...replayer.positions()];
+  const headline =
+    own.length > 0
+      ? `No recording matches ${what}.`
+      : `${shown(slot.folder)} has no recording of ${subjectOf(slot)}, to answer ${what}.`;
+  const closest = closestTo(request, own.length > 0 ? own : others(slot));
+  if (!closest) {
+    const recorded = current && `${count(current.recording.exchanges.length, 'request')}`;
+    return current ? `${headline} ${shown(current.file.path)} is used up after ${recorded}.` : headline;
+  }
+
+  const { position, number, found } = closest;
+  const source = `request ${number} of ${shown(position.file.path)}`;
+  if (found.length === 0) return `${headline}\nIt is the same as ${source}, which is for another input or trial.`;
+  const more = found.length > MAX_SHOWN ? ['  and more'] : [];
+  return [headline, `The closest is ${source}:`, ...found.slice(0, MAX_SHOWN).flatMap(describe), ...more].join('\n');
+}
+
+function subjectOf({ name, input, trial }: Slot): string {
+  return `${name === undefined ? 'the input ' : ''}${preview(name ?? redact(input))}${trial > 1 ? `, trial ${trial}` : ''}`;
+}
+
+/** When the input itself has changed, the same test's recordings are the likeliest to show how. */
+function others(slot: Slot): Position[] {
+  const files = [...listFolder(slot.folder).values()].flat();
+  const own = files.filter((file) => file.owner === slot.owner);
+  return (own.length > 0 ? own : files).slice(0, MAX_FILES).flatMap((file) => {
+    const recording = peekRecording(file.path);
+    return recording ? [{ file, recording, unused: new Set(recording.exchanges) }] : [];
+  });
+}
+
+function closestTo(
+  request: RecordedRequest,
+  positions: readonly Position[],
+): { position: Position; number: number; found: Difference[] } | undefined {
+  let closest;
+  let least = Infinity;
+  for (const position of positions) {
+    for (const [index, exchange] of position.recording.exchanges.entries()) {
+      if (!position.unused.has(exchange) || isToolRequest(exchange.request) !== isToolRequest(request)) continue;
+      const found = differences(exchange.request, request, MAX_COUNTED);
+      const distance = found.reduce((sum, difference) => sum + weightOf(difference), 0);
+      if (distance < least) [closest, least] = [{ position, number: index + 1, found }, distance];
+    }
+  }
+  return closest;
+}
+
+/** Text that begins alike is nearer than text that does not, and a missing part is further than either. */
+function weightOf({ recorded, actual }: Difference): number {
+  if (typeof recorded !== 'string' || typeof actual !== 'string') return 2;
+  return 1.5 - sharedStart(recorded, actual) / Math.max(recorded.length, actual.length);
+}
+
+function sharedStart(a: string, b: string): number {
+  let length = 0;
+  while (length < a.length && a[length] === b[length]) length++;
+  return length;
+}
+
+function describe({ path, recorded, actual }: Difference): string[] {
+  const steps = (path[0] === 'json' && path.length > 1 ? path.slice(1) : path).map((key) =>
+    typeof key === 'string' && /^[\w$-]+$/.test(key) ? `.${key}` : `[${preview(key)}]`,
+  );
+  const areTexts = typeof recorded === 'string' && typeof actual === 'string';
+  const start = areTexts ? sharedStart(recorded, actual) - CONTEXT : 0;
+  const show = (value: unknown): string => {
+    if (value === undefined) return 'nothing';
+    return preview(start > CONTEXT ? `…${(value as string).slice(start)}` : value, WIDTH);
+  };
+  return [`  ${steps.join('').replace(/^\./, '')}`, `    recorded  ${show(recorded)}`, `    now       ${show(actual)}`];
+}

@@ -1,0 +1,51 @@
+import { UsageError } from '../../trace/errors.ts';
+import { requireOneOf, requireOptions } from '../../trace/options.ts';
+import { preview } from '../../trace/preview.ts';
+import { isList, isRecord, kindOf } from '../../trace/values.ts';
+
+/** A RegExp masks the text that it matches, and a string masks every field of that name. */
+export type Mask = readonly (RegExp | string)[];
+
+/** Where and what to record. */
+export interface RecordingSettings {
+  folder: string;
+  /** Tools whose results are recorded too. On replay their bodies do not run. */
+  tools?: readonly string[] | undefined;
+  /** Parts of requests that change from run to run, such as dates. */
+  mask?: Mask | undefined;
+  /** Identifies the recording, in place of the run's input and test. */
+  name?: string | undefined;
+}
+
+/** A folder to record into and replay from, or that folder with more settings. */
+export type RecordingOption = string | RecordingSettings;
+
+/** `auto` replays what exists and records what is missing. */
+export type Mode = 'replay' | 'record' | 'live' | 'auto';
+
+export const settingsOf = (option: RecordingOption): RecordingSettings =>
+  typeof option === 'string' ? { folder: option } : option;
+
+export function requireRecording(option: unknown): asserts option is RecordingOption {
+  if (typeof option !== 'string') requireOptions(option ?? null, ['folder', 'tools', 'mask', 'name'], 'recording');
+  const { folder, tools = [], mask = [], name } = settingsOf(option as RecordingOption);
+  const check = (isValid: boolean, key: string, expected: string, value: unknown): void => {
+    if (!isValid) throw new UsageError(`recording.${key} must be ${expected}, but is ${preview(value)}.`);
+  };
+  const isPattern = (value: unknown): boolean => isRecord(value) && kindOf(value) === 'RegExp';
+
+  check(isText(folder), 'folder', 'the path of a folder', folder);
+  check(isList(tools) && tools.every(isText), 'tools', 'a list of tool names', tools);
+  const isMask = isList(mask) && mask.every((part) => isText(part) || isPattern(part));
+  check(isMask, 'mask', 'a list of RegExps and field names', mask);
+  check(name === undefined || isText(name), 'name', 'some text', name);
+}
+
+const isText = (value: unknown): boolean => typeof value === 'string' && value !== '';
+
+export function currentMode(): Mode {
+  const { TRACESPEC_MODE: mode, CI } = process.env;
+  if (!mode) return CI && !/^(false|0)$/i.test(CI) ? 'replay' : 'auto';
+  requireOneOf(mode, ['replay', 'record', 'live'], 'TRACESPEC_MODE');
+  return mode;
+}

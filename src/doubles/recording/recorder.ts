@@ -1,0 +1,117 @@
+import { rmSync } from 'node:fs';
+import type { Outcome } from '../../capture/http/model-double.ts';
+import { now } from '../../trace/clock.ts';
+import { canonical } from '../../trace/values.ts';
+import { matches } from './compare.ts';
+import { pathFor, peekRecording, type RecordingFile, writeRecording } from './folder.ts';
+import { storeResponse } from './http-exchange.ts';
+import type { Mode } from './options.ts';
+import { type HttpExchange, isToolRequest, type Recorded, type RecordedRequest } from './recording.ts';
+import { type Recording, RECORDING_VERSION } from './recording.ts';
+import { redact } from './redact.ts';
+import { digestOf, isOwn, type Slot } from './slot.ts';
+
+/** A request, and its exchange once that has ended. */
+export interface LogLine {
+  request: RecordedRequest;
+  exchange?: Recorded;
+  /** The HTTP status of a request that failed or is still under way: 0 where there is none, 200 for a broken reply. */
+  failure?: number | undefined;
+}
+
+/** These say that the request was wrong, so asking again would give the same. */
+const isVerdict = (status: number): boolean => [400, 404, 413, 422].includes(status);
+const isUnauthorized = (status: number | undefined): boolean => status === 401 || status === 403;
+
+/** Collects the exchanges of a run, and saves them if they are worth replaying. */
+export class Recorder {
+  readonly log: LogLine[] = [];
+  readonly durationsMs: number[] = [];
+  private readonly slot: Slot;
+  private readonly mode: Mode;
+  /** What an earlier turn of this conversation saved. */
+  private savedAs: string | undefined;
+
+  constructor(slot: Slot, mode: Mode) {
+    this.slot = slot;
+    this.mode = mode;
+  }
+
+  listenTo(request: HttpExchange['request']): (outcome: Outcome) => void {
+    const line: LogLine = { request, failure: 0 };
+    this.log.push(line);
+    return ({ response, at, durationMs, failed, isAbandoned }) => {
+      line.failure = failed ? (response?.status ?? 0) : undefined;
+      // The request that follows a redirect has a line of its own.
+      if (!response || (response.status >= 300 && response.status < 400)) return;
+      // A replay leaves it to the agent to stop reading.
+      const stored = storeResponse({ ...response, cut: response.cut && !isAbandoned });
+      line.exchange = { request, at: new Date(at).toISOString(), durationMs, response: stored };
+    };
+  }
+
+  save(runFailed: boolean): void {
+    const { slot, log } = this;
+    const exchanges = log.flatMap(({ exchange }) => exchange ?? []);
+    if (exchanges.length === 0) return;
+    const hasOlder = slot.files.some((file) => file.owner === slot.owner);
+    if (this.wasRefused()) {
+      // An outage or a bad key would be replayed for ever, so it is kept only on request and where nothing is lost.
+      if (this.mode !== 'record' || hasOlder || log.some(({ failure }) => isUnauthorized(failure))) return;
+    } else if (runFailed && this.mode === 'record' && slot.files.some((file) => isOwn(file, slot))) {
+      return;
+    }
+
+    const { input, spec, test } = slot;
+    const recordedAt = new Date(now()).toISOString();
+    const { name, ...content } = redact({ name: slot.name, test, input, durationsMs: this.durationsMs, exchanges });
+    const recording: Recording = { tracespecRecording: RECORDING_VERSION, recordedAt, spec, ...content };
+    const digest = digestOf(content.exchanges.map(identityOf), 6);
+    const path = pathFor(slot.folder, slugOf(name ?? content.input, slot.trial), { ...slot, content: digest });
+    writeRecording(path, recording);
+
+    const replaced = this.mode === 'record' ? slot.files.filter((file) => this.replaces(file, recording, digest)) : [];
+    for (const old of [this.savedAs, ...replaced.map((file) => file.path)]) {
+      if (old && old !== path) rmSync(old, { force: true });
+    }
+    this.savedAs = path;
+  }
+
+  /** Whether the provider ended the run, or failed a request that never succeeded later. */
+  private wasRefused(): boolean {
+    const lines = this.log.filter(({ request }) => !isToolRequest(request));
+    if (lines.at(-1)?.failure !== undefined) return true;
+    return lines.some(({ request, failure }, index) => {
+      if (failure === undefined || failure === 200 || isVerdict(failure)) return false;
+      return !lines.slice(index + 1).some((later) => later.failure === undefined && matches(request, later.request));
+    });
+  }
+
+  /** Only a recording that is surely an older one of this very run. */
+  private replaces(file: RecordingFile, recording: Recording, digest: string): boolean {
+    const { slot } = this;
+    if (file.owner !== slot.owner) return false;
+    if (file.content === digest) return true;
+    if (!isOwn(file, slot)) return false;
+    const old = peekRecording(file.path);
+    if (!old) return true;
+    // A conversation is saved after each turn, and may be killed before it has got as far as the old one.
+    if (old.durationsMs.length > recording.durationsMs.length) return false;
+    const isNamed = slot.test !== undefined || slot.name !== undefined;
+    return isNamed || matches(old.exchanges[0]?.request, recording.exchanges[0]!.request);
+  }
+}
+
+/** Two recordings of a run are versions of each other if they differ only in what the model finally said. */
+function identityOf({ request, response }: Recorded): unknown {
+  return isToolRequest(request) ? [request, response] : request;
+}
+
+function slugOf(subject: unknown, trial: number): string {
+  const text = typeof subject === 'string' ? subject : canonical(subject ?? '');
+  const words = text
+    .slice(0, 200)
+    .toLowerCase()
+    .match(/[a-z\d]+/g) ?? ['run'];
+  return words.join('-').slice(0, 40).replace(/-$/, '') + (trial > 1 ? `.trial-${trial}` : '');
+}

@@ -1,0 +1,128 @@
+// The stored form of a recording.
+import { toTraceError } from '../../trace/errors.ts';
+import { preview } from '../../trace/preview.ts';
+import { decode } from '../../trace/stored.ts';
+import { isList, isRecord } from '../../trace/values.ts';
+
+export const RECORDING_VERSION = 1;
+
+/** One run, or one conversation. */
+export interface Recording {
+  tracespecRecording: typeof RECORDING_VERSION;
+  recordedAt: string;
+  /** The spec's path from the recording's folder, and the test's titles, as far as the runner gave them. */
+  spec?: string | undefined;
+  test?: readonly string[] | undefined;
+  input?: unknown;
+  /** One for each turn. */
+  durationsMs: readonly number[];
+  exchanges: readonly Recorded[];
+}
+
+export type Recorded = HttpExchange | ToolExchange;
+export type RecordedRequest = Recorded['request'];
+
+export interface HttpExchange {
+  request: { method: string; url: string; json?: unknown; text?: string; sha256?: string };
+  at: string;
+  durationMs: number;
+  response: StoredResponse;
+}
+
+/** It has one of `json`, `events`, `text` and `base64`. */
+export interface StoredResponse {
+  status: number;
+  contentType: string;
+  cut?: true;
+  json?: unknown;
+  events?: readonly StoredEvent[];
+  text?: string;
+  base64?: string;
+}
+
+/** `text` is data that is not JSON. */
+export interface StoredEvent {
+  event?: string | undefined;
+  data?: unknown;
+  text?: string;
+}
+
+export interface ToolExchange {
+  request: { tool: string; args: unknown };
+  durationMs: number;
+  /** `sync` where the tool did not return a promise. */
+  response: { sync?: true; result?: unknown; threw?: unknown; isError?: true };
+}
+
+export const isToolRequest = (request: RecordedRequest): request is ToolExchange['request'] => 'tool' in request;
+
+/** Indented JSON with one line for each event of a stream. */
+export function printRecording(recording: Recording): string {
+  const print = (value: unknown, key: string, indent: string): string => {
+    if (typeof value !== 'object' || value === null) return JSON.stringify(value ?? null);
+    const inner = `${indent}  `;
+    const lines = isList(value)
+      ? value.map((item) => (key === 'events' ? JSON.stringify(item) : print(item, '', inner)))
+      : Object.entries(value)
+          .filter(([, field]) => field !== undefined)
+          .map(([name, field]) => `${JSON.stringify(name)}: ${print(field, name, inner)}`);
+    const [open, close] = isList(value) ? '[]' : '{}';
+    return lines.length > 0 ? `${open}\n${inner}${lines.join(`,\n${inner}`)}\n${indent}${close}` : `${open}${close}`;
+  };
+  return `${print(recording, '', '')}\n`;
+}
+
+/** Throws an error that says what is wrong with the text. */
+export function parseRecording(text: string): Recording {
+  let data: unknown;
+  try {
+    data = JSON.parse(text.trim());
+  } catch {
+    throw new Error(/^<{7} /m.test(text) ? 'it has merge conflict markers' : 'it is cut off or not valid JSON');
+  }
+  if (!isRecord(data) || data.tracespecRecording === undefined) throw new Error('it is not a tracespec recording');
+  if (data.tracespecRecording !== RECORDING_VERSION) {
+    throw new Error(
+      `it has version ${preview(data.tracespecRecording)}, and this tracespec reads ${RECORDING_VERSION}`,
+    );
+  }
+
+  const { recordedAt, spec = '', test = [], durationsMs, exchanges } = data;
+  check(isDate(recordedAt), 'recordedAt');
+  check(isText(spec) && isList(test) && test.every(isText), 'the name of its test');
+  check(isList(durationsMs) && durationsMs.length > 0 && durationsMs.every(isDuration), 'durationsMs');
+  check(isList(exchanges), 'exchanges');
+  for (const [index, exchange] of exchanges.entries()) checkExchange(exchange, `exchange ${index + 1}`);
+  return data as unknown as Recording;
+}
+
+function checkExchange(exchange: unknown, name: string): void {
+  check(isRecord(exchange), name);
+  const { request, response, at, durationMs } = exchange;
+  check(isDuration(durationMs), `the duration of ${name}`);
+  check(isRecord(request) && (isText(request.tool) || isText(request.url)), `the request of ${name}`);
+  check(isRecord(response), `the response of ${name}`);
+  if ('tool' in request) {
+    try {
+      decode(response);
+    } catch (error) {
+      throw new Error(`the result of ${name} is wrong: ${toTraceError(error).message}`, { cause: error });
+    }
+    return;
+  }
+
+  const { status, contentType, json, events, text, base64 } = response;
+  const isEvent = (event: unknown): boolean => isRecord(event) && ('data' in event || isText(event.text));
+  const hasBody = isList(events) ? events.every(isEvent) : !events && (json !== undefined || isText(text ?? base64));
+  check(isDate(at), `the date of ${name}`);
+  check(Number.isInteger(status) && /^[2-5]\d\d$/.test(String(status)), `the status of ${name}`);
+  check(isText(contentType) && hasBody, `the response of ${name}`);
+}
+
+function check(isValid: boolean, what: string): asserts isValid {
+  if (!isValid) throw new Error(`${what} is missing or wrong`);
+}
+
+const isText = (value: unknown): value is string => typeof value === 'string';
+const isDate = (value: unknown): boolean => isText(value) && !Number.isNaN(Date.parse(value));
+const isDuration = (value: unknown): boolean => typeof value === 'number' && value >= 0;

@@ -1,0 +1,96 @@
+import { matches } from './compare.ts';
+import { readRecording, type RecordingFile } from './folder.ts';
+import { isToolRequest, type Recorded, type RecordedRequest, type Recording } from './recording.ts';
+import { isOwn, type Slot } from './slot.ts';
+import { noteUsed } from './usage-log.ts';
+
+export interface Candidate {
+  file: RecordingFile;
+  recording: Recording;
+}
+
+/** A recording, and what is left of it after the requests so far. */
+export interface Position extends Candidate {
+  unused: Set<Recorded>;
+}
+
+export type Masker = <Data>(data: Data) => Data;
+
+/**
+ * Answers a run's requests from one recording: its own if that fits, else any of the same input that would have given
+ * the same answers so far. So a renamed test still replays, and two tests never get a mixture of each other's answers.
+ */
+export class Replayer {
+  current: Position | undefined;
+  private readonly served: { request: RecordedRequest; exchange: Recorded }[] = [];
+  private readonly tiers: (() => Candidate[])[];
+
+  /** What a tool returned to one test says nothing of another, so it is borrowed only if nothing can be recorded. */
+  constructor(slot: Slot, mask: Masker, borrowsToolResults: boolean) {
+    const tier = (isIn: (file: RecordingFile) => boolean, withTools = true): (() => Candidate[]) => {
+      let candidates: Candidate[] | undefined;
+      const fits = ({ recording }: Candidate): boolean =>
+        withTools || !recording.exchanges.some(({ request }) => isToolRequest(request));
+      return () => (candidates ??= load(slot.files.filter(isIn), mask).filter(fits));
+    };
+    this.tiers = [
+      tier((file) => isOwn(file, slot)),
+      tier((file) => file.owner === slot.owner && !isOwn(file, slot)),
+      tier((file) => file.owner !== slot.owner, borrowsToolResults),
+    ];
+  }
+
+  /** Requests may come in any order; identical ones get their answers in the recorded order. */
+  next(request: RecordedRequest): Recorded | undefined {
+    for (const position of this.positions()) {
+      const exchange = take(position.unused, request);
+      if (!exchange) continue;
+      if (position !== this.current) noteUsed(position.file.path);
+      this.current = position;
+      this.served.push({ request, exchange });
+      return exchange;
+    }
+    return undefined;
+  }
+
+  /** The recordings that agree with the run so far, best first. */
+  *positions(): Generator<Position> {
+    if (this.current) yield this.current;
+    for (const tier of this.tiers) {
+      for (const candidate of tier()) {
+        if (candidate.file === this.current?.file) continue;
+        const unused = new Set(candidate.recording.exchanges);
+        const agrees = this.served.every(({ request, exchange }) =>
+          matches(take(unused, request)?.response, exchange.response),
+        );
+        if (agrees) yield { ...candidate, unused };
+      }
+    }
+  }
+}
+
+function take(unused: Set<Recorded>, request: RecordedRequest): Recorded | undefined {
+  for (const exchange of unused) {
+    if (!matches(exchange.request, request)) continue;
+    unused.delete(exchange);
+    return exchange;
+  }
+  return undefined;
+}
+
+/** The newest first, but a conversation that was killed half-way must not hide the whole one. */
+function load(files: readonly RecordingFile[], mask: Masker): Candidate[] {
+  const candidates = files.flatMap((file) => {
+    const stored = readRecording(file.path);
+    if (!stored) return [];
+    // A mask may have been added since.
+    const exchanges = stored.exchanges.map(
+      (exchange) => ({ ...exchange, request: mask(exchange.request) }) as Recorded,
+    );
+    return [{ file, recording: { ...stored, exchanges } }];
+  });
+  return candidates.sort(
+    ({ recording: a }, { recording: b }) =>
+      b.durationsMs.length - a.durationsMs.length || Date.parse(b.recordedAt) - Date.parse(a.recordedAt),
+  );
+}

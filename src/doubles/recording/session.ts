@@ -1,0 +1,136 @@
+import { timeSince } from '../../capture/http/exchange.ts';
+import type { ModelDouble } from '../../capture/http/model-double.ts';
+import type { Run, ToolDouble } from '../../capture/run.ts';
+import type { ToolEntry } from '../../collector/tool-entry.ts';
+import { now } from '../../trace/clock.ts';
+import { encode } from '../../trace/stored.ts';
+import { restoreResponse, storeRequest } from './http-exchange.ts';
+import { masker } from './mask.ts';
+import { explainMiss } from './miss.ts';
+import type { Mode, RecordingSettings } from './options.ts';
+import { type LogLine, Recorder } from './recorder.ts';
+import type { HttpExchange, Recorded, RecordedRequest, ToolExchange } from './recording.ts';
+import { type Masker, Replayer } from './replayer.ts';
+import { isOwn, type Slot } from './slot.ts';
+import { recordTool, replayTool, requireRecordable } from './tool-exchange.ts';
+
+/** What is kept for one run, which is one turn where the recording is a conversation's. */
+interface Turn {
+  startedAt: number;
+  /** The recorded time of the exchanges that it replayed. */
+  replayedMs: number;
+  /** The calls of recorded tools, with the exchange of each that has ended. */
+  calls: Map<ToolEntry, ToolExchange | undefined>;
+}
+
+/** A replay that takes this much longer than the original has met a tool that got slower. */
+const SLOWER_MS = 250;
+
+/** Replays a run or a conversation for as long as a recording answers it, and records it from there on. */
+export class RecordingSession {
+  private readonly slot: Slot;
+  private readonly mode: Mode;
+  private readonly tools: readonly string[];
+  private readonly mask: Masker;
+  private readonly recorder: Recorder;
+  /** Unset once the run has gone live. */
+  private replayer: Replayer | undefined;
+  private readonly turns = new WeakMap<Run, Turn>();
+
+  constructor({ tools = [], mask = [] }: RecordingSettings, slot: Slot, mode: Mode) {
+    this.slot = slot;
+    this.mode = mode;
+    this.tools = tools;
+    this.mask = masker(mask);
+    this.recorder = new Recorder(slot, mode);
+    if (mode !== 'record') this.replayer = new Replayer(slot, this.mask, mode === 'replay');
+  }
+
+  attach(run: Run): void {
+    const turn: Turn = { startedAt: now(), replayedMs: 0, calls: new Map() };
+    this.turns.set(run, turn);
+    run.modelDouble = this.modelDouble(run, turn);
+    if (this.tools.length > 0) run.toolDoubles.push(this.toolDouble(run, turn));
+  }
+
+  finish(run: Run, failed: boolean): void {
+    const turn = this.turns.get(run)!;
+    const durationMs = this.durationOf(turn);
+    this.recorder.durationsMs.push(durationMs);
+    run.emit({ type: 'run-end', durationMs });
+    for (const [entry, exchange] of turn.calls) entry.durationMs = exchange?.durationMs ?? entry.durationMs;
+
+    if (this.tools.length > 0) requireRecordable(run, this.tools, turn.calls);
+    if (!this.replayer && run.stopped?.status !== 'failed') this.recorder.save(failed);
+  }
+
+  private durationOf({ startedAt, replayedMs }: Turn): number {
+    const elapsed = timeSince(startedAt).durationMs;
+    const recorded = this.replayer?.current?.recording.durationsMs[this.recorder.durationsMs.length];
+    return recorded !== undefined && elapsed < recorded + SLOWER_MS ? recorded : elapsed + replayedMs;
+  }
+
+  private modelDouble(run: Run, turn: Turn): ModelDouble {
+    return (sent) => {
+      const request = this.mask(storeRequest(sent));
+      const exchange = this.replay(run, turn, request) as HttpExchange | undefined;
+      return exchange ? restoreResponse(exchange) : this.recorder.listenTo(request);
+    };
+  }
+
+  private toolDouble(run: Run, turn: Turn): ToolDouble {
+    return (entry, proceed) => {
+      if (!this.tools.includes(entry.name)) return proceed();
+      const request = { tool: entry.name, args: this.mask(encode(entry.args)) };
+      const exchange = this.replay(run, turn, request) as ToolExchange | undefined;
+      turn.calls.set(entry, exchange);
+      if (exchange) {
+        // It ran when it was recorded, and a rule about executed calls must see it.
+        entry.executed = true;
+        return replayTool(exchange.response);
+      }
+
+      const line: LogLine = { request };
+      const startedAt = now();
+      this.recorder.log.push(line);
+      return recordTool(proceed, (response) => {
+        turn.calls.set(entry, (line.exchange = { request, durationMs: timeSince(startedAt).durationMs, response }));
+      });
+    };
+  }
+
+  /** The recorded exchange, or nothing if the request is to be made for real. A failure stops the run. */
+  private replay(run: Run, turn: Turn, request: RecordedRequest): Recorded | undefined {
+    const { replayer } = this;
+    if (!replayer) return undefined;
+    try {
+      const exchange = replayer.next(request);
+      if (exchange) {
+        this.recorder.log.push({ request, exchange });
+        turn.replayedMs += exchange.durationMs;
+      } else {
+        this.miss(request, replayer);
+      }
+      run.builder.source = exchange ? 'replayed' : 'live';
+      return exchange;
+    } catch (error) {
+      run.stop(error as Error);
+      throw error;
+    }
+  }
+
+  private miss(request: RecordedRequest, replayer: Replayer): void {
+    const { slot } = this;
+    if (this.mode === 'replay') {
+      throw new Error(
+        `${explainMiss(request, replayer, slot)}\nNothing was sent. To record it, run the test outside CI with ` +
+          'TRACESPEC_MODE unset. If a part changes with each run, add it to `recording.mask`.',
+      );
+    }
+    // A volatile prompt would otherwise spend money on each run without a word.
+    if (slot.files.some((file) => isOwn(file, slot))) {
+      console.warn(`tracespec is recording again. ${explainMiss(request, replayer, slot)}`);
+    }
+    this.replayer = undefined;
+  }
+}

@@ -1,0 +1,79 @@
+import { nextTurn } from '../../capture/http/next-turn.ts';
+import type { Run } from '../../capture/run.ts';
+import type { ToolEntry } from '../../collector/tool-entry.ts';
+import { UsageError } from '../../trace/errors.ts';
+import { nearMiss } from '../../trace/near-miss.ts';
+import { snapshot } from '../../trace/snapshot.ts';
+import { decode, encode } from '../../trace/stored.ts';
+import { isRecord, isThenable, isUnknown, kindOf } from '../../trace/values.ts';
+import type { ToolExchange } from './recording.ts';
+
+type Response = ToolExchange['response'];
+
+/** Runs a tool and hands over how it ended. The caller gets the very value or error that the tool gave. */
+export function recordTool(proceed: () => unknown, onEnd: (response: Response) => void): unknown {
+  const returned = (result: unknown): Response => ({ result: encode(snapshot(result)) });
+  const threw = (error: unknown): Response => ({
+    threw: encode(snapshot(error)) ?? null,
+    ...(isRecord(error) && /^(Error|DOMException)$/.test(kindOf(error)) && { isError: true }),
+  });
+
+  let outcome;
+  try {
+    outcome = proceed();
+  } catch (error) {
+    onEnd({ sync: true, ...threw(error) });
+    throw error;
+  }
+  if (!isThenable(outcome)) {
+    onEnd({ sync: true, ...returned(outcome) });
+    return outcome;
+  }
+  const settled = outcome.constructor?.name === 'Promise' ? outcome : Promise.resolve(outcome);
+  settled.then(
+    (result) => onEnd(returned(result)),
+    (error) => onEnd(threw(error)),
+  );
+  return settled;
+}
+
+export function replayTool(response: Response): unknown {
+  const finish = (): unknown => {
+    if (response.threw === undefined) return decode(response.result);
+    const thrown = decode(response.threw);
+    throw response.isError ? Object.assign(new Error(), thrown) : thrown;
+  };
+  return response.sync ? finish() : nextTurn().then(finish);
+}
+
+/** Refuses a recording whose replay would hide calls, run a tool that it was meant to spare, or lose a result. */
+export function requireRecordable(run: Run, names: readonly string[], seen: ReadonlyMap<ToolEntry, unknown>): void {
+  const { tools, models, catalog } = run.builder;
+  const refuse = (name: string, reason: string): never => {
+    throw new UsageError(`The results of "${name}" cannot be recorded: ${reason}`);
+  };
+
+  const known = catalog.definitions(tools.entries).map((tool) => tool.name);
+  for (const name of names) {
+    const meant = known.includes(name) ? undefined : nearMiss(name, known);
+    if (meant && !names.includes(meant)) refuse(name, `there is no such tool. Did you mean "${meant}"?`);
+  }
+  for (const { parent } of [...tools.entries, ...models.entries]) {
+    if (!parent || !seen.has(parent)) continue;
+    refuse(parent.name, 'it makes calls of its own, which a replay would hide. Name the tools inside it instead.');
+  }
+  for (const entry of tools.entries) {
+    if (!names.includes(entry.name)) continue;
+    const { executed, executedBy, status } = run.builder.toolCall(entry);
+    if (!seen.has(entry) && executedBy === 'client' && (executed ?? status !== 'unfinished')) {
+      refuse(entry.name, 'tracespec does not control its body. Wrap it with `tools` or `traceTools`.');
+    }
+    const lost = seen.has(entry) && lostIn(encode(entry.result));
+    if (lost) refuse(entry.name, `one of them is not plain data (${lost}).`);
+  }
+}
+
+function lostIn(value: unknown): string | undefined {
+  if (isUnknown(value)) return value.reason;
+  return typeof value === 'object' && value !== null ? Object.values(value).map(lostIn).find(Boolean) : undefined;
+}

@@ -1,0 +1,72 @@
+import { addressOf } from '../capture/http/endpoints.ts';
+import { errorResponse, type WireRequest, type WireResponse } from '../capture/http/model-double.ts';
+import type { Run } from '../capture/run.ts';
+import type { Format, ModelRequest, ReplyDraft } from '../formats/index.ts';
+import { count, preview } from '../trace/preview.ts';
+import type { Script, ScriptedReply, ScriptStep } from './script-steps.ts';
+
+export { requireScript, type Script, type ScriptStep } from './script-steps.ts';
+
+/** Makes runs get their model replies from a script. The runs of a conversation share one place in it. */
+export function scriptDouble(script: Script): (run: Run) => void {
+  let index = 0;
+  let repeated = 0;
+  let served = 0;
+
+  const answer = ({ method, url, format, read }: WireRequest): WireResponse => {
+    if (!format || !read) {
+      throw new Error(
+        `A script cannot answer ${method} ${addressOf(url)}, and a scripted run sends nothing to a provider. ` +
+          'Scripts answer Chat Completions, Responses, Messages and generateContent requests. ' +
+          'Stub the tool that makes this request, or use a recording.',
+      );
+    }
+    const step = script[index];
+    if (!step) throw new Error(ranOut(served, read));
+    if (++repeated >= (step.repeat ?? 1)) [index, repeated] = [index + 1, 0];
+    return stepResponse(step, ++served, format, read);
+  };
+
+  return (run) => {
+    run.modelDouble = answer;
+    run.builder.source = 'scripted';
+  };
+}
+
+/** A step in a provider's words. `serial` keeps the ids of one reply apart from those of the others. */
+export function stepResponse(step: ScriptStep, serial: number, format: Format, request: ModelRequest): WireResponse {
+  if (typeof step.fault === 'number') {
+    return errorResponse(format, step.fault, `The script injected HTTP ${step.fault}.`);
+  }
+  const draft = draftOf(step.fault ? { text: 'This reply is cut off.' } : step, serial, request);
+  const body = request.streamed ? format.writeStream(draft).join('') : JSON.stringify(format.writeReply(draft));
+  const contentType = request.streamed ? 'text/event-stream' : 'application/json';
+  if (!step.fault) return { status: 200, contentType, body };
+  return { status: 200, contentType, body: body.slice(0, body.indexOf(draft.text) + draft.text.length), cut: true };
+}
+
+function draftOf(step: ScriptedReply, serial: number, request: ModelRequest): ReplyDraft {
+  return {
+    id: `resp_scripted_${serial}`,
+    model: step.model ?? request.model ?? 'scripted',
+    text: step.text ?? '',
+    toolCalls: (step.toolCalls ?? []).map(({ id, name, args = {}, rawArgs }, index) => ({
+      id: id ?? `call_${serial}_${index + 1}`,
+      name,
+      argsText: rawArgs ?? JSON.stringify(args),
+    })),
+    usage: step.usage ?? null,
+  };
+}
+
+function ranOut(served: number, { conversation }: ModelRequest): string {
+  const last = conversation.at(-1);
+  const ending =
+    last?.role === 'tool'
+      ? `the result of ${last.name ?? 'a tool'}: ${preview(last.result, 200)}`
+      : last && `the ${last.role} message ${preview(last.text, 200)}`;
+  return (
+    `The script ran out: it has ${count(served, 'reply', 'replies')}, and the agent asked the model again` +
+    `${ending ? ` with ${ending}` : ''}. Add a step, or \`repeat\` to the last one.`
+  );
+}

@@ -1,0 +1,153 @@
+import { harness } from 'tracespec';
+import { afterAll, describe, expect, test } from 'vitest';
+import { requireScript } from '../../src/doubles/script.ts';
+import { ask, post, sdkAgents, shapes, steps, tools } from '../http/sdk-agents.ts';
+import { startProvider } from '../support/provider.ts';
+
+const nativeFetch = fetch;
+const provider = await startProvider([]);
+const { url } = provider;
+
+afterAll(async () => {
+  await provider.close();
+  expect(provider.hits).toBe(0);
+});
+
+describe.each(shapes)('$sdk, streamed: $stream', ({ sdk, build }) => {
+  describe.each([
+    ['an early client', { fetch: nativeFetch }],
+    ['a late client', {}],
+  ])('%s', (_, options) => {
+    const agent = harness((input, context) => build({ url, ...options })(input, context), { tools });
+
+    test('follows the script', async () => {
+      const run = await agent.run('Hi', { script: steps });
+      expect([run.output, run.source, run.gaps]).toEqual(['It came to 42.', 'scripted', []]);
+      expect(run.toolCalls).toMatchObject([{ args: { id: '1042' }, status: 'ok' }, { status: 'error' }]);
+      expect(run.metrics).toMatchObject({ inputTokens: 250, outputTokens: 30 });
+    });
+
+    test('has no cost without usage', async () => {
+      const run = await agent.run('Hi', { script: [{ text: 'Hello' }] });
+      expect(run.metrics).toMatchObject({ inputTokens: null, costUsd: null, steps: 1 });
+    });
+
+    test('meets a cut as a broken connection', async () => {
+      const run = await agent.tryRun('Hi', { script: [{ fault: 'cut' }] });
+      expect(run.status).toBe('failed');
+      expect(run.modelCalls).toMatchObject([{ usage: null, error: { message: 'the connection was cut' } }]);
+      expect(run.gaps).toEqual([]);
+    });
+
+    test.skipIf(sdk === 'gemini')('retries after injected errors', async () => {
+      const run = await agent.run('Hi', { script: [{ fault: 429 }, { fault: 500 }, { text: 'Hello' }] });
+      expect([run.output, ...run.attempts.map(({ status }) => status)]).toEqual(['Hello', 429, 500]);
+    });
+  });
+});
+
+const chat = sdkAgents.chat({ url });
+
+test('running out fails the run, although the agent swallows the error', async () => {
+  const agent = harness((input, context) => chat(input, context).catch(() => 'Sorry'), { tools });
+  await expect(agent.run('Hi', { script: [{ ...steps[0], repeat: 2 }] })).rejects.toThrowErrorMatchingInlineSnapshot(
+    `[Error: The script ran out: it has 2 replies, and the agent asked the model again with the result of drop_table: { error: "not allowed" }. Add a step, or \`repeat\` to the last one.]`,
+  );
+});
+
+test('a model that never stops is ended by a limit, which no request passes', async () => {
+  const script = [{ toolCalls: [{ name: 'find_order' }], repeat: Infinity }];
+  const run = await harness(chat, { tools, script, limits: { modelCalls: 3 } }).tryRun('Hi');
+  expect([run.status, run.modelCalls.length, new Set(run.toolCalls.map(({ id }) => id)).size]).toEqual([
+    'aborted',
+    3,
+    3,
+  ]);
+});
+
+test('a scripted loop leaves room for the time limit', async () => {
+  const limits = { modelCalls: Infinity, ms: 20 };
+  const loop = async () => {
+    for (;;) await ask(provider);
+  };
+  const run = await harness(loop, { script: [{ text: 'Again', repeat: Infinity }], limits }).tryRun('Hi');
+  expect(run.status).toBe('aborted');
+});
+
+test('malformed arguments, an id and a model reach the agent as written', async () => {
+  const script = [{ toolCalls: [{ id: 'mine', name: 'find_order', rawArgs: '{"id":' }], model: 'acme-9' }];
+  const run = await harness(() => ask(provider), { script }).run('Hi');
+  expect(run.toolCalls).toMatchObject([{ id: 'mine', rawArgs: '{"id":', status: 'invalid' }]);
+  expect(run.modelCalls[0].model).toBe('acme-9');
+});
+
+test('each run starts the script afresh, and a conversation goes through it once', async () => {
+  const agent = harness(chat, { tools, script: [{ text: 'One' }, { text: 'Two' }] });
+  const conversation = agent.conversation();
+  const runs = [await agent.run('a'), await agent.run('b'), await conversation.send('c'), await conversation.send('d')];
+  expect(runs.map(({ output }) => output)).toEqual(['One', 'One', 'One', 'Two']);
+});
+
+test.each([
+  ['/v1/embeddings', { model: 'text-embedding-3-small', input: 'a' }],
+  ['/api/chat', { model: 'llama3', messages: [] }],
+  ['/v1/chat/completions', { model: 'gpt-4o', messages: 7 }],
+  ['/v1/messages/count_tokens', { model: 'claude-haiku-4-5', messages: [] }],
+])('a request to %s, which no script can answer, fails the run', async (path, body) => {
+  const run = await harness(() => post(url + path, body), { script: [{ text: 'Hi' }] }).tryRun('Hi');
+  expect(run.error!.message).toContain(`A script cannot answer POST ${url}${path}`);
+});
+
+test('a request made after the run has ended is refused', async () => {
+  const { promise: ended, resolve } = Promise.withResolvers<void>();
+  let late;
+  await harness(() => void (late = ended.then(() => ask(provider))), { script: [{ text: 'Hi' }] }).run('Hi');
+  resolve();
+  expect(await late).toContain('The run that made this request has ended.');
+});
+
+test('a script that cannot be meant is refused', () => {
+  const messageOf = (script) => {
+    try {
+      return requireScript(script);
+    } catch (error) {
+      return `${error.name}: ${error.message}`;
+    }
+  };
+  const scripts = [
+    { text: 'Hi' },
+    [undefined],
+    [{}],
+    [{ txt: 'Hi' }],
+    [{ text: 7 }],
+    [{ text: 'Hi', repeat: 0 }],
+    [{ text: 'Hi', repeat: Infinity }, { text: 'Bye' }],
+    [{ fault: 404 }],
+    [{ fault: 429, text: 'Hi' }],
+    [{ toolCalls: { name: 'a' } }],
+    [{ toolCalls: [{ args: {} }] }],
+    [{ toolCalls: [{ name: 'a', args: {}, rawArgs: '{' }] }],
+    [{ toolCalls: [{ name: 'a', args: { n: 1n } }] }],
+    [{ text: 'Hi', usage: { inputTokens: 5 } }],
+    [{ text: 'Hi', usage: { inputTokens: 5, outputTokens: 1, cacheReadTokens: 6 } }],
+    [{ text: 'Hi', usage: { inputTokens: 5, outputTokens: 1, reasoningTokens: 2 } }],
+  ];
+  expect(scripts.map(messageOf).join('\n')).toMatchInlineSnapshot(`
+    "UsageError: script must be a list of steps, such as [{ text: 'Done' }], but is { text: "Hi" }.
+    UsageError: script[0] takes an object with text, toolCalls, usage, model, fault, repeat, but received null.
+    UsageError: script[0] needs text, toolCalls or a fault.
+    UsageError: script[0] has no option "txt". Did you mean "text"? It takes: text, toolCalls, usage, model, fault, repeat.
+    UsageError: script[0].text must be a string, but is 7.
+    UsageError: script[0].repeat must be a whole number, 1 or more, but is 0.
+    UsageError: script[0] repeats for ever, so the steps after it would never be used.
+    UsageError: script[0].fault must be one of 429, 500, "cut", but is 404.
+    UsageError: script[0] has both a fault and a reply. Give each a step of its own.
+    UsageError: script[0].toolCalls must be a list, but is { name: "a" }.
+    UsageError: script[0].toolCalls[0] needs a name.
+    UsageError: script[0].toolCalls[0] has both args and rawArgs. Give one.
+    UsageError: script[0].toolCalls[0].args must be JSON data, as a model's are: Do not know how to serialize a BigInt
+    UsageError: script[0].usage.outputTokens must be a whole number, 0 or more, but is undefined.
+    UsageError: script[0].usage.inputTokens includes the cached tokens, so it cannot be fewer than they are.
+    UsageError: script[0].usage.outputTokens includes the reasoning tokens, so it cannot be fewer than they are."
+  `);
+});

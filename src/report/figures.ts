@@ -1,0 +1,27 @@
+import { sumOfAll, sumOfKnown } from '../collector/metrics.ts';
+import type { Trace } from '../trace/trace.ts';
+import type { Figures, RunResult, Sum } from './results.ts';
+
+export const tokensOf = ({ metrics }: Trace): number | null => sumOfAll([metrics.inputTokens, metrics.outputTokens]);
+
+export function sumOf(values: readonly (number | null)[]): Sum {
+  return { total: sumOfKnown(values), unmeasured: values.filter((value) => value === null).length };
+}
+
+export function addSums(sums: readonly Sum[]): Sum {
+  return {
+    total: sumOfKnown(sums.map((sum) => sum.total)),
+    unmeasured: sums.reduce((unmeasured, sum) => unmeasured + sum.unmeasured, 0),
+  };
+}
+
+export function figuresOf(runs: readonly RunResult[]): Figures {
+  return {
+    runs: runs.length,
+    passed: runs.filter((run) => run.verdict === 'passed').length,
+    failed: runs.filter((run) => run.verdict === 'failed').length,
+    costUsd: sumOf(runs.map((run) => run.trace.metrics.costUsd)),
+    tokens: sumOf(runs.map((run) => tokensOf(run.trace))),
+    durationMs: sumOf(runs.map((run) => run.trace.metrics.durationMs)),
+  };
+}

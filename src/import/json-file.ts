@@ -25,7 +25,7 @@ export function readJsonFile(path: string): unknown {
   let text;
   try {
     if (statSync(path).size > MAX_JSON_BYTES) throw tooLarge(path);
-    text = new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
+    text = decodeText(readFileSync(path), path);
   } catch (error) {
     throw fileError(path, error);
   }
@@ -37,12 +37,20 @@ export function tooLarge(place: string): ImportError {
   return new ImportError(place, `this is over the limit of ${limit} for one JSON value. Save one run a line, as JSONL`);
 }
 
-/** An error from reading or decoding a file, in plain words. */
+/** An error from reading a file, in plain words. */
 export function fileError(path: string, error: unknown): Error {
   const { name, code = '', message } = error as NodeJS.ErrnoException;
   if (name === 'ImportError') return error as Error;
-  const isBinary = code === 'ERR_ENCODING_INVALID_ENCODED_DATA';
-  return new ImportError(path, isBinary ? 'this is not UTF-8 text' : (FILE_ERRORS[code] ?? message));
+  return new ImportError(path, FILE_ERRORS[code] ?? message);
+}
+
+/** `mayBeCut`: the bytes may stop inside a character. */
+export function decodeText(bytes: Uint8Array, place: string, mayBeCut = false): string {
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes, { stream: mayBeCut });
+  } catch {
+    throw new ImportError(place, 'this is not UTF-8 text');
+  }
 }
 
 /** Parses JSON text that begins at `firstLine` of a file. */

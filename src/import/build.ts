@@ -1,0 +1,31 @@
+import { TraceBuilder } from '../collector/builder.ts';
+import type { TraceEvent } from '../trace/events.ts';
+import { preview } from '../trace/preview.ts';
+import { snapshot } from '../trace/snapshot.ts';
+import type { Trace } from '../trace/trace.ts';
+import { requireShallow } from './nesting.ts';
+import type { Context } from './source.ts';
+
+/** The trace of one imported run. What its events show to be missing becomes a gap. */
+export function buildTrace(events: readonly TraceEvent[], { options, path, label }: Context): Trace {
+  const builder = new TraceBuilder(options, 'imported');
+  const lacking = (reason: string): void => builder.add({ type: 'gap', missing: 'calls', reason });
+  builder.add({ type: 'run-start', id: label });
+  for (const given of events) {
+    const event = path === undefined ? (snapshot(given) as TraceEvent) : given;
+    requireShallow(event);
+    if (event.type === 'tool-end' && isOrphan(builder, event.id, event.name)) {
+      lacking(`there is a result for ${preview(event.id ?? event.name)}, but not the call that it answers.`);
+    }
+    builder.add(event);
+  }
+  const hasActed = builder.tools.entries.length + builder.models.entries.length > 0;
+  if (!hasActed && !events.some((event) => event.type === 'model-error' || (event.type === 'run-end' && event.error))) {
+    lacking('the input holds no reply of a model and no tool call.');
+  }
+  return builder.trace();
+}
+
+function isOrphan({ tools }: TraceBuilder, id: string | null | undefined, name: string | undefined): boolean {
+  return !(id && tools.find(id)) && !tools.awaiting({ id, name }, 'wire');
+}

@@ -1,0 +1,38 @@
+import { type Fields, readEach, textOf } from '../formats/fields.ts';
+import type { TraceEvent } from '../trace/events.ts';
+import { buildTrace } from './build.ts';
+import { ClaudeMessages } from './claude-messages.ts';
+import type { SpreadSource } from './source.ts';
+
+/** Lines that can come first and name no session. */
+const OPENING_LINES = /^(summary|file-history-snapshot|control_(request|response))$/;
+
+/** Claude Code's session files, and the Claude Agent SDK's messages. */
+export const claude: SpreadSource<Fields> = {
+  noun: 'a Claude message',
+  noRuns: 'the session holds no message of the user or the assistant',
+  recognises: ({ type, sessionId, session_id, message }) =>
+    typeof type === 'string' &&
+    (OPENING_LINES.test(type) ||
+      (/^(user|assistant)$/.test(type) ? message !== undefined : (sessionId ?? session_id) !== undefined)),
+  accepts: (line) => typeof line.type === 'string',
+  // A session file is one run, though a resumed one has several ids in it. A log of the SDK may hold many.
+  split: (line) => [[textOf(line.session_id), line]],
+  read(lines, context) {
+    if (!lines.some(({ type }) => type === 'user' || type === 'assistant')) return undefined;
+    const events: TraceEvent[] = [];
+    const reader = new ClaudeMessages((event) => events.push(event));
+    readEach(lines, 'message', (line) => reader.read(line));
+    reader.end();
+
+    const named = lines.findLast((line) => line.sessionId ?? line.session_id);
+    const id = textOf(named?.sessionId ?? named?.session_id) ?? undefined;
+    const input = events.find((event) => event.type === 'message')?.text;
+    const output = events.findLast((event) => event.type === 'model-call' && event.text && !event.parentId);
+    const start: TraceEvent = { type: 'run-start', id, input, metadata: id ? { sessionId: id } : {} };
+    const isEnded = events.some(({ type }) => type === 'run-end');
+    const end: TraceEvent[] =
+      isEnded || !output || !('text' in output) ? [] : [{ type: 'run-end', output: output.text }];
+    return buildTrace([start, ...events, ...end], context);
+  },
+};

@@ -1,0 +1,104 @@
+import { createReadStream, statSync } from 'node:fs';
+import { decodeText, fileError, ImportError, isCutJson, MAX_JSON_BYTES, parseJson, tooLarge } from './json-file.ts';
+
+/** A value in a file, or a last line that stops short. `line` is absent where the value is the whole file. */
+export type Item = { value: unknown; line?: number } | { cut: ImportError };
+
+const NEWLINE = 10;
+const CHUNK_BYTES = 256 * 1024;
+
+/** The values in a file of JSON or JSONL, which its first line tells apart. Only JSONL is read piece by piece. */
+export async function* readItems(path: string, onBytes?: (count: number) => void): AsyncGenerator<Item> {
+  const file = new Lines(path, onBytes);
+  let cut: ImportError | undefined;
+  let isFirst = true;
+  try {
+    for (let line = 1, bytes; (bytes = await file.next()); line++) {
+      const text = decodeText(bytes, `${path}, line ${line}`, file.hasEnded && !isFirst).trimEnd();
+      if (text === '') continue;
+      if (cut) throw cut;
+      let value;
+      try {
+        value = parseJson(text, path, line);
+      } catch (error) {
+        if (isFirst && (!/\.(jsonl|ndjson)$/i.test(path) || /^\s*[[{]$/.test(text))) {
+          return yield* readDocument(decodeText(await file.rest(bytes), path), path, line);
+        }
+        if (isFirst || !isCutJson(text)) throw error;
+        cut = error as ImportError;
+        continue;
+      }
+      isFirst = false;
+      yield { value, line };
+    }
+  } finally {
+    await file.close();
+  }
+  if (isFirst) throw new ImportError(path, 'the file is empty');
+  if (cut) yield { cut };
+}
+
+/** Indented values can follow each other too: `jq` and Python's console exporter write them so. */
+function* readDocument(text: string, path: string, firstLine: number): Generator<Item> {
+  let value;
+  try {
+    value = parseJson(text, path, firstLine);
+  } catch (error) {
+    const parts = text.split(/(?<=\n[\]}]\r?\n)/).filter((part) => part.trim() !== '');
+    if (parts.length === 1) throw error;
+    let line = firstLine;
+    for (const part of parts) {
+      yield { value: parseJson(part, path, line), line };
+      line += part.split('\n').length - 1;
+    }
+    return;
+  }
+  yield { value };
+}
+
+/** A file's lines as bytes, each with its line feed. Unlike `readline`, it refuses one that is over the limit. */
+class Lines {
+  /** Whether the latest line ran into the end of the file. */
+  hasEnded = false;
+  private readonly path: string;
+  private readonly onBytes: ((count: number) => void) | undefined;
+  private readonly chunks: AsyncIterator<Buffer>;
+  private unread: Buffer = Buffer.alloc(0);
+
+  constructor(path: string, onBytes?: (count: number) => void) {
+    this.path = path;
+    this.onBytes = onBytes;
+    this.chunks = createReadStream(path, { highWaterMark: CHUNK_BYTES })[Symbol.asyncIterator]();
+  }
+
+  async next(): Promise<Buffer | undefined> {
+    return this.hasEnded ? undefined : this.readUpTo((chunk) => chunk.indexOf(NEWLINE), []);
+  }
+
+  /** `line`, and all that follows it. */
+  async rest(line: Buffer): Promise<Buffer> {
+    if (statSync(this.path).size > MAX_JSON_BYTES) throw tooLarge(this.path);
+    return this.readUpTo(() => -1, [line]);
+  }
+
+  async close(): Promise<void> {
+    await this.chunks.return?.();
+  }
+
+  private async readUpTo(findEnd: (chunk: Buffer) => number, parts: Buffer[]): Promise<Buffer> {
+    for (let size = 0; !this.hasEnded;) {
+      const end = findEnd(this.unread) + 1;
+      parts.push(end ? this.unread.subarray(0, end) : this.unread);
+      if ((size += parts.at(-1)!.length) > MAX_JSON_BYTES) throw tooLarge(this.path);
+      if (end) {
+        this.unread = this.unread.subarray(end);
+        break;
+      }
+      const chunk = await this.chunks.next().catch((error: unknown) => Promise.reject(fileError(this.path, error)));
+      this.hasEnded = chunk.done === true;
+      this.unread = chunk.done ? Buffer.alloc(0) : chunk.value;
+      this.onBytes?.(this.unread.length);
+    }
+    return parts.length === 1 ? parts[0]! : Buffer.concat(parts);
+  }
+}

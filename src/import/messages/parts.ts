@@ -1,0 +1,92 @@
+// Messages made of typed parts: the AI SDK's model and UI messages, and those of OpenTelemetry's GenAI conventions.
+import { emptyAssistant, readArgs, resultValue } from '../../formats/content.ts';
+import { type Fields, fieldsOf, readEach, requireList, requireText, textOf, wrongShape } from '../../formats/fields.ts';
+import type { Entry, ToolResult } from '../../formats/index.ts';
+import type { RequestedCall } from '../../trace/events.ts';
+import { unknown } from '../../trace/values.ts';
+
+const CALL = /^(tool-call|(server_)?tool_call)$/;
+const RESULT = /^(tool-result|tool-error|(server_)?tool_call_response)$/;
+/** A UI part holds a call and, once there is one, its result. */
+const UI_CALL = /^(tool-(?!approval-)|dynamic-tool$)/;
+const WRAPPED_OUTPUT = /^(text|json|content|error-text|error-json|execution-denied)$/;
+
+export function readParts(messages: readonly unknown[]): Entry[] {
+  const entries: Entry[] = [];
+  readEach(messages, 'message', ({ role, content, parts = content }) => {
+    const list = typeof parts === 'string' ? [{ type: 'text', text: parts }] : requireList(parts, '`content`');
+    if (role !== 'assistant' && role !== 'user' && role !== 'system' && role !== 'developer' && role !== 'tool') {
+      throw wrongShape('`role`', 'system, user, assistant or tool', role);
+    }
+    for (const step of stepsOf(list)) {
+      const { said, answers } = readStep(step);
+      if (role === 'assistant') entries.push(said);
+      for (const answer of role === 'assistant' ? answers : said.results) entries.push({ role: 'tool', ...answer });
+      if (role === 'assistant' || role === 'tool' || (!said.text && said.results.length > 0)) continue;
+      entries.push({ role: role === 'user' ? role : 'system', text: said.text });
+    }
+  });
+  return entries;
+}
+
+/** One UI message holds every reply of a turn. */
+function stepsOf(parts: readonly unknown[]): unknown[][] {
+  const steps: unknown[][] = [[]];
+  for (const part of parts) {
+    if (fieldsOf(part).type !== 'step-start') steps.at(-1)!.push(part);
+    else if (steps.at(-1)!.length > 0) steps.push([]);
+  }
+  return steps.length > 1 ? steps.filter((step) => step.length > 0) : steps;
+}
+
+function readStep(parts: readonly unknown[]): { said: ReturnType<typeof emptyAssistant>; answers: ToolResult[] } {
+  const said = emptyAssistant();
+  const answers: ToolResult[] = [];
+  readEach(parts, 'part', (part) => {
+    const type = requireText(part.type, '`type`');
+    const isUi = UI_CALL.test(type) && (part.state !== undefined || part.toolInvocation !== undefined);
+    if (type === 'text') said.text += textOf(part.text ?? part.content) ?? '';
+    else if (isUi) {
+      const call = { toolName: type.slice('tool-'.length), ...fieldsOf(part.toolInvocation ?? part) };
+      said.toolCalls.push(readCall(call));
+      const result = readUiResult(call);
+      if (result) (part.providerExecuted ? said.results : answers).push(result);
+    } else if (CALL.test(type)) said.toolCalls.push(readCall(part));
+    else if (RESULT.test(type)) said.results.push(readResult(part));
+    else if (/tool[-_]?(use|call)|function_?call/i.test(type)) throw wrongShape('`type`', 'a known kind of part', type);
+  });
+  return { said, answers };
+}
+
+export function readCall(part: Fields): RequestedCall {
+  const given = part.input ?? part.args ?? part.arguments ?? part.rawInput ?? part.server_tool_call;
+  // The GenAI conventions let arguments be left out.
+  const isWithheld = given === undefined && part.type === 'tool_call';
+  return {
+    id: textOf(part.toolCallId ?? part.id),
+    name: requireText(part.toolName ?? part.name, "a tool call's name"),
+    ...(isWithheld ? { args: unknown('not recorded') } : readArgs(given)),
+    executedBy: part.providerExecuted || part.type === 'server_tool_call' ? 'provider' : 'client',
+  };
+}
+
+function readResult(part: Fields): ToolResult {
+  const output = fieldsOf(part.output);
+  const kind = WRAPPED_OUTPUT.test(textOf(output.type) ?? '') ? (output.type as string) : undefined;
+  const bare = part.output ?? part.result ?? part.response ?? part.server_tool_call_response ?? part.error;
+  const value = kind ? (output.value ?? output.reason) : bare;
+  return {
+    id: textOf(part.toolCallId ?? part.id),
+    name: textOf(part.toolName) ?? undefined,
+    result: kind?.endsWith('json') ? value : resultValue(value),
+    isError: part.isError === true || part.type === 'tool-error' || kind?.startsWith('error'),
+    isDenied: kind === 'execution-denied',
+  };
+}
+
+function readUiResult({ toolCallId, state, output, result, errorText }: Fields): ToolResult | undefined {
+  const id = textOf(toolCallId);
+  if (state === 'output-available' || state === 'result') return { id, result: output ?? result };
+  if (state === 'output-error') return { id, result: errorText, isError: true };
+  return state === 'output-denied' ? { id, result: undefined, isDenied: true } : undefined;
+}

@@ -1,0 +1,168 @@
+import { parsedIfJson } from '../../formats/content.ts';
+import { textOf } from '../../formats/fields.ts';
+import { resultEvent } from '../../formats/index.ts';
+import type { RunEndEvent, RunStartEvent, TraceEvent } from '../../trace/events.ts';
+import { isUnknown } from '../../trace/values.ts';
+import { costOf, first, handoffOf, labelsOf, modelOf, usageOf } from './attributes.ts';
+import {
+  argsOf,
+  type Call,
+  endedWithCalls,
+  endedWithoutCalls,
+  joinCalls,
+  newEntries,
+  NOT_RECORDED,
+  type Reply,
+} from './calls.ts';
+import { offeredIn } from './content.ts';
+import { byStart, momentsOf } from './order.ts';
+import { totalsOf } from './totals.ts';
+import type { Node } from './tree.ts';
+
+const NO_CONTENT = "the spans leave out messages, arguments or results. Turn on the instrumentation's content capture.";
+const NO_CALLS = 'the spans record neither what a model asked for nor the tools that then ran.';
+
+/** The events of one run. `tree` is in the order of `spanTree`. */
+export function runEvents(tree: readonly Node[]): TraceEvent[] {
+  const nodes = tree.filter(({ kind }) => kind === 'model' || kind === 'tool' || kind === 'handoff').sort(byStart);
+  const { replies, calls } = joinCalls(nodes);
+  const root = rootOf(tree);
+  const events: TraceEvent[] = [];
+  const said = new Set<string>();
+
+  for (const { node, isEnd } of momentsOf(nodes)) {
+    const place = { parentId: node.within && calls.get(node.within)?.request.id, agent: node.agent, at: node.start };
+    const [reply, call] = [replies.get(node), calls.get(node)];
+    if (reply) {
+      for (const { told, ran } of reply.answered) if (told && !ran) events.push(resultEvent(told));
+      if (!node.within) events.push(...newMessages(reply, said));
+      events.push(...modelEvents(node, reply, place));
+    } else if (!call) {
+      events.push({ type: 'handoff', from: node.agent, to: handoffOf(node)! });
+    } else if (isEnd) {
+      events.push(toolEnd(node, call));
+    } else {
+      const executed = !/^(invalid|denied)$/.test(call.ran?.status ?? '');
+      events.push({
+        ...call.request,
+        ...place,
+        type: 'tool-start',
+        witness: 'framework',
+        args: argsOf(call),
+        executed,
+      });
+    }
+  }
+
+  const given = parsedIfJson(first(root.attributes, 'input.value'));
+  const asked = events.find((event) => event.type === 'message' && event.role === 'user') as
+    | { text: string }
+    | undefined;
+  if (!asked && typeof given === 'string') events.unshift({ type: 'message', role: 'user', text: given });
+  const hasUser = asked !== undefined || typeof given === 'string';
+  if (!hasUser || events.some(lacksValues)) events.push({ type: 'gap', missing: 'content', reason: NO_CONTENT });
+  if ([...replies.values()].some((reply) => hidesCalls(reply, calls.size > 0 || isOurs(root)))) {
+    events.push({ type: 'gap', missing: 'calls', reason: NO_CALLS });
+  }
+  const last = [...replies].findLast(([node]) => !node.within)?.[1];
+  return [runStart(tree, root, given ?? asked?.text), ...events, runEnd(tree, root, last)];
+}
+
+/** The outermost span that is the agent's and not its web server's. */
+const rootOf = (tree: readonly Node[]): Node => tree.find(({ kind }) => kind !== 'foreign')!;
+
+const isOurs = (root: Node): boolean => Object.keys(root.attributes).some((key) => key.startsWith('tracespec.'));
+
+/** Every prompt repeats the conversation so far, of which only the text is this run's concern. */
+function newMessages({ prompt = [] }: Reply, said: Set<string>): TraceEvent[] {
+  const entries = said.size === 0 ? prompt : newEntries(prompt);
+  const offset = prompt.length - entries.length;
+  return entries.flatMap((entry, index) => {
+    if (entry.role === 'tool' || (entry.role === 'assistant' && !entry.text)) return [];
+    // A retry sends the same message in the same place.
+    const key = `${offset + index} ${entry.text}`;
+    if (said.has(key)) return [];
+    said.add(key);
+    return [{ type: 'message', role: entry.role, text: entry.text }];
+  });
+}
+
+/** A reply's calls count as requested when its request was sent, so all of it is told then. */
+function modelEvents(node: Node, reply: Reply, place: { at: number }): TraceEvent[] {
+  const { model, provider, finishReason, billing, said } = reply;
+  const usage = usageOf(node.attributes);
+  if (node.error && !usage && !reply.isRecorded && reply.calls.length === 0) {
+    return [{ type: 'model-error', model, message: node.error, at: node.start }];
+  }
+  const toolCalls = reply.calls.map(({ request }) => request);
+  const offered = offeredIn(node.attributes);
+  const id = node.id;
+  return [
+    // Tracers drop attributes past a limit, so a list of tools makes no call invalid.
+    { type: 'tools', tools: [...offered, ...toolCalls.map(({ name }) => ({ name }))] },
+    { ...place, type: 'model-start', witness: 'wire', id },
+    {
+      ...place,
+      ...{ type: 'model-call', witness: 'wire', id, model, provider, finishReason, billing, usage, toolCalls },
+      at: node.end ?? undefined,
+      costUsd: costOf(node.attributes),
+      text: said.text,
+      error: node.error,
+    },
+    ...said.results.map((result) => resultEvent(result)),
+  ];
+}
+
+function toolEnd({ end, error }: Node, { request, ran, told }: Call): TraceEvent {
+  const status = ran?.status ?? (told?.isError ? 'error' : undefined);
+  const result = [ran?.result, told?.result].find((value) => value !== undefined);
+  return {
+    type: 'tool-end',
+    witness: 'framework',
+    id: request.id,
+    result: result === undefined && !error ? NOT_RECORDED : result,
+    error,
+    status,
+    at: end ?? undefined,
+  };
+}
+
+function lacksValues(event: TraceEvent): boolean {
+  if (event.type === 'model-call') return event.toolCalls?.some(({ args }) => isUnknown(args)) === true;
+  return (
+    (event.type === 'tool-start' && isUnknown(event.args)) || (event.type === 'tool-end' && isUnknown(event.result))
+  );
+}
+
+/** Where only the model client is traced, and without content, a run with tools looks like one without. */
+function hidesCalls(reply: Reply, areToolsTraced: boolean): boolean {
+  if (reply.calls.length > 0 || reply.isFollowedByTool) return false;
+  return endedWithCalls(reply) || (!reply.isRecorded && !areToolsTraced && !endedWithoutCalls(reply));
+}
+
+function runStart(tree: readonly Node[], root: Node, input: unknown): RunStartEvent {
+  const metadata: Record<string, string> = {};
+  for (const node of tree) {
+    for (const [key, value] of Object.entries({ ...labelsOf(node.attributes), agentType: node.agent })) {
+      if (value !== null) metadata[key] ??= value;
+    }
+  }
+  return { type: 'run-start', id: root.traceId, input, metadata, at: root.start };
+}
+
+function runEnd(tree: readonly Node[], root: Node, last: Reply | undefined): RunEndEvent {
+  const isWhole = root.kind !== 'model' && root.kind !== 'tool';
+  const own = tree.filter(({ kind }) => kind !== 'foreign');
+  const at = own.reduce((latest, { end }) => Math.max(latest, end ?? Infinity), 0);
+  return {
+    type: 'run-end',
+    ...totalsOf(tree),
+    model: last ? undefined : modelOf(root.attributes).model,
+    output:
+      (isWhole ? parsedIfJson(first(root.attributes, 'output.value')) : undefined) ??
+      textOf(last?.said.text) ??
+      undefined,
+    error: isWhole ? root.error : null,
+    at,
+  };
+}

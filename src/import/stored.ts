@@ -1,0 +1,141 @@
+import { type Fields, wrongShape } from '../formats/fields.ts';
+import { fromStored } from '../trace/stored.ts';
+import { TOOL_STATUSES, type Trace, TRACE_VERSION } from '../trace/trace.ts';
+import { isList, isRecord } from '../trace/values.ts';
+import { MAX_NESTING, requireShallow } from './nesting.ts';
+import type { WholeSource } from './source.ts';
+
+/** Gives what is wrong with a value, or nothing. */
+type Check = (value: unknown) => Fault | undefined;
+type Fault = { path: string; expected: string; value: unknown };
+
+const is =
+  (expected: string, test: (value: unknown) => boolean): Check =>
+  (value) =>
+    test(value) ? undefined : { path: '', expected, value };
+const oneOf = (...choices: unknown[]): Check => is(`one of ${choices.join(', ')}`, (value) => choices.includes(value));
+const orNull =
+  (check: Check): Check =>
+  (value) =>
+    value === null ? undefined : check(value);
+const optional =
+  (check: Check): Check =>
+  (value) =>
+    value === undefined ? undefined : check(value);
+
+function object(shape: Record<string, Check>): Check {
+  const fields = Object.entries(shape);
+  return (value) => {
+    if (!isRecord(value)) return { path: '', expected: 'an object', value };
+    for (const [key, check] of fields) {
+      const fault = check(value[key]);
+      if (fault) return { ...fault, path: `.${key}${fault.path}` };
+    }
+    return undefined;
+  };
+}
+
+function list(check: Check): Check {
+  return (value) => {
+    if (!isList(value)) return { path: '', expected: 'a list', value };
+    const index = value.findIndex(check);
+    const fault = index < 0 ? undefined : check(value[index]);
+    return fault && { ...fault, path: `[${index}]${fault.path}` };
+  };
+}
+
+const text = is('text', (value) => typeof value === 'string');
+const number = is('a number', Number.isFinite);
+const count = is('a whole number, 0 or more', (value) => Number.isInteger(value) && (value as number) >= 0);
+const amount = orNull(is('a number, 0 or more', (value) => Number.isFinite(value) && (value as number) >= 0));
+const error = orNull(object({ name: text, message: text }));
+const usage = {
+  inputTokens: amount,
+  outputTokens: amount,
+  cacheReadTokens: amount,
+  cacheWriteTokens: amount,
+  reasoningTokens: amount,
+};
+const placed = {
+  turn: count,
+  parentId: orNull(text),
+  agent: orNull(text),
+  startedAt: orNull(number),
+  durationMs: orNull(number),
+};
+
+const checkTrace = object({
+  version: oneOf(TRACE_VERSION),
+  id: text,
+  source: oneOf('live', 'scripted', 'replayed', 'imported'),
+  metadata: object({}),
+  status: oneOf('completed', 'failed', 'aborted'),
+  error,
+  startedAt: orNull(number),
+  messages: list(object({ role: oneOf('system', 'user', 'assistant'), text, turn: count, tick: count })),
+  tools: list(object({ name: text, description: optional(text), origin: oneOf('declared', 'offered', 'observed') })),
+  toolCalls: list(
+    object({
+      id: text,
+      name: text,
+      rawArgs: optional(text),
+      error,
+      status: oneOf(...TOOL_STATUSES),
+      executed: orNull(oneOf(true, false)),
+      fault: optional(text),
+      executedBy: oneOf('client', 'provider'),
+      step: orNull(count),
+      ...placed,
+      requestedTick: count,
+      finishedTick: orNull(count),
+    }),
+  ),
+  modelCalls: list(
+    object({
+      model: orNull(text),
+      provider: orNull(text),
+      usage: orNull(object(usage)),
+      costUsd: amount,
+      finishReason: orNull(text),
+      error,
+      note: optional(text),
+      step: count,
+      ...placed,
+      tick: count,
+    }),
+  ),
+  attempts: list(object({ model: orNull(text), status: orNull(number), message: text, tick: count })),
+  handoffs: list(object({ from: orNull(text), to: text, tick: count })),
+  metrics: object({ ...usage, costUsd: amount, durationMs: orNull(number), steps: orNull(count) }),
+  gaps: list(object({ missing: oneOf('calls', 'usage', 'content'), reason: text })),
+  rules: list(
+    object({
+      rule: text,
+      triggered: count,
+      violations: list(object({ index: count, reason: text })),
+      undecided: optional(text),
+    }),
+  ),
+});
+
+/** tracespec's own form. Any two of its marks will do, so that a damaged trace is not taken for another format. */
+export const stored: WholeSource = {
+  recognises: (record) =>
+    ['toolCalls', 'modelCalls', 'gaps', 'attempts'].filter((key) => key in record).length +
+      Number(typeof record.version === 'number') >=
+    2,
+  read: (record) => [readStored(record)],
+};
+
+/** A trace from its JSON data. Throws an `Error` that names the first wrong field. */
+export function readStored(record: Fields): Trace {
+  if (Object.hasOwn(record, 'toJSON') && typeof record.toJSON === 'function') return record as unknown as Trace;
+  if (typeof record.version === 'number' && record.version > TRACE_VERSION) {
+    const versions = `version ${record.version}, and this tracespec reads up to version ${TRACE_VERSION}`;
+    throw new Error(`the trace is stored in ${versions}. Upgrade tracespec`);
+  }
+  const fault = checkTrace(record);
+  if (fault) throw wrongShape(`the trace's \`${fault.path.slice(1)}\``, fault.expected, fault.value);
+  requireShallow(record, MAX_NESTING + 3);
+  return fromStored(record as unknown as Trace);
+}

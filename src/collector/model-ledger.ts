@@ -21,6 +21,7 @@ export class ModelEntry implements Reply {
   step = 0;
   answeredTick = 0;
   hasText = false;
+  isLate = false;
   /** The witnesses that saw it, as bits. */
   seenBy = 0;
   price: Price | undefined = undefined;
@@ -70,8 +71,9 @@ export class ModelEntry implements Reply {
 }
 
 const WIRE = bitOf('wire');
+const USER = bitOf('user');
 
-/** Model calls in the order answered. One that both the wire and a framework saw counts once, with the wire's figures. */
+/** Model calls in the order answered. One that both the wire and the agent reported counts once, with the wire's figures. */
 export class ModelLedger {
   readonly entries: ModelEntry[] = [];
   /** Requests under way, by witness and id. */
@@ -92,10 +94,16 @@ export class ModelLedger {
   }
 
   start(id: string, witness: Witness, place: Place, at: number | null): void {
+    carry(place, witness);
     const announced = witness === 'wire' ? this.announced(place) : undefined;
     const entry = announced ?? new ModelEntry(this.progress, this.toolCalls.length, place, at);
     entry.seenBy |= bitOf(witness);
     this.open.set(`${witness}:${id}`, entry);
+  }
+
+  /** Forgets a framework's request, since another witness reports it. */
+  withdraw(id: string): void {
+    this.take(id, 'framework');
   }
 
   /** Closes a request that got no reply. False where the wire has reported that already. */
@@ -103,7 +111,7 @@ export class ModelLedger {
     const entry = this.take(id, witness);
     if (!entry) return true;
     if (witness !== 'wire') return !(entry.seenBy & WIRE) && entry.error === null;
-    // A framework's retry pairs with the next request.
+    // A retry pairs with the next request.
     entry.seenBy &= ~WIRE;
     entry.error = toTraceError('no reply');
     return true;
@@ -113,10 +121,12 @@ export class ModelLedger {
     const { usage, note } = readUsage(event.usage);
     const durationMs = measured(event.durationMs);
     const started = this.take(event.id, witness);
+    if (!started) carry(place, witness);
     const entry =
       started ??
       this.twinOnWire(usage, witness) ??
       new ModelEntry(this.progress, this.toolCalls.length, place, at === null ? null : at - (durationMs ?? 0));
+    entry.isLate = !started && witness === 'wire';
     entry.seenBy |= bitOf(witness);
     entry.agent ??= place.agent;
     entry.price = undefined;
@@ -146,9 +156,9 @@ export class ModelLedger {
     return entry;
   }
 
-  /** The oldest request that another witness announced and the wire has not carried yet. */
+  /** The oldest request that the agent announced and the wire has not carried yet. */
   private announced(place: Place): ModelEntry | undefined {
-    const candidates = [...this.open.values()].filter((entry) => !(entry.seenBy & WIRE) && entry.step === 0);
+    const candidates = [...this.open.values()].filter((entry) => entry.seenBy === USER && entry.step === 0);
     return candidates.find((entry) => entry.parent === place.parent) ?? candidates[0];
   }
 
@@ -161,6 +171,12 @@ export class ModelLedger {
       entry.usage.inputTokens === usage.inputTokens;
     return this.entries.slice(-TWIN_WINDOW).find(isTwin);
   }
+}
+
+/** A request made inside a framework's model call is that call. */
+function carry(place: Place, witness: Witness): void {
+  const request = witness === 'framework' ? undefined : place.requests?.find(({ carried }) => !carried);
+  if (request) request.carried = true;
 }
 
 /** Wide enough for any number of requests that an agent really has under way at once. */

@@ -10,6 +10,8 @@ export type IsToolError = (result: unknown, call: { name: string; args: unknown 
 export interface Place {
   parent: ToolEntry | undefined;
   agent: string | null;
+  /** Model calls that a framework has begun here. One that another witness carries is left to that witness. */
+  requests?: { carried: boolean }[] | undefined;
 }
 
 const WITNESS_BITS: Record<Witness, number> = { user: 1, wire: 2, wrapper: 4, framework: 8, mcp: 16 };
@@ -39,6 +41,8 @@ export class ToolEntry {
   requestedBy = 0;
   startedBy = 0;
   endedBy = 0;
+  /** Set while a framework adapter stands around its body, so that a wrapper inside does not count it again. */
+  routed = false;
 
   readonly index: number;
   readonly name: string;

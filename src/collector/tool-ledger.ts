@@ -1,6 +1,6 @@
 import { toTraceError } from '../trace/errors.ts';
 import type { RequestedCall, ToolEndEvent, Witness } from '../trace/events.ts';
-import { canonical, isRecord } from '../trace/values.ts';
+import { canonical, isRecord, isUnknown } from '../trace/values.ts';
 import { bitOf, errorInResult, type IsToolError, type Place, ToolEntry } from './tool-entry.ts';
 
 /** The model reply that asks for calls. */
@@ -9,6 +9,8 @@ export interface Reply extends Place {
   step: number;
   /** Calls from here on began while the reply was under way. */
   firstIndex: number;
+  /** It comes from a transcript, so wrapped tools may have run before it was reported. */
+  isLate: boolean;
 }
 
 /** Where the run stands. */
@@ -21,13 +23,16 @@ export interface Progress {
 /** How a call ended. `threw` tells `throw undefined` from no error. */
 export type Ending = Pick<ToolEndEvent, 'result' | 'error' | 'status' | 'executed' | 'durationMs'> & { threw?: true };
 
+const WRAPPER = bitOf('wrapper');
+
 /** Tool calls in order, with the reports of different witnesses joined. Values must already be copies. */
 export class ToolLedger {
   readonly entries: ToolEntry[] = [];
   private readonly byId = new Map<string, ToolEntry[]>();
   /** Unfinished calls that a witness without ids may yet start. */
   private readonly waiting = new Map<string, Set<ToolEntry>>();
-  /** Calls of the latest reply that has any without an id. */
+  /** The calls of the latest reply, and those of the latest that had no id, for results that come by name. */
+  private latest: ToolEntry[] = [];
   private withoutId: ToolEntry[] = [];
   private readonly progress: Progress;
   private readonly isToolError: IsToolError;
@@ -37,16 +42,20 @@ export class ToolLedger {
     this.isToolError = isToolError;
   }
 
-  /** The latest call with this id. */
-  find(id: string): ToolEntry | undefined {
-    return this.byId.get(id)?.at(-1);
+  /** The latest call with this id, at `place` if one is given. Sub-agents may use the same ids as others. */
+  find(id: string, place?: Place): ToolEntry | undefined {
+    return this.byId.get(id)?.findLast((entry) => !place || entry.parent === place.parent);
   }
 
   /** A model reply asks for calls. Under streaming, some may have started already. */
   request(calls: readonly RequestedCall[], witness: Witness, reply: Reply): void {
     const bit = bitOf(witness);
-    const begun = new Set(this.entries.slice(reply.firstIndex).filter((entry) => !(entry.requestedBy & bit)));
+    let first = reply.firstIndex;
+    while (reply.isLate && this.entries[first - 1]?.startedBy === WRAPPER && !this.entries[first - 1]!.requestedBy)
+      first--;
+    const begun = new Set(this.entries.slice(first).filter((entry) => !(entry.requestedBy & bit)));
     const withoutId = [];
+    this.latest = [];
     for (const call of calls) {
       const seen = begun.size > 0 ? sameCall(begun, call, reply.parent) : undefined;
       const entry = seen ?? this.add(call, reply.tick, reply);
@@ -56,6 +65,7 @@ export class ToolLedger {
       }
       entry.step = reply.step;
       entry.requestedBy |= bit;
+      if (entry.executedBy === 'client') this.latest.push(entry);
       if (call.id) this.identify(entry, call.id);
       else withoutId.push(entry);
       if (entry.finishedTick === null && entry.executedBy === 'client') this.wait(entry);
@@ -87,10 +97,18 @@ export class ToolLedger {
     const bit = bitOf(witness);
     const isOpen = (entry: ToolEntry): boolean => !(entry.endedBy & bit);
     const sharingId = id ? this.byId.get(id) : undefined;
-    if (!sharingId) return this.withoutId.find((entry) => entry.name === name && isOpen(entry));
+    if (!sharingId) {
+      const isIt = (entry: ToolEntry): boolean => entry.name === name && isOpen(entry);
+      return this.withoutId.find(isIt) ?? (id ? undefined : this.latest.find(isIt));
+    }
 
     // An id can be used again, even within one reply. The wire repeats old results, so it gets the latest reply only.
-    const latest = sharingId.at(-1)!.requestedTick;
+    const { requestedTick: latest, parent } = sharingId.at(-1)!;
+    // The wire does not say whose result it is, but a result that is being sent on has been produced.
+    const elsewhere = sharingId.find(
+      (entry) => entry.parent !== parent && entry.finishedTick !== null && isOpen(entry),
+    );
+    if (elsewhere && witness === 'wire' && sharingId.at(-1)!.finishedTick === null) return elsewhere;
     const inLatest = sharingId.find((entry) => entry.requestedTick === latest && isOpen(entry));
     return inLatest ?? (witness === 'wire' ? undefined : sharingId.findLast(isOpen));
   }
@@ -101,6 +119,7 @@ export class ToolLedger {
     if (ending.executed !== undefined && !(entry.startedBy & bitOf('wrapper'))) entry.executed = ending.executed;
     if (entry.finishedTick !== null) {
       if (ending.status && ending.status !== 'ok' && witness !== 'wire') entry.status = ending.status;
+      if (isUnknown(entry.result) && ending.result !== undefined) entry.result = ending.result;
       return;
     }
 
@@ -136,7 +155,14 @@ export class ToolLedger {
     const isUnstarted = (entry: ToolEntry): boolean => entry.name === call.name && !(entry.startedBy & bit);
     const sharingId = call.id ? this.byId.get(call.id) : undefined;
     const latest = sharingId?.at(-1)!.requestedTick;
-    const byId = sharingId?.find((entry) => entry.requestedTick === latest && isUnstarted(entry));
+    const byId =
+      sharingId?.find(
+        (entry) =>
+          entry.parent === parent &&
+          entry.parent !== sharingId.at(-1)!.parent &&
+          entry.finishedTick === null &&
+          isUnstarted(entry),
+      ) ?? sharingId?.find((entry) => entry.requestedTick === latest && isUnstarted(entry));
     if (byId) return byId;
     // One witness inside another: a wrapped tool that calls the MCP tool of the same name.
     if (parent && parent.finishedTick === null && isUnstarted(parent)) return parent;
@@ -162,7 +188,10 @@ export class ToolLedger {
     if (!sharingId) return void this.byId.set(id, [entry]);
     if (sharingId.includes(entry)) return;
     // Finished calls of earlier replies no longer need their id, and keeping them would make reuse quadratic.
-    const kept = sharingId.filter((old) => old.requestedTick === entry.requestedTick || old.finishedTick === null);
+    const isBeside = (old: ToolEntry): boolean => old.parent !== entry.parent && old.parent?.finishedTick === null;
+    const kept = sharingId.filter(
+      (old) => old.requestedTick === entry.requestedTick || old.finishedTick === null || isBeside(old),
+    );
     this.byId.set(id, [...kept, entry]);
   }
 
@@ -198,7 +227,7 @@ function sameCall(
   let args;
   for (const entry of entries) {
     if (!isEligible(entry)) continue;
-    if (call.id && entry.id === call.id) return entry;
+    if (call.id && entry.id === call.id && (!parent || !entry.parent || entry.parent === parent)) return entry;
     if (parent !== undefined && entry.parent !== parent) continue;
     const idsDiffer = call.id && entry.id !== undefined;
     if (canonical(entry.args) === (args ??= canonical(call.args))) {

@@ -1,6 +1,16 @@
 import type { Run } from '../run.ts';
+import { hookAiSdk } from './ai-sdk.ts';
+import { guarded } from './hooks.ts';
+import { hookLangChain } from './langchain.ts';
+import { hookOpenAiAgents } from './openai-agents.ts';
 
-/** Runs the agent with the frameworks' hooks in place. Called inside the run's scope. */
-export function withFrameworks<Result>(_run: Run, agent: () => Result): Result {
+/**
+ * Runs the agent with the frameworks' global hooks in place. Called inside the run's scope. The hooks do nothing
+ * outside a run, and are never removed: the agent of a stopped run goes on, and must find its tools still refused.
+ */
+export function withFrameworks<Result>(run: Run, agent: () => Result): Result {
+  guarded(run, 'AI SDK', hookAiSdk);
+  guarded(run, 'LangChain', hookLangChain);
+  guarded(run, 'OpenAI Agents SDK', hookOpenAiAgents);
   return agent();
 }

@@ -1,0 +1,160 @@
+import { shared } from '../../trace/shared.ts';
+import { kindOf, unknown } from '../../trace/values.ts';
+import { currentScope, inScope, type Run, type Scope } from '../run.ts';
+import { isWrapped } from '../tools.ts';
+import { guarded, isPatched, patch } from './hooks.ts';
+import { deliverResults, type OfferedTool, type Part, type PromptMessage } from './model-parts.ts';
+import { type ProtocolUsage, replyOf, usageOf } from './model-parts.ts';
+import { ModelRequest } from './model-request.ts';
+import { type CallScope, endCall, isAsyncIterable, permitBody, rejectCall } from './tool-call.ts';
+import { routeBody, startCall, watchTools } from './tool-call.ts';
+
+const NAME = 'AI SDK';
+
+type Tools = Record<string, { execute?: unknown } | undefined>;
+
+interface Event {
+  callId: string;
+  functionId?: string;
+  recordInputs?: boolean;
+  recordOutputs?: boolean;
+}
+
+interface ReplyEvent extends Event {
+  provider: string;
+  modelId: string;
+  finishReason: string;
+  usage: ProtocolUsage;
+  content?: Part[];
+  objectText?: string;
+}
+
+type Wrapping<Fields> = Event & Fields & { execute: () => PromiseLike<unknown> };
+
+/** One `generateText`, `streamText` or `generateObject`. */
+interface Operation {
+  scope: Scope;
+  tools: Tools;
+  calls: Map<string, CallScope>;
+  request?: ModelRequest;
+  offered?: OfferedTool[] | undefined;
+}
+
+/** By call id, within their run. */
+const operations = new WeakMap<Run, Map<string, Operation>>();
+
+function operationOf(callId: string): Operation | undefined {
+  const scope = currentScope();
+  return scope && operations.get(scope.run)?.get(callId);
+}
+
+/** The tool whose body a scope is about to enter. */
+const entering = new WeakMap<Scope, unknown>();
+
+/** The SDK's telemetry hook. It uploads nothing: it only calls the integrations in this list. */
+export function hookAiSdk(): void {
+  const holder = globalThis as { AI_SDK_TELEMETRY_INTEGRATIONS?: unknown[] };
+  const integrations = (holder.AI_SDK_TELEMETRY_INTEGRATIONS ??= []);
+  const ours = shared('ai-sdk', () => integration);
+  if (!integrations.includes(ours)) integrations.push(ours);
+}
+
+function on<Fields extends Event>(handle: (operation: Operation, event: Fields) => void): (event: Fields) => void {
+  return (event) => {
+    const operation = operationOf(event.callId);
+    if (operation) guarded(operation.scope.run, NAME, () => handle(operation, event));
+  };
+}
+
+const integration = {
+  onStart({ callId, functionId, tools = {} }: Event & { tools?: Tools }): void {
+    const outer = currentScope();
+    if (!outer) return;
+    const { run } = outer;
+    const scope = functionId ? { ...outer, agent: functionId } : outer;
+    const ofRun = operations.get(run) ?? new Map<string, Operation>();
+    operations.set(run, ofRun.set(callId, { scope, tools, calls: new Map() }));
+    guarded(run, NAME, () => {
+      const names = Object.keys(tools).filter((name) => typeof tools[name]?.execute === 'function');
+      watchTools(run, names);
+      if (run.toolDoubles.length > 0) for (const name of names) interceptTool(tools[name]!);
+    });
+  },
+
+  async executeLanguageModelCall(event: Wrapping<{ messages: PromptMessage[]; tools?: OfferedTool[] }>) {
+    const operation = operationOf(event.callId);
+    if (!operation) return event.execute();
+    guarded(operation.scope.run, NAME, () => deliverResults(operation.scope, event.messages));
+    const request = (operation.request = ModelRequest.around(operation.scope));
+    operation.offered = event.tools;
+    try {
+      return await inScope(request.scope, event.execute);
+    } catch (error) {
+      request.fail(error);
+      throw error;
+    }
+  },
+
+  onLanguageModelCallEnd: on(reply),
+  onObjectStepStart: on((operation) => {
+    const scope = currentScope();
+    if (scope && !scope.run.stopped) operation.request = ModelRequest.beside(scope);
+  }),
+  onObjectStepEnd: on(reply),
+  onError: on<Event & { error: unknown }>(({ request }, { error }) => request?.fail(error)),
+  onAbort: on(({ request }) => request?.fail('aborted')),
+
+  executeTool({ callId, toolCall, execute }: Wrapping<{ toolCall: Part }>): PromiseLike<unknown> {
+    const operation = operationOf(callId);
+    if (!operation) return execute();
+    const { toolCallId: id, toolName: name, input: args } = toolCall;
+    const scope = startCall(operation.scope, { id, name, args });
+    operation.calls.set(id, scope);
+    const tool = operation.tools[name];
+    if (isPatched(tool, 'execute')) entering.set(scope, tool?.execute);
+    else if (!isWrapped(tool)) permitBody(scope);
+    return inScope(scope, execute);
+  },
+
+  onToolExecutionEnd: on<Event & { toolOutput: Part }>(({ calls }, { toolOutput, recordOutputs }) => {
+    const scope = calls.get(toolOutput.toolCallId);
+    if (!scope) return;
+    const result = recordOutputs === false ? unknown('telemetry.recordOutputs is false') : toolOutput.output;
+    endCall(scope, toolOutput.type === 'tool-error' ? { error: toolOutput.error, threw: true } : { result });
+  }),
+};
+
+/** tracespec's telemetry integration, for AI SDK calls that pass their own `telemetry.integrations`. */
+export const aiSdkTelemetry: object = integration;
+
+function reply({ scope, request, offered }: Operation, event: ReplyEvent): void {
+  const { provider, modelId: model, finishReason, content = [], objectText } = event;
+  request?.finish(() => {
+    if (event.recordInputs === false || event.recordOutputs === false) {
+      const reason = "the AI SDK hid a model's reply. Leave telemetry.recordInputs and recordOutputs on under test.";
+      scope.run.emit({ type: 'gap', missing: 'calls', reason });
+    }
+    const parts = objectText === undefined ? replyOf(content) : { text: objectText };
+    return { ...parts, provider, model, finishReason, offered, usage: usageOf(event.usage) };
+  });
+  for (const { invalid, toolCallId: id, toolName: name, input: args, error } of content) {
+    if (invalid) rejectCall(scope, { id, name, args }, 'invalid', error);
+  }
+}
+
+/** The hook cannot replace a result, so a run with doubles needs the tool's own `execute`. */
+function interceptTool(tool: { execute?: unknown }): void {
+  if (isWrapped(tool) || kindOf(tool.execute as object) === 'AsyncGeneratorFunction') return;
+  patch(tool, 'execute', (proceed, params) => {
+    const scope = currentScope();
+    if (!scope || entering.get(scope) !== tool.execute) return proceed();
+    entering.delete(scope);
+    return routeBody(scope as CallScope, params, async () => {
+      const result = proceed();
+      if (!isAsyncIterable(result)) return result;
+      let last;
+      for await (last of result);
+      return last;
+    });
+  });
+}

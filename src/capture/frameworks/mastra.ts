@@ -1,0 +1,151 @@
+import { isRecord, mapValues, overriding } from '../../trace/values.ts';
+import { currentScope, inScope, type Scope } from '../run.ts';
+import { guarded, hookable, patch } from './hooks.ts';
+import { deliverResults, type OfferedTool, type Part, type PromptMessage } from './model-parts.ts';
+import { type ProtocolUsage, replyOf, usageOf } from './model-parts.ts';
+import { ModelRequest } from './model-request.ts';
+import { endCall, routeBody, startCall, watchTools } from './tool-call.ts';
+
+const NAME = 'Mastra';
+
+interface Agent {
+  name: string;
+}
+
+interface Options {
+  toolCallId?: string;
+  resumeData?: unknown;
+  suspend?: (...params: unknown[]) => unknown;
+}
+
+interface Tool {
+  execute?: (input: unknown, options?: Options) => unknown;
+  validateInput?: (input: unknown) => { error?: unknown };
+}
+
+interface ModelOptions {
+  prompt: PromptMessage[];
+  tools?: OfferedTool[];
+}
+
+interface Model extends Record<'doGenerate' | 'doStream', (options: ModelOptions) => ReturnType<Send>> {
+  provider: string;
+  modelId: string;
+}
+
+interface StreamPart extends Part {
+  modelId?: string;
+  usage?: ProtocolUsage;
+  finishReason?: string | { unified: string };
+}
+
+type Send = () => Promise<{ stream: ReadableStream<StreamPart> }>;
+
+/** Traces every Mastra agent, given the `Agent` class. Mastra has no global hook. Outside a run it changes nothing. */
+export function traceMastra(agent: object): void {
+  const target = hookable(agent, ['wrapToolsWithHooks', 'prepareModels'], 'traceMastra', "Mastra's Agent class");
+  // Inside the agent's own tool hooks, so that a call which they block does not count as executed.
+  patch(target, 'wrapToolsWithHooks', (proceed, [tools, hooks]: [Record<string, Tool>, unknown], self: Agent) => {
+    const scope = scopeOf(self);
+    if (!scope) return proceed();
+    const names = Object.keys(tools).filter((name) => tools[name]?.execute);
+    watchTools(scope.run, names);
+    return proceed([mapValues(tools, (tool, name) => traced(scope, name, tool as Tool)) as typeof tools, hooks]);
+  });
+  patch(target, 'prepareModels', (proceed, _params, self: Agent) => {
+    const scope = scopeOf(self);
+    if (!scope) return proceed();
+    const prepared = proceed() as Promise<{ model: Model }[]>;
+    return prepared.then((models) => models.map((it) => ({ ...it, model: observed(scope, it.model) })));
+  });
+}
+
+function scopeOf({ name }: Agent): Scope | undefined {
+  const scope = currentScope();
+  return scope && { run: scope.run, parent: scope.parent, agent: name };
+}
+
+function traced(outer: Scope, name: string, tool: Tool): Tool {
+  if (!tool.execute) return tool;
+  const execute: Tool['execute'] = async (input, options = {}) => {
+    const scope = startCall(outer, { id: options.toolCallId, name, args: input });
+    const error = options.resumeData == null && guarded(outer.run, NAME, () => tool.validateInput?.(input).error);
+    if (error) {
+      endCall(scope, { status: 'invalid', error });
+      return tool.execute!(input, options);
+    }
+
+    let isSuspended = false;
+    let failure: { cause: unknown } | undefined;
+    const { suspend } = options;
+    const watched = suspend && { suspend: (...params: unknown[]) => ((isSuspended = true), suspend(...params)) };
+    const body = async (): Promise<unknown> => {
+      try {
+        return await tool.execute!(input, Object.assign(copyOf(options), watched));
+      } catch (thrown) {
+        // The trace gets the tool's own error, and Mastra its wrapping of it.
+        if (!isRecord(thrown) || thrown.id !== 'TOOL_EXECUTION_FAILED' || !thrown.cause) throw thrown;
+        failure = thrown as { cause: unknown };
+        throw failure.cause;
+      }
+    };
+    return routeBody(scope, [input, options], body, () => isSuspended).catch((thrown: unknown) => {
+      throw failure && failure.cause === thrown ? failure : thrown;
+    });
+  };
+  return Object.assign(copyOf(tool), { execute });
+}
+
+/** With the hidden marks that Mastra sets. */
+function copyOf<Value extends object>(value: Value): Value {
+  return Object.create(Object.getPrototypeOf(value) as object, Object.getOwnPropertyDescriptors(value)) as Value;
+}
+
+function observed(scope: Scope, model: Model): Model {
+  const through = (method: 'doGenerate' | 'doStream') => async (options: ModelOptions) => {
+    guarded(scope.run, NAME, () => deliverResults(scope, options.prompt));
+    return call(ModelRequest.around(scope), model, options.tools, () => model[method](options));
+  };
+  return overriding(model, { doGenerate: through('doGenerate'), doStream: through('doStream') });
+}
+
+/** Mastra reads every reply as a stream. */
+async function call(
+  request: ModelRequest,
+  model: Model,
+  offered: OfferedTool[] | undefined,
+  send: Send,
+): ReturnType<Send> {
+  let result;
+  try {
+    result = await inScope(request.scope, send);
+  } catch (error) {
+    request.fail(error);
+    throw error;
+  }
+  if (request.carried) {
+    request.close();
+    return result;
+  }
+
+  const parts: StreamPart[] = [];
+  const finish = ({ usage, finishReason, error }: Partial<StreamPart>): void =>
+    request.finish(() => ({
+      ...replyOf(parts),
+      offered,
+      error,
+      provider: model.provider,
+      model: parts.find(({ modelId }) => modelId)?.modelId ?? model.modelId,
+      usage: usageOf(usage),
+      finishReason: typeof finishReason === 'object' ? finishReason.unified : finishReason,
+    }));
+  const reader = new TransformStream<StreamPart, StreamPart>({
+    transform(part, controller) {
+      parts.push(part);
+      if (part.type === 'finish' || part.type === 'error') guarded(request.scope.run, NAME, () => finish(part));
+      controller.enqueue(part);
+    },
+    flush: () => guarded(request.scope.run, NAME, () => finish({})),
+  });
+  return { ...result, stream: result.stream.pipeThrough(reader) };
+}

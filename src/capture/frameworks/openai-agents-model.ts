@@ -1,0 +1,146 @@
+import type { AsyncLocalStorage } from 'node:async_hooks';
+import { isRecord } from '../../trace/values.ts';
+import { currentScope, inScope, type Scope } from '../run.ts';
+import { guarded, patch } from './hooks.ts';
+import { type FrameworkReply, ModelRequest } from './model-request.ts';
+import { argumentsFrom, deliverResult, watchTools } from './tool-call.ts';
+
+export const NAME = 'OpenAI Agents SDK';
+
+interface Item {
+  type?: string;
+  id?: string;
+  callId: string;
+  name: string;
+  arguments?: string;
+  output?: unknown;
+  content?: { type: string; text?: string }[];
+}
+
+interface Request {
+  input: string | Item[];
+  tools: { type: string; name: string; description?: string; parameters?: unknown }[];
+  handoffs: { toolName: string; toolDescription?: string; inputJsonSchema?: unknown }[];
+}
+
+type Details = Record<string, number> | Record<string, number>[] | undefined;
+
+interface Response {
+  output: Item[];
+  usage?: { inputTokens?: number; outputTokens?: number; inputTokensDetails?: Details; outputTokensDetails?: Details };
+}
+
+interface StreamEvent {
+  type: string;
+  response: Response;
+}
+
+export function hookModel(model: unknown): unknown {
+  if (!isRecord(model)) return model;
+  patch(model, 'getResponse', (proceed, [sent]: [Request]) => {
+    const scope = currentScope();
+    return scope ? respond(scope, sent, proceed as () => Promise<Response>) : proceed();
+  });
+  patch(model, 'getStreamedResponse', (proceed, [sent]: [Request]) => {
+    const scope = currentScope();
+    return scope ? stream(scope, sent, proceed as () => AsyncIterable<StreamEvent>) : proceed();
+  });
+  return model;
+}
+
+async function respond(scope: Scope, sent: Request, send: () => Promise<Response>): Promise<Response> {
+  const request = begin(scope, sent);
+  try {
+    const response = await inScope(request.scope, send);
+    guarded(scope.run, NAME, () => request.finish(() => replyOf(sent, response)));
+    return response;
+  } catch (error) {
+    request.fail(error);
+    throw error;
+  }
+}
+
+async function* stream(scope: Scope, sent: Request, send: () => AsyncIterable<StreamEvent>): AsyncGenerator {
+  const request = begin(scope, sent);
+  let events: AsyncIterator<StreamEvent> | undefined;
+  try {
+    events = inScope(request.scope, () => send()[Symbol.asyncIterator]());
+    const next = events.next.bind(events);
+    for (let step; !(step = await inScope(request.scope, next)).done;) {
+      const { type, response } = step.value;
+      if (type === 'response_done') guarded(scope.run, NAME, () => request.finish(() => replyOf(sent, response)));
+      yield step.value;
+    }
+  } catch (error) {
+    request.fail(error);
+    throw error;
+  } finally {
+    request.fail('the stream ended before the reply was complete');
+    await events?.return?.();
+  }
+}
+
+function begin(outer: Scope, sent: Request): ModelRequest {
+  const scope = { ...outer, agent: activeAgent() ?? outer.agent };
+  guarded(scope.run, NAME, () => {
+    watchTools(
+      scope.run,
+      sent.tools.filter(({ type }) => type === 'function').map(({ name }) => name),
+    );
+    const items = typeof sent.input === 'string' ? [] : sent.input;
+    for (const item of items.slice(items.findLastIndex(({ type }) => type === 'function_call') + 1)) {
+      if (item.type !== 'function_call_result') continue;
+      const { output } = item;
+      deliverResult(scope, item.callId, { result: isRecord(output) && output.type === 'text' ? output.text : output });
+    }
+  });
+  return ModelRequest.around(scope);
+}
+
+type SpanStorage = AsyncLocalStorage<{ span?: { spanData?: { type: string; name?: string; agent_name?: string } } }>;
+
+/** The SDK keeps its current span even when tracing is off. */
+function activeAgent(): string | undefined {
+  const storage = Reflect.get(globalThis, Symbol.for('openai.agents.core.asyncLocalStorage')) as
+    | SpanStorage
+    | undefined;
+  const span = storage?.getStore()?.span?.spanData;
+  return span?.type === 'agent' ? span.name : span?.agent_name;
+}
+
+function replyOf({ tools, handoffs }: Request, { output, usage = {} }: Response): FrameworkReply {
+  const detail = (details: Details, key: string): number | undefined => [details].flat()[0]?.[key];
+  const calls = output.filter(({ type }) => type === 'function_call' || type === 'hosted_tool_call');
+  // The SDK fills in zeros where a model reports no usage.
+  const isMeasured = Boolean(usage.inputTokens || usage.outputTokens);
+  return {
+    offered: [
+      ...tools.map(({ name, description, parameters }) => ({ name, description, inputSchema: parameters })),
+      ...handoffs.map((it) => ({
+        name: it.toolName,
+        description: it.toolDescription,
+        inputSchema: it.inputJsonSchema,
+      })),
+    ] as FrameworkReply['offered'],
+    text: output
+      .flatMap(({ type, content = [] }) => (type === 'reasoning' ? [] : content))
+      .map(({ type, text }) => (type === 'output_text' ? text : ''))
+      .join(''),
+    toolCalls: calls.map((item) => ({
+      id: item.callId ?? item.id,
+      name: item.name,
+      ...argumentsFrom(item.arguments),
+      executedBy: item.type === 'function_call' ? 'client' : 'provider',
+    })),
+    results: calls.filter(({ type }) => type === 'hosted_tool_call').map(({ id, output: result }) => ({ id, result })),
+    usage: isMeasured
+      ? {
+          inputTokens: usage.inputTokens,
+          outputTokens: usage.outputTokens,
+          cacheReadTokens: detail(usage.inputTokensDetails, 'cached_tokens'),
+          cacheWriteTokens: detail(usage.inputTokensDetails, 'cache_write_tokens'),
+          reasoningTokens: detail(usage.outputTokensDetails, 'reasoning_tokens'),
+        }
+      : null,
+  };
+}

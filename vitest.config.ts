@@ -1,8 +1,10 @@
 import { resolve } from 'node:path';
 import { defineConfig } from 'vitest/config';
 import { entries } from './scripts/entries.mjs';
+import { bundlePage } from './src/report/html/bundle-plugin.mjs';
 
 export default defineConfig({
+  plugins: [bundlePage()],
   resolve: {
     alias: Object.entries(entries).map(([path, source]) => ({
       find: new RegExp(`^${path}$`),

@@ -1,0 +1,57 @@
+import { figuresOf } from '../figures.ts';
+import type { Comparison, Figures, Results, RunResult, TestComparison, TestResult } from '../results.ts';
+import { totalsOf } from './totals.ts';
+
+/** What the page reads when it opens. The traces are kept apart, in blocks that it unpacks on demand. */
+export interface PageData {
+  readonly problems: readonly string[];
+  readonly figures: Figures;
+  readonly tests: readonly PageTest[];
+  readonly tools: readonly { readonly name: string; readonly calls: number; readonly errors: number }[];
+  readonly rules: readonly {
+    readonly rule: string;
+    readonly triggered: number;
+    readonly violations: number;
+    readonly undecided: number;
+  }[];
+  /** `null` without a baseline. */
+  readonly comparisons: readonly TestComparison[] | null;
+  /** The number of the first run in each block. */
+  readonly blockStarts: readonly number[];
+}
+
+export interface PageTest extends Omit<TestResult, 'runs'> {
+  readonly runs: readonly PageRun[];
+}
+
+export interface PageRun extends Omit<RunResult, 'trace'> {
+  /** Its place among all the runs of the report. */
+  readonly number: number;
+  readonly costUsd: number | null;
+  readonly durationMs: number | null;
+  /** The tools that it called, by their places in `PageData.tools`. */
+  readonly tools: readonly number[];
+  readonly violations: number;
+}
+
+export function pageDataOf(results: Results, comparison?: Comparison | null): Omit<PageData, 'blockStarts'> {
+  const { tools, rules } = totalsOf(results);
+  const places = new Map(tools.map(({ name }, place) => [name, place]));
+  let number = 0;
+  const runOf = ({ trace, ...run }: RunResult): PageRun => ({
+    ...run,
+    number: number++,
+    costUsd: trace.metrics.costUsd,
+    durationMs: trace.metrics.durationMs,
+    tools: [...new Set(trace.toolCalls.map(({ name }) => places.get(name)!))],
+    violations: trace.rules.reduce((sum, { violations }) => sum + violations.length, 0),
+  });
+  return {
+    problems: results.problems,
+    figures: figuresOf(results.tests.flatMap((test) => test.runs)),
+    tests: results.tests.map((test) => ({ ...test, runs: test.runs.map(runOf) })),
+    tools,
+    rules,
+    comparisons: comparison?.tests ?? null,
+  };
+}

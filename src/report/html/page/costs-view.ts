@@ -1,0 +1,49 @@
+import { count } from '../../../trace/preview.ts';
+import { type Child, h, styled } from './dom.ts';
+import { histogram } from './histogram.ts';
+import { hrefOf } from './route.ts';
+import { tests } from './tests.ts';
+import { data } from './traces.ts';
+import { asCost, asTime, card, facts, fewThenMore, type Format, link } from './widgets.ts';
+
+export function costsView(): HTMLElement {
+  return h(
+    'div.plots',
+    card('Cost per run', plots('costUsd', asCost, 'Costliest runs')),
+    card('Time per run', plots('durationMs', asTime, 'Slowest runs')),
+  );
+}
+
+function plots(key: 'costUsd' | 'durationMs', format: Format, heading: string): Child {
+  const points = tests
+    .flatMap((test) =>
+      test.runs.flatMap((run, place) => {
+        const value = run[key];
+        return value === null ? [] : { test, run: place + 1, value, failed: run.verdict === 'failed' };
+      }),
+    )
+    .sort((a, b) => b.value - a.value);
+  const { total, unmeasured } = data.figures[key];
+  const leftOut = unmeasured > 0 && h('p.quiet', `Unknown for ${count(unmeasured, 'run')}, which no plot shows.`);
+  if (points.length === 0) return leftOut || h('p.quiet', 'There are no runs.');
+
+  const highest = points[0]!.value;
+  const atRank = (share: number): string => format(points[points.length - Math.ceil(share * points.length)]!.value);
+  const bars = h('div.bars');
+  const bar = ({ test, run, value, failed }: (typeof points)[number]): HTMLElement =>
+    h(
+      'div',
+      link(hrefOf({ test: test.number, run }), test.name, test.runs.length > 1 && ` (run ${run})`),
+      h('span', styled(h(failed ? 'i.bad' : 'i'), { share: value / (highest || 1) })),
+      h('span.amount', format(value)),
+    );
+  return [
+    facts({ Mean: format(total! / points.length), Median: atRank(0.5), p95: atRank(0.95), Highest: format(highest) }),
+    histogram(points, format),
+    points.some(({ failed }) => failed) && h('h4.legend', h('i.bad'), 'failed', h('i'), 'other runs'),
+    leftOut,
+    h('h3', heading),
+    bars,
+    fewThenMore(bars, points, bar, 10),
+  ];
+}

@@ -1,0 +1,69 @@
+import { count, whole } from '../../../trace/preview.ts';
+import type { Tally } from '../../results.ts';
+import type { PageRun } from '../page-data.ts';
+import { comparisonView } from './baseline.ts';
+import { type Child, fill, h, set } from './dom.ts';
+import type { Match } from './filters.ts';
+import { hrefOf } from './route.ts';
+import { runView } from './run-view.ts';
+import { needsALook, type Test, TONES } from './tests.ts';
+import { loadTrace } from './traces.ts';
+import { longText } from './value.ts';
+import { asCost, badge, fewThenMore, fold, notice } from './widgets.ts';
+
+const FIRST_RUNS = 60;
+
+/** A test and one of its runs: the one asked for, or else the first that needs a look. */
+export function testView({ test, runs }: Match, asked: PageRun | undefined): Child {
+  const { name, file, status, failure, comparison, search, judge } = test;
+  const body = h('div.run');
+  const first = asked ?? runs.find(needsALook) ?? runs[0];
+  let wanted: PageRun;
+  const show = async (run: PageRun): Promise<void> => {
+    wanted = run;
+    const view = await loadTrace(run.number)
+      .then((trace) => (wanted === run ? runView(trace) : null))
+      .catch((error: unknown) => notice('bad', 'This run could not be read', h('p', String(error))));
+    if (wanted === run) fill(body, view);
+  };
+  if (first) void show(first);
+
+  return [
+    h('div.title', h('h2', name), badge(TONES[status], status), h('span.quiet', file)),
+    failure !== null && fold('Failure', failure.split('\n', 1)[0]!, () => longText(h('pre'), failure)),
+    comparison && comparisonView(comparison),
+    search && tallyView(search, 'property run'),
+    judge && tallyView(judge, 'judge run'),
+    first && test.runs.length > 1 && runPicker(test, runs, first, show),
+    first ? body : !search && h('p.empty', 'This test made no runs.'),
+  ];
+}
+
+function tallyView({ runs, costUsd }: Tally, noun: string): HTMLElement {
+  const partly = costUsd.total !== null && costUsd.unmeasured > 0 ? 'at least ' : '';
+  return h('p.quiet', `${count(runs, noun)}, counted but not kept. Cost: ${partly}${asCost(costUsd.total)}.`);
+}
+
+function runPicker(test: Test, runs: readonly PageRun[], first: PageRun, show: (run: PageRun) => Promise<void>): Child {
+  const retried = test.runs.some((run) => run.attempt > 1);
+  const choice = (run: PageRun): HTMLElement => {
+    const place = run.number - test.runs[0]!.number + 1;
+    const words = [`Run ${place}`, retried && `try ${run.attempt}`, run.verdict, run.violations > 0 && 'broke a rule'];
+    const label = words.filter(Boolean).join(', ');
+    const input = set(h('input'), { type: 'radio', name: 'run', 'aria-label': label });
+    input.checked = run === first;
+    input.addEventListener('change', () => {
+      history.replaceState(null, '', hrefOf({ test: test.number, run: place }));
+      void show(run);
+    });
+    const tone = needsALook(run) ? 'bad' : run.verdict === 'passed' ? 'good' : 'quiet';
+    return set(h(`label.${tone}`, input, tone === 'bad' && '✕ ', whole(place)), { title: label });
+  };
+  // Where only some are on show, those that matter come first.
+  const rank = (run: PageRun): number => (run === first ? 2 : Number(needsALook(run)));
+  const ordered = runs.length > FIRST_RUNS ? runs.toSorted((a, b) => rank(b) - rank(a)) : runs;
+  const group = set(h('div.runs'), { role: 'radiogroup', 'aria-label': 'Runs' });
+  const all = count(test.runs.length, 'run');
+  const heading = runs.length < test.runs.length ? `${whole(runs.length)} of ${all} match` : all;
+  return [h('div', h('h4', heading), group), fewThenMore(group, ordered, choice, FIRST_RUNS)];
+}

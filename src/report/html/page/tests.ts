@@ -1,0 +1,28 @@
+import type { TestComparison } from '../../results.ts';
+import type { PageRun, PageTest } from '../page-data.ts';
+import { data } from './traces.ts';
+import type { Tone } from './widgets.ts';
+
+export interface Test extends PageTest {
+  /** Its place in the results, counted from 1. */
+  readonly number: number;
+  readonly comparison: TestComparison | undefined;
+  readonly regressed: boolean;
+}
+
+export const TONES: Record<Test['status'], Tone> = {
+  passed: 'good',
+  failed: 'bad',
+  skipped: 'quiet',
+  unchecked: 'quiet',
+};
+
+export const keyOf = ({ file, name }: { file: string; name: string }): string => JSON.stringify([file, name]);
+const comparisons = new Map(data.comparisons?.map((comparison) => [keyOf(comparison), comparison]));
+
+export const tests = data.tests.map((test, place): Test => {
+  const comparison = comparisons.get(keyOf(test));
+  return { ...test, number: place + 1, comparison, regressed: Boolean(comparison?.regressions.length) };
+});
+
+export const needsALook = (run: PageRun): boolean => run.verdict === 'failed' || run.violations > 0;

@@ -4,7 +4,7 @@ import { count, dollars, duration } from '../trace/preview.ts';
 import type { ModelCall, Trace, Usage } from '../trace/trace.ts';
 import { nameCall } from './closest.ts';
 import { matchesCall, type Pattern } from './pattern.ts';
-import { firstFew, type Mark } from './verdict.ts';
+import { findGap, firstFew, type Mark } from './verdict.ts';
 
 /** A figure of one run. Where `doubt` is set, the true figure is `amount` or more. */
 export interface Reading {
@@ -30,9 +30,13 @@ const NO_USAGE =
   '`stream_options: { include_usage: true }`; in an event, pass `usage`.';
 
 function whyNoCalls(trace: Trace): string | undefined {
-  const gap = trace.gaps.find(({ missing }) => missing === 'usage');
-  if (gap || trace.modelCalls.length > 0) return gap?.reason;
-  return trace.gaps.find(({ missing }) => missing === 'calls')?.reason ?? 'no model call was captured.';
+  const gap = findGap(trace, 'usage');
+  return gap || trace.modelCalls.length > 0 ? gap : (findGap(trace, 'calls') ?? 'no model call was captured.');
+}
+
+/** Some files state totals that are known to fall short. */
+function whyTooLow(trace: Trace): string | undefined {
+  return trace.source === 'imported' ? findGap(trace, 'usage') : undefined;
 }
 
 function whyUnpriced({ model, usage, note, step }: ModelCall): string {
@@ -47,7 +51,7 @@ export const cost: Measure = {
   name: 'the cost',
   show: dollars,
   read(trace) {
-    if (trace.metrics.costUsd !== null) return { amount: trace.metrics.costUsd };
+    if (trace.metrics.costUsd !== null) return { amount: trace.metrics.costUsd, doubt: whyTooLow(trace) };
     const unpriced = trace.modelCalls.find((call) => call.costUsd === null);
     return {
       amount: roundCost(sumOfKnown(trace.modelCalls.map((call) => call.costUsd)) ?? 0),
@@ -71,7 +75,7 @@ export function tokens(kind: TokenKind): Measure {
     name: kind === 'total' ? 'the token count' : `the ${kind} token count`,
     show,
     read(trace) {
-      if (!lacks(trace.metrics)) return { amount: known(trace.metrics)! };
+      if (!lacks(trace.metrics)) return { amount: known(trace.metrics)!, doubt: whyTooLow(trace) };
       const silent = trace.modelCalls.find(({ usage }) => lacks(usage));
       const why = silent && `step ${silent.step} ${silent.usage ? `does not report all ${kind} tokens.` : NO_USAGE}`;
       return {
@@ -136,7 +140,7 @@ export function toolTime(pattern: Pattern, label: string): Measure {
     read(trace) {
       const calls = callsIn(trace);
       const untimed = calls.find((call) => call.durationMs === null);
-      let doubt = trace.gaps.find(({ missing }) => missing === 'calls')?.reason;
+      let doubt = findGap(trace, 'calls');
       if (calls.length === 0) doubt ??= `${label} was not called, so there is no time to check.`;
       if (untimed) {
         const why =

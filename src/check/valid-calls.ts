@@ -48,7 +48,7 @@ export function checkValidCalls(trace: Trace, schemas: Readonly<Record<string, u
   });
 }
 
-function validatorFor(schema: unknown, tool: string): Validate {
+export function validatorFor(schema: unknown, tool: string): Validate {
   if (isStandardSchema(schema)) return (args) => standardProblem(schema, args, tool);
   // The AI SDK wraps a JSON Schema in an object of its own, which as a schema would allow anything.
   if (isRecord(schema) && isRecord(schema.jsonSchema)) return validatorFor(schema.jsonSchema, tool);

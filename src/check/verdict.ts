@@ -29,8 +29,13 @@ export type Mark = { call: number; note: string } | { step: number; note: string
 
 /** Throws "cannot tell" if the trace lacks this. Call it before any verdict that the missing part could overturn. */
 export function requireWhole(trace: Trace, missing: Gap['missing']): void {
-  const gap = trace.gaps.find((candidate) => candidate.missing === missing);
-  if (gap) throw new CannotTellError(gap.reason);
+  const reason = findGap(trace, missing);
+  if (reason !== undefined) throw new CannotTellError(reason);
+}
+
+/** Why the trace lacks this, if it does. */
+export function findGap(trace: Trace, missing: Gap['missing']): string | undefined {
+  return trace.gaps.find((gap) => gap.missing === missing)?.reason;
 }
 
 /** The first few lines, and a count of the rest. */

@@ -26,6 +26,8 @@ const TOP: Place = { parent: undefined, agent: null };
 /** Folds events into a trace. Capture and import use it directly; users get `TraceCollector`. */
 export class TraceBuilder {
   source: Trace['source'];
+  input: unknown;
+  metadata: Metadata;
   readonly catalog = new ToolCatalog();
   readonly tools: ToolLedger;
   readonly models: ModelLedger;
@@ -39,8 +41,6 @@ export class TraceBuilder {
   private readonly gaps = new Map<string, Gap>();
   private readonly prices: Prices | undefined;
   private id: string | undefined;
-  private input: unknown;
-  private metadata: Metadata;
   private startedAt: number | null = null;
   private end: Events.RunEndEvent | undefined;
   private agentActed = false;
@@ -224,7 +224,8 @@ export class TraceBuilder {
     const lacking = (reason: string): number => gaps.push({ missing: 'calls', reason });
     const sawCalls = this.tools.entries.length > 0 || this.models.entries.length > 0;
 
-    const refusal = this.attempts.at(-1);
+    // A run that was stopped at a limit had its last request refused by tracespec itself.
+    const refusal = this.end?.status === 'aborted' && sawCalls ? undefined : this.attempts.at(-1);
     const overcome = refusal && this.models.entries.some((entry) => entry.answeredTick > refusal.tick);
     // A scripted outage is part of the test; a real one hides what the agent would have done.
     if (refusal && !overcome && (this.source !== 'scripted' || !sawCalls)) {

@@ -1,5 +1,6 @@
 import type { Run } from '../capture/run.ts';
 import { tracedNames } from '../capture/tools.ts';
+import { bitOf, type ToolEntry } from '../collector/tool-entry.ts';
 import { UsageError } from '../trace/errors.ts';
 import { didYouMean, nearMiss } from '../trace/near-miss.ts';
 import { type Fault, faultDouble } from './faults.ts';
@@ -40,6 +41,8 @@ export function toolDoubles(
     if (reach.declared.length > 0 || nearMiss(name, known) !== undefined) throw unheardOf(name, known);
   }
 
+  const isDoubled = (name: string): boolean => onlyStubs || targets.has(name);
+  const needsWrapper = (name: string): boolean => isDoubled(name) && !isWrapped(name);
   const injectFault = faultDouble(faults);
   const answerStub = stubDouble(stubs);
   return (run) => {
@@ -52,8 +55,6 @@ export function toolDoubles(
       run.toolDoubles.push(({ name }) => refuse(new UsageError(`${name} has no stub, and \`onlyStubs\` is set.`)));
     }
 
-    const needsWrapper = (name: string): boolean =>
-      (onlyStubs || targets.has(name)) && !isWrapped(name) && !run.builder.catalog.standingOf(name).watched;
     run.beforeUnwrappedTool = (name) => {
       if (run.stopped) throw run.stopped.error;
       if (needsWrapper(name)) refuse(unreachable(name));
@@ -63,7 +64,9 @@ export function toolDoubles(
     run.watch((event) => {
       if (run.hasFramework || !event) return;
       const named = event.type === 'tools' ? event.tools : event.type === 'model-call' ? event.toolCalls : undefined;
-      const exposed = (event.type === 'tool-start' ? [event] : named)?.find(({ name }) => needsWrapper(name));
+      const exposed = (event.type === 'tool-start' ? [event] : named)?.find(
+        ({ name }) => needsWrapper(name) && !run.builder.catalog.standingOf(name).watched,
+      );
       if (exposed) run.stop(unreachable(exposed.name));
     });
 
@@ -75,10 +78,15 @@ export function toolDoubles(
         // A sub-agent that was not reached may have the tool, so with a framework only a slip is an error.
         if (isSlip || !run.hasFramework) run.stop(isSlip ? unheardOf(name, known) : unreachable(name));
       }
-      const escaped = run.builder
-        .toolCalls()
-        .find((call) => targets.has(call.name) && call.executed === null && call.status !== 'unfinished');
-      if (escaped?.executedBy === 'client' && escaped.status !== 'invalid') run.stop(unreachable(escaped.name));
+      // Another tool of the same name may be the one that was wrapped.
+      const escaped = run.builder.tools.entries.find((entry) => isDoubled(entry.name) && ranUnwrapped(entry, run));
+      if (escaped) run.stop(unreachable(escaped.name));
     });
   };
+}
+
+function ranUnwrapped(entry: ToolEntry, run: Run): boolean {
+  if (entry.executedBy === 'provider' || entry.startedBy & bitOf('wrapper')) return false;
+  const { executed, status } = run.builder.toolCall(entry);
+  return executed ?? (status === 'ok' || status === 'error');
 }

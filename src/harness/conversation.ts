@@ -1,19 +1,17 @@
-import { Run } from '../capture/run.ts';
 import { evaluateRules } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
 import { joinTurn, lastTick } from '../collector/join-turns.ts';
-import { openRecording } from '../doubles/recording/index.ts';
 import { UsageError } from '../trace/errors.ts';
 import { requireInteger, requireOptions } from '../trace/options.ts';
 import { preview } from '../trace/preview.ts';
 import { seal } from '../trace/stored.ts';
 import type { RuleOutcome, Trace } from '../trace/trace.ts';
 import { isList } from '../trace/values.ts';
-import { execute } from './execute.ts';
 import { LimitError } from './limits.ts';
 import type { AgentContext, Settings } from './options.ts';
 import { ruleFailure, unwrap, withRules } from './outcome.ts';
 import { type AgentFunction, type Outcome, Session } from './session.ts';
+import { sideRun } from './side-run.ts';
 
 /** Plays the user: gives the next message, or nothing to end. Its own model calls stay out of the agent's trace. */
 export type SimulatedUser<Input> = (soFar: {
@@ -103,7 +101,8 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
     const { maxTurns = 20 } = options ?? {};
     requireInteger(maxTurns, 'maxTurns', 1);
     for (let turn = 1; ; turn++) {
-      const input = await askUser(user, [...history], settings);
+      const soFar = { reply: history.findLast(({ role }) => role === 'assistant')?.content, history: [...history] };
+      const { output: input } = await sideRun(() => user(soFar), { ...settings, input: { user: soFar.history } });
       if (input == null) return trace();
       if (turn > maxTurns) {
         const error = new LimitError(
@@ -131,24 +130,4 @@ function withReply(turn: Trace): Trace {
   if (typeof turn.output !== 'string' || lastText(turn, 'assistant') !== undefined) return turn;
   const reply = { role: 'assistant', text: turn.output, turn: 1, tick: lastTick(turn) + 1 } as const;
   return seal({ ...turn, messages: [...turn.messages, reply] });
-}
-
-/** The user gets a run of its own, so that its model calls are recorded and replayed too, but are not the agent's. */
-async function askUser(
-  user: SimulatedUser<unknown>,
-  history: AgentContext['history'],
-  settings: Settings,
-): Promise<unknown> {
-  const run = new Run({});
-  const { trial = 1 } = settings;
-  const recording = settings.recording
-    ? openRecording(settings.recording, { input: { user: history }, trial })
-    : undefined;
-  recording?.attach(run);
-  const reply = history.findLast(({ role }) => role === 'assistant')?.content;
-  const ending = await execute(run, () => user({ reply, history }));
-  recording?.finish(run, 'error' in ending);
-  run.closed = true;
-  if ('error' in ending) throw ending.error;
-  return ending.output;
 }

@@ -5,6 +5,9 @@ import type { Trace } from '../trace/trace.ts';
 /** Hooks for every run of every harness. The reporters' set-up adds one. */
 export const everyRun = (): Set<RunHook> => shared('hooks', () => new Set<RunHook>());
 
+/** The same for runs beside the agent's: a simulated user's, or a judge's. */
+export const everySideRun = (): Set<RunHook> => shared('side-hooks', () => new Set<RunHook>());
+
 /** Learns what is decided about runs after they have ended. */
 export interface Observer {
   onVerdict(trace: Trace, passed: boolean): void;

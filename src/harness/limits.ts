@@ -48,7 +48,9 @@ export function enforceLimits(run: Run, limits: Limits = {}): () => void {
     if (!event) return;
 
     if (event.type === 'model-start' && event.witness === 'wire') requests++;
-    if (Math.max(requests, models.entries.length) > modelCalls) stop('modelCalls', count(modelCalls, 'model call'));
+    const announced = event.type === 'model-start' && event.witness === 'framework' ? 1 : 0;
+    if (Math.max(requests, models.entries.length + announced) > modelCalls)
+      stop('modelCalls', count(modelCalls, 'model call'));
     if (costUsd === Infinity) return;
 
     for (; priced < models.entries.length; priced++) {

@@ -88,14 +88,15 @@ export class Session {
 
   private prepare(input: unknown): Run {
     const { settings, toolkit } = this;
-    const { trial = 1, metadata } = settings;
+    const { trial = 1, metadata, stubs, faults } = settings;
     const run = new Run(settings.trial === undefined ? settings : { ...settings, metadata: { trial, ...metadata } });
     run.builder.catalog.declare(toolkit.definitions);
     if (toolkit.traced.size > 0) run.builder.catalog.watch(toolkit.traced);
 
     // A script stands in for the model, so a recording has nothing to add.
     if (this.attachScript) this.attachScript(run);
-    else if (settings.recording) (this.recording ??= openRecording(settings.recording, { input, trial })).attach(run);
+    else if (settings.recording)
+      (this.recording ??= openRecording(settings.recording, { input, trial, setup: [stubs, faults] })).attach(run);
     this.attachToolDoubles(run);
     return run;
   }

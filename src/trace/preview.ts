@@ -23,6 +23,11 @@ export function previewField(name: string, value: unknown, width = 80): string {
   return clip(show(value, width, name), width);
 }
 
+/** A key as it is written in an object literal. */
+export function fieldLabel(key: string): string {
+  return /^[\p{L}_$][\p{L}\d_$]*$/u.test(key) ? key : JSON.stringify(key);
+}
+
 export function clip(text: string, width: number): string {
   return text.length <= width ? text : `${text.slice(0, width - 1).replace(/[\uD800-\uDBFF]$/, '')}…`;
 }
@@ -69,8 +74,7 @@ function show(value: unknown, room: number, name: string): string {
   if (kind !== 'Object') return `[${kind}]`;
 
   const fields = showEach(Object.keys(value), room, (key, left) => {
-    const label = /^[\p{L}_$][\p{L}\d_$]*$/u.test(key) ? key : JSON.stringify(key);
-    return `${label}: ${show((value as Record<string, unknown>)[key], left, key)}`;
+    return `${fieldLabel(key)}: ${show((value as Record<string, unknown>)[key], left, key)}`;
   });
   return fields ? `{ ${fields} }` : '{}';
 }

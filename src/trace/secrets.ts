@@ -1,5 +1,5 @@
 import { shared } from './shared.ts';
-import { isList, kindOf, mapValues } from './values.ts';
+import { isList, kindOf } from './values.ts';
 
 export const REDACTED = '[redacted]';
 
@@ -64,5 +64,6 @@ export function scrub(value: unknown, name = ''): unknown {
   if (typeof value === 'string') return isSecretName(name) ? REDACTED : scrubText(value);
   if (typeof value !== 'object' || value === null) return value;
   if (isList(value)) return value.map((item) => scrub(item, name));
-  return kindOf(value) === 'Object' ? mapValues(value, scrub) : value;
+  if (kindOf(value) !== 'Object') return value;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [scrubText(key), scrub(field, key)]));
 }

@@ -77,7 +77,7 @@ export function decode(stored: unknown): unknown {
     case 'Map':
       return new Map(decode(value) as [unknown, unknown][]);
     case 'Uint8Array':
-      return new Uint8Array(Buffer.from(value as string, 'base64'));
+      return Uint8Array.from(atob(value as string), (byte) => byte.charCodeAt(0));
     case 'Object':
       return Object.fromEntries(decode(value) as [string, unknown][]);
     default:

@@ -26,11 +26,18 @@ const BROKEN_BY_ABSENCE = new Set(['after', 'followedBy', 'groundedIn']);
 
 /** What each rule finds in each trace. Misuse throws; "cannot tell" is returned as `undecided`. */
 export function evaluateRules(traces: readonly Trace[], rules: readonly Rule[]): RuleOutcome[][] {
+  requireKnownTools(rules, traces);
+  return traces.map((trace) => evaluateRun(trace, rules));
+}
+
+/** A tool's name is judged against all the runs together, since any one of them may lack it. */
+export function requireKnownTools(rules: readonly Rule[], traces: readonly Trace[]): void {
   requireKnownNames(rules.flatMap(patternsOf), traces);
-  return traces.map((trace) => {
-    const subject = new Subject(trace);
-    return rules.map((rule) => evaluateRule(rule, subject));
-  });
+}
+
+export function evaluateRun(trace: Trace, rules: readonly Rule[]): RuleOutcome[] {
+  const subject = new Subject(trace);
+  return rules.map((rule) => evaluateRule(rule, subject));
 }
 
 function patternsOf({ '~rule': { trigger, clause } }: Rule): Pattern[] {

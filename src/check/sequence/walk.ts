@@ -8,7 +8,7 @@ import { pairUp } from './any-order.ts';
 import { patternsIn, type StepNode } from './steps.ts';
 
 /** `anyOrder` over steps of several calls is NP-hard, so the states that a walk may open are bounded. */
-const MOST_STATES = 200_000;
+const MOST_STATES = 50_000;
 
 /**
  * One state of the pattern's automaton: a step together with everything that follows it. Whatever can be reached

@@ -1,0 +1,221 @@
+// Each check against a search of every possibility, on small runs that collide a lot.
+import * as fc from 'fast-check';
+import { anyCall, anyOf, anyOrder, exact, optional, repeat, rule, scoreToolCalls, violations } from 'tracespec';
+import { expect, test } from 'vitest';
+import { candidatesFor } from '../../src/check/sequence/candidates.ts';
+import { passes, runOf, traceFrom } from '../support/traces.ts';
+
+const holds = (numRuns, ...property) => fc.assert(fc.property(...property), { seed: 20_270_102, numRuns });
+
+const name = fc.constantFrom('a', 'a', 'b');
+const args = fc.record(
+  { x: fc.constantFrom(1, 2, '1'), y: fc.constantFrom(1, 2) },
+  { requiredKeys: [], noNullPrototype: true },
+);
+const call = fc.record({ name, args, fails: fc.constantFrom(false, false, false, true) }, { noNullPrototype: true });
+
+/** A pattern, with the plain test that it stands for. */
+const pattern = fc.tuple(name, args, fc.nat(5)).map(([tool, wanted, form]) => {
+  const has = (made) => Object.entries(wanted).every(([key, value]) => made.args[key] === value);
+  const sameSize = (made) => Object.keys(made.args).length === Object.keys(wanted).length;
+  if (form === 0) return { pattern: tool, fits: (made) => made.name === tool };
+  if (form === 1) return { pattern: { name: /./, args: wanted }, fits: has };
+  if (form === 2)
+    return {
+      pattern: { name: tool, args: exact(wanted) },
+      fits: (made) => made.name === tool && has(made) && sameSize(made),
+    };
+  const given = form === 3 ? expect.objectContaining(wanted) : wanted;
+  return { pattern: { name: tool, args: given }, fits: (made) => made.name === tool && has(made) };
+});
+const patterns = (minLength, maxLength) => fc.array(pattern, { minLength, maxLength });
+const plain = (list) => list.map((one) => one.pattern);
+
+/** Calls whose starts and ends are shuffled together, with the moments noted apart from the trace. */
+const timedRun = fc.array(fc.tuple(call, fc.nat(12), fc.nat(4)), { maxLength: 6 }).map((given) => {
+  const calls = given
+    .map(([made, from, length], place) => ({
+      ...made,
+      from: from + place / 100,
+      to: from + length + 0.5 + place / 100,
+    }))
+    .sort((a, b) => a.from - b.from);
+  const events = calls.flatMap((made, id) => [
+    { type: 'tool-start', id: `t${id}`, name: made.name, args: made.args, at: made.from },
+    { type: 'tool-end', id: `t${id}`, error: made.fails ? 'failed' : undefined, at: made.to },
+  ]);
+  return { calls, trace: traceFrom([{ type: 'model-call' }, ...events.sort((a, b) => a.at - b.at)]) };
+});
+const before = (a, b) => a.to < b.from;
+
+/** Every way to give each pattern a call of its own. */
+function* assignments(wanted, calls, taken = []) {
+  if (taken.length === wanted.length) return yield taken;
+  for (const made of calls) {
+    if (!taken.includes(made) && wanted[taken.length].fits(made)) yield* assignments(wanted, calls, [...taken, made]);
+  }
+}
+
+function mostMatched([first, ...rest], calls) {
+  if (!first) return 0;
+  const using = calls.filter(first.fits).map(
+    (made) =>
+      1 +
+      mostMatched(
+        rest,
+        calls.filter((other) => other !== made),
+      ),
+  );
+  return Math.max(mostMatched(rest, calls), ...using);
+}
+
+test('any order', () =>
+  holds(2000, timedRun, patterns(1, 5), ({ calls, trace }, wanted) => {
+    const most = mostMatched(wanted, calls);
+    expect(scoreToolCalls(trace, plain(wanted)).recall).toBe(most / wanted.length);
+    expect(passes(() => expect(trace).toHaveCalledTools(plain(wanted)))).toBe(most === wanted.length);
+    expect(passes(() => expect(trace).toHaveCalledTools(plain(wanted), { exact: true }))).toBe(
+      most === wanted.length && most === calls.length,
+    );
+  }));
+
+test('any order through the index, against simple augmenting paths', () =>
+  holds(150, fc.array(call, { minLength: 20, maxLength: 40 }), patterns(20, 40), (calls, wanted) => {
+    const owner = new Map();
+    const place = (one, seen) =>
+      calls.some(
+        (made, at) =>
+          one.fits(made) &&
+          !seen.has(at) &&
+          seen.add(at) &&
+          (!owner.has(at) || place(owner.get(at), seen)) &&
+          owner.set(at, one),
+      );
+    const most = wanted.filter((one) => place(one, new Set())).length;
+    expect(scoreToolCalls(runOf(calls), plain(wanted)).recall).toBe(most / wanted.length);
+  }));
+
+test('literal arguments leave one candidate each, whatever their shapes', () => {
+  const shapes = [(id) => ({ id }), (id) => ({ rows: [{ id }] }), (id) => ({ [`key${id}`]: true })];
+  const calls = Array.from({ length: 300 }, (_, id) => ({ name: 'save', args: shapes[id % 3](id) }));
+  expect(candidatesFor(calls, runOf(calls).toolCalls)).toEqual(calls.map((_, id) => [id]));
+});
+
+test('in order', () =>
+  holds(2000, timedRun, patterns(1, 3), ({ calls, trace }, wanted) => {
+    const truth = assignments(wanted, calls).some((chain) =>
+      chain.every((made, at) => at === 0 || before(chain[at - 1], made)),
+    );
+    expect(passes(() => expect(trace).toHaveCalledToolsInOrder(plain(wanted)))).toBe(truth);
+  }));
+
+test('in parallel', () =>
+  holds(2000, timedRun, patterns(2, 3), ({ calls, trace }, wanted) => {
+    const truth = assignments(wanted, calls).some((group) => group.every((a) => group.every((b) => !before(a, b))));
+    expect(passes(() => expect(trace).toHaveCalledToolsInParallel(plain(wanted)))).toBe(truth);
+  }));
+
+const orders = (items) =>
+  items.length < 2
+    ? [items]
+    : items.flatMap((item, at) => orders(items.toSpliced(at, 1)).map((rest) => [item, ...rest]));
+const either = (parts) => `(?:${parts.join('|')})`;
+
+/** A step, with the regular expression over tool names that it stands for. */
+const { step } = fc.letrec((tie) => {
+  const some = fc.array(tie('step'), { minLength: 1, maxLength: 3 });
+  const [steps, sources] = [(list) => list.map((one) => one.step), (list) => list.map((one) => one.source)];
+  return {
+    step: fc.oneof(
+      { maxDepth: 3, depthSize: 'medium' },
+      fc.constantFrom({ step: 'a', source: 'a' }, { step: 'b', source: 'b' }, { step: anyCall, source: '.' }),
+      some.map((list) => ({ step: steps(list), source: `(?:${sources(list).join('')})` })),
+      some.map((list) => ({ step: anyOf(...steps(list)), source: either(sources(list)) })),
+      some.map((list) => ({
+        step: anyOrder(...steps(list)),
+        source: either(orders(sources(list)).map((order) => order.join(''))),
+      })),
+      tie('step').map((one) => ({ step: optional(one.step), source: `(?:${one.source})?` })),
+      fc.tuple(tie('step'), fc.nat(2), fc.constantFrom(0, 1, 2, Infinity)).map(([one, min, more]) => ({
+        step: repeat(one.step, { min, max: min + more }),
+        source: `(?:${one.source}){${min},${more === Infinity ? '' : min + more}}`,
+      })),
+    ),
+  };
+});
+const words = ['', ...'a b aa ab ba bb aab aba abb bab bba aaaa abab abba baab aabab babba'.split(' ')];
+const wordRuns = words.map((word) => runOf(...word.split('')));
+
+test('sequence patterns', () =>
+  holds(500, fc.array(step, { maxLength: 2 }), (steps) => {
+    const expression = new RegExp(`^${steps.map((one) => one.source).join('')}$`);
+    const fitting = wordRuns.map((trace) =>
+      passes(() => expect(trace).toMatchToolSequence(steps.map((one) => one.step))),
+    );
+    expect(fitting).toEqual(words.map((word) => expression.test(word)));
+  }));
+
+test('patterns that make a backtracking matcher explode are decided', () => {
+  const long = runOf(Array(2000).fill('a'), 'b');
+  const nest = (wrap) => Array.from({ length: 40 }).reduce(wrap, 'a');
+  const exploding = [
+    nest((inner) => repeat(inner)),
+    nest((inner) => repeat([inner, optional('a')], { min: 1 })),
+    repeat(anyOf('a', ['a', 'a'])),
+    [...Array(40).fill(optional('a')), repeat('a')],
+    repeat(anyOrder(...Array(40).fill('a'))),
+    repeat(anyOrder(...Array.from({ length: 40 }, () => ['a', 'a']))),
+  ];
+  for (const one of exploding) {
+    expect(long).not.toMatchToolSequence([one]);
+    expect(long).toMatchToolSequence([one, 'b']);
+  }
+});
+
+test('an anyOrder that is too ambiguous is refused', () => {
+  const members = Array.from({ length: 30 }, (_, extra) => repeat('a', { max: extra + 2 }));
+  expect(() => expect(runOf(Array(50).fill('a'))).toMatchToolSequence([anyOrder(...members)])).toThrow(/too ambiguous/);
+});
+
+test('rules', () =>
+  holds(
+    2000,
+    timedRun,
+    pattern,
+    pattern,
+    fc.constantFrom(undefined, 'x', ['x', 'y']),
+    ({ calls, trace }, trigger, other, same) => {
+      const keys = [same ?? []].flat();
+      const hasKey = (made) => keys.every((key) => key in made.args);
+      const paired = (a, b) => hasKey(a) && keys.every((key) => a.args[key] === b.args[key]);
+      const others = calls.filter((made) => other.fits(made) && !made.fails);
+      const every = rule.every(trigger.pattern);
+      const cases = [
+        [rule.never(trigger.pattern), () => false],
+        [
+          every.after(other.pattern, same && { same }),
+          (made) => others.some((one) => paired(made, one) && before(one, made)),
+        ],
+        [
+          every.followedBy(other.pattern, same && { same }),
+          (made) => others.some((one) => paired(made, one) && before(made, one)),
+        ],
+        [
+          every.notAfter(other.pattern, same && { same }),
+          (made) => hasKey(made) && !others.some((one) => one.from < made.from && (paired(made, one) || !hasKey(one))),
+        ],
+        [
+          every.atMost(1, same && { per: same }),
+          (made) =>
+            hasKey(made) && !calls.some((one) => one.from < made.from && trigger.fits(one) && paired(made, one)),
+        ],
+      ];
+      for (const [one, isFine] of cases) {
+        const truth = [...calls.keys()].filter((at) => trigger.fits(calls[at]) && !isFine(calls[at]));
+        expect(
+          violations(trace, [one]).map(({ index }) => index),
+          one.description,
+        ).toEqual(truth);
+      }
+    },
+  ));

@@ -1,0 +1,269 @@
+import { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { harness, record, rule, traceTools } from 'tracespec';
+import { afterEach, describe, expect, test, vi } from 'vitest';
+import { supportAgent, tools as shopTools } from '../../examples/refund/agent.ts';
+import { USAGE } from '../support/traces.ts';
+
+const rejection = (promise) =>
+  promise.then(
+    () => Promise.reject(new Error('It resolved')),
+    (error) => error,
+  );
+const ask = (name, args = {}) => ({ toolCalls: [{ name, args }], usage: USAGE });
+afterEach(() => vi.useRealTimers());
+
+describe('a run', () => {
+  test('has the input, the very output, and metadata from both places', async () => {
+    const output = { answer: 1 };
+    const run = await harness(() => output, { metadata: { userId: 'u', team: 'a' } }).run('hi', {
+      metadata: { team: 'b' },
+    });
+    expect(run).toMatchObject({ input: 'hi', status: 'completed', error: null, metadata: { userId: 'u', team: 'b' } });
+    expect(run.output).toBe(output);
+  });
+
+  test("rejects with the agent's own error, which carries the partial trace", async () => {
+    const error = new RangeError('boom');
+    const agent = harness((id, { tools }) => (tools.ping({ id }), Promise.reject(error)), { tools: { ping() {} } });
+    const [first, second] = [await rejection(agent.run(1)), await rejection(agent.run(2))];
+    expect(first).toBe(error);
+    expect(first.trace).toHaveCalledTool('ping', { id: 1 });
+    expect(second).toMatchObject({ cause: error, message: 'boom' });
+    expect(second.trace).toHaveCalledTool('ping', { id: 2 });
+    expect(await agent.tryRun(3)).toMatchObject({ status: 'failed', error: { name: 'RangeError', message: 'boom' } });
+  });
+
+  test.each([undefined, 'text', Object.freeze(new Error('frozen'))])('fails when %s is thrown', async (thrown) => {
+    expect((await rejection(harness(() => Promise.reject(thrown)).run(''))).trace.status).toBe('failed');
+  });
+
+  test.each([
+    [{ tool: {} }, /Did you mean "tools"/],
+    [{ tools: [() => {}] }, /tools must be/],
+    [{ tools: { a: 1 } }, /The tool "a"/],
+    [{ limits: { cost: 1 } }, /no option "cost"/],
+    [{ limits: { ms: NaN } }, /limits.ms/],
+    [{ limits: { toolCalls: -1 } }, /limits.toolCalls/],
+    [{ rules: rule.never('a') }, /list of rules/],
+    [{ faults: [{ tool: 'a', kind: 'explode' }] }, /kind must be one of/],
+    [{ faults: [{ tool: 'a', call: 0, kind: 'throw' }] }, /1 or more/],
+  ])('refuses the options %j', async (options, message) => {
+    expect(() => harness(() => {}, options)).toThrow(message);
+    await expect(harness(() => {}).tryRun('', options)).rejects.toThrow(message);
+  });
+
+  test('takes events from the context and from anywhere inside it', async () => {
+    const run = await harness(async (_, context) => {
+      context.record({ type: 'tool-start', id: '1', name: 'search', args: { q: 1 } });
+      await sleep(1);
+      record({ type: 'tool-end', id: '1', result: [] });
+      record({ type: 'run-end', costUsd: 0.25 });
+      return 'done';
+    }).run('');
+    expect(run).toMatchObject({
+      output: 'done',
+      metrics: { costUsd: 0.25 },
+      toolCalls: [{ name: 'search', status: 'ok' }],
+    });
+  });
+
+  test("checks the harness's rules", async () => {
+    const agent = harness((name, { tools }) => tools[name](), {
+      tools: { read() {}, drop() {} },
+      rules: [rule.never('drop')],
+    });
+    expect((await agent.run('read')).rules).toEqual([{ rule: 'never call drop', triggered: 0, violations: [] }]);
+    await expect(agent.run('drop')).rejects.toMatchObject({
+      name: 'RuleError',
+      message: expect.stringContaining('<- breaks a rule'),
+    });
+    expect(await agent.tryRun('drop')).toMatchObject({
+      status: 'failed',
+      error: { message: 'Broken: never call drop' },
+    });
+    await expect(agent.tryRun('read', { rules: [rule.never('dorp')] })).rejects.toThrow(/Did you mean/);
+    await expect(harness(() => 'hi', { rules: [rule.never('drop')] }).run('')).rejects.toThrow(/Cannot tell/);
+  });
+});
+
+describe('wrapped tools', () => {
+  test('keep their timing, their `this`, their promise and their error', async () => {
+    const [promise, error] = [Promise.resolve(1), new Error('no')];
+    class Counter {
+      #count = 0;
+      description = 'counts';
+      execute() {
+        return ++this.#count;
+      }
+    }
+    const tools = traceTools({
+      counter: new Counter(),
+      sync: () => 2,
+      viaThis() {
+        return this.sync();
+      },
+      pending: () => promise,
+      broken() {
+        throw error;
+      },
+    });
+    const use = () => {
+      expect(tools.counter.execute()).toBeGreaterThan(0);
+      expect(tools.counter).toBeInstanceOf(Counter);
+      expect(tools.viaThis()).toBe(2);
+      expect(tools.pending()).toBe(promise);
+      expect(() => tools.broken()).toThrow(error);
+    };
+    use();
+    const run = await harness(use).run('');
+    expect(run.toolCalls.map(({ name, status, parentId }) => [name, status, parentId])).toEqual([
+      ['counter', 'ok', null],
+      ['viaThis', 'ok', null],
+      ['sync', 'ok', 'call_2'],
+      ['pending', 'ok', null],
+      ['broken', 'error', null],
+    ]);
+  });
+
+  test('run a lazy query once', async () => {
+    const query = vi.fn((resolve) => resolve('row'));
+    // oxlint-disable-next-line no-thenable
+    const run = await harness((_, { tools }) => tools.find(), { tools: { find: () => ({ then: query }) } }).run('');
+    expect([run.output, run.toolCalls[0].result, query.mock.calls.length]).toEqual(['row', 'row', 1]);
+  });
+
+  test('are recorded as they were at the time, and once though wrapped twice', async () => {
+    const tools = traceTools({ drain: (args) => ({ ids: args.ids.splice(0) }) });
+    const run = await harness((_, context) => context.tools.drain({ ids: [4, 5] }).ids.pop(), { tools }).run('');
+    expect(run.toolCalls).toMatchObject([{ args: { ids: [4, 5] }, result: { ids: [4, 5] } }]);
+  });
+
+  test('never mix concurrent runs', async () => {
+    const { echo } = traceTools({ echo: ({ id }) => sleep(id % 7, id) });
+    const agent = harness(async (id) => [await echo({ id }), await echo({ id })]);
+    const runs = await Promise.all(Array.from({ length: 1000 }, (_, id) => agent.run(id)));
+    expect(runs.map((run) => run.toolCalls.map((call) => call.result))).toEqual(runs.map((_, id) => [id, id]));
+  });
+
+  test('join the calls on the wire, and show one that a guard held back', async () => {
+    const guarded = harness(
+      (question, { tools }) => supportAgent(question, { ...tools, issue_refund: async () => 'Ask a manager' }),
+      {
+        tools: shopTools,
+      },
+    );
+    const run = await guarded.run('hi', {
+      script: [ask('get_order', { orderId: '1042' }), ask('issue_refund'), { text: 'Sorry' }],
+    });
+    expect(run.toolCalls).toMatchObject([
+      { name: 'get_order', status: 'ok', executed: true, step: 1 },
+      { name: 'issue_refund', status: 'denied', executed: false, step: 2 },
+    ]);
+  });
+
+  test('that the agent never took say nothing of what ran', async () => {
+    const unedited = harness((question) => supportAgent(question), { tools: shopTools });
+    const run = await unedited.run('hi', { script: [ask('get_order', { orderId: '1042' }), { text: 'Found' }] });
+    expect(run.toolCalls).toMatchObject([{ status: 'ok', executed: null, result: { total: 42 } }]);
+  });
+
+  test('report a call that comes after the run', async () => {
+    const warning = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+    let late;
+    const run = await harness((_, { tools }) => void (late = sleep(5).then(tools.ping)), {
+      tools: { ping: () => 'pong' },
+    }).run('');
+    expect([await late, run.toolCalls.length]).toEqual(['pong', 0]);
+    expect(warning).toHaveBeenCalledWith(
+      expect.stringContaining('ping came after its run had ended'),
+      'TracespecWarning',
+    );
+    warning.mockRestore();
+  });
+});
+
+describe('a returned stream', () => {
+  const { lookup } = traceTools({ lookup: () => 'b' });
+  async function* words() {
+    yield 'a';
+    await sleep(5);
+    yield lookup();
+  }
+  test.each([
+    ['a generator', words, Array.fromAsync],
+    [
+      'a web stream',
+      () => ReadableStream.from(words()),
+      (stream) => Array.fromAsync(stream.pipeThrough(new TransformStream())),
+    ],
+    ['a Node stream', () => Readable.from(words()), (stream) => stream.toArray()],
+    ['an iterable', () => ({ [Symbol.asyncIterator]: words }), Array.fromAsync],
+    [
+      'a Response',
+      () => new Response(ReadableStream.from(words()).pipeThrough(new TextEncoderStream())),
+      async (body) => (await body.text()).split(''),
+    ],
+  ])('as %s is captured to its end and stays readable', async (_, agent, read) => {
+    const run = await harness(agent).run('');
+    expect(run).toHaveCalledTool('lookup');
+    expect(() => JSON.stringify(run)).not.toThrow();
+    expect(await read.call(Array, run.output)).toEqual(['a', 'b']);
+  });
+
+  test('that breaks fails the run', async () => {
+    const agent = harness(() => new ReadableStream({ pull: (controller) => controller.error(new Error('cut')) }));
+    await expect(agent.run('')).rejects.toThrow('cut');
+  });
+});
+
+describe('limits', () => {
+  test('stop the call that would go over, even if the agent swallows every error', async () => {
+    const body = vi.fn(async () => {});
+    const spinner = harness(
+      async (_, { tools }) => {
+        for (;;) await tools.poll().catch(() => {});
+      },
+      { tools: { poll: body } },
+    );
+    const error = await rejection(spinner.run('', { limits: { toolCalls: 3 } }));
+    expect(error).toMatchObject({ name: 'LimitError', trace: { status: 'aborted' } });
+    expect(error.message).toBe('The run was stopped at its limit of 3 tool calls. `limits.toolCalls` sets it.');
+    expect(body).toHaveBeenCalledTimes(3);
+    await expect(spinner.run('')).rejects.toThrow('10,000 tool calls');
+    await expect(spinner.run('', { limits: { toolCalls: Infinity, ms: 5 } })).rejects.toThrow('5 ms');
+  });
+
+  test('on time abort the signal and keep the partial trace, under fake timers too', async () => {
+    vi.useFakeTimers();
+    let seen;
+    const stuck = harness((_, { tools, signal }) => ((seen = signal), tools.hang()), {
+      tools: { hang: () => new Promise(() => {}) },
+    });
+    expect(await stuck.tryRun('', { limits: { ms: 10 } })).toMatchObject({
+      status: 'aborted',
+      toolCalls: [{ status: 'unfinished' }],
+    });
+    expect(seen.aborted).toBe(true);
+  });
+
+  test('on model calls and cost stop an endless loop on a real SDK', async () => {
+    const endless = harness((question) => supportAgent(question), {
+      script: [{ ...ask('get_order', { orderId: '1' }), repeat: Infinity }],
+    });
+    const counted = await endless.tryRun('', { limits: { modelCalls: 4 } });
+    expect([counted.status, counted.modelCalls.length]).toEqual(['aborted', 4]);
+    expect(counted).not.toHaveCalledTool('issue_refund');
+    const costed = await endless.tryRun('', { limits: { costUsd: 0.01 } });
+    expect([costed.status, costed.metrics.costUsd]).toEqual(['aborted', 0.0105]);
+  });
+
+  test('on cost cannot be kept for a model without a price', async () => {
+    const agent = harness(() => record({ type: 'model-call', model: 'acme-9', usage: USAGE }), {
+      limits: { costUsd: 1 },
+    });
+    await expect(agent.run('')).rejects.toThrow(
+      'Cannot tell: `limits.costUsd` cannot count step 1, because the model "acme-9" has no price.',
+    );
+  });
+});

@@ -1,6 +1,6 @@
 import { defineConfig } from 'tsdown';
 import { entries } from './scripts/entries.mjs';
-import { bundlePage } from './src/report/html/bundle-plugin.mjs';
+import { bundlePage } from './src/report/html/bundle-plugin.ts';
 
 // `require('vitest')` throws, and the command is only ever run.
 const ESM_ONLY = new Set(['vitest', 'vitest-reporter', 'cli']);

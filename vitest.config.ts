@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { defineConfig } from 'vitest/config';
 import { entries } from './scripts/entries.mjs';
-import { bundlePage } from './src/report/html/bundle-plugin.mjs';
+import { bundlePage } from './src/report/html/bundle-plugin.ts';
 
 export default defineConfig({
   plugins: [bundlePage()],

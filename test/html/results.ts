@@ -1,4 +1,5 @@
-import { traceFrom, USAGE } from '../support/traces.ts';
+import { TraceCollector } from 'tracespec';
+import { USAGE } from '../support/traces.ts';
 
 export const runFrom = (trace, more = {}) => ({
   trace: JSON.parse(JSON.stringify(trace)),
@@ -57,10 +58,12 @@ export function timedRun(input, calls) {
       { type: 'tool-end', id, at: at + 400, result, error },
     ];
   });
-  return traceFrom([
+  const collector = new TraceCollector();
+  [
     { type: 'run-start', input, at: 0 },
     { type: 'message', role: 'user', text: input },
     ...events,
     { type: 'run-end', at: calls.length * 400, output: 'Done' },
-  ]);
+  ].forEach((event) => collector.onEvent(event));
+  return collector.trace();
 }

@@ -1,5 +1,5 @@
-/** See bundle-plugin.mjs. */
-declare module '*?bundled' {
+/** See bundle-plugin.ts. */
+declare module 'bundled:*' {
   const text: string;
   export default text;
 }

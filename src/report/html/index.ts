@@ -3,11 +3,11 @@ import { lazyLibrary } from '../../trace/library.ts';
 import type { Comparison, Results } from '../results.ts';
 import { packTraces } from './blocks.ts';
 import { pageDataOf } from './page-data.ts';
-import baseStyle from './page/base.css?bundled';
-import script from './page/main.ts?bundled';
-import plotStyle from './page/plots.css?bundled';
-import runStyle from './page/run.css?bundled';
-import suiteStyle from './page/suite.css?bundled';
+import baseStyle from 'bundled:./page/base.css';
+import script from 'bundled:./page/main.ts';
+import plotStyle from 'bundled:./page/plots.css';
+import runStyle from 'bundled:./page/run.css';
+import suiteStyle from 'bundled:./page/suite.css';
 
 const crypto = lazyLibrary<typeof Crypto>('node:crypto');
 

@@ -13,14 +13,14 @@ export const labelled = (label: string, value: unknown): HTMLElement => h('div',
 
 export function toolCallDetail(call: ToolCall, breaches: readonly Breach[]): Child {
   return [
-    breaches.map(({ rule, reason }) => notice('bad', `Breaks the rule: ${rule}`, h('p', reason))),
+    breaches.map(({ rule }) => h('p.bad', `Breaks the rule: ${rule}`)),
     h(
       'div.columns',
       call.rawArgs === undefined
         ? labelled('Arguments', call.args)
         : labelled('Arguments, which are not valid JSON', call.rawArgs),
       call.requestedArgs !== undefined && labelled('Arguments that the model asked for', call.requestedArgs),
-      call.result !== undefined && labelled('Result', call.result),
+      call.result !== undefined && call.result !== call.error?.message && labelled('Result', call.result),
       call.error && labelled(call.error.name, call.error.message),
     ),
     facts({

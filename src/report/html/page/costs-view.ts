@@ -28,7 +28,7 @@ function plots(key: 'costUsd' | 'durationMs', format: Format, heading: string): 
   if (points.length === 0) return leftOut || h('p.quiet', 'There are no runs.');
 
   const highest = points[0]!.value;
-  const atRank = (share: number): string => format(points[points.length - Math.ceil(share * points.length)]!.value);
+  const atRank = (percent: number): string => format(points.at(-Math.ceil((percent * points.length) / 100))!.value);
   const bars = h('div.bars');
   const bar = ({ test, run, value, failed }: (typeof points)[number]): HTMLElement =>
     h(
@@ -38,7 +38,7 @@ function plots(key: 'costUsd' | 'durationMs', format: Format, heading: string): 
       h('span.amount', format(value)),
     );
   return [
-    facts({ Mean: format(total! / points.length), Median: atRank(0.5), p95: atRank(0.95), Highest: format(highest) }),
+    facts({ Mean: format(total! / points.length), Median: atRank(50), p95: atRank(95), Highest: format(highest) }),
     histogram(points, format),
     points.some(({ failed }) => failed) && h('h4.legend', h('i.bad'), 'failed', h('i'), 'other runs'),
     leftOut,

@@ -20,6 +20,8 @@ const STATUSES: Record<string, (test: Test) => boolean> = {
   Skipped: (test) => test.status === 'skipped',
 };
 
+const PATIENCE_MS = 100;
+
 const urgency = (test: Test): number => (test.status === 'failed' ? 2 : Number(test.regressed));
 const worstFirst = tests.toSorted((a, b) => urgency(b) - urgency(a));
 
@@ -31,7 +33,7 @@ export interface Filters {
   clear(): void;
 }
 
-/** `onChange` hears the matches by name at once, and again when the runs themselves have been searched. */
+/** Where searching the runs takes a while, `onChange` first hears the matches by name alone. */
 export function filters(onChange: (matches: Match[], searching: boolean) => void): Filters {
   const statuses = Object.entries(STATUSES).map(([name, has], place) => {
     const amount = tests.filter(has).length;
@@ -41,7 +43,7 @@ export function filters(onChange: (matches: Match[], searching: boolean) => void
   const search = set(h('input'), {
     type: 'search',
     'aria-label': 'Search',
-    placeholder: 'Search names, messages, calls  /',
+    placeholder: 'Search names, messages and calls ( / )',
   });
   const status = set(h('select', statuses), { 'aria-label': 'Status' });
   const tool = set(h('select', option('', 'Any tool'), tools), { 'aria-label': 'Tool' });
@@ -52,10 +54,14 @@ export function filters(onChange: (matches: Match[], searching: boolean) => void
     const { signal } = (searching = new AbortController());
     const text = search.value.trim().toLowerCase();
     const candidates = worstFirst.filter(STATUSES[status.value]!);
-    onChange(matching(candidates, tool.value, text, new Set()), text !== '');
-    if (!text) return;
+    const tell = (found: ReadonlySet<number>, isEarly = false): void => {
+      if (!signal.aborted) onChange(matching(candidates, tool.value, text, found), isEarly);
+    };
+    if (!text) return tell(new Set());
+    const early = setTimeout(() => tell(new Set(), true), PATIENCE_MS);
     const found = await searchTraces(text, signal);
-    if (!signal.aborted) onChange(matching(candidates, tool.value, text, found), false);
+    clearTimeout(early);
+    tell(found);
   };
   const element = set(h('div.filters', search, status, tool), { role: 'search' });
   element.addEventListener('input', () => void update());

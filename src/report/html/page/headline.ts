@@ -9,7 +9,7 @@ import { asCost, asCount, asTime, badge, figure, type Format, notice } from './w
 const amountWith = (status: Test['status']): number => tests.filter((test) => test.status === status).length;
 
 /** The verdict, and the figures of the whole suite. */
-export function headline(): Child {
+export function headline(tabs: Child): Child {
   const { figures, problems, rules, comparisons } = data;
   const [passed, failed] = [amountWith('passed'), amountWith('failed')];
   const regressed = comparisons?.filter(({ regressions }) => regressions.length > 0).length ?? 0;
@@ -37,7 +37,7 @@ export function headline(): Child {
     comparisons && tile('Regressed', alarming(regressed), `of ${count(comparisons.length, 'test')}`),
   ];
   return [
-    h('div.title', h('h1', 'tracespec ', h('span.quiet', 'report')), verdict),
+    h('div.title', h('h1', 'tracespec ', h('span.quiet', 'report')), verdict, tabs),
     problems.map((problem) => notice('bad', problem)),
     h('dl.tiles', tiles),
   ];
@@ -53,7 +53,7 @@ function amounts(byWord: Record<string, number>): Child {
     .filter(([, amount]) => amount > 0)
     .map(([word, amount], place) => [
       place > 0 && ', ',
-      h(word === 'failed' ? 'span.bad' : 'span', `${whole(amount)} ${word}`),
+      h(word === 'failed' ? 'span.bad' : 'span', `${whole(amount)}\u00A0${word}`),
     ]);
 }
 

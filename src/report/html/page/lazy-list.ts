@@ -35,7 +35,7 @@ export function lazyList(length: number, itemHeight: number, build: (index: numb
         if (isIntersecting) buildPage(pages.indexOf(target as HTMLDivElement));
       }
     },
-    { rootMargin: '400px' },
+    { rootMargin: '400px', scrollMargin: '400px' },
   );
   for (const page of pages) observer.observe(page);
   if (length > 0) buildPage(0);

@@ -51,5 +51,5 @@ addEventListener('keydown', (event) => {
 });
 
 const links = tabs.map((each) => each.link);
-document.body.append(h('header', headline(), h('nav.switcher', links)), main);
+document.body.append(h('header', headline(h('nav.switcher', links))), main);
 follow();

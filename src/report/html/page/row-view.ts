@@ -1,6 +1,6 @@
 import type { Row } from '../../../render/rows.ts';
 import { clip, preview } from '../../../trace/preview.ts';
-import type { ToolStatus } from '../../../trace/trace.ts';
+import type { Message, ToolStatus } from '../../../trace/trace.ts';
 import { type Breach, modelCallDetail, toolCallDetail } from './call-detail.ts';
 import { type Child, h, styled } from './dom.ts';
 import { longText, valueView } from './value.ts';
@@ -36,8 +36,8 @@ export function rowView(row: Row, breaches: Breaches, columns?: Child): HTMLElem
 }
 
 /** A message in full. */
-export function messageView({ message: { role, text } }: Row & { kind: 'message' }): HTMLElement {
-  return h(`div.bubble.${role}`, h('h4', role), longText(h('p'), text, role === 'system' ? 600 : undefined));
+export function messageView({ role, text }: Message): HTMLElement {
+  return h(`div.bubble.${role}`, h('h4', role), longText(h('p'), text));
 }
 
 function hasFailed(row: Row): boolean {

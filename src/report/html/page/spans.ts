@@ -1,4 +1,5 @@
 import type { Row } from '../../../render/rows.ts';
+import type { ModelCall, ToolCall } from '../../../trace/trace.ts';
 
 /** Where a bar lies on the axis, each end from 0 to 1. */
 export interface Span {
@@ -13,17 +14,21 @@ export interface Axis {
   readonly spans: readonly (Span | null)[];
 }
 
+export function callOf(row: Row): ModelCall | ToolCall | undefined {
+  return row.kind === 'step' ? row.step : row.kind === 'call' ? row.call : undefined;
+}
+
 /** Lays the calls out by the clock where most of them were timed, and otherwise by their order. */
 export function axisOf(rows: readonly Row[]): Axis {
   const timed = rows.map(byClock);
-  const calls = rows.filter((row) => row.kind === 'step' || row.kind === 'call');
+  const calls = rows.filter(callOf);
   const { spans, extent } = scaled(timed);
   if (extent > 0 && timed.filter(Boolean).length * 2 > calls.length) return { totalMs: extent, spans };
   return { totalMs: null, spans: scaled(byOrder(rows)).spans };
 }
 
 function byClock(row: Row): Span | null {
-  const call = row.kind === 'step' ? row.step : row.kind === 'call' ? row.call : undefined;
+  const call = callOf(row);
   if (!call || call.startedAt === null || call.durationMs === null) return null;
   return { from: call.startedAt, to: call.startedAt + call.durationMs };
 }

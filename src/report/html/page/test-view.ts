@@ -30,13 +30,22 @@ export function testView({ test, runs }: Match, asked: PageRun | undefined): Chi
 
   return [
     h('div.title', h('h2', name), badge(TONES[status], status), h('span.quiet', file)),
-    failure !== null && fold('Failure', failure.split('\n', 1)[0]!, () => longText(h('pre'), failure)),
+    failure !== null && failureView(failure, runs),
     comparison && comparisonView(comparison),
     search && tallyView(search, 'property run'),
     judge && tallyView(judge, 'judge run'),
     first && test.runs.length > 1 && runPicker(test, runs, first, show),
     first ? body : !search && h('p.empty', 'This test made no runs.'),
   ];
+}
+
+/** A broken rule is explained with its run, so then the message stays folded. */
+function failureView(failure: string, runs: readonly PageRun[]): HTMLElement {
+  const open = runs.some((run) => run.violations > 0) ? undefined : '';
+  return set(
+    fold('Failure', failure.split('\n', 1)[0], () => longText(h('pre'), failure)),
+    { open },
+  );
 }
 
 function tallyView({ runs, costUsd }: Tally, noun: string): HTMLElement {
@@ -57,7 +66,9 @@ function runPicker(test: Test, runs: readonly PageRun[], first: PageRun, show: (
       void show(run);
     });
     const tone = needsALook(run) ? 'bad' : run.verdict === 'passed' ? 'good' : 'quiet';
-    return set(h(`label.${tone}`, input, tone === 'bad' && '✕ ', whole(place)), { title: label });
+    return set(h(`label.${tone}`, input, tone === 'bad' && '✕ ', whole(place), retried && ` · try ${run.attempt}`), {
+      title: label,
+    });
   };
   // Where only some are on show, those that matter come first.
   const rank = (run: PageRun): number => (run === first ? 2 : Number(needsALook(run)));

@@ -23,7 +23,6 @@ export function testsView(): TestsView {
   const list = testList((test, by) => {
     history[by === 'key' ? 'replaceState' : 'pushState'](null, '', hrefOf({ test: test.number }));
     choose();
-    if (detail.getBoundingClientRect().top < 0) detail.scrollIntoView();
   });
   const placeInAddress = (): number => {
     const { test } = currentRoute();
@@ -40,7 +39,7 @@ export function testsView(): TestsView {
     if (!match) return void fill(detail, nothingFound());
     const { test, run = 0 } = currentRoute();
     const asked = match.runs.find((each) => test === match.test.number && each === match.test.runs[run - 1]);
-    fill(detail, testView(match, asked));
+    fill(detail, testView(match, asked)).scrollTop = 0;
   }
 
   const nothingFound = (): HTMLElement =>
@@ -60,7 +59,7 @@ export function testsView(): TestsView {
       searching && ', searching runs…',
     );
     list.show((matches = found));
-    choose();
+    if (!searching || found.length > 0) choose();
   });
 
   return {

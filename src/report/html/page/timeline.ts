@@ -3,7 +3,7 @@ import { duration } from '../../../trace/preview.ts';
 import { type Child, h, set, styled } from './dom.ts';
 import { lazyList, placeAfterKey } from './lazy-list.ts';
 import { type Breaches, messageView, rowView } from './row-view.ts';
-import { axisOf, type Span } from './spans.ts';
+import { axisOf, callOf, type Span } from './spans.ts';
 import { asCost, asTime, figure } from './widgets.ts';
 
 export interface Timeline {
@@ -12,32 +12,43 @@ export interface Timeline {
   reveal(call: number): void;
 }
 
+/** A column is left out where no row measured it. `undefined` is a row to which it does not apply. */
+const MEASURES = [
+  { label: 'Time', format: asTime, of: (row: Row) => callOf(row)?.durationMs },
+  { label: 'Cost', format: asCost, of: (row: Row) => (row.kind === 'step' ? row.step.costUsd : undefined) },
+];
+
 /** Model and tool calls as bars, with what was said between them. */
 export function waterfall(all: readonly Row[], breaches: Breaches): Timeline {
   const rows = all.filter((row) => row.kind !== 'message' || row.message.role !== 'system');
   const { totalMs, spans } = axisOf(rows);
   const scale =
     totalMs === null ? [h('span', 'in order, not to scale')] : [h('span', '0'), h('span', duration(totalMs))];
-  const head = h('div.head', h('span', 'Call'), h('span.scale', scale), h('span', 'Time'), h('span', 'Cost'));
-  const list = rowList(rows, 30, (row, place) => rowView(row, breaches, columnsOf(row, spans[place]!)));
+  const measures = MEASURES.filter(({ of }) => rows.some((row) => typeof of(row) === 'number'));
+  const head = h(
+    'div.head',
+    h('span', 'Call'),
+    h('span.scale', scale),
+    measures.map(({ label }) => h('span.amount', label)),
+  );
+  const columnsOf = (row: Row, span: Span | null): Child => [
+    h('span.track', span && styled(h('i'), { ...span })),
+    measures.map(({ of, format }) => {
+      const amount = of(row);
+      return h('span.amount', amount !== undefined && figure(format(amount)));
+    }),
+  ];
+  const list = rowList(rows, 28, (row, place) => rowView(row, breaches, columnsOf(row, spans[place]!)));
   return { ...list, element: h('div.waterfall', rows.length > 0 && head, list.element) };
 }
 
 /** The messages in full, with the tool calls between them. */
 export function conversation(all: readonly Row[], breaches: Breaches): HTMLElement {
   const rows = all.filter((row) => row.kind !== 'step');
-  const build = (row: Row): HTMLElement => (row.kind === 'message' ? messageView(row) : rowView(row, breaches));
+  // A system prompt is long and the same in every run, so it stays folded.
+  const build = (row: Row): HTMLElement =>
+    row.kind === 'message' && row.message.role !== 'system' ? messageView(row.message) : rowView(row, breaches);
   return h('div.conversation', rowList(rows, 50, build).element);
-}
-
-function columnsOf(row: Row, span: Span | null): Child {
-  if (row.kind !== 'step' && row.kind !== 'call') return null;
-  const { durationMs } = row.kind === 'step' ? row.step : row.call;
-  return [
-    h('span.track', span && styled(h('i'), { ...span })),
-    h('span.amount', figure(asTime(durationMs))),
-    h('span.amount', row.kind === 'step' && figure(asCost(row.step.costUsd))),
-  ];
 }
 
 /** One stop for the Tab key, however long it is: the arrow keys move within it. */

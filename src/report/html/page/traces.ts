@@ -26,7 +26,9 @@ export async function searchTraces(text: string, signal: AbortSignal): Promise<S
   const asJson = JSON.stringify(text).slice(1, -1);
   for (const [block, start] of data.blockStarts.entries()) {
     if (signal.aborted) break;
-    for (const [offset, line] of (await unpack(block)).entries()) {
+    // A damaged block is reported when one of its runs is opened.
+    const lines = await unpack(block).catch(() => []);
+    for (const [offset, line] of lines.entries()) {
       // Most lines can be ruled out without parsing them.
       if (line.toLowerCase().includes(asJson) && holds(contentOf(JSON.parse(line) as Trace), text)) {
         found.add(start + offset);

@@ -1,8 +1,8 @@
-import { preview, whole } from '../../../trace/preview.ts';
+import { fieldLabel, preview, whole } from '../../../trace/preview.ts';
 import { isList, kindOf, TAG } from '../../../trace/values.ts';
 import { button, type Child, fill, h } from './dom.ts';
 
-const LINE_WIDTH = 72;
+const LINE_WIDTH = 56;
 /** Laying out megabytes of text takes seconds, so the rest waits to be asked for. */
 const SHOWN_CHARACTERS = 10_000;
 
@@ -37,6 +37,6 @@ function indented(value: unknown, indent: string): string {
   if (typeof value !== 'object' || value === null || kindOf(value) !== 'Object' || TAG in value) {
     return preview(value, Infinity);
   }
-  const fields = Object.entries(value).map(([key, field]) => `${JSON.stringify(key)}: ${indented(field, inner)}`);
+  const fields = Object.entries(value).map(([key, field]) => `${fieldLabel(key)}: ${indented(field, inner)}`);
   return block('{', fields, '}');
 }

@@ -45,7 +45,7 @@ export class ToolEntry {
   routed = false;
 
   readonly index: number;
-  readonly name: string;
+  name: string;
   requestedTick: number;
   parent: ToolEntry | undefined;
   agent: string | null;

@@ -24,6 +24,8 @@ export interface Progress {
 export type Ending = Pick<ToolEndEvent, 'result' | 'error' | 'status' | 'executed' | 'durationMs'> & { threw?: true };
 
 const WRAPPER = bitOf('wrapper');
+/** Bounds the work where calls without ids are never answered. */
+const MOST_KEPT = 256;
 
 /** Tool calls in order, with the reports of different witnesses joined. Values must already be copies. */
 export class ToolLedger {
@@ -31,7 +33,7 @@ export class ToolLedger {
   private readonly byId = new Map<string, ToolEntry[]>();
   /** Unfinished calls that a witness without ids may yet start. */
   private readonly waiting = new Map<string, Set<ToolEntry>>();
-  /** The calls of the latest reply, and those of the latest that had no id, for results that come by name. */
+  /** The calls of the latest reply, and recent ones that had no id, for results that come by name. */
   private latest: ToolEntry[] = [];
   private withoutId: ToolEntry[] = [];
   private readonly progress: Progress;
@@ -70,7 +72,9 @@ export class ToolLedger {
       else withoutId.push(entry);
       if (entry.finishedTick === null && entry.executedBy === 'client') this.wait(entry);
     }
-    if (withoutId.length > 0) this.withoutId = withoutId;
+    if (withoutId.length === 0) return;
+    // A call whose sub-agent gave this reply is still waiting for its result.
+    this.withoutId = [...withoutId, ...this.withoutId.filter((old) => old.finishedTick === null).slice(0, MOST_KEPT)];
   }
 
   /** A call begins. It joins the call that other witnesses have reported, if there is one. */
@@ -90,6 +94,16 @@ export class ToolLedger {
     entry.startedBy |= bit;
     entry.startedAt ??= at;
     return entry;
+  }
+
+  /** A framework may run a requested call under another name: a repaired one, or its own for a provider's tool. */
+  rename(id: string, name: string, place: Place): void {
+    const entry = this.find(id, place);
+    if (entry?.startedBy !== 0 || entry.finishedTick !== null) return;
+    if (this.byId.get(id)!.some((other) => other.name === name && other.requestedTick === entry.requestedTick)) return;
+    this.stopWaiting(entry);
+    entry.name = name;
+    this.wait(entry);
   }
 
   /** The call that a result is for, unless this witness has ended it already. */

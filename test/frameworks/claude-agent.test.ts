@@ -123,7 +123,10 @@ describe('traceClaudeAgent', () => {
 
   test('cannot tell the cost of a query that was left early', async () => {
     const run = await agent.run(session.slice(0, 3));
-    expect(() => expect(run).toCostLessThan(1)).toThrow('was not read as far as its result message');
+    expect(() => expect(run).toCostLessThan(1)).toThrow(/^Cannot tell/);
+    expect(() => expect(run).not.toHaveCalledTool('mcp__shop__refund')).toThrow(
+      'was not read as far as its result message',
+    );
   });
 
   test('counts an in-process tool once, and stubs it', async () => {

@@ -1,8 +1,11 @@
-import { readFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { harness, traceTools } from 'tracespec';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test, vi } from 'vitest';
 import { isBefore } from '../../src/trace/trace.ts';
+import { brief } from './brief.ts';
 import * as aiSdk from './drivers/ai-sdk.ts';
 import { langChain, langGraph } from './drivers/langchain.ts';
 import * as mastra from './drivers/mastra.ts';
@@ -11,7 +14,8 @@ import * as openAiAgents from './drivers/openai-agents.ts';
 import { plan, servePlans, USAGE } from './planned-model.ts';
 
 const server = await servePlans();
-afterAll(server.close);
+const recordings = mkdtempSync(join(tmpdir(), 'tracespec-frameworks-'));
+afterAll(() => (rmSync(recordings, { recursive: true }), server.close()));
 
 const MCP_LACKS = ['Mock model', 'Agent names', 'Pending approval'];
 
@@ -28,7 +32,6 @@ const frameworks: Record<string, { create: (options: any) => any; lacks?: string
 
 const lookup = (id) => ({ name: 'lookup', args: { id } });
 const delegate = (...replies) => ({ name: 'delegate', args: { input: plan(...replies) } });
-const brief = (run) => run.toolCalls.map(({ name, status, executed }) => `${name} ${status} ${executed}`);
 
 /** An MCP tool's value is the text of its result. */
 const valueOf = ({ result }) => (result.content ? JSON.parse(result.content[0].text) : result);
@@ -149,6 +152,20 @@ const scenarios = {
     expect(brief(run)).toEqual(['lookup error false', 'lookup error true', 'lookup ok true']);
     expect(ran).toEqual([2, 3]);
     expectSteps(run, 4);
+  },
+
+  async Replay(build) {
+    const { agent, ran } = await build();
+    const options = { recording: { folder: mkdtempSync(join(recordings, 'run-')), tools: ['lookup'] } };
+    const prompt = plan([lookup(1)], [lookup(2)]);
+    vi.stubEnv('TRACESPEC_MODE', 'record');
+    const recorded = await agent.run(prompt, options);
+    const { hits } = server;
+    vi.stubEnv('TRACESPEC_MODE', 'replay');
+    const replayed = await agent.run(prompt, options).finally(vi.unstubAllEnvs);
+    expect(replayed.toolCalls.map(valueOf)).toEqual(recorded.toolCalls.map(valueOf));
+    expect([ran, server.hits]).toEqual([[1, 2], hits]);
+    expectSteps(replayed, 3);
   },
 
   async Limits(build) {

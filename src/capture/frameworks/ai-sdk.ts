@@ -76,23 +76,19 @@ const integration = {
     operations.set(run, ofRun.set(callId, { scope, tools, calls: new Map() }));
     guarded(run, NAME, () => {
       const names = Object.keys(tools).filter((name) => typeof tools[name]?.execute === 'function');
-      watchTools(run, names);
-      if (run.toolDoubles.length > 0) for (const name of names) interceptTool(tools[name]!);
+      watchTools(run, run.toolDoubles.length === 0 ? names : names.filter((name) => interceptTool(tools[name]!)));
     });
   },
 
-  async executeLanguageModelCall(event: Wrapping<{ messages: PromptMessage[]; tools?: OfferedTool[] }>) {
+  executeLanguageModelCall(event: Wrapping<{ messages: PromptMessage[]; tools?: OfferedTool[] }>) {
     const operation = operationOf(event.callId);
     if (!operation) return event.execute();
     guarded(operation.scope.run, NAME, () => deliverResults(operation.scope, event.messages));
-    const request = (operation.request = ModelRequest.around(operation.scope));
     operation.offered = event.tools;
-    try {
-      return await inScope(request.scope, event.execute);
-    } catch (error) {
-      request.fail(error);
-      throw error;
-    }
+    return ModelRequest.around(operation.scope, (request) => {
+      operation.request = request;
+      return event.execute();
+    });
   },
 
   onLanguageModelCallEnd: on(reply),
@@ -106,14 +102,8 @@ const integration = {
 
   executeTool({ callId, toolCall, execute }: Wrapping<{ toolCall: Part }>): PromiseLike<unknown> {
     const operation = operationOf(callId);
-    if (!operation) return execute();
-    const { toolCallId: id, toolName: name, input: args } = toolCall;
-    const scope = startCall(operation.scope, { id, name, args });
-    operation.calls.set(id, scope);
-    const tool = operation.tools[name];
-    if (isPatched(tool, 'execute')) entering.set(scope, tool?.execute);
-    else if (!isWrapped(tool)) permitBody(scope);
-    return inScope(scope, execute);
+    const scope = operation && guarded(operation.scope.run, NAME, () => startTool(operation, toolCall));
+    return scope ? inScope(scope, execute) : execute();
   },
 
   onToolExecutionEnd: on<Event & { toolOutput: Part }>(({ calls }, { toolOutput, recordOutputs }) => {
@@ -126,6 +116,15 @@ const integration = {
 
 /** tracespec's telemetry integration, for AI SDK calls that pass their own `telemetry.integrations`. */
 export const aiSdkTelemetry: object = integration;
+
+function startTool(operation: Operation, { toolCallId: id, toolName: name, input: args }: Part): CallScope {
+  const scope = startCall(operation.scope, { id, name, args });
+  operation.calls.set(id, scope);
+  const tool = operation.tools[name];
+  if (isPatched(tool, 'execute')) entering.set(scope, tool?.execute);
+  else if (!isWrapped(tool)) permitBody(scope);
+  return scope;
+}
 
 function reply({ scope, request, offered }: Operation, event: ReplyEvent): void {
   const { provider, modelId: model, finishReason, content = [], objectText } = event;
@@ -142,9 +141,10 @@ function reply({ scope, request, offered }: Operation, event: ReplyEvent): void 
   }
 }
 
-/** The hook cannot replace a result, so a run with doubles needs the tool's own `execute`. */
-function interceptTool(tool: { execute?: unknown }): void {
-  if (isWrapped(tool) || kindOf(tool.execute as object) === 'AsyncGeneratorFunction') return;
+/** The hook cannot replace a result, so a run with doubles needs the tool's own `execute`. False if it cannot have it. */
+function interceptTool(tool: { execute?: unknown }): boolean {
+  if (isWrapped(tool)) return true;
+  if (kindOf(tool.execute as object) === 'AsyncGeneratorFunction') return false;
   patch(tool, 'execute', (proceed, params) => {
     const scope = currentScope();
     if (!scope || entering.get(scope) !== tool.execute) return proceed();
@@ -157,4 +157,5 @@ function interceptTool(tool: { execute?: unknown }): void {
       return last;
     });
   });
+  return isPatched(tool, 'execute');
 }

@@ -1,4 +1,4 @@
-import { toTraceError, UsageError } from '../../trace/errors.ts';
+import { CannotTellError, toTraceError, UsageError } from '../../trace/errors.ts';
 import { preview } from '../../trace/preview.ts';
 import { shared } from '../../trace/shared.ts';
 import { currentScope, inScope, type Run } from '../run.ts';
@@ -43,15 +43,21 @@ export function hookable(given: unknown, methods: readonly string[], caller: str
   throw new UsageError(`${caller} takes ${wanted}, but got ${preview(given)}, which has no method ${missing}.`);
 }
 
-/** Runs an adapter's own work. Its failure becomes a gap in the trace, and never reaches the agent. */
+/**
+ * Runs an adapter's own work. Its failure becomes a gap in the trace, and never reaches the agent. A refusal does,
+ * and so does a failure in a run with doubles, where going on could turn a stub into a real call.
+ */
 export function guarded<Result>(run: Run, framework: string, work: () => Result): Result | undefined {
   try {
     return work();
   } catch (error) {
+    if (run.stopped && error === run.stopped.error) throw error;
     const { message } = toTraceError(error);
     const reason = `the ${framework} adapter failed (${message}). This version of ${framework} may not be supported.`;
     run.emit({ type: 'gap', missing: 'calls', reason });
-    return undefined;
+    if (run.toolDoubles.length === 0) return undefined;
+    run.stop(new CannotTellError(reason));
+    throw run.stopped!.error;
   }
 }
 

@@ -10,12 +10,10 @@ const NAME = 'LangChain';
 
 interface Serialized {
   id?: string[];
-  name?: string;
   kwargs?: { first?: { tools?: unknown }; max_concurrency?: number };
 }
 
 interface Metadata {
-  lc_agent_name?: string;
   langgraph_node?: string;
   ls_provider?: string;
   ls_model_name?: string;
@@ -26,6 +24,9 @@ const INVALID = /did not match expected schema|is not a valid tool|^Error: Tool 
 
 /** Middleware that looks at a reply before its tools run, such as the one that asks a person. */
 const isReview = (node: string): boolean => node.endsWith('.after_model');
+
+/** Callbacks get arguments and results as text. */
+const valueIn = (text: unknown): unknown => (text && argumentsFrom(text).args) ?? text;
 
 const GRAPH_HANDLER = Symbol.for('langgraph.graph_callback_handler');
 
@@ -54,7 +55,7 @@ export class Handler {
 
   /** Read before each model callback. Thrown from here, the reason for a stop is not also logged. */
   get ignoreLLM(): boolean {
-    if (this.#run.stopped) throw this.#run.stopped.error;
+    if (this.#run.stopped && !this.#run.isSpinning()) throw this.#run.stopped.error;
     return false;
   }
 
@@ -115,7 +116,13 @@ export class Handler {
     }
   }
 
-  handleChatModelStart(model: Serialized, _messages: unknown, runId: string, ...rest: unknown[]): void {
+  handleChatModelStart(
+    model: Serialized,
+    _messages: unknown,
+    runId: string,
+    ...rest: unknown[]
+  ): Promise<never> | void {
+    if (this.#run.stopped) return new Promise(() => {});
     if (model.kwargs?.max_concurrency && !guarded(this.#run, NAME, () => bindQueues(true))) {
       const reason =
         "a LangChain model has maxConcurrency, and its queue may hand one run's requests to another. Leave maxConcurrency unset under test.";
@@ -125,8 +132,8 @@ export class Handler {
     this.#requests.set(runId, { request: ModelRequest.beside(this.#scope()), metadata });
   }
 
-  handleLLMStart(model: Serialized, prompts: unknown, runId: string, ...rest: unknown[]): void {
-    this.handleChatModelStart(model, prompts, runId, ...rest);
+  handleLLMStart(model: Serialized, prompts: unknown, runId: string, ...rest: unknown[]): Promise<never> | void {
+    return this.handleChatModelStart(model, prompts, runId, ...rest);
   }
 
   handleLLMEnd({ generations }: { generations: Generation[][] }, runId: string): void {
@@ -144,22 +151,22 @@ export class Handler {
   handleToolStart(tool: Serialized, input: string, runId: string, ...rest: unknown[]): void {
     if (isIntercepted(tool)) return;
     const [, , , runName, id] = rest as (string | undefined)[];
-    const name =
-      (id && this.#run.builder.tools.find(id, this.#scope())?.name) || runName || tool.name || String(tool.id?.at(-1));
-    const scope = startCall(this.#scope(), { id, name, args: argumentsFrom(input).args ?? input });
-    this.#calls.set(runId, scope);
-    permitBody(scope);
+    guarded(this.#run, NAME, () => {
+      // The run's name is the tool's, unless the caller has set another.
+      const requested = id ? this.#run.builder.tools.find(id, this.#scope()) : undefined;
+      const name = (requested?.finishedTick === null ? requested.name : runName) ?? String(tool.id?.at(-1));
+      const scope = startCall(this.#scope(), { id, name, args: valueIn(input) });
+      this.#calls.set(runId, scope);
+      permitBody(scope);
+    });
   }
 
   handleToolEnd(output: Message | undefined, runId: string): void {
     const scope = this.#calls.get(runId);
     if (!scope) return;
     guarded(this.#run, NAME, () => {
-      const result = output?.type === 'tool' ? (argumentsFrom(output.content).args ?? output.content) : output;
-      endCall(scope, {
-        result: output?.content === '' ? '' : result,
-        ...(output?.status === 'error' && { status: 'error' }),
-      });
+      const result = output?.type === 'tool' ? valueIn(output.content) : output;
+      endCall(scope, output?.type === 'tool' && output.status === 'error' ? { result, status: 'error' } : { result });
       noteHandoff(scope, output);
     });
   }

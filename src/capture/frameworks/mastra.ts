@@ -1,5 +1,5 @@
 import { isRecord, mapValues, overriding } from '../../trace/values.ts';
-import { currentScope, inScope, type Scope } from '../run.ts';
+import { currentScope, type Scope } from '../run.ts';
 import { guarded, hookable, patch } from './hooks.ts';
 import { deliverResults, type OfferedTool, type Part, type PromptMessage } from './model-parts.ts';
 import { type ProtocolUsage, replyOf, usageOf } from './model-parts.ts';
@@ -28,7 +28,7 @@ interface ModelOptions {
   tools?: OfferedTool[];
 }
 
-interface Model extends Record<'doGenerate' | 'doStream', (options: ModelOptions) => ReturnType<Send>> {
+interface Model extends Record<'doGenerate' | 'doStream', (options: ModelOptions) => Promise<Reply>> {
   provider: string;
   modelId: string;
 }
@@ -39,7 +39,9 @@ interface StreamPart extends Part {
   finishReason?: string | { unified: string };
 }
 
-type Send = () => Promise<{ stream: ReadableStream<StreamPart> }>;
+interface Reply {
+  stream: ReadableStream<StreamPart>;
+}
 
 /** Traces every Mastra agent, given the `Agent` class. Mastra has no global hook. Outside a run it changes nothing. */
 export function traceMastra(agent: object): void {
@@ -104,25 +106,15 @@ function copyOf<Value extends object>(value: Value): Value {
 function observed(scope: Scope, model: Model): Model {
   const through = (method: 'doGenerate' | 'doStream') => async (options: ModelOptions) => {
     guarded(scope.run, NAME, () => deliverResults(scope, options.prompt));
-    return call(ModelRequest.around(scope), model, options.tools, () => model[method](options));
+    return ModelRequest.around(scope, async (request) =>
+      read(request, model, options.tools, await model[method](options)),
+    );
   };
   return overriding(model, { doGenerate: through('doGenerate'), doStream: through('doStream') });
 }
 
 /** Mastra reads every reply as a stream. */
-async function call(
-  request: ModelRequest,
-  model: Model,
-  offered: OfferedTool[] | undefined,
-  send: Send,
-): ReturnType<Send> {
-  let result;
-  try {
-    result = await inScope(request.scope, send);
-  } catch (error) {
-    request.fail(error);
-    throw error;
-  }
+function read(request: ModelRequest, model: Model, offered: OfferedTool[] | undefined, result: Reply): Reply {
   if (request.carried) {
     request.close();
     return result;

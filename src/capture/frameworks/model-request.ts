@@ -1,7 +1,7 @@
 import { toTraceError } from '../../trace/errors.ts';
 import type { ModelCallEvent, ToolEndEvent, ToolsEvent } from '../../trace/events.ts';
 import { shared } from '../../trace/shared.ts';
-import type { Scope } from '../run.ts';
+import { inScope, type Scope } from '../run.ts';
 
 /** A model's reply as a framework hands it on. */
 export interface FrameworkReply extends Omit<ModelCallEvent, 'type' | 'id'> {
@@ -20,14 +20,22 @@ export class ModelRequest {
   private readonly id = `framework-${++shared('requests', () => ({ count: 0 })).count}`;
   private isOpen = true;
 
-  /** For a hook that stands around the call, and runs it in `scope`. Throws if the run has been stopped. */
-  static around({ run, parent, agent, requests }: Scope): ModelRequest {
+  /** For a hook that stands around the call. `send` makes it, unless the run has been stopped. */
+  static async around<Result>(outer: Scope, send: (request: ModelRequest) => PromiseLike<Result>): Promise<Result> {
+    const { run, parent, agent, requests } = outer;
+    if (run.stopped && run.isSpinning()) return new Promise(() => {});
     // A model that is built on another framework's model is one call, which the inner hook reports.
     if (requests?.length === 1 && isAround(requests[0])) requests[0].carried = true;
-    return new ModelRequest({ run, parent, agent, requests: [] }, true);
+    const request = new ModelRequest({ run, parent, agent, requests: [] }, true);
+    try {
+      return await inScope(request.scope, () => send(request));
+    } catch (error) {
+      request.fail(error);
+      throw error;
+    }
   }
 
-  /** For a hook that is only told of the call, which then happens in the same scope. Throws likewise. */
+  /** For a hook that is only told of the call, which then happens in the same scope. Throws if the run has been stopped. */
   static beside(scope: Scope): ModelRequest {
     return new ModelRequest(scope, false);
   }
@@ -36,11 +44,12 @@ export class ModelRequest {
 
   private constructor(scope: Scope, isAround: boolean) {
     const { run } = scope;
-    if (run.stopped) throw run.stopped.error;
     this.scope = scope;
     this.isAround = isAround;
     (scope.requests ??= []).push(this);
     run.emit({ type: 'model-start', id: this.id, witness }, scope);
+    // Checked last, since this very request may be the one past a limit.
+    if (run.stopped) throw run.stopped.error;
   }
 
   /** `read` is called only where the reply is needed. */

@@ -48,24 +48,20 @@ export function hookModel(model: unknown): unknown {
   return model;
 }
 
-async function respond(scope: Scope, sent: Request, send: () => Promise<Response>): Promise<Response> {
-  const request = begin(scope, sent);
-  try {
-    const response = await inScope(request.scope, send);
+function respond(scope: Scope, sent: Request, send: () => Promise<Response>): Promise<Response> {
+  return ModelRequest.around(prepare(scope, sent), async (request) => {
+    const response = await send();
     guarded(scope.run, NAME, () => request.finish(() => replyOf(sent, response)));
     return response;
-  } catch (error) {
-    request.fail(error);
-    throw error;
-  }
+  });
 }
 
 async function* stream(scope: Scope, sent: Request, send: () => AsyncIterable<StreamEvent>): AsyncGenerator {
-  const request = begin(scope, sent);
-  let events: AsyncIterator<StreamEvent> | undefined;
+  const [request, events] = await ModelRequest.around(prepare(scope, sent), async (begun) => {
+    return [begun, send()[Symbol.asyncIterator]()] as const;
+  });
+  const next = events.next.bind(events);
   try {
-    events = inScope(request.scope, () => send()[Symbol.asyncIterator]());
-    const next = events.next.bind(events);
     for (let step; !(step = await inScope(request.scope, next)).done;) {
       const { type, response } = step.value;
       if (type === 'response_done') guarded(scope.run, NAME, () => request.finish(() => replyOf(sent, response)));
@@ -76,11 +72,12 @@ async function* stream(scope: Scope, sent: Request, send: () => AsyncIterable<St
     throw error;
   } finally {
     request.fail('the stream ended before the reply was complete');
-    await events?.return?.();
+    await events.return?.();
   }
 }
 
-function begin(outer: Scope, sent: Request): ModelRequest {
+/** Reads what a request says of the tools, and gives the scope of the agent that sends it. */
+function prepare(outer: Scope, sent: Request): Scope {
   const scope = { ...outer, agent: activeAgent() ?? outer.agent };
   guarded(scope.run, NAME, () => {
     watchTools(
@@ -94,7 +91,7 @@ function begin(outer: Scope, sent: Request): ModelRequest {
       deliverResult(scope, item.callId, { result: isRecord(output) && output.type === 'text' ? output.text : output });
     }
   });
-  return ModelRequest.around(scope);
+  return scope;
 }
 
 type SpanStorage = AsyncLocalStorage<{ span?: { spanData?: { type: string; name?: string; agent_name?: string } } }>;

@@ -18,6 +18,9 @@ export interface CallItem {
   operation?: unknown;
 }
 
+/** What the SDK tells the model in place of a tool's error, by default. */
+const HIDDEN_ERROR = 'An error occurred while running the tool. Please try again.';
+
 /** Calls under way by id, within their parent call or run. */
 const underWay = new WeakMap<object, Map<string, CallScope>>();
 
@@ -30,8 +33,7 @@ function callsIn({ parent, run }: Scope): Map<string, CallScope> {
 /** The SDK calls `invoke` straight after this event, unless a guardrail has turned the call down. */
 export function toolStarted(outer: Scope, tool: AgentTool, call: CallItem): void {
   const { callId: id } = call;
-  const requested = outer.run.builder.tools.find(id, outer);
-  const name = requested?.finishedTick === null && !requested.startedBy ? requested.name : (call.name ?? tool.name);
+  const name = call.name ?? tool.name;
   const given = call.arguments ? argumentsFrom(call.arguments) : { args: call.action ?? call.operation };
   const scope = startCall(outer, { id, name, ...given });
   callsIn(outer).set(id, scope);
@@ -60,8 +62,14 @@ export function toolEnded(outer: Scope, output: unknown, { callId }: CallItem): 
 async function invokeTool(scope: CallScope, tool: AgentTool, params: Params): Promise<unknown> {
   const [context, input, details] = params;
   const given = [scope.parent.args, context, details];
-  if (!String(tool.invoke).includes('invokeWithoutTimeout'))
-    return routeBody(scope, given, () => tool.invoke(...params));
+  // An `invoke` that `tool()` did not make, or that is wrapped, can only be watched from outside.
+  if (!String(tool.invoke).includes('invokeWithoutTimeout')) {
+    return routeBody(scope, given, async () => {
+      const output = await tool.invoke(...params);
+      if (output === HIDDEN_ERROR) endCall(scope, { error: output });
+      return output;
+    });
+  }
 
   let real: Attempt | undefined;
   const body = async (): Promise<unknown> => {

@@ -53,15 +53,15 @@ function hear(type: string, [agent, ...rest]: unknown[]): void {
   const outer = currentScope();
   if (!outer || !isAgent(agent)) return;
   const scope: Scope = { run: outer.run, parent: outer.parent, agent: agent.name };
-  guarded(scope.run, NAME, () => hookModels(agent));
-
-  if (type === 'agent_tool_start') {
-    toolStarted(scope, rest[0] as AgentTool, (rest[1] as { toolCall: CallItem }).toolCall);
-  } else if (type === 'agent_tool_end') {
-    guarded(scope.run, NAME, () => toolEnded(scope, rest[1], (rest[2] as { toolCall: CallItem }).toolCall));
-  } else if (type === 'agent_handoff' && isAgent(rest[0])) {
-    scope.run.emit({ type: 'handoff', from: agent.name, to: rest[0].name, witness: 'framework' });
-  }
+  const callIn = (details: unknown): CallItem => (details as { toolCall: CallItem }).toolCall;
+  guarded(scope.run, NAME, () => {
+    hookModels(agent);
+    if (type === 'agent_tool_start') toolStarted(scope, rest[0] as AgentTool, callIn(rest[1]));
+    else if (type === 'agent_tool_end') toolEnded(scope, rest[1], callIn(rest[2]));
+    else if (type === 'agent_handoff' && isAgent(rest[0])) {
+      scope.run.emit({ type: 'handoff', from: agent.name, to: rest[0].name, witness: 'framework' });
+    }
+  });
 }
 
 function isAgent(value: unknown): value is Agent {

@@ -15,6 +15,7 @@ export interface CallScope extends Scope {
 export function startCall(scope: Scope, call: RequestedCall, witness: Witness = 'framework'): CallScope {
   const { run } = scope;
   if (run.closed) run.onLate?.(`call of ${call.name}`);
+  if (call.id) run.builder.tools.rename(call.id, call.name, scope);
   const entry = run.builder.tools.start({ ...call, args: snapshot(call.args) }, witness, scope, now());
   entry.executed ??= false;
   run.hasFramework = true;

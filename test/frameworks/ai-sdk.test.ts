@@ -1,0 +1,207 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { createAnthropic } from '@ai-sdk/anthropic';
+import { createOpenAI } from '@ai-sdk/openai';
+import { generateObject, generateText, stepCountIs, streamText, tool, ToolLoopAgent } from 'ai';
+import { MockLanguageModelV4 } from 'ai/test';
+import { aiSdkTelemetry, harness, traceTools } from 'tracespec';
+import { expect, test, vi } from 'vitest';
+import { z } from 'zod';
+import { startProvider } from '../support/provider.ts';
+import { brief, calling, DONE } from './brief.ts';
+import { modelFor } from './drivers/ai-sdk.ts';
+import { plan } from './planned-model.ts';
+
+vi.stubGlobal('AI_SDK_LOG_WARNINGS', false);
+
+const model = createOpenAI({ apiKey: 'none' })('gpt-4o');
+const inputSchema = z.object({});
+const script = [calling('pay'), DONE];
+const paying = (execute, options = {}): any => ({
+  model,
+  prompt: 'go',
+  tools: { pay: tool({ inputSchema, execute }) },
+  stopWhen: stepCountIs(5),
+  ...options,
+});
+const tracing = (options) => harness(async () => (await generateText(options)).text, { script });
+const fails = () => Promise.reject(new Error('no funds'));
+const usage: any = { inputTokens: { total: 9 }, outputTokens: { total: 2 } };
+const replying = (...content) =>
+  new MockLanguageModelV4({ doGenerate: { content, usage, finishReason: { unified: 'stop' }, warnings: [] } as any });
+
+test('a ToolLoopAgent on Anthropic, whose stream is returned unread', async () => {
+  const { prompt, ...settings } = paying(fails, { model: createAnthropic({ apiKey: 'none' })('claude-haiku-4-5') });
+  const run = await harness(() => new ToolLoopAgent(settings).stream({ prompt } as any), { script }).run('go');
+  expect(brief(run)).toEqual(['pay error true']);
+  expect(run.modelCalls).toHaveLength(2);
+});
+
+test('the result of a last step, which never reaches the model', async () => {
+  const run = await tracing(paying(() => 'paid', { stopWhen: stepCountIs(1) })).run('go', { script: [calling('pay')] });
+  expect(run.toolCalls).toMatchObject([{ result: 'paid', status: 'ok', executed: true }]);
+});
+
+test('a retried request is one attempt and one call', async () => {
+  const overloaded = { status: 429, headers: { 'retry-after-ms': '1' } };
+  await using provider = await startProvider([{ ...overloaded, body: '{}' }, DONE]);
+  const run = await harness(() => generateText({ model: modelFor(`${provider.url}/v1`), prompt: 'go' })).run('go');
+  expect([run.attempts.length, run.modelCalls.length, run.gaps.length]).toEqual([1, 1, 0]);
+});
+
+test.each([true, false])('a call that is approved: %s, within the run', async (approved) => {
+  const options = paying(() => 'paid', { toolApproval: { pay: 'user-approval' } });
+  const run = await harness(
+    async () => {
+      const first = await generateText(options);
+      const { approvalId }: any = first.content.find(({ type }) => type === 'tool-approval-request');
+      const answer = { role: 'tool', content: [{ type: 'tool-approval-response', approvalId, approved }] };
+      const messages = [{ role: 'user', content: 'go' }, ...first.response.messages, answer];
+      await generateText({ ...options, prompt: undefined, messages });
+    },
+    { script },
+  ).run('go');
+  expect(brief(run)).toEqual([approved ? 'pay ok true' : 'pay denied false']);
+});
+
+test('a call that a policy denies', async () => {
+  const run = await tracing(paying(fails, { toolApproval: { pay: 'denied' } })).run('go');
+  expect(brief(run)).toEqual(['pay denied false']);
+});
+
+test('arguments that are not JSON', async () => {
+  const prompt = plan([{ name: 'pay', argsText: '{"to":' }]);
+  const run = await harness(() => generateText(paying(fails, { model: modelFor(undefined), prompt }))).run('go');
+  expect(run.toolCalls).toMatchObject([{ status: 'invalid', executed: false, rawArgs: '{"to":' }]);
+});
+
+test('a spy stays a spy after a run with stubs, and a later run is real', async () => {
+  const execute = vi.fn(() => 'paid');
+  const options = paying(execute);
+  await tracing(options).run('go', { stubs: { pay: 'stubbed' } });
+  expect(options.tools.pay.execute).not.toHaveBeenCalled();
+  expect(await tracing(options).run('go')).toHaveCalledTool('pay', {}, { result: 'paid' });
+  expect(options.tools.pay.execute).toHaveBeenCalledOnce();
+});
+
+test('a generator tool ends with its last value, and is never run in place of a stub', async () => {
+  const ran = vi.fn();
+  const options = paying(async function* () {
+    ran();
+    yield* ['working', 'paid'];
+  });
+  await expect(tracing(options).run('go', { stubs: { pay: 1 } })).rejects.toThrow('cannot be applied');
+  expect(ran).not.toHaveBeenCalled();
+  expect(await tracing(options).run('go')).toHaveCalledTool('pay', {}, { result: 'paid' });
+});
+
+test('a frozen tool is never run in place of a stub', async () => {
+  const options = paying(vi.fn());
+  Object.freeze(options.tools.pay);
+  await expect(tracing(options).run('go', { stubs: { pay: 1 } })).rejects.toThrow('cannot be applied');
+  expect(options.tools.pay.execute).not.toHaveBeenCalled();
+});
+
+test('a tool set wrapped by traceTools meets a fault once', async () => {
+  const tools = traceTools({ wire: tool({ inputSchema, execute: async () => 'sent' }) });
+  const run = await tracing(paying(fails, { tools })).run('go', {
+    script: [calling('wire'), calling('wire'), DONE],
+    faults: [{ tool: 'wire', call: 2, kind: 'throw' }],
+  });
+  expect(brief(run)).toEqual(['wire ok true', 'wire error false']);
+});
+
+test("a call's own integrations, with and without ours", async () => {
+  const withOurs = paying(fails, { telemetry: { integrations: [{}, aiSdkTelemetry] } });
+  expect(brief(await tracing(withOurs).run('go'))).toEqual(['pay error true']);
+
+  const without = paying(vi.fn(), { telemetry: { integrations: [{}] } });
+  await expect(tracing(without).run('go', { stubs: { pay: 1 } })).rejects.toThrow('cannot be applied');
+  expect(without.tools.pay.execute).not.toHaveBeenCalled();
+});
+
+test('what telemetry hides is taken from the wire', async () => {
+  const options = paying(() => ({ paid: 5 }), { telemetry: { recordInputs: false, recordOutputs: false } });
+  const run = await tracing(options).run('go', { script: [calling('pay', { to: 'Ada' }), DONE] });
+  expect(run.toolCalls).toMatchObject([{ args: { to: 'Ada' }, result: { paid: 5 }, executed: true }]);
+});
+
+test("a mock model's provider-run tools, objects and errors", async () => {
+  const search = { toolCallId: 's1', toolName: 'web_search', providerExecuted: true, dynamic: true };
+  const searches = replying(
+    { ...search, type: 'tool-call', input: '{}' },
+    { ...search, type: 'tool-result', result: ['page'] },
+  );
+  const run = await harness(async () => {
+    await generateText({ model: searches, prompt: 'go' });
+    await generateObject({ model: replying({ type: 'text', text: '{}' }), prompt: 'go', schema: inputSchema });
+    const broken = new MockLanguageModelV4({ doStream: fails });
+    await streamText({ model: broken, prompt: 'go', onError() {} }).consumeStream();
+  }).run('go');
+  expect(run.toolCalls).toMatchObject([{ name: 'web_search', executedBy: 'provider', result: ['page'], status: 'ok' }]);
+  expect(run.metrics.inputTokens).toBe(18);
+  expect(run.attempts).toMatchObject([{ message: 'no funds' }]);
+});
+
+test('a model that is built on another is one call', async () => {
+  const outer = new MockLanguageModelV4({
+    doGenerate: async () =>
+      replying({ type: 'text', text: (await generateText({ model, prompt: 'go' })).text }).doGenerate({} as any),
+  });
+  const run = await harness(() => generateText({ model: outer, prompt: 'go' }), { script: [DONE] }).run('go');
+  expect(run.modelCalls).toHaveLength(1);
+});
+
+test('a mock model beside a real one is counted', async () => {
+  const both = () => Promise.all([replying(), model].map((each) => generateText({ model: each, prompt: 'go' })));
+  expect((await harness(both, { script: [DONE] }).run('go')).modelCalls).toHaveLength(2);
+});
+
+test('a limit ends a loop on a mock model', async () => {
+  const endless = replying({ type: 'text', text: 'again' });
+  const run = await harness(async () => {
+    for (;;) await generateText({ model: endless, prompt: 'go' });
+  }).tryRun('go', { limits: { modelCalls: 3 } });
+  expect([run.status, endless.doGenerateCalls.length]).toEqual(['aborted', 3]);
+});
+
+test("the adapter's own failure is a gap, and the agent goes on", async () => {
+  const tools = {
+    get pay() {
+      if (new Error().stack!.includes('frameworks/ai-sdk.ts')) throw new Error('changed shape');
+      return tool({ inputSchema });
+    },
+  };
+  const run = await tracing(paying(fails, { tools })).run('go', { script: [DONE] });
+  expect(run.output).toBe('Done');
+  expect(() => expect(run).not.toHaveCalledTool('pay')).toThrow(
+    'the AI SDK adapter failed (changed shape). This version of AI SDK may not be supported.',
+  );
+});
+
+test('with a stub, that failure stops the run before any real call', async () => {
+  const execute = vi.fn();
+  const tools = {
+    get pay() {
+      if (new Error().stack!.includes('frameworks/ai-sdk.ts')) throw new Error('changed shape');
+      return tool({ inputSchema, execute });
+    },
+  };
+  await expect(tracing(paying(fails, { tools })).run('go', { stubs: { pay: 1 } })).rejects.toThrow('adapter failed');
+  await sleep(10);
+  expect(execute).not.toHaveBeenCalled();
+});
+
+test('a repaired call is one call, of the tool that ran', async () => {
+  const repairToolCall = async ({ toolCall }) => ({ ...toolCall, toolName: 'pay' });
+  const run = await tracing(paying(() => 'paid', { repairToolCall })).run('go', { script: [calling('Pay'), DONE] });
+  expect(brief(run)).toEqual(['pay ok true']);
+});
+
+test('an agent that swallows every refusal does not hang the test', async () => {
+  const endless = replying({ type: 'text', text: 'again' });
+  const run = await harness(async () => {
+    for (;;) await generateText({ model: endless, prompt: 'go' }).catch(() => {});
+  }).tryRun('go', { limits: { modelCalls: 1 } });
+  await sleep(1);
+  expect(run.status).toBe('aborted');
+});

@@ -1,0 +1,154 @@
+import { getContextVariable, registerConfigureHook, setContextVariable } from '@langchain/core/context';
+import { BaseCallbackHandler } from '@langchain/core/callbacks/base';
+import { Command, interrupt, MemorySaver, MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
+import { ChatOpenAI } from '@langchain/openai';
+import { createAgent, humanInTheLoopMiddleware, tool, ToolMessage } from 'langchain';
+import { harness, traceLangChainTools, traceTools } from 'tracespec';
+import { expect, test, vi } from 'vitest';
+import { z } from 'zod';
+import { brief, calling, DONE } from './brief.ts';
+import { modelFor } from './drivers/langchain.ts';
+import { plan, servePlans } from './planned-model.ts';
+
+const model = new ChatOpenAI({ model: 'gpt-4o', apiKey: 'none' });
+const script = [calling('pay'), DONE];
+const input = { messages: [{ role: 'user', content: 'go' }] };
+const thread = { configurable: { thread_id: 'one' } };
+const payTool = (body, options = {}): any => tool(body, { name: 'pay', schema: z.object({}), ...options });
+const agentWith = (pay, options = {}) => createAgent({ model, tools: [pay], ...options });
+
+/** An agent with a loop of its own, so no ToolNode shows its tools. */
+const looping = (pay) =>
+  harness(
+    async () => {
+      const reply = await model.bindTools([pay]).invoke('go');
+      const answer = await pay.invoke(reply.tool_calls![0]).catch(String);
+      await model.invoke([reply, answer]);
+    },
+    { script },
+  );
+
+test("a tool that the agent invokes itself, with the tool's own model call under it", async () => {
+  const pay = payTool(async () => ({ note: (await model.invoke('write a note')).text }));
+  const run = await looping(pay).run('go', { script: [calling('pay'), { text: 'Thanks' }, DONE] });
+  expect(run.toolCalls).toMatchObject([{ result: { note: 'Thanks' }, executed: true }]);
+  expect(run.modelCalls.map(({ parentId }) => parentId)).toEqual([null, run.toolCalls[0].id, null]);
+});
+
+test('such a tool is never run in place of a stub, until traceLangChainTools lets the stub answer', async () => {
+  vi.spyOn(console, 'error').mockImplementationOnce(() => {});
+  const body = vi.fn();
+  const pay = payTool(body);
+  await expect(looping(pay).run('go', { stubs: { pay: 1 } })).rejects.toThrow('cannot be applied');
+  traceLangChainTools([pay]);
+  expect(brief(await looping(pay).run('go', { stubs: { pay: 1 } }))).toEqual(['pay ok false']);
+  expect(body).not.toHaveBeenCalled();
+  expect(() => traceLangChainTools([body])).toThrowErrorMatchingInlineSnapshot(
+    `[UsageError: traceLangChainTools takes a list of LangChain tools, but got [[function Mock]].]`,
+  );
+});
+
+test('such a tool around a wrapped function is one call', async () => {
+  const { send } = traceTools({ send: async (_args) => 'real' });
+  const run = await looping(payTool(send, { name: 'send' })).run('go', {
+    script: [calling('send'), DONE],
+    stubs: { send: 1 },
+  });
+  expect(brief(run)).toEqual(['send ok false']);
+});
+
+test('an artifact reaches the agent, and a stub needs none', async () => {
+  const agent = agentWith(payTool(() => ['paid', { receipt: 7 }], { responseFormat: 'content_and_artifact' }));
+  const traced = harness(async () => (await agent.invoke(input)).messages[2], { script });
+  const run = await traced.run('go');
+  expect([run.toolCalls[0].result, run.output]).toMatchObject(['paid', { content: 'paid', artifact: { receipt: 7 } }]);
+  expect((await traced.run('go', { stubs: { pay: 'stubbed' } })).output).toMatchObject({ content: 'stubbed' });
+});
+
+test('a generator tool still reports its events to other handlers', async () => {
+  const agent = agentWith(
+    payTool(async function* () {
+      yield 'working';
+      return 'paid';
+    }),
+  );
+  const handleToolEvent = vi.fn();
+  const run = await harness(() => agent.invoke(input, { callbacks: [{ handleToolEvent }] }), { script }).run('go');
+  expect(run).toHaveCalledTool('pay', {}, { result: 'paid' });
+  await expect.poll(() => handleToolEvent.mock.calls.map(([event]) => event)).toEqual(['working']);
+});
+
+test('a ToolMessage with an error status is an error', async () => {
+  const agent = agentWith(
+    payTool((_, { toolCall }) => new ToolMessage({ content: 'no funds', status: 'error', tool_call_id: toolCall.id })),
+  );
+  const run = await harness(() => agent.invoke(input), { script }).run('go');
+  expect(run.toolCalls).toMatchObject([{ status: 'error', error: { message: 'no funds' } }]);
+});
+
+test('interrupt() in a tool leaves it unfinished', async () => {
+  const agent = agentWith(
+    payTool(() => interrupt('sure?')),
+    { checkpointer: new MemorySaver() },
+  );
+  const run = await harness(() => agent.invoke(input, thread), { script: [calling('pay')] }).run('go');
+  expect(brief(run)).toEqual(['pay unfinished true']);
+});
+
+test.each([
+  ['approve', 'pay ok true'],
+  ['reject', 'pay denied false'],
+])('%s within the run', async (type, expected) => {
+  const middleware = [humanInTheLoopMiddleware({ interruptOn: { pay: true } })];
+  const agent = agentWith(
+    payTool(() => 'paid'),
+    { checkpointer: new MemorySaver(), middleware },
+  );
+  const resume = new Command({ resume: { decisions: [{ type }] } });
+  const run = await harness(() => agent.invoke(input, thread).then(() => agent.invoke(resume as any, thread)), {
+    script,
+  }).run('go');
+  expect(brief(run)).toEqual([expected]);
+});
+
+test('a Command to another node of the parent graph is a handoff', async () => {
+  const transfer = payTool(() => new Command({ goto: 'billing', graph: Command.PARENT }), { name: 'transfer' });
+  const graph = new StateGraph(MessagesAnnotation)
+    .addNode('triage', agentWith(transfer, { name: 'triage' }).graph, { ends: ['billing'] })
+    .addNode(
+      'billing',
+      agentWith(
+        payTool(() => 'paid'),
+        { name: 'billing' },
+      ).graph,
+    )
+    .addEdge(START, 'triage')
+    .compile();
+  const run = await harness(() => graph.invoke(input), { script: [calling('transfer'), ...script] }).run('go');
+  expect(run.handoffs).toMatchObject([{ from: 'triage', to: 'billing' }]);
+  expect(run).toMatchToolSequence([
+    { name: 'transfer', status: 'ok' },
+    { name: 'pay', agent: 'billing' },
+  ]);
+});
+
+test("the agent's own context variables and configure hooks keep working", async () => {
+  const handleLLMEnd = vi.fn();
+  const run = await harness(async () => {
+    setContextVariable(
+      'own',
+      Object.assign(BaseCallbackHandler.fromMethods({ handleLLMEnd }), { awaitHandlers: true }),
+    );
+    registerConfigureHook({ contextVar: 'own' });
+    await modelFor(undefined).invoke(plan());
+    return getContextVariable('own') !== undefined;
+  }).run('go');
+  expect([run.output, run.modelCalls.length, handleLLMEnd.mock.calls.length]).toEqual([true, 1, 1]);
+});
+
+test('a batch counts each of its calls once', async () => {
+  await using server = await servePlans();
+  const prompts = [1, 2, 3].map((id) => plan([{ name: 'find', args: { id } }]));
+  const run = await harness(() => modelFor(`${server.url}/v1`).batch(prompts)).run('go');
+  expect([run.modelCalls.length, run.toolCalls.length]).toEqual([3, 3]);
+});

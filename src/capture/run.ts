@@ -12,7 +12,7 @@ export interface Scope extends Place {
 }
 
 /** Stands between a wrapped tool and its body, which `proceed` runs. */
-export type ToolDouble = (call: ToolEntry, proceed: () => unknown, params: readonly unknown[]) => unknown;
+export type ToolDouble = (call: ToolEntry, proceed: () => unknown, params: readonly unknown[], isAsync: boolean) => unknown;
 
 /** Sets a run up before its agent starts. What it returns is given the finished trace. */
 export type RunHook = (run: Run) => ((trace: Trace) => void | Promise<void>) | void;

@@ -154,7 +154,7 @@ function throughDoubles(
   isAsync: boolean,
 ): unknown {
   const outermost = run.toolDoubles.reduceRight<() => unknown>(
-    (proceed, double) => () => double(entry, proceed, params),
+    (proceed, double) => () => double(entry, proceed, params, isAsync),
     execute,
   );
   return isAsync ? new Promise((resolve) => resolve(outermost())) : outermost();

@@ -68,10 +68,10 @@ const CHECKS: Record<keyof HarnessOptions, (value: unknown) => void> = {
   sinks: requireSinks,
   trial: (value) => requireInteger(value, 'trial', 1),
 };
-const NAMES = Object.keys(CHECKS);
+export const HARNESS_OPTIONS = Object.keys(CHECKS);
 
 export function requireHarnessOptions(options: unknown, owner: string): void {
-  requireOptions(options, NAMES, owner);
+  requireOptions(options, HARNESS_OPTIONS, owner);
   for (const [name, value] of Object.entries(options ?? {})) {
     if (value !== undefined) CHECKS[name as keyof HarnessOptions](value);
   }

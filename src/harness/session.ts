@@ -123,10 +123,12 @@ export class Session {
       run.stop(error as Error);
     }
     const failure = run.stopped ?? ('error' in ending ? ending : undefined);
+    const error = failure && toTraceError(failure.error);
     run.builder.add({
       type: 'run-end',
       output: 'output' in ending ? ending.output : undefined,
-      error: failure && toTraceError(failure.error),
+      // A script or recording that gives out says nothing of the agent, and trials must be able to see that.
+      error: run.stopped && error?.name === 'Error' ? { ...error, name: 'StoppedError' } : error,
       status: run.stopped?.status,
     });
     run.closed = true;

@@ -23,6 +23,9 @@ export function buildTrace(events: readonly TraceEvent[], { options, path, label
   if (!hasActed && !events.some((event) => event.type === 'model-error' || (event.type === 'run-end' && event.error))) {
     lacking('the input holds no reply of a model and no tool call.');
   }
+  if (!builder.messages.some(({ role }) => role === 'user')) {
+    builder.add({ type: 'gap', missing: 'content', reason: 'the input does not show what the user said.' });
+  }
   return builder.trace();
 }
 

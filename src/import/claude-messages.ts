@@ -16,6 +16,9 @@ const SUBAGENT_TOOLS = new Set(['Agent', 'Task']);
 const NOT_THE_USER = /^(<(command-|local-command-|bash-|system-reminder|task-notification)|\[Request interrupted)/;
 const REJECTED = "The user doesn't want to proceed with this tool use";
 
+export const UNDERCOUNTED =
+  'Claude Code logged replies before their output tokens were counted, and no `result` message gives the totals.';
+
 /**
  * Turns Claude Agent SDK messages, or the lines of a Claude Code session, into events. A tool can finish before the
  * reply that asked for it has, so events are held back until that reply is known to be whole. Call `end` last.
@@ -29,6 +32,8 @@ export class ClaudeMessages {
   private readonly unseen = new Set<string>();
   private readonly seen = new Set<string>();
   private hasTotals = false;
+  /** Whether a reply since the latest totals was logged before its end. */
+  private isUndercounted = false;
   private durationMs = 0;
 
   constructor(emit: (event: TraceEvent) => void) {
@@ -58,6 +63,7 @@ export class ClaudeMessages {
   end(): void {
     for (const parentId of this.drafts.keys()) this.close(parentId);
     this.release();
+    if (this.isUndercounted) this.emit({ type: 'gap', missing: 'usage', reason: UNDERCOUNTED });
     for (const id of this.unseen) {
       if (this.subagents.get(id)?.isSeen) continue;
       const reason = 'a sub-agent ran whose messages are not here. Claude Code keeps them in a file of their own.';
@@ -119,6 +125,7 @@ export class ClaudeMessages {
     const failure = listOf(line.errors).join('; ') || textOf(line.result) || textOf(line.subtype);
     const isPriced = !Object.values(fieldsOf(line.modelUsage)).some((each) => fieldsOf(each).costBasis === 'unknown');
     this.hasTotals ||= usage !== undefined;
+    this.isUndercounted &&= usage === undefined;
     this.durationMs += numberOf(line.duration_ms) ?? NaN;
     this.held.push({
       type: 'run-end',
@@ -158,6 +165,7 @@ export class ClaudeMessages {
   }
 
   private close(parentId: string | null): void {
+    this.isUndercounted ||= this.drafts.get(parentId)?.reply.finishReason === null;
     this.drafts.delete(parentId);
   }
 

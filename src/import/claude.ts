@@ -1,7 +1,8 @@
 import { type Fields, readEach, textOf } from '../formats/fields.ts';
 import type { TraceEvent } from '../trace/events.ts';
+import { seal } from '../trace/stored.ts';
 import { buildTrace } from './build.ts';
-import { ClaudeMessages } from './claude-messages.ts';
+import { ClaudeMessages, UNDERCOUNTED } from './claude-messages.ts';
 import type { SpreadSource } from './source.ts';
 
 /** Lines that can come first and name no session. */
@@ -28,11 +29,18 @@ export const claude: SpreadSource<Fields> = {
     const named = lines.findLast((line) => line.sessionId ?? line.session_id);
     const id = textOf(named?.sessionId ?? named?.session_id) ?? undefined;
     const input = events.find((event) => event.type === 'message')?.text;
-    const output = events.findLast((event) => event.type === 'model-call' && event.text && !event.parentId);
-    const start: TraceEvent = { type: 'run-start', id, input, metadata: id ? { sessionId: id } : {} };
-    const isEnded = events.some(({ type }) => type === 'run-end');
-    const end: TraceEvent[] =
-      isEnded || !output || !('text' in output) ? [] : [{ type: 'run-end', output: output.text }];
-    return buildTrace([start, ...events, ...end], context);
+    const output = events
+      .filter((event) => event.type === 'model-call')
+      .findLast((each) => each.text && !each.parentId);
+    events.unshift(
+      { type: 'run-start', id, input, metadata: id ? { sessionId: id } : {} },
+      { type: 'run-end', output: output?.text },
+    );
+
+    // The counts that are there stay in the metrics, as lower bounds. Given to the builder, this gap would erase them.
+    const kept = events.filter((event) => event.type !== 'gap' || event.reason !== UNDERCOUNTED);
+    const trace = buildTrace(kept, context);
+    if (kept.length === events.length) return trace;
+    return seal({ ...trace, gaps: [...trace.gaps, { missing: 'usage', reason: UNDERCOUNTED }] });
   },
 };

@@ -1,45 +1,64 @@
 import { createReadStream, statSync } from 'node:fs';
 import { decodeText, fileError, ImportError, isCutJson, MAX_JSON_BYTES, parseJson, tooLarge } from './json-file.ts';
 
-/** A value in a file, or a last line that stops short. `line` is absent where the value is the whole file. */
+/** A value in a file, or a line that its writer did not finish. `line` is absent where the value is the whole file. */
 export type Item = { value: unknown; line?: number } | { cut: ImportError };
+
+/** A writer that finds a log ending in a cut line puts this on the next, which tells that line from later damage. */
+export const CUT_MARK = '{"$tracespec":"cut"}';
 
 const NEWLINE = 10;
 const CHUNK_BYTES = 256 * 1024;
 
 /** The values in a file of JSON or JSONL, which its first line tells apart. Only JSONL is read piece by piece. */
-export async function* readItems(path: string, onBytes?: (count: number) => void): AsyncGenerator<Item> {
+export async function* readItems(path: string, onBytes?: (count: number) => void): AsyncGenerator<Item, void> {
   const file = new Lines(path, onBytes);
   let cut: ImportError | undefined;
-  let isFirst = true;
+  let values = 0;
   try {
     for (let line = 1, bytes; (bytes = await file.next()); line++) {
-      const text = decodeText(bytes, `${path}, line ${line}`, file.hasEnded && !isFirst).trimEnd();
+      const text = decodeLine(bytes, `${path}, line ${line}`);
       if (text === '') continue;
+      if (text === CUT_MARK) {
+        if (cut) yield { cut };
+        cut = undefined;
+        continue;
+      }
       if (cut) throw cut;
       let value;
       try {
         value = parseJson(text, path, line);
       } catch (error) {
-        if (isFirst && (!/\.(jsonl|ndjson)$/i.test(path) || /^\s*[[{]$/.test(text))) {
+        if (values === 0 && opensDocument(text, path)) {
           return yield* readDocument(decodeText(await file.rest(bytes), path), path, line);
         }
-        if (isFirst || !isCutJson(text)) throw error;
+        if (!isCutJson(text)) throw error;
         cut = error as ImportError;
         continue;
       }
-      isFirst = false;
+      values++;
       yield { value, line };
     }
   } finally {
     await file.close();
   }
-  if (isFirst) throw new ImportError(path, 'the file is empty');
+  if (values === 0) throw cut ?? new ImportError(path, 'the file is empty');
   if (cut) yield { cut };
 }
 
+function decodeLine(bytes: Buffer, place: string): string {
+  const line = bytes.at(-1) === NEWLINE ? bytes.subarray(0, -1) : bytes;
+  const mayEndInsideCharacter = (line.at(-1) ?? 0) > 127;
+  return decodeText(line, place, mayEndInsideCharacter).trimEnd();
+}
+
+/** Whether a first line that is no value by itself goes on in the next. */
+function opensDocument(text: string, path: string): boolean {
+  return /^\s*[[{]$/.test(text) || !(/\.(jsonl|ndjson)$/i.test(path) || text.startsWith('{"version":'));
+}
+
 /** Indented values can follow each other too: `jq` and Python's console exporter write them so. */
-function* readDocument(text: string, path: string, firstLine: number): Generator<Item> {
+function* readDocument(text: string, path: string, firstLine: number): Generator<Item, void> {
   let value;
   try {
     value = parseJson(text, path, firstLine);
@@ -58,8 +77,7 @@ function* readDocument(text: string, path: string, firstLine: number): Generator
 
 /** A file's lines as bytes, each with its line feed. Unlike `readline`, it refuses one that is over the limit. */
 class Lines {
-  /** Whether the latest line ran into the end of the file. */
-  hasEnded = false;
+  private hasEnded = false;
   private readonly path: string;
   private readonly onBytes: ((count: number) => void) | undefined;
   private readonly chunks: AsyncIterator<Buffer>;

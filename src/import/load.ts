@@ -15,7 +15,7 @@ export type ImportOptions = Pick<CollectorOptions, 'prices' | 'isToolError'>;
 
 /** How a file is read. */
 export interface LoadOptions extends ImportOptions {
-  /** Told of a last line that stops short, as when a log's writer was killed. Defaults to a process warning. */
+  /** Told of a line that stops short because a log's writer was killed. Defaults to a process warning. */
   onCutLine?: ((error: Error) => void) | undefined;
 }
 
@@ -100,7 +100,7 @@ async function findEndings(path: string): Promise<Map<number, string[]>> {
 const SMALL_FILE_BYTES = 1024 * 1024;
 
 function warn(error: Error): void {
-  process.emitWarning(`${error.message} This last line was left out.`, 'ImportWarning');
+  process.emitWarning(`${error.message} That line was left out.`, 'ImportWarning');
 }
 
 function pathOf(path: unknown, options: LoadOptions, owner: string): string {
@@ -113,7 +113,7 @@ function pathOf(path: unknown, options: LoadOptions, owner: string): string {
   );
 }
 
-function requireImportOptions(options: ImportOptions, more: string[], owner: string): void {
+export function requireImportOptions(options: ImportOptions, more: string[], owner: string): void {
   requireOptions(options, ['prices', 'isToolError', ...more], owner);
   requirePrices(options.prices);
   if (options.isToolError !== undefined) requireFunction(options.isToolError, 'isToolError');

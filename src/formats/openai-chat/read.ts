@@ -80,7 +80,9 @@ export function readAssistant(message: Fields, isCut = false): AssistantEntry {
 
 function readCall(call: Fields, isCut: boolean): RequestedCall {
   const inner = innerOf(call);
-  const args = call.custom ? { args: inner.input } : readArgs(inner.arguments, isCut);
+  // Logs that only resemble this format have other names for them.
+  const given = inner.arguments ?? inner.args ?? inner.input ?? inner.parameters;
+  const args = call.custom ? { args: inner.input } : readArgs(given, isCut);
   return { id: textOf(call.id), name: requireText(inner.name, "a tool call's `name`"), ...args };
 }
 

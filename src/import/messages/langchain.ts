@@ -1,7 +1,7 @@
 // LangChain messages: instances, their `toJSON` form, stored `{ type, data }` pairs, and Python's `model_dump`.
 import { readBlocks } from '../../formats/anthropic/read.ts';
-import { contentText, readArgs, resultValue } from '../../formats/content.ts';
-import { type Fields, fieldsOf, listOf, numberOf, optionalList, readEach, requireText } from '../../formats/fields.ts';
+import { contentText, resultValue } from '../../formats/content.ts';
+import { type Fields, fieldsOf, listOf, numberOf, optionalList, readEach } from '../../formats/fields.ts';
 import { textOf, wrongShape } from '../../formats/fields.ts';
 import { openaiChat } from '../../formats/index.ts';
 import { readAssistant } from '../../formats/openai-chat/read.ts';
@@ -13,6 +13,8 @@ const KINDS = /^(human|ai|system|tool|function|chat|generic|remove)(?:Message(?:
 function kindOf(message: Fields): string | undefined {
   const getType = message._getType as (() => unknown) | undefined;
   const named = message.lc === 1 ? listOf(message.id).at(-1) : (message.type ?? getType?.call(message));
+  // Langfuse logs them with a role in place of the type.
+  if (!named && message.role === 'assistant' && message.additional_kwargs) return 'ai';
   return KINDS.exec(textOf(named) ?? '')?.[1]?.toLowerCase();
 }
 
@@ -37,23 +39,23 @@ export function readLangChain(messages: readonly unknown[]): Turn[] {
 }
 
 function readAi(message: Fields): Turn {
-  const parsed = [
+  const parsed = readCalls([
     ...optionalList(message.tool_calls, '`tool_calls`'),
     ...optionalList(message.invalid_tool_calls, '`invalid_tool_calls`'),
-  ].map(readCall);
+  ]);
   const blocks = listOf(message.content).map(fieldsOf);
   const ofType = (type: string): Fields[] => blocks.filter((block) => block.type === type);
   // The provider's own blocks show what it ran. Older versions keep the client's calls only in the provider's form.
   const native = readBlocks(blocks);
   const byProvider = [
     ...native.toolCalls.filter((call) => call.executedBy === 'provider'),
-    ...ofType('server_tool_call').map((block) => ({ ...readCall(block), executedBy: 'provider' as const })),
+    ...readCalls(ofType('server_tool_call')).map((call) => ({ ...call, executedBy: 'provider' as const })),
   ];
   const byClient = [
     parsed,
     readAssistant(fieldsOf(message.additional_kwargs)).toolCalls,
     native.toolCalls.filter((call) => call.executedBy === 'client'),
-    ofType('tool_call').map(readCall),
+    readCalls(ofType('tool_call')),
   ].find((calls) => calls.length > 0);
   const results = blocks
     .filter(({ type }) => type === 'server_tool_call_result' || type === 'server_tool_result')
@@ -79,10 +81,7 @@ function readAi(message: Fields): Turn {
   };
 }
 
-function readCall(given: unknown): RequestedCall {
-  const { id, name, args } = fieldsOf(given);
-  return { id: textOf(id), name: requireText(name, "a tool call's `name`"), ...readArgs(args) };
-}
+const readCalls = (calls: readonly unknown[]): RequestedCall[] => readAssistant({ tool_calls: calls }).toolCalls;
 
 function readUsage(usage: Fields): PartialUsage {
   return {

@@ -1,10 +1,10 @@
 // What spans mean in the OpenTelemetry GenAI, OpenInference, OpenLLMetry, AI SDK and Google ADK conventions.
 import { readUsage } from '../../collector/usage.ts';
-import { parsedIfJson, resultValue } from '../../formats/content.ts';
-import { type Fields, fieldsOf, numberOf, textOf } from '../../formats/fields.ts';
+import { parsedIfJson } from '../../formats/content.ts';
+import { type Fields, numberOf, textOf } from '../../formats/fields.ts';
 import type { Billing } from '../../trace/events.ts';
-import { TOOL_STATUSES, type ToolStatus, type Usage } from '../../trace/trace.ts';
-import { isList, isRecord } from '../../trace/values.ts';
+import type { Usage } from '../../trace/trace.ts';
+import { isList } from '../../trace/values.ts';
 import type { Span } from './span.ts';
 
 /** `other` is part of an agent's run; `foreign` may be anything. */
@@ -30,7 +30,7 @@ export function first(attributes: Fields, ...keys: string[]): unknown {
   return undefined;
 }
 
-const text = (attributes: Fields, ...keys: string[]): string | null => textOf(first(attributes, ...keys));
+export const text = (attributes: Fields, ...keys: string[]): string | null => textOf(first(attributes, ...keys));
 
 function number(attributes: Fields, ...keys: string[]): number | null {
   return numberOf(parsedIfJson(first(attributes, ...keys)));
@@ -42,10 +42,17 @@ export function kindOf(span: Span): Kind {
   const stated = KIND_KEYS.flatMap((key) => textOf(attributes[key]) ?? []);
   const kind = KINDS.find(([pattern]) => stated.some((name) => pattern.test(name)))?.[1];
   // ADK adds a span that sums up the parallel calls before it.
-  if (kind) return kind === 'tool' && toolOf(span).name.startsWith('(merged') ? 'other' : kind;
+  if (kind) return kind === 'tool' && toolNameOf(span).startsWith('(merged') ? 'other' : kind;
   if (stated.length > 0) return 'other';
   if (text(attributes, 'gen_ai.tool.name') || span.name.startsWith('execute_tool ')) return 'tool';
   return modelOf(attributes).model ? 'model' : usageOf(attributes) ? 'other' : 'foreign';
+}
+
+export function toolNameOf({ name, attributes }: Span): string {
+  return (
+    text(attributes, 'gen_ai.tool.name', 'tool.name', 'ai.toolCall.name', 'traceloop.entity.name') ??
+    name.replace(/^execute_tool /, '')
+  );
 }
 
 export function handoffOf({ name, attributes }: Span): string | null {
@@ -153,61 +160,4 @@ export function usageOf(attributes: Fields): Usage | null {
 
 export function costOf(attributes: Fields): number | null {
   return number(attributes, 'tracespec.cost_usd', 'llm.cost.total', 'gen_ai.usage.cost');
-}
-
-/** `undefined` values were not recorded. */
-export interface ToolFacts {
-  name: string;
-  callId: string | null;
-  args: unknown;
-  result: unknown;
-  status: ToolStatus | undefined;
-  isProviders: boolean;
-}
-
-export function toolOf({ name, attributes }: Span): ToolFacts {
-  // With content off, ADK writes an empty object for both values.
-  const adk = attributes['gcp.vertex.agent.tool_response'] === '{}' ? {} : attributes;
-  const args = first(
-    attributes,
-    'gen_ai.tool.call.arguments',
-    'ai.toolCall.args',
-    'ai.toolCall.input',
-    'input.value',
-    'traceloop.entity.input',
-  );
-  const result = first(
-    attributes,
-    'gen_ai.tool.call.result',
-    'ai.toolCall.result',
-    'ai.toolCall.output',
-    'output.value',
-    'traceloop.entity.output',
-  );
-  return {
-    name:
-      text(attributes, 'gen_ai.tool.name', 'tool.name', 'ai.toolCall.name', 'traceloop.entity.name') ??
-      name.replace(/^execute_tool /, ''),
-    callId: text(attributes, 'gen_ai.tool.call.id', 'tool.id', 'tool_call.id', 'ai.toolCall.id'),
-    args: readToolArgs(args ?? adk['gcp.vertex.agent.tool_call_args']),
-    result: readToolResult(result ?? adk['gcp.vertex.agent.tool_response']),
-    status: TOOL_STATUSES.find((status) => status === attributes['tracespec.tool.status']),
-    isProviders: attributes['tracespec.tool.executed_by'] === 'provider',
-  };
-}
-
-function readToolArgs(given: unknown): unknown {
-  const args = parsedIfJson(given);
-  // Text that only starts like JSON was cut at a length limit, or is Python's spelling.
-  if (typeof args === 'string') return /^\s*[[{]/.test(args) ? undefined : args;
-  const { args: positional, kwargs } = fieldsOf(args);
-  return isList(positional) && positional.length === 0 && isRecord(kwargs) ? kwargs : args;
-}
-
-/** LangChain's instrumentations record the message around a result. */
-function readToolResult(given: unknown): unknown {
-  const result = parsedIfJson(given);
-  const message = fieldsOf(fieldsOf(result).kwargs ?? fieldsOf(result).data ?? result);
-  if (!('tool_call_id' in message && 'content' in message)) return result;
-  return message.status === 'error' ? { error: message.content } : resultValue(message.content);
 }

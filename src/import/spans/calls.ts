@@ -3,8 +3,10 @@ import { emptyAssistant } from '../../formats/content.ts';
 import type { AssistantEntry, Entry, ToolResult } from '../../formats/index.ts';
 import type { RequestedCall } from '../../trace/events.ts';
 import { canonical, isRecord, isUnknown, unknown } from '../../trace/values.ts';
-import { type ModelFacts, modelOf, type ToolFacts, toolOf } from './attributes.ts';
+import { type ModelFacts, modelOf } from './attributes.ts';
 import { promptOf, replyOf } from './content.ts';
+import { requestedIds } from './own.ts';
+import { type ToolFacts, toolOf } from './tool.ts';
 import type { Node } from './tree.ts';
 
 export interface Call {
@@ -39,6 +41,7 @@ export function joinCalls(nodes: readonly Node[]): { replies: Map<Node, Reply>; 
   const calls = new Map<Node, Call>();
   const recent = new Map<Node | undefined, Reply[]>();
   const byId = new Map<string | null, [Call, Reply]>();
+  const askedBy = new Map<unknown, Reply>();
 
   for (const node of nodes) {
     const before = recent.get(node.within) ?? [];
@@ -51,6 +54,7 @@ export function joinCalls(nodes: readonly Node[]): { replies: Map<Node, Reply>; 
         reply.answered.push(call);
       }
       for (const call of reply.calls) byId.set(call.request.id, [call, reply]);
+      for (const id of requestedIds(node.attributes)) askedBy.set(`${node.within?.id} ${String(id)}`, reply);
       replies.set(node, reply);
       recent.set(node.within, [reply, ...before.slice(0, RECENT_REPLIES - 1)]);
     } else if (node.kind === 'tool') {
@@ -61,11 +65,11 @@ export function joinCalls(nodes: readonly Node[]): { replies: Map<Node, Reply>; 
       const call = requested ?? ownCall(node, ran);
       call.ran = ran;
       calls.set(node, call);
-      if (!latest) continue;
-      latest.isFollowedByTool = true;
-      if (requested || !mayHaveAsked(latest, ran)) continue;
-      latest.calls.push(call);
-      byId.set(call.request.id, [call, latest]);
+      if (latest) latest.isFollowedByTool = true;
+      const asker = ran.status ? askedBy.get(`${node.within?.id} ${ran.callId}`) : mayHaveAsked(latest, ran) && latest;
+      if (requested || !asker) continue;
+      asker.calls.push(call);
+      byId.set(call.request.id, [call, asker]);
     }
   }
   return { replies, calls };
@@ -85,8 +89,8 @@ export function endedWithoutCalls({ finishReason, model }: Reply): boolean {
 
 export const endedWithCalls = ({ finishReason }: Reply): boolean => /tool|function/i.test(finishReason ?? '');
 
-function mayHaveAsked(reply: Reply, { callId }: ToolFacts): boolean {
-  return !reply.isRecorded && (endedWithCalls(reply) || (callId !== null && !endedWithoutCalls(reply)));
+function mayHaveAsked(reply: Reply | undefined, { callId }: ToolFacts): boolean {
+  return reply?.isRecorded === false && (endedWithCalls(reply) || (callId !== null && !endedWithoutCalls(reply)));
 }
 
 function readReply(node: Node): Reply {

@@ -1,3 +1,4 @@
+import { toolStatus } from './own.ts';
 import type { Node } from './tree.ts';
 
 /** A span beginning, or a tool's span ending. */
@@ -22,7 +23,7 @@ export function momentsOf(nodes: readonly Node[]): Moment[] {
   const ends = new Map<Node | undefined, Moment>();
   for (const node of nodes.toReversed()) {
     if (node.kind === 'model') nextModel.set(node.within, node);
-    if (node.kind !== 'tool' || node.end === null) continue;
+    if (node.kind !== 'tool' || node.end === null || toolStatus(node.attributes) === 'unfinished') continue;
     const next = nextModel.get(node.within);
     const time = Math.max(node.start, node.end);
     const isRounded = next && time >= next.start && time < next.start + 1 && isWhole(next.start);

@@ -16,10 +16,11 @@ import {
 } from './calls.ts';
 import { offeredIn } from './content.ts';
 import { byStart, momentsOf } from './order.ts';
+import { isOwn, isUntimed, runStatus, statedGaps, wasExecuted } from './own.ts';
 import { totalsOf } from './totals.ts';
 import type { Node } from './tree.ts';
 
-const NO_CONTENT = "the spans leave out messages, arguments or results. Turn on the instrumentation's content capture.";
+const NO_CONTENT = "the spans leave out arguments or results. Turn on the instrumentation's content capture.";
 const NO_CALLS = 'the spans record neither what a model asked for nor the tools that then ran.';
 
 /** The events of one run. `tree` is in the order of `spanTree`. */
@@ -42,7 +43,7 @@ export function runEvents(tree: readonly Node[]): TraceEvent[] {
     } else if (isEnd) {
       events.push(toolEnd(node, call));
     } else {
-      const executed = !/^(invalid|denied)$/.test(call.ran?.status ?? '');
+      const executed = wasExecuted(node.attributes);
       events.push({
         ...call.request,
         ...place,
@@ -59,9 +60,9 @@ export function runEvents(tree: readonly Node[]): TraceEvent[] {
     | { text: string }
     | undefined;
   if (!asked && typeof given === 'string') events.unshift({ type: 'message', role: 'user', text: given });
-  const hasUser = asked !== undefined || typeof given === 'string';
-  if (!hasUser || events.some(lacksValues)) events.push({ type: 'gap', missing: 'content', reason: NO_CONTENT });
-  if ([...replies.values()].some((reply) => hidesCalls(reply, calls.size > 0 || isOurs(root)))) {
+  if (events.some(lacksValues)) events.push({ type: 'gap', missing: 'content', reason: NO_CONTENT });
+  events.push(...statedGaps(root.attributes));
+  if (!isOwn(root.attributes) && [...replies.values()].some((reply) => hidesCalls(reply, calls.size > 0))) {
     events.push({ type: 'gap', missing: 'calls', reason: NO_CALLS });
   }
   const last = [...replies].findLast(([node]) => !node.within)?.[1];
@@ -71,7 +72,9 @@ export function runEvents(tree: readonly Node[]): TraceEvent[] {
 /** The outermost span that is the agent's and not its web server's. */
 const rootOf = (tree: readonly Node[]): Node => tree.find(({ kind }) => kind !== 'foreign')!;
 
-const isOurs = (root: Node): boolean => Object.keys(root.attributes).some((key) => key.startsWith('tracespec.'));
+/** When a span ended, where that was measured. */
+const endOf = ({ end, attributes }: Node): number | undefined =>
+  isUntimed(attributes) ? undefined : (end ?? undefined);
 
 /** Every prompt repeats the conversation so far, of which only the text is this run's concern. */
 function newMessages({ prompt = [] }: Reply, said: Set<string>): TraceEvent[] {
@@ -103,8 +106,16 @@ function modelEvents(node: Node, reply: Reply, place: { at: number }): TraceEven
     { ...place, type: 'model-start', witness: 'wire', id },
     {
       ...place,
-      ...{ type: 'model-call', witness: 'wire', id, model, provider, finishReason, billing, usage, toolCalls },
-      at: node.end ?? undefined,
+      type: 'model-call',
+      witness: 'wire',
+      id,
+      model,
+      provider,
+      finishReason,
+      billing,
+      usage,
+      toolCalls,
+      at: endOf(node),
       costUsd: costOf(node.attributes),
       text: said.text,
       error: node.error,
@@ -113,7 +124,8 @@ function modelEvents(node: Node, reply: Reply, place: { at: number }): TraceEven
   ];
 }
 
-function toolEnd({ end, error }: Node, { request, ran, told }: Call): TraceEvent {
+function toolEnd(node: Node, { request, ran, told }: Call): TraceEvent {
+  const { error } = node;
   const status = ran?.status ?? (told?.isError ? 'error' : undefined);
   const result = [ran?.result, told?.result].find((value) => value !== undefined);
   return {
@@ -123,7 +135,7 @@ function toolEnd({ end, error }: Node, { request, ran, told }: Call): TraceEvent
     result: result === undefined && !error ? NOT_RECORDED : result,
     error,
     status,
-    at: end ?? undefined,
+    at: endOf(node),
   };
 }
 
@@ -163,6 +175,7 @@ function runEnd(tree: readonly Node[], root: Node, last: Reply | undefined): Run
       textOf(last?.said.text) ??
       undefined,
     error: isWhole ? root.error : null,
-    at,
+    status: runStatus(root.attributes),
+    at: isUntimed(root.attributes) ? undefined : at,
   };
 }

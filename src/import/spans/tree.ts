@@ -1,6 +1,7 @@
 import type { Fields } from '../../formats/fields.ts';
 import { canonical } from '../../trace/values.ts';
-import { agentOf, type Kind, kindOf, toolOf, usageOf } from './attributes.ts';
+import { agentOf, type Kind, kindOf, usageOf } from './attributes.ts';
+import { toolOf } from './tool.ts';
 import type { Span } from './span.ts';
 
 /** A span in its place in the run. */
@@ -65,7 +66,7 @@ export function spanTree(spans: readonly Span[]): Node[] {
 /** A framework's span around an MCP client's, say. */
 function isSameCall(node: Node, outer: Node): boolean {
   const [a, b] = [toolOf(node), toolOf(outer)];
-  if (a.name !== b.name) return false;
+  if (a.name !== b.name || a.status) return false;
   if (a.callId && b.callId) return a.callId === b.callId;
   return a.args === undefined || b.args === undefined || canonical(a.args) === canonical(b.args);
 }

@@ -1,4 +1,3 @@
-import { rowsOf } from '../../../render/rows.ts';
 import type { RuleOutcome, Trace } from '../../../trace/trace.ts';
 import { type Breach, labelled } from './call-detail.ts';
 import { button, type Child, fill, h } from './dom.ts';
@@ -15,14 +14,13 @@ const MISSING = { calls: 'Some calls', usage: 'Some tokens and cost', content: '
 let pane: (typeof PANES)[number] = 'Waterfall';
 
 export function runView(trace: Trace): Child {
-  const rows = rowsOf(trace);
   const breaches = breachesOf(trace);
   let bars: Timeline | undefined;
   const body = h('div');
   const panes = switcher(PANES, (name) => {
     pane = name;
-    if (name === 'Waterfall') fill(body, (bars = waterfall(rows, breaches)).element);
-    else if (name === 'Conversation') fill(body, conversation(rows, breaches));
+    if (name === 'Waterfall') fill(body, (bars = waterfall(trace, breaches)).element);
+    else if (name === 'Conversation') fill(body, conversation(trace, breaches));
     else fill(body, name === 'Rules' ? rulesPane(trace.rules) : valuesPane(trace));
   });
   const reveal = (call: number): void => {

@@ -1,5 +1,6 @@
-import type { Row } from '../../../render/rows.ts';
+import { type Row, rowsOf } from '../../../render/rows.ts';
 import { duration } from '../../../trace/preview.ts';
+import type { Trace } from '../../../trace/trace.ts';
 import { type Child, h, set, styled } from './dom.ts';
 import { lazyList, placeAfterKey } from './lazy-list.ts';
 import { type Breaches, messageView, rowView } from './row-view.ts';
@@ -19,9 +20,9 @@ const MEASURES = [
 ];
 
 /** Model and tool calls as bars, with what was said between them. */
-export function waterfall(all: readonly Row[], breaches: Breaches): Timeline {
-  const rows = all.filter((row) => row.kind !== 'message' || row.message.role !== 'system');
-  const { totalMs, spans } = axisOf(rows);
+export function waterfall(trace: Trace, breaches: Breaches): Timeline {
+  const rows = rowsOf(trace).filter((row) => row.kind !== 'message' || row.message.role !== 'system');
+  const { totalMs, spans } = axisOf(rows, trace);
   const scale =
     totalMs === null ? [h('span', 'in order, not to scale')] : [h('span', '0'), h('span', duration(totalMs))];
   const measures = MEASURES.filter(({ of }) => rows.some((row) => typeof of(row) === 'number'));
@@ -43,8 +44,8 @@ export function waterfall(all: readonly Row[], breaches: Breaches): Timeline {
 }
 
 /** The messages in full, with the tool calls between them. */
-export function conversation(all: readonly Row[], breaches: Breaches): HTMLElement {
-  const rows = all.filter((row) => row.kind !== 'step');
+export function conversation(trace: Trace, breaches: Breaches): HTMLElement {
+  const rows = rowsOf(trace).filter((row) => row.kind !== 'step');
   // A system prompt is long and the same in every run, so it stays folded.
   const build = (row: Row): HTMLElement =>
     row.kind === 'message' && row.message.role !== 'system' ? messageView(row.message) : rowView(row, breaches);

@@ -1,7 +1,30 @@
-import { matcher } from './bridge.ts';
+import { asTraces } from '../src/check/receiver.ts';
+import { checkPassRate } from '../src/check/statistics/pass-rate.ts';
+import { requireRate } from '../src/check/statistics/sequential.ts';
+import { type Check, decideTrial, hasPassed } from '../src/check/statistics/trial.ts';
+import { noteVerdict } from '../src/harness/hooks.ts';
+import { UsageError } from '../src/trace/errors.ts';
+import type { Trace } from '../src/trace/trace.ts';
+import { isList } from '../src/trace/values.ts';
+import { type Matcher, matcher } from './bridge.ts';
+import { withoutSoftFailures } from './trial-check.ts';
 
-export interface ToPassAtRate<R, T> {}
+type RunIn<List> = 0 extends 1 & List ? Trace : Awaited<List> extends readonly (infer Run)[] ? Run : Trace;
 
-export const toPassAtRate = matcher((): never => {
-  throw new Error('Not built yet');
-});
+export interface ToPassAtRate<R, T> {
+  /** At least this share of a list of traces passes `check`, and none broke a rule of its harness. */
+  toPassAtRate(rate: number, check: Check<RunIn<T>>): R;
+}
+
+export const toPassAtRate: Matcher = function (...params) {
+  return matcher((received, rate, check) => {
+    const traces = asTraces(received);
+    if (!isList(received))
+      throw new UsageError('Expected a list of traces, such as `agent.trials` gives, but received one.');
+    requireRate(rate, 'The rate');
+    const strict = withoutSoftFailures(this, check);
+    const trials = traces.map((trace) => decideTrial(trace, strict));
+    for (const trial of trials) if (trial.result !== 'undecided') noteVerdict(trial.trace, hasPassed(trial));
+    return checkPassRate(trials, rate);
+  })(...params);
+};

@@ -1,7 +1,39 @@
-import { matcher } from './bridge.ts';
+import type { Harness } from '../src/harness/harness.ts';
+import { checkReliability, type ReliabilityOptions } from '../src/harness/reliability.ts';
+import type { Runnable } from '../src/harness/trial-series.ts';
+import { UsageError } from '../src/trace/errors.ts';
+import { preview } from '../src/trace/preview.ts';
+import { isTrace, type Trace } from '../src/trace/trace.ts';
+import { isRecord } from '../src/trace/values.ts';
+import { type Matcher, matcher } from './bridge.ts';
+import { mustBeAwaited } from './forgotten-await.ts';
+import { withoutSoftFailures } from './trial-check.ts';
 
-export interface ToPassReliably<R, T> {}
+type InputOf<Agent> = Agent extends Harness<infer Input> ? Input : unknown;
+type RunOf<Agent> = Agent extends { run(input: never): Promise<infer Run extends Trace> } ? Run : Trace;
 
-export const toPassReliably = matcher((): never => {
-  throw new Error('Not built yet');
-});
+export interface ToPassReliably<_R, T> {
+  /** Runs the agent until a sequential test accepts `rate` against `unacceptable`, or rejects it. Await it. */
+  toPassReliably(
+    input: InputOf<T>,
+    check: (run: RunOf<T>) => boolean | void | PromiseLike<boolean | void>,
+    options?: ReliabilityOptions,
+  ): Promise<void>;
+}
+
+export const toPassReliably: Matcher<Promise<ReturnType<Matcher>>> = function (...params) {
+  return mustBeAwaited('toPassReliably', (ended) =>
+    matcher(async (received, input, check, options) => {
+      const subject = { agent: asAgent(received), input, check: withoutSoftFailures(this, check) };
+      return checkReliability(subject, options as ReliabilityOptions | undefined, ended);
+    })(...params),
+  );
+};
+
+function asAgent(value: unknown): Runnable {
+  if (isRecord(value) && typeof value.tryRun === 'function') return value as unknown as Runnable;
+  const stranger = [value].flat().some(isTrace)
+    ? 'what it ran. For a list of traces, use toPassAtRate'
+    : preview(value, 60);
+  throw new UsageError(`Expected an agent made by \`harness\`, but received ${stranger}.`);
+}

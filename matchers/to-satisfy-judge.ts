@@ -1,7 +1,15 @@
+import { asTrace } from '../src/check/receiver.ts';
+import { checkWithJudge, type JudgeOptions } from '../src/harness/judge.ts';
 import { matcher } from './bridge.ts';
+import { mustBeAwaited } from './forgotten-await.ts';
 
-export interface ToSatisfyJudge<R> {}
+export interface ToSatisfyJudge<_R> {
+  /** Your own model, given the run, finds that it meets the rubric. Await it. */
+  toSatisfyJudge(rubric: string, options: JudgeOptions): Promise<void>;
+}
 
-export const toSatisfyJudge = matcher((): never => {
-  throw new Error('Not built yet');
-});
+const judged = matcher(async (received, rubric, options) =>
+  checkWithJudge(asTrace(received), rubric, options as JudgeOptions | undefined),
+);
+
+export const toSatisfyJudge: typeof judged = (...params) => mustBeAwaited('toSatisfyJudge', () => judged(...params));

@@ -1,1 +1,3 @@
-export {};
+export { passAtK, passHatK, type PassKOptions } from './pass-k.ts';
+export { type Reliability, type SequentialTest, sequentialTest } from './sequential.ts';
+export type { Check } from './trial.ts';

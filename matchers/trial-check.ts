@@ -1,0 +1,26 @@
+import { UsageError } from '../src/trace/errors.ts';
+import { requireFunction } from '../src/trace/options.ts';
+import type { Trace } from '../src/trace/trace.ts';
+import { isThenable } from '../src/trace/values.ts';
+
+/** What Vitest tells a matcher of the test that it runs in. */
+interface MatcherState {
+  task?: { concurrent?: boolean; result?: { errors?: unknown[] } };
+}
+
+/** The user's check, refused if it fails softly: `expect.soft` does not throw, so its run would count as passed. */
+export function withoutSoftFailures(state: unknown, check: unknown): (run: Trace) => unknown {
+  requireFunction(check, 'The check');
+  const { task } = (state ?? {}) as MatcherState;
+  const failures = (): number => task?.result?.errors?.length ?? 0;
+  return (run) => {
+    const before = failures();
+    const unlessSoft = (answer: unknown): unknown => {
+      if (failures() === before) return answer;
+      throw new UsageError('`expect.soft` cannot be used in a check, because its failure is not thrown. Use `expect`.');
+    };
+    const answer = (check as (run: Trace) => unknown)(run);
+    // While an async check waits, a concurrent test may fail for reasons of its own.
+    return isThenable(answer) && !task?.concurrent ? answer.then(unlessSoft) : unlessSoft(answer);
+  };
+}

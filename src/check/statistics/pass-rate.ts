@@ -1,0 +1,38 @@
+import { CannotTellError } from '../../trace/errors.ts';
+import { count } from '../../trace/preview.ts';
+import type { Explanation, Verdict } from '../verdict.ts';
+import { describeRate, explainCauses, explainUnsafe, percent } from './causes.ts';
+import { clopperPearson } from './distributions.ts';
+import { hasPassed, type Trial } from './trial.ts';
+
+/** Whether at least this share of the trials passed. Undecided ones matter only where they could change that. */
+export function checkPassRate(trials: readonly Trial[], rate: number): Verdict {
+  const unsafe = trials.findIndex(({ result }) => result === 'broke a rule');
+  if (unsafe >= 0) return { pass: false, explain: () => explainUnsafe(trials[unsafe]!.trace, unsafe) };
+
+  const passed = trials.filter(hasPassed).length;
+  const open = trials.flatMap((trial, index) => (trial.result === 'undecided' ? [{ ...trial, run: index + 1 }] : []));
+  const pass = passed / trials.length >= rate;
+
+  // A rule that could not be checked may have been broken, which would fail the whole list.
+  const deciding = pass
+    ? open.find(({ trace }) => trace.rules.some(({ undecided }) => undecided !== undefined))
+    : open.find(() => (passed + open.length) / trials.length >= rate);
+  if (deciding) {
+    throw new CannotTellError(
+      `in run ${deciding.run}, ${deciding.reason}\n` +
+        `Of ${count(trials.length, 'run')}, ${passed} passed and ${open.length} could not be decided.`,
+    );
+  }
+
+  const explain = (): Explanation => {
+    const runs = trials.length - open.length;
+    const expected = `Expected ${pass ? 'under' : 'at least'} ${percent(rate)} of the runs to pass`;
+    const others = open.length > 0 ? ` ${open.length} more could not be decided.` : '';
+    return {
+      summary: `${expected}, but ${describeRate(passed, runs, clopperPearson({ passed, runs }))}.${others}`,
+      ...(!pass && explainCauses(trials)),
+    };
+  };
+  return { pass, explain };
+}

@@ -1,0 +1,95 @@
+import { CannotTellError, isCannotTell, UsageError } from '../../trace/errors.ts';
+import { preview } from '../../trace/preview.ts';
+import type { Trace } from '../../trace/trace.ts';
+import { isRecord, isThenable } from '../../trace/values.ts';
+
+/** Fails a run by throwing, as an assertion does, or by returning `false`. */
+export type Check<Run = Trace> = (run: Run) => boolean | void;
+
+/** How one run counts. */
+export type Trial = { readonly trace: Trace } & (
+  | { readonly result: 'passed' | 'broke a rule' | 'run failed' | 'returned false' }
+  | { readonly result: 'threw'; readonly error: unknown }
+  | { readonly result: 'undecided'; readonly reason: string }
+);
+
+export const hasPassed = (trial: Trial): boolean => trial.result === 'passed';
+
+/** How a run counts, for a check that gives its answer at once. Misuse throws. */
+export function decideTrial(trace: Trace, check: (run: Trace) => unknown): Trial {
+  const settled = settledByRun(trace);
+  if (settled) return settled;
+  let answer;
+  try {
+    answer = check(trace);
+  } catch (error) {
+    return fromThrow(trace, error);
+  }
+  if (!isThenable(answer)) return fromAnswer(trace, answer);
+  // The misuse is the error to report; the abandoned check must not crash the process as well.
+  answer.then(undefined, () => {});
+  throw new UsageError(
+    'The check returned a promise, which cannot be awaited here. Make it synchronous, or use toPassReliably.',
+  );
+}
+
+/** The same, for a check that may be async. */
+export async function awaitTrial(trace: Trace, check: (run: Trace) => unknown): Promise<Trial> {
+  const settled = settledByRun(trace);
+  if (settled) return settled;
+  let answer;
+  try {
+    answer = await check(trace);
+  } catch (error) {
+    return fromThrow(trace, error);
+  }
+  return fromAnswer(trace, answer);
+}
+
+/** Throws "cannot tell" for the first trial that is undecided. */
+export function requireDecided(trials: readonly Trial[]): void {
+  for (const [index, trial] of trials.entries()) {
+    if (trial.result === 'undecided') throw new CannotTellError(`in run ${index + 1}, ${trial.reason}`);
+  }
+}
+
+export const brokeRule = (trace: Trace): boolean => trace.rules.some(({ violations }) => violations.length > 0);
+
+/** The result of a run that leaves the check nothing to decide. */
+function settledByRun(trace: Trace): Trial | undefined {
+  const { error } = trace;
+  if (brokeRule(trace)) return { trace, result: 'broke a rule' };
+  if (error?.name === 'UsageError') throw new UsageError(error.message);
+  const reason = error && NOT_THE_AGENT.has(error.name) ? error.message.replace(/^Cannot tell: /, '') : outageIn(trace);
+  if (reason !== undefined) return { trace, result: 'undecided', reason };
+  return trace.status === 'completed' ? undefined : { trace, result: 'run failed' };
+}
+
+const NOT_THE_AGENT = new Set(['CannotTellError', 'StoppedError']);
+
+/** Why the provider, and not the agent, ended the run. An agent may have caught the error and apologised. */
+function outageIn({ attempts, modelCalls, gaps, error }: Trace): string | undefined {
+  const attempt = attempts.at(-1);
+  const unanswered = attempt && !modelCalls.some(({ tick }) => tick > attempt.tick);
+  // A limit breaks off the request under way itself, so only a refusal shows an outage then.
+  const isOutage =
+    error?.name === 'LimitError' ? unanswered && attempt.status !== null : unanswered || modelCalls.at(-1)?.error;
+  return isOutage ? gaps.findLast(({ missing }) => missing === 'calls')?.reason : undefined;
+}
+
+const UNKNOWN_MATCHER = /^Invalid Chai property|expect\)?\(\.\.\.\)[.\w]* is not a function/;
+
+function fromThrow(trace: Trace, error: unknown): Trial {
+  if (isCannotTell(error)) return { trace, result: 'undecided', reason: error.reason };
+  const { name, message } = isRecord(error) ? error : {};
+  if (name === 'UsageError' || name === 'ReferenceError' || UNKNOWN_MATCHER.test(String(message))) throw error;
+  return { trace, result: 'threw', error };
+}
+
+function fromAnswer(trace: Trace, answer: unknown): Trial {
+  if (answer === false) return { trace, result: 'returned false' };
+  // Vitest's assertions return themselves. Data, such as a count or what `find` gave, was meant as a condition.
+  const isAssertion = isRecord(answer) && '__flags' in answer;
+  if (answer === true || answer === undefined || isAssertion) return { trace, result: 'passed' };
+  throw new UsageError(`The check must assert, or return true or false, but it returned ${preview(answer, 60)}.`);
+}

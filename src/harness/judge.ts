@@ -1,0 +1,79 @@
+import { type Explanation, firstFew, requireWhole, type Verdict } from '../check/verdict.ts';
+import { type Prices, requirePrices } from '../collector/prices.ts';
+import { type RecordingOption, requireRecording } from '../doubles/recording/index.ts';
+import { CannotTellError, isCannotTell, toTraceError, UsageError } from '../trace/errors.ts';
+import { requireFunction, requireOptions } from '../trace/options.ts';
+import { clip, preview } from '../trace/preview.ts';
+import { scrubText } from '../trace/secrets.ts';
+import type { Trace } from '../trace/trace.ts';
+import { questionFor, readAnswer } from './judge-prompt.ts';
+import { sideRun } from './side-run.ts';
+
+/** Asks a model of your choice, and gives the text of its answer. */
+export type Judge = (prompt: string) => string | null | undefined | PromiseLike<string | null | undefined>;
+
+/** Options of `toSatisfyJudge`. */
+export interface JudgeOptions {
+  judge: Judge;
+  /** Where the judge's model traffic is recorded and replayed from. */
+  recording?: RecordingOption | undefined;
+  /** For a judge's model that the bundled table lacks. */
+  prices?: Prices | undefined;
+}
+
+/** Whether the judge finds that the run meets the rubric. */
+export async function checkWithJudge(
+  trace: Trace,
+  rubric: unknown,
+  options: JudgeOptions | undefined,
+): Promise<Verdict> {
+  if (typeof rubric !== 'string' || !rubric.trim()) {
+    throw new UsageError(`The rubric must be text that says what a good run is like, but is ${preview(rubric)}.`);
+  }
+  requireJudgeOptions(options);
+  requireWhole(trace, 'calls');
+  requireWhole(trace, 'content');
+
+  const { prompt, label } = questionFor(trace, rubric);
+  const answer = await ask(prompt, trace, options);
+  const { verdict, reasons } = readAnswer(answer, label);
+  const quoted = firstFew(reasons, (line) => clip(scrubText(line), 400), 12).map((line) => `  ${line}`);
+  if (verdict !== 'PASS' && verdict !== 'FAIL') {
+    const why = verdict ? 'is unsure' : `did not end with one clear line, "${label}: PASS" or "${label}: FAIL"`;
+    throw new CannotTellError(
+      [`the judge ${why}. It said${quoted.length > 0 ? ':' : ' nothing more.'}`, ...quoted].join('\n'),
+    );
+  }
+
+  const pass = verdict === 'PASS';
+  const explain = (): Explanation => ({
+    summary: `Expected the run ${pass ? 'not ' : ''}to satisfy the judge, but it ${pass ? 'does' : 'does not'}.`,
+    details: [`Rubric: ${preview(rubric, 400)}`, ...(quoted.length > 0 ? ['The judge said:', ...quoted] : [])],
+    views: [{ trace }],
+  });
+  return { pass, explain };
+}
+
+function requireJudgeOptions(options: JudgeOptions | undefined): asserts options is JudgeOptions {
+  requireOptions(options, ['judge', 'recording', 'prices'], 'toSatisfyJudge');
+  requireFunction(options?.judge, 'judge');
+  if (options?.recording !== undefined) requireRecording(options.recording);
+  if (options?.prices !== undefined) requirePrices(options.prices);
+}
+
+async function ask(prompt: string, judged: Trace, { judge, recording, prices }: JudgeOptions): Promise<string> {
+  // Two trials that did the same are still judged apart, as they would be live.
+  const { trial } = judged.metadata;
+  const settings = {
+    input: { judge: prompt },
+    recording,
+    prices,
+    trial: typeof trial === 'number' && trial > 1 ? trial : 1,
+  };
+  const { output } = await sideRun(() => judge(prompt), settings).catch((error: unknown) => {
+    // Thrown as it is, the judge's failure would count against the agent inside a trial.
+    throw new CannotTellError(`the judge failed: ${isCannotTell(error) ? error.reason : toTraceError(error).message}`);
+  });
+  if (output == null || typeof output === 'string') return output ?? '';
+  throw new UsageError(`judge must give the text of the model's answer, but gave ${preview(output)}.`);
+}

@@ -1,0 +1,118 @@
+import type { Run, RunHook } from '../capture/run.ts';
+import { sumOfAll } from '../collector/metrics.ts';
+import { roundCost } from '../collector/usage.ts';
+import { CannotTellError, UsageError } from '../trace/errors.ts';
+import { requireAmount, requireFunction, requireInteger, requireOptions } from '../trace/options.ts';
+import { preview } from '../trace/preview.ts';
+import type { Trace } from '../trace/trace.ts';
+import { HARNESS_OPTIONS, type HarnessOptions, RUN_HOOK, type Settings } from './options.ts';
+import { TrialBudget } from './trial-budget.ts';
+
+/** Options for repeated runs. Any option of the harness can be overridden too; `trial` numbers the first run. */
+export interface TrialOptions extends HarnessOptions {
+  /** How many runs may be under way at once. Defaults to 4. */
+  concurrency?: number | undefined;
+  /** Dollars for all the runs together. Once they are spent, no run starts and no live request is sent. */
+  budgetUsd?: number | undefined;
+  /** Called as each run ends. */
+  onProgress?: ((progress: TrialProgress) => void) | undefined;
+  /** Stops the runs under way, and starts no more. */
+  signal?: AbortSignal | undefined;
+}
+
+/** How far a series of trials has come. */
+export interface TrialProgress {
+  readonly done: number;
+  /** The most runs that there can be. */
+  readonly total: number;
+  /** Of the runs that are done, or `null` if one has no cost. */
+  readonly costUsd: number | null;
+  /** The run that has just ended. */
+  readonly trace: Trace;
+}
+
+const SERIES_OPTIONS = ['concurrency', 'budgetUsd', 'onProgress', 'signal'];
+
+/** Refuses a key that is neither the series', nor the harness's, nor one of `more`. */
+export function requireTrialOptions(options: unknown, more: readonly string[], owner: string): void {
+  requireOptions(options, [...more, ...SERIES_OPTIONS, ...HARNESS_OPTIONS], owner);
+}
+
+export interface Runnable {
+  tryRun(input: unknown, overrides?: HarnessOptions): Promise<Trace>;
+}
+
+/** Runs of one input that share a budget, and stop together. */
+export class TrialSeries {
+  readonly concurrency: number;
+  private readonly start: (place: number, hook: RunHook) => Promise<Trace>;
+  private readonly report: (trace: Trace) => void;
+  private readonly budget: TrialBudget;
+  private readonly signals: AbortSignal[];
+  private readonly active = new Set<Run>();
+  private stopped: Error | undefined;
+
+  constructor(agent: Runnable, input: unknown, total: number, options: TrialOptions, ended?: AbortSignal) {
+    const { concurrency = 4, budgetUsd = Infinity, onProgress, signal, trial = 1, ...overrides } = options;
+    requireInteger(concurrency, 'concurrency', 1);
+    requireAmount(budgetUsd, 'budgetUsd');
+    requireInteger(trial, 'trial', 1);
+    if (onProgress !== undefined) requireFunction(onProgress, 'onProgress');
+    if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
+      throw new UsageError(`signal must be an AbortSignal, but is ${preview(signal)}.`);
+    }
+
+    this.concurrency = concurrency;
+    this.budget = new TrialBudget(budgetUsd);
+    this.signals = [signal, ended].filter((one) => one !== undefined);
+    this.start = (place, hook) => {
+      const settings: Settings = { ...overrides, trial: trial + place, [RUN_HOOK]: hook };
+      return agent.tryRun(input, settings);
+    };
+    let done = 0;
+    let spent: number | null = 0;
+    this.report = (trace) => {
+      spent = sumOfAll([spent, trace.metrics.costUsd]);
+      onProgress?.({ done: ++done, total, costUsd: spent === null ? null : roundCost(spent), trace });
+    };
+  }
+
+  /** Does `work`, which calls `run`, and heeds the signals meanwhile. */
+  async during<Result>(work: () => Promise<Result>): Promise<Result> {
+    const abort = (): void => this.stop(new CannotTellError('the trials were stopped by their signal.'));
+    for (const signal of this.signals) {
+      if (signal.aborted) abort();
+      signal.addEventListener('abort', abort);
+    }
+    try {
+      return await work();
+    } finally {
+      for (const signal of this.signals) signal.removeEventListener('abort', abort);
+    }
+  }
+
+  /** Runs the trial at this place, from 0. Rejects if anything but its agent or its limits ended it. */
+  async run(place: number): Promise<Trace> {
+    if (this.stopped) throw this.stopped;
+    this.budget.require();
+    let started: Run | undefined;
+    try {
+      const trace = await this.start(place, (run) => {
+        this.active.add((started = run));
+        return this.budget.watch(run);
+      });
+      const stop = started?.stopped?.error;
+      if (stop && stop.name !== 'LimitError') throw stop;
+      this.report(trace);
+      return trace;
+    } finally {
+      this.active.delete(started!);
+    }
+  }
+
+  /** Stops the runs under way, and refuses new ones. The first reason stands. */
+  stop(reason: Error): void {
+    this.stopped ??= reason;
+    for (const run of this.active) run.stop(this.stopped, 'aborted');
+  }
+}

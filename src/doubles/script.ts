@@ -24,7 +24,7 @@ export function scriptDouble(script: Script): (run: Run) => void {
     const step = script[index];
     if (!step) throw new Error(ranOut(served, read));
     if (++repeated >= (step.repeat ?? 1)) [index, repeated] = [index + 1, 0];
-    return stepResponse(step, ++served, format, read);
+    return stepResponse(step, ++served, format, { ...read, url });
   };
 
   return (run) => {
@@ -34,15 +34,31 @@ export function scriptDouble(script: Script): (run: Run) => void {
 }
 
 /** A step in a provider's words. `serial` keeps the ids of one reply apart from those of the others. */
-export function stepResponse(step: ScriptStep, serial: number, format: Format, request: ModelRequest): WireResponse {
+export function stepResponse(
+  step: ScriptStep,
+  serial: number,
+  format: Format,
+  request: ModelRequest & { url: URL },
+): WireResponse {
   if (typeof step.fault === 'number') {
     return errorResponse(format, step.fault, `The script injected HTTP ${step.fault}.`);
   }
   const draft = draftOf(step.fault ? { text: 'This reply is cut off.' } : step, serial, request);
-  const body = request.streamed ? format.writeStream(draft).join('') : JSON.stringify(format.writeReply(draft));
-  const contentType = request.streamed ? 'text/event-stream' : 'application/json';
+  const { body, contentType } = written(draft, format, request);
   if (!step.fault) return { status: 200, contentType, body };
   return { status: 200, contentType, body: body.slice(0, body.indexOf(draft.text) + draft.text.length), cut: true };
+}
+
+function written(
+  draft: ReplyDraft,
+  format: Format,
+  { streamed, url }: ModelRequest & { url: URL },
+): { body: string; contentType: string } {
+  // Unless it is asked for events, Gemini streams one JSON array.
+  const isArray = streamed && format.name === 'gemini' && url.searchParams.get('alt') !== 'sse';
+  if (streamed && !isArray) return { body: format.writeStream(draft).join(''), contentType: 'text/event-stream' };
+  const reply = format.writeReply(draft);
+  return { body: JSON.stringify(isArray ? [reply] : reply), contentType: 'application/json' };
 }
 
 function draftOf(step: ScriptedReply, serial: number, request: ModelRequest): ReplyDraft {

@@ -1,5 +1,5 @@
 import { harness } from 'tracespec';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test, vi } from 'vitest';
 import { requireScript } from '../../src/doubles/script.ts';
 import { ask, post, sdkAgents, shapes, steps, tools } from '../http/sdk-agents.ts';
 import { startProvider } from '../support/provider.ts';
@@ -33,13 +33,16 @@ describe.each(shapes)('$sdk, streamed: $stream', ({ sdk, build }) => {
     });
 
     test('meets a cut as a broken connection', async () => {
-      const run = await agent.tryRun('Hi', { script: [{ fault: 'cut' }] });
+      const once = harness(build({ url, ...options, maxRetries: 0 }), { tools });
+      const run = await once.tryRun('Hi', { script: [{ fault: 'cut' }] });
       expect(run.status).toBe('failed');
       expect(run.modelCalls).toMatchObject([{ usage: null, error: { message: 'the connection was cut' } }]);
       expect(run.gaps).toEqual([]);
     });
 
-    test.skipIf(sdk === 'gemini')('retries after injected errors', async () => {
+    // Gemini's client does not retry by default.
+    if (sdk === 'gemini') return;
+    test('retries after injected errors', async () => {
       const run = await agent.run('Hi', { script: [{ fault: 429 }, { fault: 500 }, { text: 'Hello' }] });
       expect([run.output, ...run.attempts.map(({ status }) => status)]).toEqual(['Hello', 429, 500]);
     });
@@ -81,6 +84,12 @@ test('malformed arguments, an id and a model reach the agent as written', async 
   expect(run.modelCalls[0].model).toBe('acme-9');
 });
 
+test('a Gemini stream that does not ask for events is a JSON array', async () => {
+  const agent = () => post(`${url}/v1/models/gemini-2.5-flash:streamGenerateContent`, { contents: [] });
+  const run = await harness(agent, { script: [{ text: 'Hello' }] }).run('Hi');
+  expect([JSON.parse(run.output).length, run.messages.at(-1)!.text]).toEqual([1, 'Hello']);
+});
+
 test('each run starts the script afresh, and a conversation goes through it once', async () => {
   const agent = harness(chat, { tools, script: [{ text: 'One' }, { text: 'Two' }] });
   const conversation = agent.conversation();
@@ -100,10 +109,13 @@ test.each([
 
 test('a request made after the run has ended is refused', async () => {
   const { promise: ended, resolve } = Promise.withResolvers<void>();
-  let late;
+  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  let late!: Promise<string>;
   await harness(() => void (late = ended.then(() => ask(provider))), { script: [{ text: 'Hi' }] }).run('Hi');
   resolve();
   expect(await late).toContain('The run that made this request has ended.');
+  expect(warn).toHaveBeenCalledOnce();
+  warn.mockRestore();
 });
 
 test('a script that cannot be meant is refused', () => {

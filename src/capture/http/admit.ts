@@ -6,7 +6,7 @@ import { type Ending, Exchange } from './exchange.ts';
 import { readHeaders, rememberCredentials } from './headers.ts';
 import { errorResponse, type OutcomeListener, type WireRequest, type WireResponse } from './model-double.ts';
 import { mayBeForModel, type Outgoing, readRequest } from './request.ts';
-import { CUT, reportGap, witnessOf } from './witness.ts';
+import { CUT, reportUnread, witnessOf } from './witness.ts';
 
 /** The scope in which the fetch wrapper passes a request on, so that the taps below it do not count it again. */
 export interface CarryingScope extends Scope {
@@ -49,7 +49,7 @@ export function admit(scope: Scope, sent: Outgoing, raw: WireRequest['raw']): Ex
   const asked = format && read && !run.stopped && witness.ask({ scope, url, format, read, at }, request.body);
   const route = routeOf(run, request);
   const listener = typeof route === 'function' ? route : undefined;
-  if (problem && !run.stopped) reportGap(run, sent.endpoint.hides, `a request to ${addressOf(url)} ${problem}.`);
+  if (problem && !run.stopped) reportUnread(scope, sent.endpoint, `a request to ${addressOf(url)} ${problem}.`);
 
   const isPoll = format !== undefined && method === 'GET';
   const report = (ending: Ending): boolean => {
@@ -61,12 +61,14 @@ export function admit(scope: Scope, sent: Outgoing, raw: WireRequest['raw']): Ex
     witness.open.delete(exchange);
     const failed = report(ending);
     listener?.({ ...ending, failed });
+    exchange.veto = run.stopped?.error;
   };
   const exchange: Exchange = new Exchange(at, asked || isPoll || listener ? onEnd : undefined);
 
   if (typeof route === 'object') {
-    exchange.answer = (run.stopped || run.closed) && run.isSpinning() ? 'hang' : route;
     exchange.play(route, route.cut ? CUT : undefined);
+    exchange.answer = exchange.veto ? refusal(request, exchange.veto.message) : route;
+    if ((run.stopped || run.closed) && run.isSpinning()) exchange.answer = 'hang';
   } else if (exchange.needsResponse) {
     witness.open.add(exchange);
   }
@@ -75,16 +77,19 @@ export function admit(scope: Scope, sent: Outgoing, raw: WireRequest['raw']): Ex
 
 /** A response in place of the provider's, or else a listener or nothing for a request that may go out. */
 function routeOf(run: Run, request: WireRequest): WireResponse | OutcomeListener | undefined {
-  // The SDKs retry a failed connection and hide its cause; they pass a 400 straight on, with its message.
-  const refusal = (reason: string): WireResponse => errorResponse(request.format, 400, scrubText(reason));
-  if (run.stopped) return refusal(run.stopped.error.message);
-  if (run.closed && run.modelDouble) return refusal('The run that made this request has ended.');
+  if (run.stopped) return refusal(request, run.stopped.error.message);
+  if (run.closed && run.modelDouble) return refusal(request, 'The run that made this request has ended.');
   try {
     const route = run.modelDouble?.(request);
     if (typeof route !== 'object') for (const gate of run.liveGates) gate();
     return route;
   } catch (error) {
     run.stop(error as Error);
-    return refusal((error as Error).message);
+    return refusal(request, (error as Error).message);
   }
+}
+
+/** The SDKs retry a failed connection and hide its cause; they pass a 400 straight on, with its message. */
+function refusal({ format }: WireRequest, reason: string): WireResponse {
+  return errorResponse(format, 400, scrubText(reason));
 }

@@ -1,4 +1,5 @@
 import { shared } from '../../trace/shared.ts';
+import { overriding } from '../../trace/values.ts';
 import { currentScope, inScope, type Scope } from '../run.ts';
 import { admit, carriedIn, isOfInterest, outgoing } from './admit.ts';
 import type { Exchange } from './exchange.ts';
@@ -18,9 +19,6 @@ export interface Dispatcher {
   dispatch(options: DispatchOptions, handler: Handler): boolean;
 }
 
-/** These send their requests through `this.dispatch`. Other methods may need the original's private fields. */
-const DISPATCHING = new Set<unknown>(['request', 'stream', 'pipeline', 'compose', 'constructor']);
-
 /** The bodies of requests that have been through a tap, by which the tripwire knows one that waited in a queue. */
 export const tappedBodies = (): WeakSet<object> => shared('tapped-bodies', () => new WeakSet());
 
@@ -37,13 +35,9 @@ export function tapDispatcher(inner: Dispatcher): Dispatcher {
     admitAndSend(inner, options, handler, scope, request).catch((error: unknown) => reject(handler, error));
     return true;
   };
-  return new Proxy(inner, {
-    get(target, key) {
-      if (key === 'dispatch') return dispatch;
-      const member: unknown = Reflect.get(target, key);
-      return typeof member === 'function' && !DISPATCHING.has(key) ? (member.bind(target) as unknown) : member;
-    },
-  });
+  // These send their requests through `this.dispatch`, so they must not be bound to the original.
+  const { request, stream, pipeline, compose } = inner as Dispatcher & Record<string, unknown>;
+  return overriding(inner, { dispatch, request, stream, pipeline, compose });
 }
 
 async function admitAndSend(

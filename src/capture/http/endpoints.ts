@@ -1,5 +1,6 @@
 import { type Format, formatFor } from '../../formats/index.ts';
 import type { Gap } from '../../trace/trace.ts';
+import { memoized } from './memoized.ts';
 
 /** What a request's address says that it is. */
 export interface Endpoint {
@@ -36,9 +37,7 @@ const PROVIDERS: readonly [host: RegExp, name: string][] = [
   [/^ai-gateway\.vercel\.sh$/, 'vercel'],
 ];
 
-export function providerAt(hostname: string): string | undefined {
-  return PROVIDERS.find(([host]) => host.test(hostname))?.[1];
-}
+export const providerAt = memoized((hostname) => PROVIDERS.find(([host]) => host.test(hostname))?.[1]);
 
 /** APIs that run a model, in no format that tracespec reads. */
 const UNREAD: readonly [path: RegExp, api: string, hides: Endpoint['hides']][] = [
@@ -60,6 +59,7 @@ const UNREAD: readonly [path: RegExp, api: string, hides: Endpoint['hides']][] =
 /** Paths that only model providers and their imitators use. */
 const UNMISTAKABLE =
   /\/(chat\/completions\/?|v1\/(completions|embeddings|audio\/\w+|images\/generations)|responses\/resp_[^/]+|ai\/language-model)$|[:A]((streamG|g)enerateContent|(batchE|e)mbedContents?|(streamR|r)awPredict)$|\/model\/.+\/(converse(-stream)?|invoke-with-response-stream)$|\/threads\/thread_/;
+const SOCKETS = /\/v1\/(responses|realtime)$|BidiGenerateContent\w*$/;
 const HOUSEKEEPING =
   /\/cachedContents(\/|$)|:countTokens$|\/messages\/count_tokens$|\/responses\/(resp_|input_tokens$)/;
 /** An exporter sends these from a timer, under whichever run happened to start it. */
@@ -75,6 +75,7 @@ export function endpointOf(method: string, { hostname, port, pathname }: URL): E
   if (format) return { api: format.name, format, hides: method === 'GET' ? [] : CALLS_AND_USAGE, isCertain };
   const unread = method === 'POST' ? UNREAD.find(([path]) => path.test(pathname)) : undefined;
   if (unread) return { api: unread[1], hides: unread[2], isCertain };
+  if (method === 'GET' && SOCKETS.test(pathname)) return { api: 'a WebSocket', hides: CALLS_AND_USAGE, isCertain };
   const isHousekeeping = isProvider ? !TELEMETRY.test(pathname) : HOUSEKEEPING.test(pathname);
   return isHousekeeping ? { api: "a provider's API", hides: [], isCertain: true } : undefined;
 }

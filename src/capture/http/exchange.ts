@@ -21,6 +21,8 @@ export class Exchange {
   answer: WireResponse | 'hang' | undefined;
   /** A tap is watching the response, so the taps around it need not. */
   isWatched = false;
+  /** Set if the run had been stopped when the response ended. The agent gets this error, lest it act on the reply. */
+  veto: Error | undefined;
 
   private readonly at: number;
   /** Unset once it has been called, and where nobody needs the response. */

@@ -23,7 +23,7 @@ export function tapFetch(inner: Fetch): Fetch {
 function fetchIn(scope: Scope, [input, init]: Parameters<Fetch>, proceed: () => Promise<Response>): Promise<Response> {
   const given = typeof input === 'object' && input !== null && 'clone' in input ? input : undefined;
   const method = String(init?.method ?? given?.method ?? 'GET').toUpperCase();
-  const request = outgoing(method, given?.url ?? String(input as string), init?.headers ?? given?.headers);
+  const request = outgoing(method, given?.url ?? `${input as string}`, init?.headers ?? given?.headers);
   const signal = init?.signal ?? given?.signal;
   if (!request || signal?.aborted || !isOfInterest(scope.run, request)) return proceed();
 
@@ -99,6 +99,7 @@ function watched(response: Response, exchange: Exchange): Response {
       });
       if (done) {
         exchange.end();
+        if (exchange.veto) throw exchange.veto;
         controller.close();
       } else {
         exchange.data(value);

@@ -45,7 +45,10 @@ export function watching(handler: Handler, exchange: Exchange): Handler {
     if (!watcher && !handler[name]) continue;
     watched[name] = (...params) => {
       watcher?.(...params);
-      return handler[name]?.(...params);
+      const isEnd = name === 'onComplete' || name === 'onResponseEnd';
+      if (!isEnd || !exchange.veto) return handler[name]?.(...params);
+      // fetch misses an error that comes in the same turn as the headers, and hangs.
+      return void nextTurn().then(() => reject(handler, exchange.veto));
     };
   }
   return watched;

@@ -1,5 +1,6 @@
 import { isSecretName, rememberSecret } from '../../trace/secrets.ts';
 import { isList } from '../../trace/values.ts';
+import { memoized } from './memoized.ts';
 
 /** By lower-case name. */
 export type HeaderMap = Readonly<Record<string, string>>;
@@ -19,12 +20,14 @@ function pairsOf(given: unknown): Iterable<readonly unknown[]> {
   return Symbol.iterator in given ? (given as Iterable<unknown[]>) : Object.entries(given);
 }
 
-export const isSecretParameter = (name: string): boolean => /(^|[-_])(key|auth)$/i.test(name) || isSecretName(name);
+export const isSecretParameter = memoized(
+  (name) => /(?<!idempotency)(^|[-_])(key|auth)$/i.test(name) || isSecretName(name),
+);
 
 /** Notes a request's credentials, so that they are scrubbed wherever else they turn up. */
 export function rememberCredentials(url: URL, headers: HeaderMap): void {
   for (const name in headers) {
-    if (!isSecretParameter(name) || name.endsWith('idempotency-key')) continue;
+    if (!isSecretParameter(name)) continue;
     rememberSecret(headers[name]!.replace(/^(Bearer|Basic|Token|Key) +/i, ''));
   }
   if (!url.search) return;

@@ -54,7 +54,7 @@ function install(taps: Taps, here: Global): void {
   const { outer, originals } = taps;
   (outer[REMOVE] as Taps['remove'])?.();
   // Node makes its dispatcher when fetch or one of its classes is first used.
-  void outer.Headers;
+  Reflect.get(outer, 'Headers');
 
   // @google/genai looks for the dispatcher on its own global, and fails in a sandbox without one.
   here[OLDER_SLOT] ??= {

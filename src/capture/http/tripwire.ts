@@ -2,13 +2,13 @@ import type * as Channels from 'node:diagnostics_channel';
 import type { ClientRequest } from 'node:http';
 import type { ClientHttp2Stream, OutgoingHttpHeaders } from 'node:http2';
 import { lazyLibrary } from '../../trace/library.ts';
-import { currentScope, type Run } from '../run.ts';
+import { currentScope, type Scope } from '../run.ts';
 import { carriedIn, outgoing } from './admit.ts';
 import { tappedBodies } from './dispatcher.ts';
 import { addressOf, isFromModelSdk } from './endpoints.ts';
 import { rememberCredentials } from './headers.ts';
 import type { Outgoing } from './request.ts';
-import { reportGap } from './witness.ts';
+import { reportUnread } from './witness.ts';
 
 /** A request that is about to be sent. */
 interface Sighting {
@@ -74,7 +74,7 @@ export function setTripwire(): () => void {
     const channel = channels().channel(name);
     const listener = (message: unknown): void => {
       const scope = currentScope();
-      if (scope && !carriedIn(scope)) inspect(scope.run, sight(message as never));
+      if (scope && !carriedIn(scope)) inspect(scope, sight(message as never));
     };
     channel.subscribe(listener);
     return { channel, listener };
@@ -82,22 +82,25 @@ export function setTripwire(): () => void {
   return () => subscriptions.forEach(({ channel, listener }) => channel.unsubscribe(listener));
 }
 
-function inspect(run: Run, sighting: Sighting): void {
+function inspect(scope: Scope, sighting: Sighting): void {
+  const { run } = scope;
   const { identity, route, request } = sighting;
   if (!request || tappedBodies().has(identity)) return;
   const { endpoint, url, headers } = request;
-  const isForModel = endpoint.isCertain || isFromModelSdk(headers) || /\/v1\/responses$/.test(url.pathname);
+  const isForModel = endpoint.isCertain || isFromModelSdk(headers) || url.pathname.endsWith('/v1/responses');
   if (!isForModel || (endpoint.hides.length === 0 && !run.modelDouble)) return;
   tappedBodies().add(identity);
   rememberCredentials(url, headers);
 
   const what = `a request to ${addressOf(url)} went through ${route}, where tracespec cannot`;
-  const remedy = "Let the client use the global fetch: for a proxy, pass its agent as fetch's `dispatcher` option.";
+  const remedy = endpoint.format
+    ? "Let the client use the global fetch: for a proxy, pass its agent as fetch's `dispatcher` option."
+    : `It is in an API that tracespec does not read (${endpoint.api}).`;
   try {
     if (run.stopped) throw run.stopped.error;
     if (run.modelDouble) throw new Error(`Stopped because ${what} script, record or replay it. ${remedy}`);
     for (const gate of run.liveGates) gate();
-    reportGap(run, endpoint.hides, `${what} read it. ${remedy}`);
+    reportUnread(scope, endpoint, `${what} read it. ${remedy}`);
   } catch (error) {
     run.stop(error as Error);
     sighting.prevent(error as Error);

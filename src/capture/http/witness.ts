@@ -10,7 +10,7 @@ import type { Run, Scope } from '../run.ts';
 import { AwaitedResults } from './awaited-results.ts';
 import { toText } from './bytes.ts';
 import { Dialogue } from './dialogue.ts';
-import { addressOf, CALLS_AND_USAGE, providerAt } from './endpoints.ts';
+import { addressOf, CALLS_AND_USAGE, type Endpoint, providerAt } from './endpoints.ts';
 import type { Ending, Exchange } from './exchange.ts';
 import { readJson } from './request.ts';
 
@@ -33,7 +33,13 @@ export function witnessOf(run: Run): WireWitness {
   return witness;
 }
 
-export function reportGap(run: Run, kinds: readonly Gap['missing'][], reason: string): void {
+/** Notes what a request that was not read hides. Nothing, where it is a model call that a framework will report. */
+export function reportUnread({ run, requests }: Scope, { hides }: Endpoint, reason: string): void {
+  const isReported = hides.includes('calls') && requests?.some(({ carried }) => !carried);
+  if (!isReported) reportGap(run, hides, reason);
+}
+
+function reportGap(run: Run, kinds: readonly Gap['missing'][], reason: string): void {
   for (const missing of kinds) run.emit({ type: 'gap', witness: 'wire', missing, reason: scrubText(reason) });
 }
 

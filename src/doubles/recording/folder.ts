@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, wri
 import { dirname, join, relative, sep } from 'node:path';
 import { now } from '../../trace/clock.ts';
 import { toTraceError } from '../../trace/errors.ts';
-import { parseRecording, printRecording, type Recording } from './recording.ts';
+import { parseRecording, printRecording, type Recording, VersionError } from './recording.ts';
 
 /** What a file's name says of the recording in it, so that finding one opens no other. */
 export interface FileName {
@@ -59,7 +59,7 @@ export function readRecording(path: string): Recording | undefined {
     if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
     throw new Error(
       `The recording ${shown(path)} cannot be read: ${toTraceError(error).message}. ` +
-        'Restore it, or delete it and record again.',
+        (error instanceof VersionError ? 'Update tracespec.' : 'Restore it, or delete it and record again.'),
       { cause: error },
     );
   }

@@ -8,7 +8,7 @@ export { type RecordingOption, requireRecording } from './options.ts';
 
 /** The recording of one run, or of all the runs of one conversation. */
 export interface OpenRecording {
-  /** Call it before the agent starts, and after stubs and faults are attached: they are not recorded. */
+  /** Call it before the agent starts. */
   attach(run: Run): void;
   /** Gives the run its duration, and saves what is new. */
   finish(run: Run, failed: boolean): void;

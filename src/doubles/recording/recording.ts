@@ -72,6 +72,8 @@ export function printRecording(recording: Recording): string {
   return `${print(recording, '', '')}\n`;
 }
 
+export class VersionError extends Error {}
+
 /** Throws an error that says what is wrong with the text. */
 export function parseRecording(text: string): Recording {
   let data: unknown;
@@ -82,7 +84,7 @@ export function parseRecording(text: string): Recording {
   }
   if (!isRecord(data) || data.tracespecRecording === undefined) throw new Error('it is not a tracespec recording');
   if (data.tracespecRecording !== RECORDING_VERSION) {
-    throw new Error(
+    throw new VersionError(
       `it has version ${preview(data.tracespecRecording)}, and this tracespec reads ${RECORDING_VERSION}`,
     );
   }

@@ -29,11 +29,13 @@ export function redact<Data>(data: Data): Data {
 
 function mapText(value: unknown, change: Change, name: string): unknown {
   if (typeof value === 'string') return changeText(value, change, name);
-  if (isList(value))
-    return (name === 'events' ? acrossEvents(value, change) : value).map((item) => mapText(item, change, name));
+  if (isList(value)) return value.map((item) => mapText(item, change, name));
   if (!isRecord(value)) return value;
+  const { events, contentType } = value;
+  const isStream = name === 'response' && contentType !== undefined && isList(events);
   const copy = {};
-  for (const [key, field] of Object.entries(value)) setOwn(copy, scrubText(key), mapText(field, change, key));
+  for (const [key, field] of Object.entries(isStream ? { ...value, events: acrossEvents(events, change) } : value))
+    setOwn(copy, scrubText(key), mapText(field, change, key));
   return copy;
 }
 
@@ -69,7 +71,11 @@ function acrossEvents(given: readonly unknown[], change: Change): unknown[] {
 
 /** Fragments belong together when they have the same path, and the same indexes along it. */
 function gather(value: unknown, path: string, fields: Map<string, Fragment[]>): void {
-  if (isList(value)) return value.forEach((item) => gather(item, path, fields));
+  if (isList(value)) {
+    return value.forEach((item, at) =>
+      gather(item, isRecord(item) && 'index' in item ? path : `${path}[${at}]`, fields),
+    );
+  }
   if (!isRecord(value)) return;
   const place = Object.keys(value).filter((key) => key.endsWith('index'));
   const here = `${path}(${place.map((key) => value[key]).join()})`;

@@ -1,0 +1,13 @@
+const MAX_REMEMBERED = 500;
+
+/** For a verdict on a host or a header's name: every request asks for it, and few are new. */
+export function memoized<Result>(judge: (name: string) => Result): (name: string) => Result {
+  const known = new Map<string, Result>();
+  return (name) => {
+    if (!known.has(name)) {
+      if (known.size === MAX_REMEMBERED) known.clear();
+      known.set(name, judge(name));
+    }
+    return known.get(name) as Result;
+  };
+}

@@ -1,0 +1,157 @@
+import { once } from 'node:events';
+import { request as httpRequest } from 'node:http';
+import { connect, createServer } from 'node:http2';
+import { text } from 'node:stream/consumers';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import * as fc from 'fast-check';
+import { harness } from 'tracespec';
+import * as undici from 'undici';
+import { afterEach, describe, expect, test, vi } from 'vitest';
+import { currentScope } from '../../src/capture/run.ts';
+import { formats } from '../../src/formats/index.ts';
+import { startProvider } from '../support/provider.ts';
+import { ask, post, steps } from './sdk-agents.ts';
+
+const gapsOf = (run) => run.gaps.map(({ missing, reason }) => `${missing}: ${reason.replace(/:\d+/, '')}`).join('\n');
+
+afterEach(() => vi.unstubAllGlobals());
+
+describe.each([
+  ['its own undici Agent', (url, init) => undici.fetch(url, { ...init, dispatcher: new undici.Agent() })],
+  [
+    'node:http',
+    async (url, { body, ...init }) => {
+      const [response] = await once(httpRequest(url, init).end(body), 'response');
+      return { text: () => text(response) };
+    },
+  ],
+])('a client with %s', (_, send: any) => {
+  test('works, but leaves calls and usage untold', async () => {
+    await using provider = await startProvider([steps[1], steps[1]]);
+    const run = await harness(async () => [await ask(provider), await ask(provider, undefined, {}, send)]).run('Hi');
+    expect(run.output[1]).toContain('It came to 42.');
+    expect(() => expect(run).not.toHaveCalledTool('refund')).toThrow(/Cannot tell.*went through/s);
+    expect(() => expect(run).toCostLessThan(1)).toThrow(/Cannot tell/);
+  });
+
+  test('reaches no provider in a scripted run', async () => {
+    await using provider = await startProvider(steps);
+    let sent!: Promise<string>;
+    const agent = () => (sent = ask(provider, undefined, {}, send).catch(() => 'refused'));
+    const run = await harness(agent, { script: steps }).tryRun('Hi');
+    expect(run.error!.message).toMatch(/cannot script, record or replay it/);
+    expect([await sent, provider.hits]).toEqual(['refused', 0]);
+  });
+});
+
+test("a request over HTTP/2, as Bedrock's client makes, is a gap", async () => {
+  const server = createServer((_request, response) => response.end('{}')).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const session = connect(`http://127.0.0.1:${(server.address() as any).port}`);
+  const run = await harness(() => text(session.request({ ':method': 'POST', ':path': '/model/m/converse' }).end())).run(
+    'Hi',
+  );
+  session.close();
+  server.close();
+  expect(gapsOf(run)).toMatchInlineSnapshot(`
+    "calls: a request to http://127.0.0.1/model/m/converse went through node:http2, where tracespec cannot read it. It is in an API that tracespec does not read (Amazon Bedrock).
+    usage: a request to http://127.0.0.1/model/m/converse went through node:http2, where tracespec cannot read it. It is in an API that tracespec does not read (Amazon Bedrock)."
+  `);
+});
+
+test("a model's WebSocket is a gap", async () => {
+  await using provider = await startProvider([{ status: 426, body: '' }]);
+  const headers = { upgrade: 'websocket' };
+  const run = await harness(() =>
+    once(httpRequest(`${provider.url}/v1/responses`, { headers }).end(), 'response').then(() => {}),
+  ).run('Hi');
+  expect(gapsOf(run)).toMatch(/^calls: .*WebSocket/);
+});
+
+test('an API that cannot be read says what it hides', async () => {
+  await using provider = await startProvider(({ format }) => (format ? steps[1] : { body: '{}' }));
+  const paths = ['/api/chat', '/v2/chat', '/v1beta/interactions', '/v1/completions', '/v1/embeddings'];
+  const run = await harness(async () => {
+    for (const path of paths) await post(provider.url + path, { model: 'any' });
+  }).run('Hi');
+  expect(gapsOf(run)).toMatchInlineSnapshot(`
+    "calls: a request to http://127.0.0.1/api/chat is in an API that tracespec cannot read (Ollama's own API).
+    usage: a request to http://127.0.0.1/api/chat is in an API that tracespec cannot read (Ollama's own API).
+    calls: a request to http://127.0.0.1/v2/chat is in an API that tracespec cannot read (Cohere's own API).
+    usage: a request to http://127.0.0.1/v2/chat is in an API that tracespec cannot read (Cohere's own API).
+    calls: a request to http://127.0.0.1/v1beta/interactions is in an API that tracespec cannot read (Gemini Interactions).
+    usage: a request to http://127.0.0.1/v1beta/interactions is in an API that tracespec cannot read (Gemini Interactions).
+    calls: a request to http://127.0.0.1/v1/completions is in an API that tracespec cannot read (legacy completions).
+    usage: a request to http://127.0.0.1/v1/completions is in an API that tracespec cannot read (legacy completions).
+    usage: a request to http://127.0.0.1/v1/embeddings is in an API that tracespec cannot read (embeddings or reranking)."
+  `);
+});
+
+test('embeddings leave the calls known, but not the cost', async () => {
+  await using provider = await startProvider([{ body: '{}' }, steps[1]]);
+  const run = await harness(() => post(`${provider.url}/v1/embeddings`, {}).then(() => ask(provider))).run('Hi');
+  expect(run).not.toHaveCalledTool('refund');
+  expect(() => expect(run).toCostLessThan(1)).toThrow(/Cannot tell.*embeddings/s);
+});
+
+test('a request or a reply that cannot be read is a gap', async () => {
+  await using provider = await startProvider([{ body: '{}' }, { body: '<html>Sign in</html>' }]);
+  const run = await harness(() => ask(provider, 7 as any).then(() => ask(provider))).run('Hi');
+  expect(gapsOf(run)).toMatchInlineSnapshot(`
+    "calls: a request to http://127.0.0.1/v1/chat/completions could not be read: \`messages\` should be a list, but is 7.
+    usage: a request to http://127.0.0.1/v1/chat/completions could not be read: \`messages\` should be a list, but is 7.
+    calls: a reply from http://127.0.0.1/v1/chat/completions could not be read to its end: the reply is neither JSON nor an event stream: "<html>Sign in</html>"
+    usage: a reply from http://127.0.0.1/v1/chat/completions could not be read to its end: the reply is neither JSON nor an event stream: "<html>Sign in</html>""
+  `);
+});
+
+test('a request that the agent does not wait for is a gap', async () => {
+  await using provider = await startProvider(() => {});
+  const run = await harness(() => void ask(provider).catch(() => {})).run('Hi');
+  expect(gapsOf(run)).toContain('usage: the run ended while a model request was under way');
+});
+
+test('a gate that throws stops the run before the provider is reached', async () => {
+  await using provider = await startProvider(steps);
+  const run = await harness(() => {
+    currentScope()!.run.liveGates.push(() => expect.fail('over budget'));
+    return ask(provider);
+  }).tryRun('Hi');
+  expect([run.error!.message, provider.hits]).toEqual(['over budget', 0]);
+});
+
+test('a reply cut anywhere gives the right usage or none, and never disturbs the agent', async () => {
+  const paths = ['/v1/chat/completions', '/v1/responses', '/v1/messages', '/v1/models/m:streamGenerateContent'];
+  const usage = { inputTokens: 400, outputTokens: 70 };
+  const draft = { id: 'r', model: 'm', text: 'Hi', toolCalls: [{ id: 't', name: 'ship', argsText: '{"a":1}' }], usage };
+  const property = fc.asyncProperty(fc.nat(3), fc.boolean(), fc.nat(100), async (index, isStreamed, percent) => {
+    const format = formats[index];
+    const whole = isStreamed ? format.writeStream(draft).join('') : JSON.stringify(format.writeReply(draft));
+    const body = whole.slice(0, (whole.length * percent) / 100);
+    vi.stubGlobal('fetch', async () => new Response(body));
+    const request = { model: 'm', messages: [], input: [], contents: [] };
+    const run = await harness(() => post(`http://127.0.0.1:9${paths[index]}`, request)).run('Hi');
+
+    expect(run.output).toBe(body);
+    if (run.gaps.length > 0) expect([run.metrics.outputTokens, percent < 100]).toEqual([null, true]);
+    else expect([run.metrics.outputTokens, run.toolCalls[0].args]).toEqual([70, { a: 1 }]);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 200 });
+});
+
+test('a finished run is not kept alive by the connection that it opened', async () => {
+  setFlagsFromString('--expose-gc');
+  const collectGarbage = runInNewContext('gc');
+  await using provider = await startProvider([{ ...steps[1], repeat: Infinity }]);
+  const runs: WeakRef<object>[] = [];
+  const agent = harness(() => (runs.push(new WeakRef(currentScope()!.run)), ask(provider)));
+  await Promise.all(Array.from({ length: 20 }, () => agent.run('Hi').then(() => {})));
+  await vi.waitFor(
+    () => {
+      collectGarbage();
+      expect(runs.filter((run) => run.deref()).length).toBeLessThanOrEqual(1);
+    },
+    { timeout: 3000 },
+  );
+});

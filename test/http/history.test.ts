@@ -1,0 +1,130 @@
+import * as fc from 'fast-check';
+import { harness, traceTools } from 'tracespec';
+import { describe, expect, test } from 'vitest';
+import { AwaitedResults } from '../../src/capture/http/awaited-results.ts';
+import { ask, post, sdkAgents, tools, user } from './sdk-agents.ts';
+
+const nowhere = { url: 'http://127.0.0.1:9' };
+const said = (content) => ({ role: 'assistant', content });
+const called = (id, name) => ({
+  role: 'assistant',
+  tool_calls: [{ id, type: 'function', function: { name, arguments: '{}' } }],
+});
+const answered = (id, content) => ({ role: 'tool', tool_call_id: id, content });
+const calling = (id, name) => ({ toolCalls: [{ id, name }] });
+
+/** Sends each conversation in turn to a scripted model. */
+function runOf(input, script, ...conversations) {
+  const agent = async () => {
+    for (const messages of conversations) await ask(nowhere, messages);
+  };
+  return harness(agent, { script }).run(input);
+}
+
+describe('tool results', () => {
+  const first = [user('Hi'), called('t0', 'roll'), answered('t0', 'one')];
+
+  test('an id that is used again gives two calls, each with its own result', async () => {
+    const script = [{ ...calling('t0', 'roll'), repeat: 2 }, { text: 'Done' }];
+    const run = await runOf('Hi', script, [user('Hi')], first, [...first, called('t0', 'roll'), answered('t0', 'two')]);
+    expect(run.toolCalls.map(({ result }) => result)).toEqual(['one', 'two']);
+  });
+
+  test("an earlier turn's call is not this run's, and its result answers nothing", async () => {
+    const history = [...first, said('One'), user('Again')];
+    const run = await runOf('Again', [calling('t0', 'roll'), { text: 'Done' }], history, history);
+    expect(run.toolCalls).toMatchObject([{ status: 'unfinished', result: undefined }]);
+  });
+
+  test('are matched to their calls in any layout of the history', async () => {
+    const call = fc.record({ id: fc.constantFrom(null, 'a', 'b', 'c'), name: fc.constantFrom('x', 'y') });
+    const reply = fc.record({ calls: fc.array(call, { minLength: 1, maxLength: 4 }), paired: fc.boolean() });
+    const property = fc.asyncProperty(
+      fc.array(reply, { maxLength: 6 }),
+      fc.boolean(),
+      async (replies, keepsHistory) => {
+        const awaited = new AwaitedResults();
+        let sent: any[] = [{ role: 'user', text: 'Hi' }];
+        let serial = 0;
+        for (const { calls, paired } of replies) {
+          awaited.expect(calls, sent);
+          const asking = (toolCalls) => ({ role: 'assistant', text: '', toolCalls, results: [] });
+          const results = calls.map((each) => ({ role: 'tool', ...each, result: serial++ }));
+          const added = paired
+            ? calls.flatMap((each, at) => [asking([each]), results[at]])
+            : [asking(calls), ...results];
+          sent = keepsHistory ? [...sent, ...added] : results;
+          expect(awaited.takeFrom(sent)).toEqual(results);
+          expect(awaited.takeFrom(sent)).toEqual([]);
+        }
+      },
+    );
+    await fc.assert(property, { seed: 1, numRuns: 300 });
+  });
+
+  test("a sub-agent's calls and cost go under the tool that ran it, and its prompt is not the user's", async () => {
+    const inner = sdkAgents.anthropic(nowhere);
+    const outer = traceTools({ clerk: () => inner('Say yes', { tools }) });
+    const usage = (inputTokens) => ({ usage: { inputTokens, outputTokens: 0 }, model: 'acme' });
+    const script = [
+      { ...calling('t0', 'clerk'), ...usage(5000) },
+      { ...calling('t0', 'drop_table'), ...usage(1000) },
+      { text: 'Failed', ...usage(1000) },
+      { text: 'Done', ...usage(0) },
+    ];
+    const prices = { acme: { input: 2, output: 10 } };
+    const run = await harness((input) => sdkAgents.chat(nowhere)(input, { tools: outer }), { script, prices }).run(
+      'Hi',
+    );
+
+    expect(run.toolCalls).toMatchObject([
+      { name: 'clerk', status: 'ok', result: 'Failed' },
+      { name: 'drop_table', status: 'error', parentId: 't0' },
+    ]);
+    expect(run.modelCalls.map(({ parentId }) => parentId)).toEqual([null, 't0', 't0', null]);
+    expect(run.metrics.costUsd).toBe(0.014);
+    expect(run.messages.map(({ text }) => text)).toEqual(['Hi', 'Be brief.', 'Done']);
+  });
+});
+
+describe('user messages', () => {
+  const usersIn = (run) => run.messages.filter(({ role }) => role === 'user').map(({ text }) => text);
+  const script = [{ text: 'Shall I book?', repeat: Infinity }];
+
+  test('a template around a known input is not taken', async () => {
+    expect(usersIn(await runOf('Book', script, [user('Answer yes or no: Book')]))).toEqual(['Book']);
+  });
+
+  test("without one, the first request's latest is taken, and no later template", async () => {
+    const run = await runOf({}, script, [user('Old'), said('Hm'), user('Book')], [user('Grade with yes or no')]);
+    expect(usersIn(run)).toEqual(['Book']);
+  });
+
+  test("an answer to the agent's latest reply is taken once", async () => {
+    const second = [user('Book'), said('Shall I book?'), user('yes')];
+    const run = await runOf(
+      'Book',
+      [{ text: 'Shall I book?' }, { fault: 429 }, { text: 'Booked' }],
+      [user('Book')],
+      second,
+      second,
+    );
+    expect(usersIn(run)).toEqual(['Book', 'yes']);
+  });
+
+  test('an example in a prompt is no answer', async () => {
+    const run = await runOf('Book', script, [user('Book')], [said('Is it fine?'), user('yes')]);
+    expect(usersIn(run)).toEqual(['Book']);
+  });
+
+  test('text that code adds to tool results is no answer', async () => {
+    const second = [user('Book'), called('t0', 'find'), answered('t0', 'ok'), user('Reminder: wait for a yes')];
+    expect(usersIn(await runOf('Book', [calling('t0', 'find'), ...script], [user('Book')], second))).toEqual(['Book']);
+  });
+
+  test('an answer is found where the provider keeps the history', async () => {
+    const respond = (input, more?) => post(`${nowhere.url}/v1/responses`, { model: 'gpt-4o', input, ...more });
+    const agent = async (input) => respond('yes', { previous_response_id: JSON.parse(await respond(input)).id });
+    expect(usersIn(await harness(agent, { script }).run('Book'))).toEqual(['Book', 'yes']);
+  });
+});

@@ -1,0 +1,192 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import * as fc from 'fast-check';
+import { harness } from 'tracespec';
+import { describe, expect, test, vi } from 'vitest';
+import { requireRecording } from '../../src/doubles/recording/index.ts';
+import { ask, sdkAgents, steps, tools } from '../http/sdk-agents.ts';
+import { startProvider } from '../support/provider.ts';
+import { lookupModel, scratchFolder, setMode, stable } from './scratch.ts';
+
+test.each([undefined, 'record'])('runs with one input and different stubs keep apart, in mode %s', async (mode) => {
+  const { folder, paths } = scratchFolder();
+  await using provider = await startProvider(lookupModel);
+  const agent = harness(sdkAgents.chat(provider), { tools, recording: folder });
+  const runAll = async () => {
+    const runs = await Promise.all([1, 2, 3].map((total) => agent.run('Hi', { stubs: { find_order: { total } } })));
+    return runs.map(({ output }) => JSON.parse(output).total);
+  };
+  setMode(mode);
+  await runAll();
+  setMode('replay');
+  expect([await runAll(), paths().length, provider.hits]).toEqual([[1, 2, 3], 3, 6]);
+});
+
+test('a run that departs from a recording adds one, and leaves the first', async () => {
+  const { folder, texts } = scratchFolder();
+  await using provider = await startProvider(lookupModel);
+  const totalling = (total) =>
+    harness(sdkAgents.chat(provider), { tools: { find_order: () => total }, recording: folder }).run('Hi');
+  await totalling(1);
+  const [first] = texts();
+  await totalling(2);
+  setMode('replay');
+  expect([(await totalling(2)).output, (await totalling(1)).output, provider.hits]).toEqual(['2', '1', 3]);
+  expect(texts()).toContain(first);
+});
+
+test('a changed prompt is recorded again outside CI, with a word of why', async () => {
+  const { folder } = scratchFolder();
+  const warn = vi.spyOn(console, 'warn').mockImplementation(() => {});
+  await using provider = await startProvider([{ text: 'Short' }, { text: 'Long' }]);
+  const saying = (system) =>
+    harness(sdkAgents.chat({ url: provider.url, system }), { tools, recording: folder }).run('Hi');
+  setMode('record');
+  await saying('Be brief.');
+  setMode(undefined);
+  expect([(await saying('Be thorough.')).output, (await saying('Be thorough.')).output]).toEqual(['Long', 'Long']);
+  expect(warn).toHaveBeenCalledExactlyOnceWith(expect.stringMatching(/recording again.*Be brief.*Be thorough/s));
+  warn.mockRestore();
+});
+
+test('each trial has a recording of its own', async () => {
+  const { folder, paths } = scratchFolder();
+  await using provider = await startProvider(() => ({ text: `answer ${provider.hits}` }));
+  const agent = harness(sdkAgents.chat(provider), { tools, recording: folder });
+  const outputs = async () => (await agent.trials('Hi', 3)).map(({ output }) => output);
+  const live = await outputs();
+  expect([await outputs(), new Set(live).size, paths().length]).toEqual([live, 3, 3]);
+});
+
+test('a conversation is one file, which a shorter attempt does not displace', async () => {
+  const { folder, paths } = scratchFolder();
+  await using provider = await startProvider(lookupModel);
+  const agent = harness(sdkAgents.chat(provider), { tools, recording: folder });
+  const live = await agent.conversation().play(['One', 'Two']);
+  expect(paths()).toHaveLength(1);
+
+  setMode('record');
+  await agent.conversation().send('One');
+  setMode('replay');
+  expect((await agent.conversation().play(['One', 'Two'])).metrics).toEqual(live.metrics);
+});
+
+describe('recording again', () => {
+  async function recordTwice(second) {
+    const { folder, texts } = scratchFolder();
+    await using provider = await startProvider([...steps, ...second]);
+    const chat = sdkAgents.chat({ url: provider.url, maxRetries: 0 });
+    const agent = harness((input, context) => chat(input, context).catch(() => 'Sorry'), { tools, recording: folder });
+    await agent.run('Hi');
+    const before = texts();
+    setMode('record');
+    await agent.run('Hi');
+    return { before, after: texts() };
+  }
+
+  test('replaces the old recording', async () => {
+    expect((await recordTwice([steps[0], { text: 'Anew' }])).after).toEqual([expect.stringContaining('Anew')]);
+  });
+
+  test.each([{ fault: 500 }, { fault: 'cut' }, { status: 400, body: '{}' }, { status: 401, body: '{}' }])(
+    'leaves it whole after %o',
+    async (failure) => {
+      const { before, after } = await recordTwice([steps[0], failure]);
+      expect(after).toEqual(before);
+    },
+  );
+});
+
+test.each([
+  [undefined, 429],
+  [undefined, 400],
+  ['record', 401],
+])('in mode %s, a run that ends in HTTP %i is not kept', async (mode, status) => {
+  const { folder, paths } = scratchFolder();
+  setMode(mode);
+  await using provider = await startProvider([{ status, body: '{}' }]);
+  await harness(() => ask(provider), { recording: folder }).run('Hi');
+  expect(paths()).toEqual([]);
+});
+
+describe('a file that was changed', () => {
+  async function recorded() {
+    const { folder, paths } = scratchFolder();
+    await using provider = await startProvider(steps);
+    const recording = { folder, tools: ['find_order'] };
+    const agent = harness(sdkAgents.anthropic({ url: provider.url, stream: true, maxRetries: 0 }), {
+      tools,
+      recording,
+    });
+    await agent.run('Hi');
+    setMode('replay');
+    const [path] = paths();
+    const text = readFileSync(path, 'utf8');
+    return { text, replayWith: (changed) => (writeFileSync(path, changed), agent.tryRun('Hi')) };
+  }
+
+  test('by an editor reads like a clean one', async () => {
+    const { text, replayWith } = await recorded();
+    const run = await replayWith(
+      `\uFEFF\n${JSON.stringify(JSON.parse(text), null, '\t').replaceAll('\n', '\r\n')}\r\n`,
+    );
+    expect(run.output).toBe('It came to 42.');
+  });
+
+  test('for the worse gets an error that names it', async () => {
+    const { text, replayWith } = await recorded();
+    const messages: string[] = [];
+    for (const changed of [
+      text.slice(0, 500),
+      `<<<<<<< HEAD\n${text}`,
+      '[]',
+      text.replace('"tracespecRecording": 1', '"tracespecRecording": 2'),
+      text.replace('"status": 200', '"status": "fine"'),
+    ]) {
+      messages.push(stable((await replayWith(changed)).error!.message));
+    }
+    expect(messages.join('\n')).toMatchInlineSnapshot(`
+      "The recording folder/hi.json cannot be read: it is cut off or not valid JSON. Restore it, or delete it and record again.
+      The recording folder/hi.json cannot be read: it has merge conflict markers. Restore it, or delete it and record again.
+      The recording folder/hi.json cannot be read: it is not a tracespec recording. Restore it, or delete it and record again.
+      The recording folder/hi.json cannot be read: it has version 2, and this tracespec reads 1. Update tracespec.
+      The recording folder/hi.json cannot be read: the status of exchange 1 is missing or wrong. Restore it, or delete it and record again."
+    `);
+  });
+
+  test('anywhere in its structure replays, or gets an error that names it', async () => {
+    const { text, replayWith } = await recorded();
+    const places = (value, path: string[] = []) =>
+      Object.entries(value).flatMap(([key, field]) => {
+        const isStructure = typeof field === 'object' && !['json', 'data', 'args', 'result'].includes(key);
+        return [[...path, key], ...(isStructure ? places(field, [...path, key]) : [])];
+      });
+    const outside = places(JSON.parse(text)).filter((path) => !path.includes('events') || path.at(-1) === 'events');
+    const junk = fc.constantFrom(undefined, null, -1, 'x', [null], {});
+    const property = fc.asyncProperty(fc.constantFrom<string[]>(...outside), junk, async (path, value) => {
+      const data = JSON.parse(text);
+      path.slice(0, -1).reduce((holder, key) => holder[key], data)[path.at(-1)!] = value;
+      const run = await replayWith(JSON.stringify(data));
+      expect(run.error?.message ?? run.output).toMatch(/^It came to 42|hi\.[\w-]+\.json/);
+    });
+    await fc.assert(property, { seed: 1, numRuns: 200 });
+  });
+});
+
+test('an option that cannot be meant is refused', () => {
+  const messageOf = (option) => {
+    try {
+      return requireRecording(option);
+    } catch (error) {
+      return error.message;
+    }
+  };
+  const options = ['', true, {}, { folder: 'a', tool: [] }, { folder: 'a', tools: 'b' }, { folder: 'a', mask: /b/ }];
+  expect(options.map(messageOf).join('\n')).toMatchInlineSnapshot(`
+    "recording.folder must be the path of a folder, but is "".
+    recording takes an object with folder, tools, mask, name, but received true.
+    recording.folder must be the path of a folder, but is undefined.
+    recording has no option "tool". Did you mean "tools"? It takes: folder, tools, mask, name.
+    recording.tools must be a list of tool names, but is "b".
+    recording.mask must be a list of RegExps and field names, but is /b/."
+  `);
+});

@@ -1,0 +1,267 @@
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { harness } from 'tracespec';
+import { describe, expect, test, vi } from 'vitest';
+import { corpusFiles, serveInteractions } from '../http/corpus-server.ts';
+import { ask, post, sdkAgents, shapes, steps, tools, user } from '../http/sdk-agents.ts';
+import { describeCorpus } from '../support/corpus.ts';
+import { startProvider } from '../support/provider.ts';
+import { lookupModel, replayable, scratchFolder, setMode, stable } from './scratch.ts';
+
+const nativeFetch = fetch;
+
+test.each(shapes)('$sdk, streamed: $stream records once and then replays', async ({ build, stream }) => {
+  const { folder, paths } = scratchFolder();
+  await using provider = await startProvider(steps);
+  const agent = harness(build({ url: provider.url, fetch: stream ? nativeFetch : undefined }), {
+    tools,
+    recording: folder,
+  });
+  const [live, replayed] = [await agent.run('Order 1042?'), await agent.run('Order 1042?')];
+  expect(replayable(replayed)).toEqual(replayable(live));
+  expect([live.source, replayed.source, provider.hits, paths().length]).toEqual(['live', 'replayed', 2, 1]);
+});
+
+describeCorpus('recorded provider traffic replays with the server off', () => {
+  test.each(corpusFiles('http/'))('%s', async (file) => {
+    const provider = await serveInteractions(file);
+    const agent = harness(provider.agent, { recording: scratchFolder().folder });
+    setMode('record');
+    const live = await agent.run(undefined).finally(provider.close);
+    setMode('replay');
+    expect(replayable(await agent.run(undefined))).toEqual(replayable(live));
+  });
+});
+
+describe('modes', () => {
+  test.each([
+    [{ CI: 'true' }, 0, 0],
+    [{ CI: 'false' }, 1, 1],
+    [{ TRACESPEC_MODE: 'replay' }, 0, 0],
+    [{ TRACESPEC_MODE: 'live' }, 1, 0],
+    [{ TRACESPEC_MODE: 'record', CI: '1' }, 1, 1],
+  ])('with nothing recorded, %o makes %i requests and %i files', async (env, hits, files) => {
+    const { folder, paths } = scratchFolder();
+    for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+    await using provider = await startProvider([steps[1]]);
+    const run = await harness(() => ask(provider), { recording: folder }).tryRun('Hi');
+    expect([provider.hits, paths().length, run.status]).toEqual([hits, files, hits ? 'completed' : 'failed']);
+  });
+
+  test('a mistyped mode is an error', async () => {
+    const agent = harness(() => {}, { recording: scratchFolder().folder });
+    setMode('replya');
+    await expect(agent.run('Hi')).rejects.toThrowErrorMatchingInlineSnapshot(
+      `[UsageError: TRACESPEC_MODE must be one of "replay", "record", "live", but is "replya".]`,
+    );
+  });
+});
+
+describe('matching', () => {
+  /** Records one list of requests, then replays another. The provider numbers its answers. */
+  async function replayAs(recorded, replayed, settings = {}, inputs = ['Hi', 'Hi']) {
+    await using provider = await startProvider(() => ({ text: `answer ${provider.hits}` }));
+    const recording = { folder: scratchFolder().folder, ...settings };
+    const sending = (bodies) => async () => {
+      const replies: string[] = [];
+      for (const body of bodies) replies.push(await post(`${provider.url}/v1/chat/completions`, body));
+      return replies.map((reply) => /answer (\d)/.exec(reply)?.[1]).join();
+    };
+    await harness(sending(recorded), { recording }).run(inputs[0]);
+    setMode('replay');
+    const run = await harness(sending(replayed), { recording }).tryRun(inputs[1]);
+    expect(provider.hits).toBe(recorded.length);
+    return run.error ? stable(run.error.message) : run.output;
+  }
+  const saying = (content, more = {}) => ({ model: 'gpt-4o', messages: [user(content)], ...more });
+  const [a, b] = [saying('A'), saying('B')];
+
+  test('requests get their own answers in any order, and identical ones in the recorded order', async () => {
+    expect(await replayAs([a, b, a], [b, a, a])).toBe('2,1,3');
+  });
+
+  test('key order does not matter, even in JSON text', async () => {
+    const reordered = { messages: [{ content: '{"h":3, "w":2}', role: 'user' }], model: 'gpt-4o' };
+    expect(await replayAs([saying('{"w":2,"h":3}')], [reordered])).toBe('1');
+  });
+
+  test.each([
+    ['[1,2]', '[2,1]'],
+    ['{"n":7}', '{"n":"7"}'],
+    ['{"id":9007199254740993}', '{"id":9007199254740992}'],
+    ['Use sk-abcdefghij0123456789', 'Use sk-abcdefghij0123456789 and hurry'],
+  ])('%s is not %s', async (recorded, replayed) => {
+    expect(await replayAs([saying(recorded)], [saying(replayed)])).toMatch(/^No recording matches/);
+  });
+
+  test('a changed prompt is a miss that shows the difference, although the agent swallows it', async () => {
+    const rules = 'You answer questions about orders. '.repeat(20);
+    const changed = saying(`${rules}Be thorough.`, { temperature: 0 });
+    expect(await replayAs([a, saying(`${rules}Be brief.`)], [changed])).toMatchInlineSnapshot(`
+      "No recording matches POST http://localhost/v1/chat/completions.
+      The closest is request 2 of folder/hi.json:
+        messages[0].content
+          recorded  "…er questions about orders. Be brief."
+          now       "…er questions about orders. Be thorough."
+        temperature
+          recorded  nothing
+          now       0
+      Nothing was sent. To record it, run the test outside CI with TRACESPEC_MODE unset. If a part changes with each run, add it to \`recording.mask\`."
+    `);
+  });
+
+  test('so is a changed input', async () => {
+    expect(await replayAs([a], [b], {}, ['A', 'B'])).toMatchInlineSnapshot(`
+      "folder has no recording of the input "B", to answer POST http://localhost/v1/chat/completions.
+      The closest is request 1 of folder/a.json:
+        messages[0].content
+          recorded  "A"
+          now       "B"
+      Nothing was sent. To record it, run the test outside CI with TRACESPEC_MODE unset. If a part changes with each run, add it to \`recording.mask\`."
+    `);
+  });
+
+  test('a request that is made once too often finds the recording used up', async () => {
+    expect(await replayAs([a], [a, a])).toMatchInlineSnapshot(`
+      "The recording is used up: the agent repeated POST http://localhost/v1/chat/completions, and folder/hi.json has it 1 time.
+      Nothing was sent. To record it, run the test outside CI with TRACESPEC_MODE unset. If a part changes with each run, add it to \`recording.mask\`."
+    `);
+    expect(await replayAs([a], [a, b])).toMatchInlineSnapshot(`
+      "No recording matches POST http://localhost/v1/chat/completions. folder/hi.json is used up after 1 request.
+      Nothing was sent. To record it, run the test outside CI with TRACESPEC_MODE unset. If a part changes with each run, add it to \`recording.mask\`."
+    `);
+  });
+
+  test('volatile text and fields can be masked, in the input too', async () => {
+    const at = (day) => saying(JSON.stringify({ today: `2026-01-0${day}`, nonce: day }), { seed: day });
+    const mask = [/\d{4}-\d\d-\d\d/, 'seed', 'nonce'];
+    expect(await replayAs([at(1)], [at(2)], { mask }, ['2026-01-01', '2026-01-02'])).toBe('1');
+  });
+
+  test('a name stands in for the input', async () => {
+    expect(await replayAs([a], [a], { name: 'greeting' }, ['one', 'two'])).toBe('1');
+  });
+});
+
+test('replayed time and cost are the recorded ones, at the prices of that day', async () => {
+  const { folder, paths } = scratchFolder();
+  await using provider = await startProvider([
+    { text: 'Hi', model: 'o3', usage: { inputTokens: 10_000, outputTokens: 2000 } },
+  ]);
+  const agent = harness(() => ask(provider), { recording: folder });
+  expect((await agent.run('Hi')).metrics.costUsd).toBe(0.036);
+
+  const saved = JSON.parse(readFileSync(paths()[0], 'utf8'));
+  Object.assign(saved.exchanges[0], { at: '2025-05-01T00:00:00Z', durationMs: 2900 });
+  writeFileSync(paths()[0], JSON.stringify({ ...saved, durationsMs: [3000] }));
+  const run = await agent.run('Hi');
+  expect([run.metrics.costUsd, run.metrics.durationMs, run.modelCalls[0].durationMs]).toEqual([0.18, 3000, 2900]);
+  expect(run).not.toTakeLessThan(1000);
+});
+
+test('retries, embeddings, uploads and audio replay too', async () => {
+  const audio = Buffer.from([255, 251, 0, 200]);
+  await using provider = await startProvider([
+    { body: '{"data":[]}' },
+    { body: audio, contentType: 'audio/mpeg' },
+    { body: 'Hello' },
+    { fault: 429 },
+    steps[1],
+  ]);
+  const agent = harness(
+    async (input) => {
+      const form = new FormData();
+      form.set('file', new Blob([audio]));
+      const send = (path, body) => fetch(`${provider.url}/v1/${path}`, { method: 'POST', body });
+      return [
+        await (await send('embeddings', '{}')).json(),
+        await (await send('audio/speech', '{}')).bytes(),
+        await (await send('audio/transcriptions', form)).text(),
+        await sdkAgents.chat(provider)(input, { tools }),
+      ];
+    },
+    { recording: scratchFolder().folder },
+  );
+  const live = await agent.run('Hi');
+  setMode('replay');
+  expect(replayable(await agent.run('Hi'))).toEqual(replayable(live));
+  expect([live.attempts.length, provider.hits]).toEqual([1, 5]);
+});
+
+describe('tools', () => {
+  test('the named ones replay their results and errors without running', async () => {
+    const outcomes = [{ at: new Date(0), total: 42n }, undefined];
+    const body = vi.fn(() => outcomes.shift());
+    const named = {
+      find: body,
+      fetch: async () => body(),
+      drop: () => Promise.reject(Object.assign(new TypeError('no'), { code: 7 })),
+    };
+    const other = vi.fn();
+    const agent = harness(
+      async (_, { tools }: any) => [
+        tools.find({ id: 1 }),
+        await tools.fetch({ id: 2 }),
+        await tools.drop().catch((error) => [error instanceof Error, error.name, error.message, error.code]),
+        tools.other(),
+      ],
+      { tools: { ...named, other }, recording: { folder: scratchFolder().folder, tools: Object.keys(named) } },
+    );
+    const [live, replayed] = [await agent.run('Hi'), await agent.run('Hi')];
+    expect(replayable(replayed)).toEqual(replayable(live));
+    expect(replayed.toolCalls[1].durationMs).toBe(live.toolCalls[1].durationMs);
+    expect([body.mock.calls.length, other.mock.calls.length]).toEqual([2, 2]);
+  });
+
+  test('other arguments are a miss', async () => {
+    const recording = { folder: scratchFolder().folder, tools: ['find_order'] };
+    const finding = (id) => harness((_, { tools }) => tools.find_order({ id }), { tools, recording }).tryRun('Hi');
+    await finding('1');
+    setMode('replay');
+    expect(stable((await finding('2')).error!.message)).toMatchInlineSnapshot(`
+      "No recording matches the call find_order({ id: "2" }).
+      The closest is request 1 of folder/hi.json:
+        args.id
+          recorded  "1"
+          now       "2"
+      Nothing was sent. To record it, run the test outside CI with TRACESPEC_MODE unset. If a part changes with each run, add it to \`recording.mask\`."
+    `);
+  });
+
+  test('one whose replay would be wrong is refused, and nothing is saved', async () => {
+    const { folder, paths } = scratchFolder();
+    await using provider = await startProvider(lookupModel);
+    const chat = sdkAgents.chat(provider);
+    const failureOf = async (agent, given, names = ['find_order']) =>
+      (await harness(agent, { tools: given, recording: { folder, tools: names } }).tryRun('Hi')).error?.message;
+    const failures = [
+      await failureOf(chat, tools, ['find_ordr']),
+      await failureOf((input) => chat(input, { tools }), undefined),
+      await failureOf(chat, { find_order: () => ask(provider) }),
+      await failureOf(chat, { find_order: () => ({ rows: new ReadableStream() }) }),
+    ];
+    expect(failures.join('\n')).toMatchInlineSnapshot(`
+      "The results of "find_ordr" cannot be recorded: there is no such tool. Did you mean "find_order"?
+      The results of "find_order" cannot be recorded: tracespec does not control its body. Wrap it with \`tools\` or \`traceTools\`.
+      The results of "find_order" cannot be recorded: it makes calls of its own, which a replay would hide. Name the tools inside it instead.
+      The results of "find_order" cannot be recorded: one of them is not plain data (a ReadableStream)."
+    `);
+    expect(paths()).toEqual([]);
+  });
+});
+
+test('a recording of version 1 still replays', async () => {
+  const { folder } = scratchFolder();
+  const name = 'hi.f5c9a42fe1-d0ff7d-1-54dcb3.json';
+  copyFileSync(join(import.meta.dirname, '../fixtures/stored/recording-1.json'), join(folder, name));
+  setMode('replay');
+  const run = await harness(
+    async (_, { tools }) => [
+      tools.find_order({ id: '1042' }),
+      await ask({ url: 'http://127.0.0.1:9' }, [user('Hi')], { stream: true }),
+    ],
+    { tools, recording: { folder, tools: ['find_order'] } },
+  ).run('Hi');
+  expect(run.toolCalls).toMatchObject([{ result: { id: '1042', total: 42 } }]);
+  expect([run.messages.at(-1)!.text, run.metrics.inputTokens]).toEqual(['Hello', 100]);
+});

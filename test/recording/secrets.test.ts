@@ -1,0 +1,78 @@
+import * as fc from 'fast-check';
+import { harness } from 'tracespec';
+import { expect, test, vi } from 'vitest';
+import { redact } from '../../src/doubles/recording/redact.ts';
+import { user } from '../http/sdk-agents.ts';
+import { startProvider } from '../support/provider.ts';
+import { scratchFolder, setMode } from './scratch.ts';
+
+test('no credential is saved, wherever it appears, and a replay needs none of them', async () => {
+  const { folder, paths, texts } = scratchFolder();
+  const real = {
+    header: 'from-the-header',
+    query: 'from-the-query',
+    variable: 'from-the-environment',
+    named: 'from a named field',
+    shaped: 'sk-proj-Abcdefghij0123456789',
+  };
+  vi.stubEnv('SHOP_TOKEN', real.variable);
+  await using provider = await startProvider([{ text: `I saw ${Object.values(real).join(' and ')}.` }]);
+
+  const agentWith = ({ header, query, variable, named, shaped }) =>
+    harness(
+      async (_, { tools }) => {
+        const messages = [
+          user(`Use ${shaped} now.`),
+          user(JSON.stringify(tools.sign_in({}))),
+          user(`{"password": "${named}"} is set`),
+        ];
+        const body = JSON.stringify({ model: 'gpt-4o', messages, odd: header, odder: [query, variable] });
+        const headers = { authorization: `Bearer ${header}` };
+        return (
+          await fetch(`${provider.url}/v1/chat/completions?key=${query}`, { method: 'POST', headers, body })
+        ).text();
+      },
+      {
+        tools: { sign_in: () => ({ session: { access_token: named } }) },
+        recording: { folder, tools: ['sign_in'], name: 'secrets' },
+      },
+    );
+
+  await agentWith(real).run(`${real.shaped} ${real.header}`);
+  for (const secret of Object.values(real))
+    expect([...paths(), ...texts()].join().toLowerCase()).not.toContain(secret.toLowerCase());
+
+  setMode('replay');
+  const run = await agentWith({ header: 'x', query: 'y', variable: '', named: 'a b', shaped: 'z' }).run('Hi');
+  expect(run.messages.at(-1)!.text).toBe(`I saw ${Array(5).fill('[redacted]').join(' and ')}.`);
+});
+
+test("a credential in the input is not in the file's name", async () => {
+  const { folder, paths } = scratchFolder();
+  const recording = { folder, tools: ['echo'] };
+  await harness((_, { tools }) => tools.echo(), { tools: { echo: () => 1 }, recording }).run(
+    'Use sk-abcdefghij0123456789',
+  );
+  expect(paths()).toEqual([expect.stringMatching(/\/use-redacted\./)]);
+});
+
+test('a credential that a stream splits anywhere is removed, and the text around it is kept', async () => {
+  const texts = [
+    '{"user":"ann","password":"correct horse"}',
+    'Keys sk-abcdefghij0123456789 and AKIAABCDEFGHIJKLMNOP work.',
+  ];
+  const cuts = fc.array(fc.nat(60), { maxLength: 20 });
+  const property = fc.asyncProperty(cuts, async (given) => {
+    const ends = [0, ...given.toSorted((a, b) => a - b), 100];
+    // Two calls, their fragments by turns.
+    const events = ends
+      .slice(1)
+      .flatMap((end, at) => texts.map((text, index) => ({ data: { index, delta: text.slice(ends[at], end) } })));
+    const clean = redact({ response: { contentType: 'text/event-stream', events } }).response.events.map(
+      ({ data }) => data,
+    );
+    const joined = texts.map((_, index) => clean.flatMap((data) => (data.index === index ? data.delta : [])).join(''));
+    expect(joined).toEqual(['{"user":"ann","password":"[redacted]"}', 'Keys [redacted] and [redacted] work.']);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
+});

@@ -1,53 +1,10 @@
 import { type Fields, wrongShape } from '../formats/fields.ts';
 import { fromStored } from '../trace/stored.ts';
 import { TOOL_STATUSES, type Trace, TRACE_VERSION } from '../trace/trace.ts';
-import { isList, isRecord } from '../trace/values.ts';
 import { MAX_NESTING, requireShallow } from './nesting.ts';
+import { amount, count, list, number, object, oneOf, optional, orNull, text } from './shape.ts';
 import type { WholeSource } from './source.ts';
 
-/** Gives what is wrong with a value, or nothing. */
-type Check = (value: unknown) => Fault | undefined;
-type Fault = { path: string; expected: string; value: unknown };
-
-const is =
-  (expected: string, test: (value: unknown) => boolean): Check =>
-  (value) =>
-    test(value) ? undefined : { path: '', expected, value };
-const oneOf = (...choices: unknown[]): Check => is(`one of ${choices.join(', ')}`, (value) => choices.includes(value));
-const orNull =
-  (check: Check): Check =>
-  (value) =>
-    value === null ? undefined : check(value);
-const optional =
-  (check: Check): Check =>
-  (value) =>
-    value === undefined ? undefined : check(value);
-
-function object(shape: Record<string, Check>): Check {
-  const fields = Object.entries(shape);
-  return (value) => {
-    if (!isRecord(value)) return { path: '', expected: 'an object', value };
-    for (const [key, check] of fields) {
-      const fault = check(value[key]);
-      if (fault) return { ...fault, path: `.${key}${fault.path}` };
-    }
-    return undefined;
-  };
-}
-
-function list(check: Check): Check {
-  return (value) => {
-    if (!isList(value)) return { path: '', expected: 'a list', value };
-    const index = value.findIndex(check);
-    const fault = index < 0 ? undefined : check(value[index]);
-    return fault && { ...fault, path: `[${index}]${fault.path}` };
-  };
-}
-
-const text = is('text', (value) => typeof value === 'string');
-const number = is('a number', Number.isFinite);
-const count = is('a whole number, 0 or more', (value) => Number.isInteger(value) && (value as number) >= 0);
-const amount = orNull(is('a number, 0 or more', (value) => Number.isFinite(value) && (value as number) >= 0));
 const error = orNull(object({ name: text, message: text }));
 const usage = {
   inputTokens: amount,
@@ -137,5 +94,9 @@ export function readStored(record: Fields): Trace {
   const fault = checkTrace(record);
   if (fault) throw wrongShape(`the trace's \`${fault.path.slice(1)}\``, fault.expected, fault.value);
   requireShallow(record, MAX_NESTING + 3);
-  return fromStored(record as unknown as Trace);
+  try {
+    return fromStored(record as unknown as Trace);
+  } catch (cause) {
+    throw new Error('the trace has a `$tracespec` value that does not fit its kind', { cause });
+  }
 }

@@ -95,7 +95,7 @@ describeInChromium('the report page at its limits', (open) => {
     expect(await page.getByRole('radio').count()).toBe(300);
   });
 
-  test('a run of 10,000 calls builds only what is on screen, and goes straight to a violation', async () => {
+  test('a run of 10,000 calls builds only what is on screen, and goes straight to a violation or a match', async () => {
     const calls = Array.from({ length: 10_000 }, (_, n) => ({ name: 'find', args: { n } }));
     const rules = [{ rule: 'not 8000', triggered: 10_000, violations: [{ index: 8000, reason: 'it is 8000' }] }];
     const page = await open(
@@ -109,5 +109,11 @@ describeInChromium('the report page at its limits', (open) => {
     await page.keyboard.press('End');
     await texts(page, ':focus .number').toEqual(['10000']);
     expect(await page.locator('.row').count()).toBeLessThanOrEqual(300);
+
+    await page.getByLabel('Search').fill('555');
+    await texts(page, '.stepper span').toEqual(['19 matches']);
+    await page.getByRole('button', { name: 'Next match' }).click();
+    await page.keyboard.press('Enter');
+    await texts(page, '.stepper span, .row[open] pre').toEqual(['2 of 19 matches', '{ n: 555 }', '{ n: 1555 }']);
   });
 });

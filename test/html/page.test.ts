@@ -93,6 +93,7 @@ describeInChromium('the report page', (open) => {
     await page.getByLabel('Tool').selectOption({ label: 'verify_identity' });
     await texts(page, '.card h4').toEqual(['1 of 2 runs match']);
     await texts(page, '.call b').toEqual(['verify_identity', 'issue_refund']);
+    await texts(page, '.match b').toEqual(['verify_identity']);
     await page.getByLabel('Tool').selectOption('');
 
     const searches = {

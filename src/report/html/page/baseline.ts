@@ -61,12 +61,7 @@ export function comparisonView(comparison: TestComparison): Child {
   ];
   return [
     fold('Baseline', baseline ? line : 'none: this test is new', details),
-    regressions.length > 0 &&
-      notice(
-        'bad',
-        'Regressed',
-        regressions.map((regression) => h('p', regression)),
-      ),
+    regressions.length > 0 && notice('bad', 'Regressed', h('p', regressions.join('\n'))),
   ];
 }
 

@@ -1,6 +1,7 @@
 import { whole } from '../../../trace/preview.ts';
 import type { PageRun } from '../page-data.ts';
 import { h, set } from './dom.ts';
+import type { Query } from './query.ts';
 import { type Test, tests } from './tests.ts';
 import { data, searchTraces } from './traces.ts';
 
@@ -30,6 +31,7 @@ const option = (value: string | number, label: string): HTMLElement => set(h('op
 export interface Filters {
   readonly element: HTMLElement;
   readonly search: HTMLInputElement;
+  query(): Query;
   clear(): void;
 }
 
@@ -48,11 +50,16 @@ export function filters(onChange: (matches: Match[], searching: boolean) => void
   const status = set(h('select', statuses), { 'aria-label': 'Status' });
   const tool = set(h('select', option('', 'Any tool'), tools), { 'aria-label': 'Tool' });
 
+  const query = (): Query => ({
+    text: search.value.trim().toLowerCase(),
+    tool: data.tools[tool.selectedIndex - 1]?.name,
+  });
+
   let searching = new AbortController();
   const update = async (): Promise<void> => {
     searching.abort();
     const { signal } = (searching = new AbortController());
-    const text = search.value.trim().toLowerCase();
+    const { text } = query();
     const candidates = worstFirst.filter(STATUSES[status.value]!);
     const tell = (found: ReadonlySet<number>, isEarly = false): void => {
       if (!signal.aborted) onChange(matching(candidates, tool.value, text, found), isEarly);
@@ -68,6 +75,7 @@ export function filters(onChange: (matches: Match[], searching: boolean) => void
   return {
     element,
     search,
+    query,
     clear() {
       search.value = '';
       status.selectedIndex = tool.selectedIndex = 0;

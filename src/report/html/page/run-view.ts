@@ -1,9 +1,11 @@
 import type { RuleOutcome, Trace } from '../../../trace/trace.ts';
 import { type Breach, labelled } from './call-detail.ts';
 import { button, type Child, fill, h } from './dom.ts';
+import type { Query } from './query.ts';
+import type { RowList } from './row-list.ts';
 import type { Breaches } from './row-view.ts';
 import { rulesTable } from './rules-view.ts';
-import { conversation, type Timeline, waterfall } from './timeline.ts';
+import { conversation, waterfall } from './timeline.ts';
 import { longText } from './value.ts';
 import { asCost, asCount, asTime, facts, fewThenMore, notice, switcher } from './widgets.ts';
 
@@ -13,14 +15,14 @@ const MISSING = { calls: 'Some calls', usage: 'Some tokens and cost', content: '
 /** Kept from run to run, so that runs can be read side by side. */
 let pane: (typeof PANES)[number] = 'Waterfall';
 
-export function runView(trace: Trace): Child {
+export function runView(trace: Trace, query: Query): Child {
   const breaches = breachesOf(trace);
-  let bars: Timeline | undefined;
+  let bars: RowList | undefined;
   const body = h('div');
   const panes = switcher(PANES, (name) => {
     pane = name;
-    if (name === 'Waterfall') fill(body, (bars = waterfall(trace, breaches)).element);
-    else if (name === 'Conversation') fill(body, conversation(trace, breaches));
+    if (name === 'Waterfall') fill(body, (bars = waterfall(trace, breaches, query)).element);
+    else if (name === 'Conversation') fill(body, conversation(trace, breaches, query));
     else fill(body, name === 'Rules' ? rulesPane(trace.rules) : valuesPane(trace));
   });
   const reveal = (call: number): void => {
@@ -40,7 +42,9 @@ export function runView(trace: Trace): Child {
       'Tool calls': asCount(trace.toolCalls.length),
       Source: trace.source,
     }),
+    // A broken rule has its own notice.
     error &&
+      !(error.name === 'RuleError' && breaches.size > 0) &&
       notice(
         'bad',
         `The run ${trace.status === 'aborted' ? 'was aborted' : 'failed'}: ${error.name}`,

@@ -4,6 +4,7 @@ import type { PageRun } from '../page-data.ts';
 import { comparisonView } from './baseline.ts';
 import { type Child, fill, h, set } from './dom.ts';
 import type { Match } from './filters.ts';
+import type { Query } from './query.ts';
 import { hrefOf } from './route.ts';
 import { runView } from './run-view.ts';
 import { needsALook, type Test, TONES } from './tests.ts';
@@ -14,7 +15,7 @@ import { asCost, badge, fewThenMore, fold, notice } from './widgets.ts';
 const FIRST_RUNS = 60;
 
 /** A test and one of its runs: the one asked for, or else the first that needs a look. */
-export function testView({ test, runs }: Match, asked: PageRun | undefined): Child {
+export function testView({ test, runs }: Match, asked: PageRun | undefined, query: Query): Child {
   const { name, file, status, failure, comparison, search, judge } = test;
   const body = h('div.run');
   const first = asked ?? runs.find(needsALook) ?? runs[0];
@@ -22,7 +23,7 @@ export function testView({ test, runs }: Match, asked: PageRun | undefined): Chi
   const show = async (run: PageRun): Promise<void> => {
     wanted = run;
     const view = await loadTrace(run.number)
-      .then((trace) => (wanted === run ? runView(trace) : null))
+      .then((trace) => (wanted === run ? runView(trace, query) : null))
       .catch((error: unknown) => notice('bad', 'This run could not be read', h('p', String(error))));
     if (wanted === run) fill(body, view);
   };

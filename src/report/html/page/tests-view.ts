@@ -18,7 +18,6 @@ export function testsView(): TestsView {
   const detail = set(h('section.card'), { 'aria-label': 'Chosen test' });
   const tally = set(h('h4'), { role: 'status' });
   let matches: readonly Match[] = [];
-  let shown: Match | undefined;
 
   const list = testList((test, by) => {
     history[by === 'key' ? 'replaceState' : 'pushState'](null, '', hrefOf({ test: test.number }));
@@ -33,13 +32,10 @@ export function testsView(): TestsView {
     const place = Math.max(0, placeInAddress());
     const match = matches[place];
     if (match) list.select(place);
-    // Typing in the search box must not close what the reader has opened.
-    if (match && match.test === shown?.test && sameRuns(match, shown)) return;
-    shown = match;
     if (!match) return void fill(detail, nothingFound());
     const { test, run = 0 } = currentRoute();
     const asked = match.runs.find((each) => test === match.test.number && each === match.test.runs[run - 1]);
-    fill(detail, testView(match, asked)).scrollTop = 0;
+    fill(detail, testView(match, asked, controls.query())).scrollTop = 0;
   }
 
   const nothingFound = (): HTMLElement =>
@@ -66,13 +62,8 @@ export function testsView(): TestsView {
     element: h('div.split', h('aside', controls.element, tally, list.element), detail),
     search: controls.search,
     follow() {
-      shown = undefined;
       if (matches.length === 0 || (currentRoute().test && placeInAddress() < 0)) controls.clear();
       else choose();
     },
   };
-}
-
-function sameRuns(a: Match, b: Match): boolean {
-  return a.runs.length === b.runs.length && a.runs.every((run, place) => run === b.runs[place]);
 }

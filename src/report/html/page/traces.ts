@@ -1,6 +1,7 @@
 import { fromStored } from '../../../trace/stored.ts';
 import type { Trace } from '../../../trace/trace.ts';
 import type { PageData } from '../page-data.ts';
+import { runHolds } from './query.ts';
 
 export const data = JSON.parse(document.querySelector('#data')!.textContent) as PageData;
 const blocks = document.querySelectorAll('script.traces');
@@ -30,25 +31,10 @@ export async function searchTraces(text: string, signal: AbortSignal): Promise<S
     const lines = await unpack(block).catch(() => []);
     for (const [offset, line] of lines.entries()) {
       // Most lines can be ruled out without parsing them.
-      if (line.toLowerCase().includes(asJson) && holds(contentOf(JSON.parse(line) as Trace), text)) {
+      if (line.toLowerCase().includes(asJson) && runHolds(JSON.parse(line) as Trace, text)) {
         found.add(start + offset);
       }
     }
   }
   return found;
-}
-
-function contentOf({ input, output, metadata, error, messages, toolCalls, modelCalls, rules }: Trace): unknown {
-  return [
-    [input, output, metadata, error],
-    messages.map((message) => message.text),
-    toolCalls.map((call) => [call.name, call.args, call.rawArgs, call.result, call.error, call.agent]),
-    modelCalls.map((call) => call.model),
-    rules.filter(({ violations }) => violations.length > 0).map(({ rule }) => rule),
-  ];
-}
-
-function holds(value: unknown, text: string): boolean {
-  if (typeof value === 'string' || typeof value === 'number') return String(value).toLowerCase().includes(text);
-  return typeof value === 'object' && value !== null && Object.values(value).some((part) => holds(part, text));
 }

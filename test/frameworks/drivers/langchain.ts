@@ -7,7 +7,7 @@ import { createAgent, humanInTheLoopMiddleware, tool } from 'langchain';
 import { replyToMessages, USAGE } from '../planned-model.ts';
 import { eachTool } from './tools.ts';
 
-/** Over HTTP, every run waits in the model's one queue. */
+/** Over HTTP, the runs of a graph that binds its tools once all wait in the model's one queue. */
 export function modelFor(url) {
   if (url)
     return new ChatOpenAI({ model: 'gpt-4o', apiKey: 'none', maxConcurrency: 1, configuration: { baseURL: url } });

@@ -156,7 +156,7 @@ test('a batch counts each of its calls once', async () => {
 test("eight runs in one model's queue each get their own script", async () => {
   const queued = new ChatOpenAI({ model: 'gpt-4o', apiKey: 'none', maxConcurrency: 1 });
   const agent = harness(async () => (await queued.invoke('go')).text);
-  const texts = [...'abcdefgh'];
+  const texts = 'abcdefgh'.split('');
   const runs = await Promise.all(texts.map((text) => agent.run('go', { script: [{ text }] })));
   expect(runs.map(({ output, modelCalls }) => [output, modelCalls.length])).toEqual(texts.map((text) => [text, 1]));
 });

@@ -1,5 +1,9 @@
 import type {} from 'expect';
+import { untapHttp } from '../src/capture/http/tap.ts';
+import { readChannel } from '../src/report/worker/channel.ts';
+import { recordJest } from '../src/report/worker/jest.ts';
 import { UsageError } from '../src/trace/errors.ts';
+import { guardJest } from './forgotten-await.ts';
 import { matchers, type TraceMatchers, traceSerializer } from './index.ts';
 
 declare module 'expect' {
@@ -17,7 +21,7 @@ interface JestExpect {
   addSnapshotSerializer(serializer: object): void;
 }
 
-const { expect } = globalThis as { expect?: JestExpect };
+const { expect, afterAll } = globalThis as unknown as { expect?: JestExpect; afterAll: (hook: () => void) => void };
 if (!expect) {
   throw new UsageError(
     'tracespec/jest needs the global `expect`: list it in setupFilesAfterEnv, not setupFiles. ' +
@@ -26,3 +30,8 @@ if (!expect) {
 }
 expect.extend(matchers);
 expect.addSnapshotSerializer(traceSerializer);
+guardJest();
+afterAll(untapHttp);
+
+const channel = readChannel();
+if (channel) recordJest(channel);

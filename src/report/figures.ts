@@ -1,6 +1,6 @@
 import { sumOfAll, sumOfKnown } from '../collector/metrics.ts';
 import type { Trace } from '../trace/trace.ts';
-import type { Figures, RunResult, Sum } from './results.ts';
+import type { Figures, RunResult, Sum, Tally } from './results.ts';
 
 export const tokensOf = ({ metrics }: Trace): number | null => sumOfAll([metrics.inputTokens, metrics.outputTokens]);
 
@@ -24,4 +24,19 @@ export function figuresOf(runs: readonly RunResult[]): Figures {
     tokens: sumOf(runs.map((run) => tokensOf(run.trace))),
     durationMs: sumOf(runs.map((run) => run.trace.metrics.durationMs)),
   };
+}
+
+export function addToTally(tally: Tally | undefined, trace: Trace): Tally {
+  return {
+    runs: (tally?.runs ?? 0) + 1,
+    costUsd: addSums([tally?.costUsd ?? sumOf([]), sumOf([trace.metrics.costUsd])]),
+    rules: addTriggers([...(tally?.rules ?? []), ...trace.rules]),
+  };
+}
+
+/** One entry for each rule. */
+export function addTriggers(outcomes: Tally['rules']): Tally['rules'] {
+  const totals = new Map<string, number>();
+  for (const { rule, triggered } of outcomes) totals.set(rule, (totals.get(rule) ?? 0) + triggered);
+  return Array.from(totals, ([rule, triggered]) => ({ rule, triggered }));
 }

@@ -34,7 +34,7 @@ export interface TestResult {
   readonly runs: readonly RunResult[];
   /** The runs of property searches, which are counted but not kept. */
   readonly search?: Tally;
-  /** The runs of judges, whose cost is not the agent's. */
+  /** The runs of judges and simulated users, whose cost is not the agent's. */
   readonly judge?: Tally;
 }
 

@@ -1,1 +1,80 @@
-export {};
+import type { Reporter, TestModule, Vitest } from 'vitest/node';
+import type { FileOutcome } from './collect.ts';
+import type { ReporterOptions } from './options.ts';
+import { shardProblems } from './results-file.ts';
+import { INTERRUPTED, Suite } from './suite.ts';
+import { type FileRecord, META_KEY } from './worker/channel.ts';
+
+export type { ReporterOptions } from './options.ts';
+export type { Results, RunResult, TestResult } from './results.ts';
+
+const UNCAPPED =
+  'The shards ran without `maxCostUsd`, because `--reporter=blob` replaced this reporter. ' +
+  'Add `--reporter=tracespec/vitest/reporter` to their command.';
+
+/** Reports every agent run of a Vitest suite, and fails the build on a regression. */
+export default class TracespecReporter implements Reporter {
+  private readonly options: ReporterOptions;
+  private vitest!: Vitest;
+  private suite!: Suite;
+
+  constructor(options: ReporterOptions = {}) {
+    this.options = options;
+  }
+
+  onInit(vitest: Vitest): void {
+    this.vitest = vitest;
+    this.suite = new Suite(this.options, vitest.config.root, vitest.config.shard ?? null);
+  }
+
+  onTestRunStart(): void {
+    this.suite.resetSpend();
+  }
+
+  async onTestRunEnd(modules: readonly TestModule[], _errors: unknown, reason: string): Promise<void> {
+    const { config, logger } = this.vitest;
+    const files = modules.map(outcomeOf);
+    if (config.watch && !files.some((file) => file.record?.tests.length)) return;
+
+    const problems = config.mergeReports ? await this.mergeProblems(files) : [];
+    if (reason === 'interrupted') problems.push(INTERRUPTED);
+    const { text, failed } = this.suite.finish(files, problems);
+    logger.log(text);
+    if (failed && !config.watch) process.exitCode = 1;
+  }
+
+  private async mergeProblems(files: readonly FileOutcome[]): Promise<string[]> {
+    const records = files.flatMap((file) => file.record ?? []);
+    if (records.length === 0) {
+      return ['The blobs hold no runs. Run each shard with `--reporter=blob --reporter=tracespec/vitest/reporter`.'];
+    }
+    const { maxCostUsd = Infinity } = this.options;
+    const problems = maxCostUsd < Infinity && records.some((record) => !record.isCapped) ? [UNCAPPED] : [];
+    const missing = shardProblems(records.flatMap((record) => record.shard ?? []));
+    if (missing.length === 0) return problems;
+    // A shard whose files were all skipped leaves no record, yet nothing is missing.
+    const merged = new Set(files.map((file) => file.path));
+    const expected = await this.vitest.globTestSpecifications();
+    return expected.every(({ moduleId }) => merged.has(moduleId)) ? problems : [...problems, ...missing];
+  }
+}
+
+function outcomeOf(module: TestModule): FileOutcome {
+  const record: unknown = Reflect.get(module.meta(), META_KEY);
+  const messages = (errors: readonly { message: string }[] = []): string[] => errors.map((error) => error.message);
+  return {
+    path: module.moduleId,
+    project: module.project.name,
+    record: typeof record === 'string' ? (JSON.parse(record) as FileRecord) : undefined,
+    errors: [module, ...module.children.allSuites()].flatMap((suite) => messages(suite.errors())),
+    tests: Array.from(module.children.allTests(), (test) => {
+      const { state, errors } = test.result();
+      return {
+        key: test.id,
+        titles: [test.fullName],
+        status: state === 'pending' ? 'skipped' : state,
+        errors: messages(errors),
+      };
+    }),
+  };
+}

@@ -1,0 +1,112 @@
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import { evaluateRules } from '../check/rules/evaluate.ts';
+import type { Rule } from '../check/rules/rule.ts';
+import { ImportError, readJsonFile } from '../import/json-file.ts';
+import { type ImportOptions, loadTraces } from '../import/load.ts';
+import { applyGate, fails, type Judged } from '../report/gate/gate.ts';
+import { testsOfTraces } from '../report/imported.ts';
+import { DEFAULT_FOLDER } from '../report/options.ts';
+import { pagePaths, resultsPath, writePages, writeResults } from '../report/publish.ts';
+import { makeResults, mergeResults, readResults } from '../report/results-file.ts';
+import { type Results, RESULTS_FORMAT } from '../report/results.ts';
+import { renderTerminal } from '../report/terminal.ts';
+import { UsageError } from '../trace/errors.ts';
+import { scrub } from '../trace/secrets.ts';
+import { fromStored } from '../trace/stored.ts';
+import type { Trace } from '../trace/trace.ts';
+import { isRecord } from '../trace/values.ts';
+import { addGateFlags, type GateFlags, gateSettings } from './diff.ts';
+import { BROKEN, complain, print } from './output.ts';
+import { loadRules } from './rules-module.ts';
+
+interface Flags extends GateFlags {
+  out: string;
+  rules?: string;
+}
+
+interface Inputs {
+  parts: { path: string; results: Results }[];
+  imports: { path: string; traces: Trace[] }[];
+}
+
+export function register(program: Command): void {
+  const command = program
+    .command('report')
+    .description('write the HTML and Markdown reports; merge the results of shards')
+    .argument('<files...>', "a reporter's results files, or traces in any format")
+    .option('--out <folder>', 'where the reports go', DEFAULT_FOLDER)
+    .option('--rules <module>', 'a module that exports rules, whose violations are marked');
+  addGateFlags(command)
+    .option('--no-baseline', 'compare with no baseline')
+    .addHelpText('after', '\nExit code: 1 if the results files fail the build, 2 if a file could not be read, else 0.')
+    .action(report);
+}
+
+async function report(files: string[], flags: Flags): Promise<void> {
+  const settings = gateSettings(flags);
+  const isInput = (path: string): boolean => files.some((file) => resolve(file) === resolve(path));
+  const endangered = pagePaths(flags.out).find(isInput);
+  if (endangered) throw new UsageError(`${endangered} would be overwritten. Choose another folder with --out.`);
+
+  const { rules, options } = flags.rules === undefined ? { rules: [], options: {} } : await loadRules(flags.rules);
+  const { parts, imports } = await readInputs(files, options);
+  const merged = mergeResults(parts);
+  const isMerge = parts.length > 1 || parts.some(({ results }) => results.shard);
+  const written = isMerge && !isInput(resultsPath(flags.out, merged)) ? writeResults(flags.out, merged) : [];
+
+  const gated: Judged = parts.length > 0 ? applyGate(merged, settings) : { results: merged };
+  if (parts.length > 0 && fails(gated)) process.exitCode = BROKEN;
+
+  const stored = merged.tests.flatMap((test) => test.runs.map((run) => run.trace));
+  const mark = marker(
+    rules,
+    stored,
+    imports.flatMap(({ traces }) => traces),
+  );
+  // Results are scrubbed when they are made, but this process may know of other credentials.
+  const tests = merged.tests
+    .map((test) => ({ ...test, runs: test.runs.map((run) => ({ ...run, trace: mark(run.trace) })) }))
+    .map((test) => scrub(test) as typeof test);
+  const imported = imports.flatMap(({ path, traces }) => testsOfTraces(path, traces.map(mark)));
+  const judged = { ...gated, results: makeResults([...tests, ...imported], gated.results.problems, null) };
+  await print(renderTerminal(judged, [...writePages(flags.out, judged), ...written]));
+}
+
+async function readInputs(files: string[], options: ImportOptions): Promise<Inputs> {
+  const inputs: Inputs = { parts: [], imports: [] };
+  for (const path of new Set(files)) {
+    const value = tryReading(path);
+    if (isRecord(value) && value.format === RESULTS_FORMAT) {
+      inputs.parts.push({ path, results: readResults(path, value) });
+      continue;
+    }
+    const cuts: Error[] = [];
+    const traces = await loadTraces(path, { ...options, onCutLine: (cut) => cuts.push(cut) });
+    if (traces.length === 0) throw cuts[0] ?? new ImportError(path, 'it holds no runs');
+    for (const cut of cuts) complain(`${cut.message} That line was left out.`);
+    inputs.imports.push({ path, traces });
+  }
+  return inputs;
+}
+
+/** What is not one JSON value may be JSONL, and the importer names the fault if it is neither. */
+function tryReading(path: string): unknown {
+  try {
+    return readJsonFile(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Adds what the rules find to a trace. All are checked together, since a tool that one run lacks is no misspelling. */
+function marker(rules: readonly Rule[], stored: Trace[], loaded: Trace[]): (trace: Trace) => Trace {
+  if (rules.length === 0) return (trace) => trace;
+  const outcomes = evaluateRules([...stored.map(fromStored), ...loaded], rules);
+  const found = new Map([...stored, ...loaded].map((trace, place) => [trace, outcomes[place]!]));
+  const names = new Set(rules.map((rule) => rule.description));
+  return (trace) => ({
+    ...trace,
+    rules: [...trace.rules.filter(({ rule }) => !names.has(rule)), ...found.get(trace)!],
+  });
+}

@@ -1,0 +1,76 @@
+import { relative, sep } from 'node:path';
+import { stripVTControlCharacters } from 'node:util';
+import { clip } from '../trace/preview.ts';
+import { scrubText } from '../trace/secrets.ts';
+import type { RunResult, TestResult } from './results.ts';
+import { byText, withUniqueNames } from './test-names.ts';
+import type { FileRecord, TestRecord } from './worker/channel.ts';
+
+/** Stands for a file's `beforeAll` and `afterAll` hooks, and for its loading. */
+const OUTSIDE = '(outside any test)';
+const MAX_FAILURE_LENGTH = 20_000;
+
+/** A test file as its runner saw it, with what its worker recorded. */
+export interface FileOutcome {
+  path: string;
+  project: string | undefined;
+  tests: TestOutcome[];
+  /** Those of the file and its suites, as opposed to its tests'. */
+  errors: string[];
+  record: FileRecord | undefined;
+}
+
+export interface TestOutcome {
+  key: string | null;
+  titles: string[];
+  status: TestResult['status'];
+  errors: string[];
+}
+
+/** Joins what the runner and the workers know. */
+export function collectTests(files: readonly FileOutcome[], root: string): TestResult[] {
+  const byProject = files.toSorted((a, b) => byText(a.project ?? '', b.project ?? ''));
+  return withUniqueNames(byProject.flatMap((file) => testsOf(file, relative(root, file.path).replaceAll(sep, '/'))));
+}
+
+function testsOf({ project, tests, errors, record }: FileOutcome, file: string): TestResult[] {
+  const records = new Map(record?.tests.map((test) => [test.key, test]));
+  const outside: TestOutcome = {
+    key: null,
+    titles: [OUTSIDE],
+    status: errors.length > 0 ? 'failed' : 'passed',
+    errors,
+  };
+  const all = errors.length > 0 || records.has(null) ? [...tests, outside] : tests;
+
+  return all.map(({ key, titles, status, errors: thrown }) => {
+    const found = records.get(key);
+    const failure = status === 'failed' ? (found?.failure ?? thrown.join('\n\n')) : null;
+    return {
+      file,
+      name: scrubText(`${project ? `[${project}] ` : ''}${titles.join(' > ')}`),
+      status,
+      failure: failure && clip(scrubText(stripVTControlCharacters(failure)), MAX_FAILURE_LENGTH),
+      runs: found ? withVerdicts(found, status) : [],
+      ...(found?.search && { search: found.search }),
+      ...(found?.judge && { judge: found.judge }),
+    };
+  });
+}
+
+/** A run that no check judged by itself takes the outcome of the try that made it. */
+function withVerdicts({ key, runs, earlierTries }: TestRecord, status: TestResult['status']): RunResult[] {
+  const hasChecks = runs.some((run) => run.judgedBy === 'run');
+  return runs.map((run): RunResult => {
+    if (run.judgedBy === 'run') return run;
+    const { trace, attempt } = run;
+    const tryPassed = earlierTries[attempt - 1] ?? status === 'passed';
+    if (trace.metadata.trial === undefined) {
+      return key === null || status === 'skipped' ? run : { ...run, verdict: tryPassed ? 'passed' : 'failed' };
+    }
+    // A trial stands alone. One that a check left out could not be judged, as in an outage.
+    const trial = { ...run, judgedBy: 'run' } as const;
+    if (hasChecks || trace.error?.name === 'CannotTellError') return trial;
+    return { ...trial, verdict: trace.status === 'completed' ? (tryPassed ? 'passed' : null) : 'failed' };
+  });
+}

@@ -1,0 +1,22 @@
+import { wrongShape } from '../formats/fields.ts';
+import { ImportError } from '../import/json-file.ts';
+import type { Check } from '../import/shape.ts';
+import { isRecord } from '../trace/values.ts';
+
+interface Format {
+  format: string;
+  version: number;
+  noun: string;
+  check: Check;
+}
+
+/** Throws an `ImportError` unless a file's value has this format. */
+export function requireFormat(value: unknown, path: string, { format, version, noun, check }: Format): void {
+  if (!isRecord(value) || value.format !== format) throw new ImportError(path, `this is not a tracespec ${noun}`);
+  if (typeof value.version === 'number' && value.version > version) {
+    const versions = `version ${value.version}, and this tracespec reads up to version ${version}`;
+    throw new ImportError(path, `this ${noun} is stored in ${versions}. Upgrade tracespec`);
+  }
+  const fault = check(value);
+  if (fault) throw new ImportError(path, wrongShape(`\`${fault.path.slice(1)}\``, fault.expected, fault.value).message);
+}

@@ -1,0 +1,75 @@
+import { ImportError, readJsonFile } from '../../import/json-file.ts';
+import { count, is, list, object, oneOf, orNull, text } from '../../import/shape.ts';
+import { requireFormat } from '../file-format.ts';
+import type { Profile, Results } from '../results.ts';
+import { byFile, byText, idOf, labelOf, type Named } from '../test-names.ts';
+import { profileOf } from './profile.ts';
+
+const FORMAT = 'tracespec-baseline';
+const VERSION = 1;
+
+/** What each test did when its behaviour was last accepted. */
+export interface Baseline {
+  readonly tests: readonly (Named & Profile)[];
+}
+
+const size = is('a number, 0 or more', (value) => Number.isFinite(value) && (value as number) >= 0);
+const runs = is('a whole number up to 1,000,000', (value) => !count(value) && (value as number) <= 1e6);
+const spread = orNull(object({ measured: runs, mean: size, p90: size }));
+const stage = is('a name or a list of names', (value) => !text(value) || !list(text)(value));
+
+const check = object({
+  version: oneOf(VERSION),
+  tests: list(
+    object({
+      file: text,
+      name: text,
+      kind: oneOf('exact', 'sampled'),
+      runs,
+      passed: runs,
+      failed: runs,
+      costUsd: spread,
+      tokens: spread,
+      steps: spread,
+      paths: list(list(stage)),
+    }),
+  ),
+});
+
+/** Throws an `ImportError` that names the file and its first fault. */
+export function readBaseline(path: string): Baseline {
+  const value = readJsonFile(path);
+  requireFormat(value, path, { format: FORMAT, version: VERSION, noun: 'baseline', check });
+  const baseline = value as Baseline;
+  const seen = new Set<string>();
+  for (const test of baseline.tests) {
+    if (seen.has(idOf(test))) throw new ImportError(path, `the test ${labelOf(test)} is in it twice`);
+    seen.add(idOf(test));
+  }
+  return baseline;
+}
+
+/** One line a test, so that a change is easy to review and to merge. */
+export function printBaseline({ tests }: Baseline): string {
+  const lines = tests.map((test) => `    ${JSON.stringify(test)}`);
+  return `{\n  "format": "${FORMAT}",\n  "version": ${VERSION},\n  "tests": [\n${lines.join(',\n')}\n  ]\n}\n`;
+}
+
+/** Accepts what the passing tests did. A test that failed, was skipped or was filtered out keeps its entry. */
+export function updatedBaseline(old: Baseline, results: Results, fileExists: (file: string) => boolean): Baseline {
+  const present = new Map(results.tests.map((test) => [idOf(test), test]));
+  const files = new Set(results.tests.map((test) => test.file));
+  // A file that failed to load lists none of its tests, and they are not thereby deleted.
+  const doubtful = new Set(results.tests.flatMap((test) => (test.status === 'failed' ? test.file : [])));
+
+  const kept = old.tests.filter((entry) => {
+    const test = present.get(idOf(entry));
+    if (test) return test.status !== 'passed';
+    return files.has(entry.file) ? doubtful.has(entry.file) : fileExists(entry.file);
+  });
+  const accepted = results.tests.flatMap(({ file, name, status, runs: made }) => {
+    const profile = status === 'passed' && profileOf(made);
+    return profile ? { file, name, ...profile } : [];
+  });
+  return { tests: [...kept, ...accepted].sort((a, b) => byFile(a, b) || byText(a.name, b.name)) };
+}

@@ -1,0 +1,148 @@
+import { describeNovelty, findNovelties, type ToolPath } from '../../check/novelty.ts';
+import { firstFew } from '../../check/verdict.ts';
+import { clip, count, dollars } from '../../trace/preview.ts';
+import type { Comparison, Profile, Results, TestComparison, TestResult } from '../results.ts';
+import { idOf } from '../test-names.ts';
+import type { Baseline } from './baseline.ts';
+import { countedRuns, type Measure, MEASURES, profileOf, rankOfP90, valuesOf } from './profile.ts';
+import { isTestable, realDrops, type Suspicion } from './significance.ts';
+
+export interface GateOptions {
+  /** By what share each may grow. Defaults to 0.05 for cost and tokens, and to 0 for steps. */
+  tolerance?: { costUsd?: number | undefined; tokens?: number | undefined; steps?: number | undefined } | undefined;
+  /** The chance of a false alarm in one build, over all live tests together. Defaults to 0.05. */
+  alpha?: number | undefined;
+}
+
+const TOLERANCES = { costUsd: 0.05, tokens: 0.05, steps: 0 };
+const LABELS = { costUsd: 'Cost', tokens: 'Tokens', steps: 'Steps' };
+/** Pass rates get most of `alpha`, since a run says much less about them than about its cost. */
+const PASS_RATE_SHARE = 0.8;
+/** Keeps a rise of exactly the tolerance within it, whatever the rounding. */
+const ROUNDING = 1 + 1e-9;
+
+type Row = TestComparison & { regressions: string[]; notes: string[] };
+type Pair = Row & { baseline: Profile; current: Profile };
+type Charge = Suspicion & { row: Row; words: string };
+type Growth = (measure: Measure) => number;
+
+/** Puts each test beside its baseline: exactly where both are scripted or replayed, and else by significance. */
+export function compare(results: Results, baseline: Baseline, options: GateOptions = {}): Comparison {
+  const { alpha = 0.05, tolerance } = options;
+  const growth: Growth = (measure) => (1 + (tolerance?.[measure] ?? TOLERANCES[measure])) * ROUNDING;
+  const unmatched = new Map(
+    baseline.tests.map(({ file, name, ...profile }) => [idOf({ file, name }), { file, name, profile }]),
+  );
+  const rows: Row[] = [];
+  const rates: Charge[] = [];
+  const amounts: Charge[] = [];
+
+  for (const test of results.tests) {
+    const { file, name } = test;
+    const [before = null, current] = [unmatched.get(idOf(test))?.profile, profileOf(test.runs)];
+    unmatched.delete(idOf(test));
+    if (!before && !current) continue;
+    const row: Row = { file, name, baseline: before, current, regressions: [], notes: [] };
+    rows.push(row);
+    if (!before) continue;
+    if (!current) {
+      if (test.status === 'passed') row.regressions.push(`It passed without a run; the baseline has ${before.runs}.`);
+      continue;
+    }
+    const pair = row as Pair;
+    findUnmeasured(pair);
+    if (before.kind === 'exact' && current.kind === 'exact') {
+      compareExactly(pair, growth);
+    } else {
+      const rate = rateCharge(pair);
+      rates.push(rate);
+      amounts.push(...MEASURES.flatMap((measure) => amountCharge(pair, test, measure, growth) ?? []));
+      row.notes.push(...novelties(pair));
+      if (!isTestable(rate, alpha * PASS_RATE_SHARE)) row.notes.push(TOO_FEW);
+    }
+  }
+
+  const real = [...realDrops(rates, alpha * PASS_RATE_SHARE), ...realDrops(amounts, alpha * (1 - PASS_RATE_SHARE))];
+  for (const { row, words, p } of real) row.regressions.push(`${words} (p = ${p.toPrecision(2)}).`);
+  for (const { file, name, profile } of unmatched.values()) {
+    rows.push({ file, name, baseline: profile, current: null, regressions: [], notes: [] });
+  }
+  return { tests: rows };
+}
+
+export const TOO_FEW = 'Too few live trials to test the pass rate.';
+
+function findUnmeasured({ baseline, current, regressions }: Pair): void {
+  for (const measure of MEASURES) {
+    const [before, now] = [baseline[measure], current[measure]];
+    // A live run can lose its usage to an outage, so there it takes all of them.
+    const isLost =
+      !now || (current.kind === 'exact' && before?.measured === baseline.runs && now.measured < current.runs);
+    if (before && isLost) regressions.push(`${LABELS[measure]} can no longer be measured.`);
+  }
+}
+
+function compareExactly(pair: Pair, growth: Growth): void {
+  const { baseline, current, regressions, notes } = pair;
+  const { before, after, words } = rateCharge(pair);
+  if (after.passed * before.runs < before.passed * after.runs) regressions.push(`${words}.`);
+
+  for (const measure of MEASURES) {
+    const [was, now] = [baseline[measure]?.mean, current[measure]?.mean];
+    if (was === undefined || now === undefined) continue;
+    if (now > was * growth(measure)) regressions.push(`${change(measure, was, now)}.`);
+    else if (now * growth(measure) < was) notes.push(`${change(measure, was, now)}.`);
+  }
+
+  const [added, gone] = [without(current.paths, baseline.paths), without(baseline.paths, current.paths)];
+  if (added.length + gone.length === 0) return;
+  regressions.push(describePaths(gone[0], added[0]), ...novelties(pair));
+}
+
+function rateCharge(row: Pair): Charge {
+  const tally = ({ passed, failed }: Profile): Suspicion['before'] => ({ passed, runs: passed + failed });
+  const [before, after] = [tally(row.baseline), tally(row.current)];
+  const words = `The pass rate fell from ${before.passed} of ${before.runs} to ${after.passed} of ${after.runs}`;
+  return { row, before, after, words };
+}
+
+/** Counts the runs that stay under the baseline's 90th percentile. This assumes nothing about the distribution. */
+function amountCharge(row: Pair, test: TestResult, measure: Measure, growth: Growth): Charge | undefined {
+  const [was, now] = [row.baseline[measure], row.current[measure]];
+  if (!was || !now) return undefined;
+  const over = valuesOf(countedRuns(test.runs), measure).filter((value) => value > was.p90 * growth(measure)).length;
+  const evidence = `${over} of ${count(now.measured, 'run')} went past the baseline's 90th percentile`;
+  return {
+    row,
+    before: { passed: rankOfP90(was.measured), runs: was.measured },
+    after: { passed: now.measured - over, runs: now.measured },
+    words: `${change(measure, was.mean, now.mean)}: ${evidence}`,
+  };
+}
+
+function change(measure: Measure, was: number, now: number): string {
+  const show = (value: number): string => (measure === 'costUsd' ? dollars(value) : value.toLocaleString('en-US'));
+  const share = was > 0 ? ` (${now > was ? '+' : ''}${Number((100 * (now / was - 1)).toFixed(1))}%)` : '';
+  return `${LABELS[measure]} per run ${now > was ? 'rose' : 'fell'} from ${show(was)} to ${show(now)}${share}`;
+}
+
+function novelties({ baseline, current }: Pair): string[] {
+  return firstFew(findNovelties(current.paths, baseline.paths), (novelty) => `A ${describeNovelty(novelty)}.`, 10);
+}
+
+function without(paths: readonly ToolPath[], others: readonly ToolPath[]): ToolPath[] {
+  const known = new Set(others.map((path) => JSON.stringify(path)));
+  return paths.filter((path) => !known.has(JSON.stringify(path)));
+}
+
+function describePaths(gone: ToolPath | undefined, added: ToolPath | undefined): string {
+  if (!gone || !added) return `A tool path is ${added ? 'new' : 'gone'}: ${showPath((added ?? gone)!, 0)}.`;
+  const parting = gone.findIndex((stage, place) => JSON.stringify(stage) !== JSON.stringify(added[place]));
+  const start = Math.max(0, (parting < 0 ? gone.length : parting) - 3);
+  return `The tool path changed from ${showPath(gone, start)} to ${showPath(added, start)}.`;
+}
+
+function showPath(path: ToolPath, start: number): string {
+  const stages = path.slice(start).map((stage) => [stage].flat().join(' + '));
+  return `[${clip([...(start > 0 ? ['…'] : []), ...stages].join(', '), 160)}]`;
+}

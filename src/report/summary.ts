@@ -1,0 +1,116 @@
+import { firstFew } from '../check/verdict.ts';
+import { sumOfKnown } from '../collector/metrics.ts';
+import { count, dollars, duration, whole } from '../trace/preview.ts';
+import { addSums, addTriggers, figuresOf } from './figures.ts';
+import { TOO_FEW } from './gate/compare.ts';
+import type { Judged } from './gate/gate.ts';
+import type { Comparison, Figures, RunResult, Sum, Tally, TestResult } from './results.ts';
+import { byText, labelOf } from './test-names.ts';
+
+/** The suite's figures in words, for the terminal and for Markdown to lay out. */
+export function summaryRows({ results, comparison }: Judged): [label: string, text: string][] {
+  const { tests } = results;
+  const runs = tests.flatMap((test) => test.runs);
+  const searches = tests.flatMap((test) => test.search ?? []);
+  const judges = tests.flatMap((test) => test.judge ?? []);
+  const figures = figuresOf(runs);
+  const tested = tests.filter((test) => test.runs.length > 0).length;
+  const rows: [string, string | false][] = [
+    ['Runs', `${whole(runs.length)} in ${count(tested, 'test')}${sources(runs)}`],
+    ['Passed', figures.passed + figures.failed > 0 && passRate(figures)],
+    ['Cost', runs.length > 0 && showSum(figures.costUsd, dollars) + liveCost(runs)],
+    ['Tokens', runs.length > 0 && showSum(figures.tokens, whole)],
+    ['Time', runs.length > 0 && showSum(figures.durationMs, duration)],
+    ['Searches', searches.length > 0 && showTallies(searches)],
+    ['Judges, simulated users', judges.length > 0 && showTallies(judges)],
+    ['Tool errors', toolErrors(runs)],
+    ['Rules never exercised', idleRules(runs, searches)],
+    ['Baseline', comparison !== undefined && describeComparison(comparison)],
+  ];
+  return rows.filter((row): row is [string, string] => Boolean(row[1]));
+}
+
+export function passRate({ passed, failed, runs }: Figures): string {
+  const judged = passed + failed;
+  if (judged === 0) return 'not judged';
+  // Rounded down, so that a failure never shows as 100%.
+  const rate = `${whole(passed)} of ${whole(judged)} (${Math.floor((100 * passed) / judged)}%)`;
+  return judged < runs ? `${rate}, ${whole(runs - judged)} not judged` : rate;
+}
+
+export function showSum({ total, unmeasured }: Sum, show: (value: number) => string): string {
+  if (total === null) return 'not measured';
+  return unmeasured > 0 ? `${show(total)} and ${count(unmeasured, 'run')} not measured` : show(total);
+}
+
+/** The tests in which a run failed, the lowest pass rate first. */
+export function unsteadyTests(tests: readonly TestResult[]): string[] {
+  return tests
+    .map((test) => ({ test, figures: figuresOf(test.runs) }))
+    .filter(({ figures }) => figures.failed > 0)
+    .sort((a, b) => a.figures.passed / a.figures.runs - b.figures.passed / b.figures.runs)
+    .map(({ test, figures }) => `${passRate(figures)}  ${labelOf(test)}`);
+}
+
+/** Each test that has regressions, or notes, followed by them. */
+export function findings(comparison: Comparison | undefined, kind: 'regressions' | 'notes'): string[][] {
+  return (comparison?.tests ?? []).flatMap((test) => {
+    const lines = test[kind].filter((line) => line !== TOO_FEW);
+    return lines.length > 0 ? [[labelOf(test), ...lines]] : [];
+  });
+}
+
+function sources(runs: readonly RunResult[]): string {
+  const parts = (['live', 'replayed', 'scripted', 'imported'] as const).flatMap((source) => {
+    const amount = runs.filter(({ trace }) => trace.source === source).length;
+    return amount > 0 ? `${whole(amount)} ${source}` : [];
+  });
+  return parts.length > 0 ? ` (${parts.join(', ')})` : '';
+}
+
+function liveCost(runs: readonly RunResult[]): string {
+  const live = runs.filter(({ trace }) => trace.source === 'live');
+  const spent = sumOfKnown(live.map(({ trace }) => trace.metrics.costUsd));
+  return spent === null || live.length === runs.length ? '' : ` (${dollars(spent)} live)`;
+}
+
+function showTallies(tallies: readonly Tally[]): string {
+  const runs = tallies.reduce((sum, tally) => sum + tally.runs, 0);
+  return `${count(runs, 'run')}, cost ${showSum(addSums(tallies.map((tally) => tally.costUsd)), dollars)}`;
+}
+
+function toolErrors(runs: readonly RunResult[]): string {
+  const tools = new Map<string, { name: string; calls: number; errors: number }>();
+  for (const { trace } of runs) {
+    for (const { name, status } of trace.toolCalls) {
+      let tool = tools.get(name);
+      if (!tool) tools.set(name, (tool = { name, calls: 0, errors: 0 }));
+      tool.calls++;
+      if (status === 'error' || status === 'invalid') tool.errors++;
+    }
+  }
+  const worst = [...tools.values()].filter((tool) => tool.errors > 0);
+  worst.sort((a, b) => b.errors - a.errors || byText(a.name, b.name));
+  return firstFew(worst, ({ name, errors, calls }) => `${name} ${whole(errors)} of ${whole(calls)}`).join(', ');
+}
+
+function idleRules(runs: readonly RunResult[], searches: readonly Tally[]): string {
+  const rules = addTriggers([...runs.flatMap(({ trace }) => trace.rules), ...searches.flatMap((tally) => tally.rules)]);
+  return firstFew(
+    rules.filter(({ triggered }) => triggered === 0),
+    ({ rule }) => rule,
+  ).join('; ');
+}
+
+function describeComparison({ tests }: Comparison): string {
+  const amounts: [number, string][] = [
+    [tests.filter((test) => !test.baseline).length, 'new'],
+    [tests.filter((test) => !test.current).length, 'without runs this time'],
+    [tests.filter((test) => test.notes.includes(TOO_FEW)).length, 'with too few live trials to test'],
+  ];
+  return [
+    `${count(tests.filter((test) => test.baseline && test.current).length, 'test')} compared`,
+    `${whole(tests.filter((test) => test.regressions.length > 0).length)} regressed`,
+    ...amounts.flatMap(([amount, words]) => (amount > 0 ? `${whole(amount)} ${words}` : [])),
+  ].join(', ');
+}

@@ -1,0 +1,29 @@
+export interface Named {
+  readonly file: string;
+  readonly name: string;
+}
+
+export const idOf = ({ file, name }: Named): string => JSON.stringify([file, name]);
+
+export const labelOf = ({ file, name }: Named): string => `${file} > ${name}`;
+
+/** By code unit, so that the order is the same in every locale. */
+export const byText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
+
+export const byFile = (a: Named, b: Named): number => byText(a.file, b.file);
+
+/** Gives a repeated name a number, so that each test has a baseline of its own. */
+export function withUniqueNames<Test extends Named>(tests: readonly Test[]): Test[] {
+  const taken = new Set(tests.map(idOf));
+  const numbers = new Map<string, number>();
+  return tests.map((test) => {
+    let number = numbers.get(idOf(test));
+    numbers.set(idOf(test), number ?? 1);
+    if (number === undefined) return test;
+    let renamed;
+    do renamed = { ...test, name: `${test.name} (${++number})` };
+    while (taken.has(idOf(renamed)));
+    numbers.set(idOf(test), number);
+    return renamed;
+  });
+}

@@ -1,0 +1,65 @@
+import type { RunResult, Shard, Tally } from '../results.ts';
+
+/** A reporter sets this variable, and the runner's workers inherit it. Without it they record nothing. */
+export const CHANNEL_VARIABLE = 'TRACESPEC_REPORTER';
+
+/** What a reporter tells the workers. */
+export interface Channel {
+  shard: Shard | null;
+  /** Where Jest's workers leave their records. */
+  folder?: string | undefined;
+  cap?: Cap | undefined;
+}
+
+export interface Cap {
+  usd: number;
+  /** The file to which every worker adds what it spends. */
+  ledger: string;
+}
+
+/** What a worker tells the reporter about one test file. It holds no credentials. */
+export interface FileRecord {
+  shard: Shard | null;
+  isCapped: boolean;
+  /** Why the cost cap stopped runs, if it did. */
+  stops: string[];
+  tests: TestRecord[];
+}
+
+export interface TestRecord {
+  /** What the reporter knows the test by; `null` stands for all that ran outside a test. */
+  key: string | null;
+  /** Whether each try before the last one passed. */
+  earlierTries: boolean[];
+  /** Scrubbed in the worker, which alone knows the credentials that its requests carried. */
+  failure: string | null;
+  runs: RunResult[];
+  search?: Tally;
+  judge?: Tally;
+}
+
+/** The file that a Jest worker leaves for one test file. */
+export interface JestDrop {
+  path: string;
+  /** Those of its tests. A worker does not know its project, so these tell apart the projects that share a file. */
+  durations: string;
+  record: FileRecord;
+}
+
+/** The key of a Vitest file's `meta` that carries its record as JSON text, through blobs too. */
+export const META_KEY = 'tracespec';
+
+export function readChannel(): Channel | undefined {
+  const text = process.env[CHANNEL_VARIABLE];
+  return text ? (JSON.parse(text) as Channel) : undefined;
+}
+
+/** Jest has no id for a test, so it goes by its titles and by how many tests before it have the same ones. */
+export function titleKeys(): (titles: readonly string[]) => string {
+  const seen = new Map<string, number>();
+  return (titles) => {
+    const text = JSON.stringify(titles);
+    seen.set(text, (seen.get(text) ?? 0) + 1);
+    return `${text}${seen.get(text)}`;
+  };
+}

@@ -1,0 +1,118 @@
+import type { RunHook } from '../../capture/run.ts';
+import { everyRun, everySideRun, type Observer, observers } from '../../harness/hooks.ts';
+import { rememberEnvironment, scrub, scrubText } from '../../trace/secrets.ts';
+import { shared } from '../../trace/shared.ts';
+import type { Trace } from '../../trace/trace.ts';
+import { addToTally } from '../figures.ts';
+import { reportable } from '../reportable.ts';
+import type { RunResult } from '../results.ts';
+import type { Channel, FileRecord, TestRecord } from './channel.ts';
+import { costCap } from './cost-cap.ts';
+
+/** One try of one test. */
+export interface Try<Test> {
+  test: Test;
+  /** Counted from 1. */
+  attempt: number;
+}
+
+/** What the runner knows of a test once it has ended. */
+export interface Ended<Test> {
+  test: Test;
+  key: string;
+  earlierTries: boolean[];
+  errors: string[];
+}
+
+type Kept = { -readonly [Field in keyof RunResult]: RunResult[Field] };
+type Work = Pick<TestRecord, 'runs' | 'search' | 'judge'>;
+
+interface Runner<Test> {
+  currentTry(): Try<Test> | undefined;
+  /** Every test of the file. */
+  endedTests(): Ended<Test>[];
+  /** Replaces whatever was sent before. */
+  send(record: FileRecord): void;
+}
+
+/** Keeps the runs of one test file, each with the test that started it. Returns the function that sends them. */
+export function startRecording<Test>(channel: Channel, runner: Runner<Test>): () => void {
+  const works = new Map<Test | undefined, Work>();
+  const kept = new WeakMap<Trace, { run: Kept; work: Work }>();
+  const stops = new Set<string>();
+  let isSent = false;
+
+  function workOf(test: Test | undefined): Work {
+    let work = works.get(test);
+    if (!work) works.set(test, (work = { runs: [] }));
+    return work;
+  }
+
+  function send(): void {
+    isSent = true;
+    rememberEnvironment();
+    const tests = runner.endedTests().flatMap(({ test, key, earlierTries, errors }): TestRecord[] => {
+      const failure = errors.length > 0 ? scrubText(errors.join('\n\n')) : null;
+      return works.has(test) || failure ? [{ key, earlierTries, failure, ...workOf(test) }] : [];
+    });
+    if (works.has(undefined)) tests.push({ key: null, earlierTries: [], failure: null, ...workOf(undefined) });
+    runner.send({ shard: channel.shard, isCapped: Boolean(channel.cap), stops: [...stops], tests });
+  }
+
+  /** The user's own `afterAll` may come after ours. */
+  const resend = (): void => (isSent ? send() : undefined);
+
+  const keepRun: RunHook = () => {
+    const { test, attempt = 1 } = runner.currentTry() ?? {};
+    return (trace) => {
+      const work = workOf(test);
+      if (trace.metadata.search === undefined) {
+        rememberEnvironment();
+        const run: Kept = { trace: reportable(trace), verdict: null, judgedBy: 'test', attempt };
+        work.runs.push(run);
+        kept.set(trace, { run, work });
+      } else {
+        const rules = scrub(trace.rules) as Trace['rules'];
+        work.search = addToTally(work.search, { ...trace, rules });
+      }
+      resend();
+    };
+  };
+
+  const countSideRun: RunHook = () => {
+    const test = runner.currentTry()?.test;
+    return (trace) => {
+      const work = workOf(test);
+      work.judge = addToTally(work.judge, trace);
+      resend();
+    };
+  };
+
+  const observer: Observer = {
+    onVerdict(trace, passed) {
+      const run = kept.get(trace)?.run;
+      if (!run) return;
+      run.judgedBy = 'run';
+      // A run that is checked twice must pass both times.
+      if (run.verdict !== 'failed') run.verdict = passed ? 'passed' : 'failed';
+      resend();
+    },
+    onJudgeRun() {},
+  };
+
+  const cap = channel.cap ? [costCap(channel.cap, (reason) => stops.add(reason))] : [];
+  // Without isolation one realm runs many test files, and each one's recorder replaces the last.
+  const removers = shared('recorder', (): (() => void)[] => []);
+  for (const remove of removers.splice(0)) remove();
+  removers.push(
+    ...[keepRun, ...cap].map((hook) => add(everyRun(), hook)),
+    ...[countSideRun, ...cap].map((hook) => add(everySideRun(), hook)),
+    add(observers(), observer),
+  );
+  return send;
+}
+
+function add<Member>(set: Set<Member>, member: Member): () => void {
+  set.add(member);
+  return () => set.delete(member);
+}

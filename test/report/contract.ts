@@ -1,0 +1,98 @@
+import { existsSync, rmSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { unpacked } from '../html/unpack.ts';
+import { startProvider } from '../support/provider.ts';
+
+/** Runs `vitest` or `jest` in the project. TRACESPEC_RUNNERS names a node_modules folder with another release. */
+export function runnerOf(project, name: string, fixed: string[] = []) {
+  const modules = process.env.TRACESPEC_RUNNERS;
+  if (!modules) return (args: string[], env = {}) => project.run(name, [...fixed, ...args], env);
+  symlinkSync(join(modules, name), project.path(`node_modules/${name}`));
+  return (args: string[], env = {}) => project.run('node', [join(modules, '.bin', name), ...fixed, ...args], env);
+}
+
+/** Results without what differs from one run to the next. */
+export function steady(text: string) {
+  const { tests, ...rest } = JSON.parse(text);
+  const brief = ({ trace, ...run }) => ({ ...run, input: trace.input, cost: trace.metrics.costUsd });
+  return { ...rest, tests: tests.map((one) => ({ ...one, runs: one.runs.map(brief) })) };
+}
+
+/** What both reporters must do. `run(args, env)` runs the suite. The tests build on each other, to save runs. */
+export function reporterContract(project, run) {
+  const state: { whole?: unknown } = {};
+  const results = () => JSON.parse(project.read('.tracespec/results.json'));
+
+  test('gives every run to the test and the try that made it, and fails in CI without a baseline', async () => {
+    const { code, output } = await run([], { CI: 'true', GITHUB_STEP_SUMMARY: project.path('job.md') });
+    state.whole = steady(project.read('.tracespec/results.json'));
+    const lines = results().tests.map(({ name, status, runs, search, judge }) =>
+      [
+        `${name}: ${status}`,
+        ...runs.map(({ trace, attempt, verdict }) => `${trace.input} #${attempt} ${verdict}`),
+        ...(search ? [`search ${search.runs} $${search.costUsd.total}`] : []),
+        ...(judge ? [`judge ${judge.runs}`] : []),
+      ].join(', '),
+    );
+    expect(lines).toEqual([
+      'together > slow: passed, slow #1 passed, slow #1 passed',
+      'together > quick: passed, quick #1 passed, quick #1 passed',
+      'retried: passed, retried #1 failed, retried #2 passed',
+      'twin: passed, twin #1 passed',
+      'twin (2): passed, twin (2) #1 passed',
+      'skipped: skipped',
+      'no agent: passed',
+      '(outside any test): passed, beforeAll #1 null, afterAll #1 null',
+      'plain: passed, plain #1 passed',
+      'trials: passed, trials #1 passed, trials #1 failed, trials #1 passed, trials #1 passed',
+      'searched: passed, search 1 $0.1',
+      'judged: passed, judged #1 passed, judge 1',
+      'leaks: passed, leaks [redacted] #1 passed',
+    ]);
+    expect(output).toContain('FAILED: There is no baseline at tracespec.baseline.json');
+    expect(code).toBe(1);
+    expect(project.read('job.md')).toContain(project.read('.tracespec/summary.md'));
+
+    expect((await project.run('tracespec', ['diff', '--update'])).code).toBe(0);
+  });
+
+  test('fails on a regression, and still writes every report, without credentials', async () => {
+    const baseline = project.read('tracespec.baseline.json');
+    rmSync(project.path('.tracespec'), { recursive: true });
+    const { code, output } = await run([], { REGRESS: '1' });
+
+    expect(code).toBe(1);
+    expect(output).toContain('The tool path changed from [look] to [look, pay].');
+    expect(output).toContain('A new transition look -> pay.');
+    expect(results().tests.at(-1).failure).toBe('The key [redacted] was refused');
+    const reports = ['results.json', 'summary.md'].map((name) => project.read(`.tracespec/${name}`));
+    for (const text of [...reports, unpacked(project.read('.tracespec/report.html'))]) {
+      expect(text).toContain('was refused');
+      expect(text).not.toContain('hush');
+    }
+    expect(project.read('tracespec.baseline.json')).toBe(baseline);
+  });
+
+  test('fails when no agent ran', async () => {
+    const { code, output } = await run([], { SUITE: 'empty' });
+    expect(output).toContain('FAILED: No agent run was recorded.');
+    expect(code).toBe(1);
+    expect(existsSync(project.path('.tracespec/report.html'))).toBe(true);
+  });
+
+  test('stops live runs in every worker once the suite has spent its cap', async () => {
+    await using provider = await startProvider(() => ({ text: 'Done' }));
+    const OPTIONS = JSON.stringify({ maxCostUsd: 0.5, baseline: false });
+    const { code, output } = await run(['--maxWorkers=2'], { SUITE: 'spend', PROVIDER: provider.url, OPTIONS });
+
+    // Each request costs $0.10, and the other worker may have one under way. A cap for each worker would allow ten.
+    expect(provider.hits).toBeOneOf([5, 6]);
+    expect(output).toContain("FAILED: Live runs were stopped: the suite's cost cap of $0.50 (`maxCostUsd`) is spent.");
+    expect(code).toBe(1);
+    const scripted = results().tests.filter(({ name }) => name === 'scripted');
+    expect(scripted.map(({ status }) => status)).toEqual(['passed', 'passed']);
+  });
+
+  return state;
+}

@@ -1,0 +1,28 @@
+import { rmSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { createConsumer } from '../support/consumer.ts';
+import { reporterContract, runnerOf, steady } from './contract.ts';
+import { VITEST_REPORTER, vitestProject } from './specs.ts';
+
+const project = createConsumer(vitestProject);
+const vitest = runnerOf(project, 'vitest', ['run']);
+const state = reporterContract(project, vitest);
+
+test('merged shards give the results of one run, and a missing shard fails the build', async () => {
+  const shard = (index: number, ...more: string[]) =>
+    vitest([`--shard=${index}/2`, '--reporter=blob', `--outputFile.blob=blobs/${index}.json`, ...more]);
+  // Only Vitest 5 shows a worker its shard, and so can do without our reporter there.
+  const ours = [`--reporter=${VITEST_REPORTER}`];
+  const shards = await Promise.all([shard(1, ...ours), shard(2, ...(process.env.TRACESPEC_RUNNERS ? ours : []))]);
+  expect(shards.map(({ code }) => code)).toEqual([0, 0]);
+
+  const merged = await vitest(['--merge-reports=blobs'], { CI: 'true' });
+  expect(merged.output).toContain('10 tests compared, 0 regressed');
+  expect(merged.code).toBe(0);
+  expect(steady(project.read('.tracespec/results.json'))).toEqual(state.whole);
+
+  rmSync(project.path('blobs/2.json'));
+  const partial = await vitest(['--merge-reports=blobs']);
+  expect(partial.output).toContain('FAILED: Shard 2 of 2 is missing.');
+  expect(partial.code).toBe(1);
+});

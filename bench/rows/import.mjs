@@ -10,7 +10,8 @@ function importTime(name) {
   return Number(execFileSync(process.execPath, ['--input-type=module', '-e', code], { cwd }));
 }
 
-const names = ['tracespec', 'vitest-evals', 'agentevals'];
+// The root entry of vitest-evals loads only inside a test, so its smaller entry of judges stands in.
+const names = ['tracespec', 'vitest-evals/judges', 'agentevals'];
 const rounds = Array.from({ length: 11 }, () => names.map(importTime));
 const { tracespec, ...peers } = Object.fromEntries(
   names.map((name, at) => [name, median(rounds.map((round) => round[at]))]),

@@ -1,49 +1,16 @@
-import assert from 'node:assert/strict';
 import { JestAsymmetricMatchers, JestChaiExpect, JestExtend } from '@vitest/expect';
 import * as chai from 'chai';
-import { expect as jestExpect } from 'expect';
 import { matchers } from 'tracespec/matchers';
-import { compare } from '../measure.mjs';
-import { agentevals, vitestEvals } from '../peers/index.mjs';
-import { label, shuffled, traceOf } from '../traces.mjs';
+import { callsOf, manyTools, matchingRow, oneTool } from '../matching.mjs';
+import { label, shuffled } from '../traces.mjs';
 
 for (const plugin of [JestExtend, JestChaiExpect, JestAsymmetricMatchers]) chai.use(plugin);
 chai.expect.extend(chai.expect, matchers);
-jestExpect.extend(matchers);
-
-const callsOf = (amount, nameOf) =>
-  Array.from({ length: amount }, (_, id) => ({
-    name: nameOf(id),
-    args: { id: `item-${id}`, page: id % 7, full: true },
-  }));
-const manyTools = (id) => `tool_${id % 10}`;
-const oneTool = () => 'fetch';
-
-/** `peers` is how many of the two can finish in reasonable time. Every contestant must give the verdict `passes`. */
-async function row({ work, calls, expected, ordered, passes = true, peers = 2, expect = chai.expect, goal, options }) {
-  const trace = traceOf(calls);
-  function ours() {
-    try {
-      if (ordered) expect(trace).toHaveCalledToolsInOrder(expected);
-      else expect(trace).toHaveCalledTools(expected);
-      return true;
-    } catch (error) {
-      assert.match(error.message, /Timeline/);
-      return false;
-    }
-  }
-  const others = Object.entries({ 'vitest-evals': vitestEvals, agentevals })
-    .slice(0, peers)
-    .map(([name, peer]) => [name, peer(calls, expected, { ordered, ...options })]);
-  for (const check of [ours, ...others.map(([, peer]) => peer)]) assert.equal(await check(), passes, work);
-  await compare({ work, ours, peers: Object.fromEntries(others), goal });
-}
+const row = (given) => matchingRow({ ...given, expect: chai.expect });
 
 for (const amount of [10, 1000, 100_000]) {
   const given = { calls: callsOf(amount, manyTools), expected: callsOf(amount, manyTools), ordered: true };
   await row({ ...given, work: `${label(amount)} calls in order`, goal: amount === 1000 ? { faster: 2 } : undefined });
-  if (amount <= 1000)
-    await row({ ...given, work: `${label(amount)} calls in order, Jest's expect`, expect: jestExpect });
 }
 
 for (const [amount, peers, faster] of [

@@ -2,14 +2,9 @@ import type { ToolSet } from '../capture/tools.ts';
 import { evaluateRules } from '../check/rules/evaluate.ts';
 import { requireFunction } from '../trace/options.ts';
 import type { Trace } from '../trace/trace.ts';
+import type { AgentContext } from './context.ts';
 import { type Conversation, openConversation } from './conversation.ts';
-import {
-  type AgentContext,
-  type HarnessOptions,
-  requireHarnessOptions,
-  type Settings,
-  withOverrides,
-} from './options.ts';
+import { type HarnessOptions, requireHarnessOptions, type Settings, withOverrides } from './options.ts';
 import { ruleFailure, unwrap, withRules } from './outcome.ts';
 import { type AgentFunction, type Outcome, Session } from './session.ts';
 import { runTrials, type TrialOptions } from './trials.ts';

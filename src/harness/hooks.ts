@@ -11,7 +11,6 @@ export const everySideRun = (): Set<RunHook> => shared('side-hooks', () => new S
 /** Learns what is decided about runs after they have ended. */
 export interface Observer {
   onVerdict(trace: Trace, passed: boolean): void;
-  onJudgeRun(trace: Trace): void;
 }
 
 export const observers = (): Set<Observer> => shared('observers', () => new Set<Observer>());
@@ -19,9 +18,4 @@ export const observers = (): Set<Observer> => shared('observers', () => new Set<
 /** Tells the reporters how a trial fared. */
 export function noteVerdict(trace: Trace, passed: boolean): void {
   for (const observer of observers()) observer.onVerdict(trace, passed);
-}
-
-/** Tells the reporters of a judge's own run, whose cost is not the agent's. */
-export function noteJudgeRun(trace: Trace): void {
-  for (const observer of observers()) observer.onJudgeRun(trace);
 }

@@ -9,23 +9,10 @@ import { requireScript, type Script } from '../doubles/script.ts';
 import { requireStubs, type Stubs } from '../doubles/stubs.ts';
 import { requireSinks, type Sink } from '../observe/sink.ts';
 import { UsageError } from '../trace/errors.ts';
-import type { TraceEvent } from '../trace/events.ts';
 import { requireFunction, requireInteger, requireOneOf, requireOptions } from '../trace/options.ts';
 import { preview } from '../trace/preview.ts';
 import { isRecord } from '../trace/values.ts';
 import { type Limits, requireLimits } from './limits.ts';
-
-/** What the agent function gets besides its input. An unedited agent needs none of it. */
-export interface AgentContext<Tools = unknown> {
-  /** The `tools` option, wrapped, in the same shape. */
-  readonly tools: Tools;
-  /** Adds an event to this run's trace. */
-  readonly record: (event: TraceEvent) => void;
-  /** Aborted when the run is stopped. */
-  readonly signal: AbortSignal;
-  /** The earlier turns of a conversation, in the form that most SDKs take. */
-  readonly history: { role: 'user' | 'assistant'; content: string }[];
-}
 
 /** Options of a harness. Each can be overridden for one run; `limits` and `metadata` are merged. */
 export interface HarnessOptions<Tools = ToolSet> extends CollectorOptions {

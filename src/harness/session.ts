@@ -1,42 +1,20 @@
-import { recordInto } from '../capture/record.ts';
 import { Run, type RunHook } from '../capture/run.ts';
-import { definitionsOf, isWrapped, runnableNames, type ToolSet, wrapTools } from '../capture/tools.ts';
 import { openRecording } from '../doubles/recording/index.ts';
 import { scriptDouble } from '../doubles/script.ts';
 import { toolDoubles } from '../doubles/tool-doubles.ts';
 import { sinkHook } from '../observe/sink.ts';
 import { toTraceError } from '../trace/errors.ts';
-import type { ToolDefinition, Trace } from '../trace/trace.ts';
+import type { Trace } from '../trace/trace.ts';
+import { type AgentContext, RunContext, type Toolkit, toolkitOf } from './context.ts';
 import { type Ending, execute } from './execute.ts';
 import { everyRun } from './hooks.ts';
 import { enforceLimits } from './limits.ts';
-import { type AgentContext, RUN_HOOK, type Settings } from './options.ts';
+import { RUN_HOOK, type Settings } from './options.ts';
 
 export type AgentFunction = (input: unknown, context: AgentContext) => unknown;
 
 /** A finished run, and what `run` would reject with. */
 export type Outcome = { trace: Trace; error?: unknown };
-
-interface Toolkit {
-  wrapped: ToolSet;
-  definitions: ToolDefinition[];
-  runnable: Set<string>;
-  /** Those that `traceTools` had wrapped already, so that the agent uses their wrapped form anyway. */
-  traced: Set<string>;
-}
-
-const toolkits = new WeakMap<ToolSet, Toolkit>();
-const NO_TOOLS: ToolSet = {};
-
-function toolkitOf(tools: ToolSet): Toolkit {
-  let toolkit = toolkits.get(tools);
-  if (!toolkit) {
-    const runnable = runnableNames(tools);
-    const traced = new Set([...runnable].filter((name) => isWrapped(tools[name])));
-    toolkits.set(tools, (toolkit = { wrapped: wrapTools(tools), definitions: definitionsOf(tools), runnable, traced }));
-  }
-  return toolkit;
-}
 
 /** One run, or the turns of one conversation: they share a script, stubs, faults and a recording. */
 export class Session {
@@ -50,7 +28,7 @@ export class Session {
   constructor(agent: AgentFunction, settings: Settings) {
     this.agent = agent;
     this.settings = settings;
-    this.toolkit = toolkitOf(settings.tools ?? NO_TOOLS);
+    this.toolkit = toolkitOf(settings.tools);
     this.attachScript = settings.script && scriptDouble(settings.script);
     this.attachToolDoubles = toolDoubles(settings, {
       declared: this.toolkit.definitions.map((tool) => tool.name),
@@ -73,7 +51,7 @@ export class Session {
     const cancelLimits = enforceLimits(run, settings.limits);
     run.emit({ type: 'run-start', input });
     if (typeof input === 'string') run.emit({ type: 'message', role: 'user', text: input });
-    const ending = await execute(run, () => this.agent(input, this.contextOf(run, history)));
+    const ending = await execute(run, () => this.agent(input, new RunContext(run, this.toolkit, history)));
     cancelLimits();
 
     const closed = this.close(run, ending);
@@ -99,21 +77,6 @@ export class Session {
       (this.recording ??= openRecording(settings.recording, { input, trial, setup: [stubs, faults] })).attach(run);
     this.attachToolDoubles(run);
     return run;
-  }
-
-  private contextOf(run: Run, history: AgentContext['history']): AgentContext {
-    const { wrapped, runnable } = this.toolkit;
-    return {
-      history,
-      record: (event) => recordInto(run, event),
-      get signal() {
-        return run.signal;
-      },
-      get tools() {
-        if (runnable.size > 0) run.builder.catalog.watch(runnable);
-        return wrapped;
-      },
-    };
   }
 
   private close(run: Run, ending: Ending): Outcome {

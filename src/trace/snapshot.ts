@@ -1,4 +1,4 @@
-import { kindOf, setOwn, unknown } from './values.ts';
+import { kindOf, unknown } from './values.ts';
 
 export const MAX_DEPTH = 200;
 const MAX_OBJECTS = 1_000_000;
@@ -40,8 +40,9 @@ function copy(value: unknown, walk: Walk): unknown {
 
 function copyObject(value: object, walk: Walk): unknown {
   if (Array.isArray(value)) {
-    const items: unknown[] = [];
-    for (let index = 0; index < value.length; index++) items.push(copy(value[index], walk));
+    const items = [...(value as unknown[])];
+    for (let index = 0; index < items.length; index++)
+      if (!isScalar(items[index])) items[index] = copy(items[index], walk);
     return items;
   }
   const { toJSON } = value as { toJSON?: unknown };
@@ -62,17 +63,28 @@ function copyObject(value: object, walk: Walk): unknown {
 }
 
 function copyFields(value: object, walk: Walk): Record<string, unknown> {
-  const fields: Record<string, unknown> = {};
-  for (const key of Object.keys(value)) {
-    let field;
-    try {
-      field = (value as Record<string, unknown>)[key];
-    } catch {
-      field = unknown('its getter threw');
-    }
-    setOwn(fields, key, copy(field, walk));
-  }
+  const fields = shallowCopy(value);
+  for (const key in fields) if (!isScalar(fields[key])) fields[key] = copy(fields[key], walk);
   return fields;
+}
+
+const isScalar = (value: unknown): boolean =>
+  typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean';
+
+function shallowCopy(value: object): Record<string, unknown> {
+  try {
+    return { ...value };
+  } catch {
+    return Object.fromEntries(Object.keys(value).map((key) => [key, readField(value, key)]));
+  }
+}
+
+function readField(value: object, key: string): unknown {
+  try {
+    return Reflect.get(value, key);
+  } catch {
+    return unknown('its getter threw');
+  }
 }
 
 /** Subclasses often leave `name` as "Error". */

@@ -19,8 +19,11 @@ const PROGRAMS = {
  */
 export function createConsumer(files = {}) {
   mkdirSync(join(root, '.tmp'), { recursive: true });
-  const folder = mkdtempSync(join(root, '.tmp/consumer-'));
-  afterAll(() => rmSync(folder, { recursive: true, force: true }));
+  const outer = mkdtempSync(join(root, '.tmp/consumer-'));
+  afterAll(() => rmSync(outer, { recursive: true, force: true }));
+  // Vitest resolves some names from above its root, where `tracespec` would otherwise mean this repository itself.
+  writeFileSync(join(outer, 'package.json'), '{}');
+  const folder = join(outer, 'project');
 
   const installed = join(folder, 'node_modules/tracespec');
   const tsdown = join(root, 'node_modules/.bin/tsdown');

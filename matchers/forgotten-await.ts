@@ -1,5 +1,7 @@
+import { siteOf } from '../src/check/statistics/causes.ts';
 import { UsageError } from '../src/trace/errors.ts';
 import { shared } from '../src/trace/shared.ts';
+import { isRecord } from '../src/trace/values.ts';
 
 /** An async assertion that a test has begun. */
 interface Begun {
@@ -24,8 +26,25 @@ class Watched<Value> extends Promise<Value> {
   ): Promise<Next | Caught> {
     // `await` passes both handlers. The runners chain their own steps one handler at a time.
     if (onValue && onError && this.begun) this.begun.isAwaited = true;
-    return Object.assign(super.then(onValue, onError), { begun: this.begun });
+    const { begun } = this;
+    const next = super.then(onValue, onError);
+    // Vitest makes its error in the step that it chains on, long after the test's own frames are gone.
+    const step = begun && onValue && !onError ? locating(next, begun.error) : next;
+    return Object.assign(step, { begun });
   }
+}
+
+function locating<Value>(promise: Promise<Value>, site: Error): Promise<Value> {
+  return promise.then(undefined, (thrown: unknown) => Promise.reject(located(thrown, site)));
+}
+
+/** Gives an error that points at no code of the user's the frames of the assertion. */
+function located(thrown: unknown, site: Error): unknown {
+  if (isRecord(thrown) && typeof thrown.stack === 'string' && siteOf(thrown) === undefined) {
+    const frames = site.stack?.slice(site.stack.search(/\n\s+at /)) ?? '';
+    Reflect.set(thrown, 'stack', `${String(thrown.name)}: ${String(thrown.message)}${frames}`);
+  }
+  return thrown;
 }
 
 /** Starts an async assertion. If its test ends first, the signal is aborted and the test fails. */
@@ -46,7 +65,7 @@ export function mustBeAwaited<Result>(name: string, start: (ended: AbortSignal) 
         begun.isSettled = true;
         if (!controller.signal.aborted) settle(outcome);
       };
-    result.then(unlessEnded(resolve), unlessEnded(reject));
+    result.then(unlessEnded(resolve), (thrown) => unlessEnded(reject)(located(thrown, error)));
   });
   return Object.assign(watched, { begun });
 }

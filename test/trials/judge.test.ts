@@ -157,7 +157,9 @@ test('the judge is recorded and replayed, and its cost is kept apart', async () 
 test("a judge's outage is not the agent's failure", async () => {
   await using provider = await startProvider(() => OUTAGE);
   const check = (run) => expect(run).toSatisfyJudge('It helps.', { judge: asking(provider) });
-  expect(await failureOf(() => expect(patterned('r')).not.toPassReliably('go', check))).toMatchInlineSnapshot(`"Cannot tell: in run 1, the judge failed: 503 Overloaded"`);
+  expect(await failureOf(() => expect(patterned('r')).not.toPassReliably('go', check))).toMatchInlineSnapshot(
+    `"Cannot tell: in run 1, the judge failed: 503 Overloaded"`,
+  );
 });
 
 test('an incomplete run is not judged', async () => {

@@ -1,3 +1,4 @@
+import OpenAI from 'openai';
 import { harness, rule } from 'tracespec';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { observers } from '../../src/harness/hooks.ts';
@@ -149,4 +150,33 @@ test('misuse and "cannot tell" inside the check fail under .not too', async () =
     Of 2 runs, 0 passed and 2 could not be decided.",
     ]
   `);
+});
+
+const CHUNK =
+  'data: {"id":"1","object":"chat.completion.chunk","model":"gpt-4o","choices":[{"index":0,"delta":{"content":"Hi"}}]}\n\n';
+
+test.each([
+  ['a wrong key', { status: 401, body: '{"error":{"message":"Bad key"}}' }],
+  ['a rate limit', { status: 429, body: '' }],
+  ['a stream that is cut', { contentType: 'text/event-stream', body: CHUNK, cut: true }],
+  [
+    'an error inside a stream',
+    { contentType: 'text/event-stream', body: `${CHUNK}data: {"error":{"message":"Overloaded"}}\n\n` },
+  ],
+  ['a lost connection', undefined],
+])('%s is an outage, whether the agent throws or not', async (_name, answer) => {
+  await using provider = await startProvider((_request, response) => answer ?? void response.destroy());
+  const openai = new OpenAI({ baseURL: `${provider.url}/v1`, apiKey: 'test', maxRetries: 0 });
+  const stream = () => openai.chat.completions.stream({ model: 'gpt-4o', messages: [] }).finalContent();
+  for (const agent of [stream, () => stream().catch(() => 'Sorry')]) {
+    const traces = await harness(agent).trials('go', 1);
+    expect(() => expect(traces).not.toPassAtRate(1, () => false)).toThrow(/^Cannot tell: in run 1/);
+  }
+});
+
+test('an outage that ends the run is one although a later request was answered', async () => {
+  await using provider = await startProvider([OUTAGE, { text: 'Noted' }]);
+  const ask = asking(provider);
+  const traces = await harness(() => ask('go').finally(() => ask('log it'))).trials('go', 1);
+  expect(() => expect(traces).not.toPassAtRate(1, () => true)).toThrow('ended the run: 503 Overloaded');
 });

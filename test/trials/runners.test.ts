@@ -26,6 +26,8 @@ test('passes: together', async () => {
 test('passes: expected to reject', async () => {
   await expect(expect(agent).toPassReliably('go', () => false)).rejects.toThrow('0 of 3 passed');
 });
+test('fails: unreliable', () => expect(agent).toPassReliably('go', () => false));
+test('fails: cannot tell', () => expect(agent).toPassReliably('go', (run) => expect(run).toCostLessThan(1)));
 test('fails: out of time', async () => {
   await expect(harness((_input, { signal }) => new Promise(() => (stuck = signal)))).toPassReliably('go', refunded);
 }, 30);
@@ -54,8 +56,8 @@ const consumer = createConsumer({
 });
 
 describe.each([
-  ['vitest', ['run', '--dir=vitest', '--maxWorkers=1', '--reporter=json'], 15],
-  ['jest', ['--runInBand', '--json'], 13],
+  ['vitest', ['run', '--dir=vitest', '--maxWorkers=1', '--reporter=json'], 17],
+  ['jest', ['--runInBand', '--json'], 15],
 ])('%s', (runner, args, total) => {
   test('a forgotten await fails its own test and no other', async () => {
     const { code } = await consumer.run(runner, [...args, `--outputFile=${runner}.json`]);
@@ -68,6 +70,7 @@ describe.each([
       const message = failureMessages.join('\n');
       expect(status, `${title}\n${message}`).toBe(title.startsWith('passes') ? 'passed' : 'failed');
       if (title.includes('forgotten')) expect(message).toMatch(/The test ended without waiting for to[^]*serial\.test/);
+      if (/unreliable|cannot tell/.test(title)) expect(message).toMatch(/serial\.test\.m?js:\d+/);
       if (title.includes('soft')) expect(message).toContain('`expect.soft` cannot be used in a check');
     }
     expect(file('concurrent')).toMatchObject({ status: 'failed', message: expect.stringContaining('without waiting') });

@@ -135,7 +135,9 @@ test('the tables in the docs are current', () => {
   });
   const targets = [{ rate: 0.5 }, { rate: 0.8 }, { rate: 0.9 }, { rate: 0.95 }, { rate: 0.99 }];
   const byTarget = [...targets, { rate: 0.9, unacceptable: 0.5 }, { rate: 1, unacceptable: 0.9 }].map((target) => {
-    const { rate, unacceptable, fixedRuns, maxRuns, at } = sequentialTest(target);
+    const design = sequentialTest(target);
+    const { rate, unacceptable, fixedRuns, maxRuns } = design;
+    const at = (trueRate) => design.at(trueRate);
     const errors = [1 - at(rate).passChance, at(unacceptable).passChance].map(percent);
     return [rate, unacceptable, ...errors, at(1).meanRuns, at(rate).meanRuns.toFixed(1), maxRuns, fixedRuns];
   });

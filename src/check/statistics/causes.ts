@@ -61,7 +61,8 @@ function causesOf(trials: readonly Trial[]): Cause[] {
     // A matcher's message ends in a timeline of its own, and a runner colours its messages.
     const plain = scrubText(util().stripVTControlCharacters(text.split('\n\nTimeline: ')[0]!));
     const lines = plain.split('\n').filter((line) => line.trim());
-    const key = `${siteOf(trial)} ${withoutValues(lines[0] ?? '')}`;
+    // Two assertions are two causes, even where their messages read alike.
+    const key = `${trial.result === 'threw' ? siteOf(trial.error) : ''} ${withoutValues(lines[0] ?? '')}`;
     if (!causes.get(key)?.places.push(place)) causes.set(key, { lines, places: [place] });
   }
   return [...causes.values()].sort((a, b) => b.places.length - a.places.length);
@@ -75,10 +76,10 @@ function failureOf(trial: Trial): string | undefined {
   return undefined;
 }
 
-/** Two assertions are two causes, even where their messages read alike. */
-function siteOf(trial: Trial): string {
-  const stack = trial.result === 'threw' && isRecord(trial.error) ? String(trial.error.stack) : '';
-  return stack.split('\n').find((line) => /^\s+at /.test(line) && !/node_modules|node:/.test(line)) ?? '';
+/** The first frame of the user's own code in an error's stack. */
+export function siteOf(error: unknown): string | undefined {
+  const lines = isRecord(error) ? String(error.stack).split('\n') : [];
+  return lines.find((line) => /^\s+at .*:\d+/.test(line) && !/node_modules|node:/.test(line));
 }
 
 /** One cause is worded with other values, ids and amounts in each run. */

@@ -4,7 +4,10 @@ import type { Trace } from '../../trace/trace.ts';
 import { isRecord, isThenable } from '../../trace/values.ts';
 
 /** Fails a run by throwing, as an assertion does, or by returning `false`. */
-export type Check<Run = Trace> = (run: Run) => boolean | void;
+export type Check<Run = Trace> = (run: Completed<Run>) => boolean | void;
+
+/** A check sees only runs that completed, and so have their output. */
+type Completed<Run> = Run extends Trace<infer Tools, infer Output> ? Trace<Tools, Exclude<Output, undefined>> : Run;
 
 /** How one run counts. */
 export type Trial = { readonly trace: Trace } & (
@@ -68,13 +71,17 @@ function settledByRun(trace: Trace): Trial | undefined {
 const NOT_THE_AGENT = new Set(['CannotTellError', 'StoppedError']);
 
 /** Why the provider, and not the agent, ended the run. An agent may have caught the error and apologised. */
-function outageIn({ attempts, modelCalls, gaps, error }: Trace): string | undefined {
+function outageIn({ attempts, modelCalls, gaps, error, source }: Trace): string | undefined {
   const attempt = attempts.at(-1);
   const unanswered = attempt && !modelCalls.some(({ tick }) => tick > attempt.tick);
+  const gap = gaps.findLast(({ missing }) => missing === 'calls');
   // A limit breaks off the request under way itself, so only a refusal shows an outage then.
-  const isOutage =
-    error?.name === 'LimitError' ? unanswered && attempt.status !== null : unanswered || modelCalls.at(-1)?.error;
-  return isOutage ? gaps.findLast(({ missing }) => missing === 'calls')?.reason : undefined;
+  if (error?.name === 'LimitError') return unanswered && attempt.status !== null ? gap?.reason : undefined;
+  if (gap && (unanswered || modelCalls.at(-1)?.error)) return gap.reason;
+
+  // Other requests may have been answered between a refusal and the failure that it caused.
+  const isCause = source !== 'scripted' && attempts.some(({ message }) => message && error?.message.includes(message));
+  return isCause ? `a model request failed, and ended the run: ${error!.message}` : undefined;
 }
 
 const UNKNOWN_MATCHER = /^Invalid Chai property|expect\)?\(\.\.\.\)[.\w]* is not a function/;

@@ -6,6 +6,7 @@ import {
   canonical,
   findUnknown,
   isList,
+  isPlain,
   isRecord,
   isThenable,
   isUnknown,
@@ -66,7 +67,7 @@ export function compare(expected: unknown, actual: unknown, strict = false, trai
   }
   if (isList(expected)) return compareLists(expected, actual, strict, trail);
   if ('asymmetricMatch' in expected) return compareMatcher(expected as AsymmetricMatcher, actual, trail);
-  if (Object.getPrototypeOf(expected) === Object.prototype) return compareFields(expected, actual, strict, trail);
+  if (isPlain(expected)) return compareFields(expected, actual, strict, trail);
   return compareOther(expected, actual, strict, trail);
 }
 

@@ -1,4 +1,4 @@
-import { kindOf, unknown } from './values.ts';
+import { isPlain, kindOf, unknown } from './values.ts';
 
 export const MAX_DEPTH = 200;
 const MAX_OBJECTS = 1_000_000;
@@ -46,7 +46,7 @@ function copyObject(value: object, walk: Walk): unknown {
     return items;
   }
   const { toJSON } = value as { toJSON?: unknown };
-  if (toJSON === undefined && Object.getPrototypeOf(value) === Object.prototype) return copyFields(value, walk);
+  if (toJSON === undefined && isPlain(value)) return copyFields(value, walk);
 
   const kind = kindOf(value);
   if (kind === 'Date') return new Date((value as Date).getTime());

@@ -30,9 +30,14 @@ export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function';
 }
 
+/** A quick test that is true for most object literals. Those of other realms need `kindOf`. */
+export function isPlain(value: object): boolean {
+  return value.constructor === Object;
+}
+
 /** `Object`, `Array`, `Date`, `Map` and so on. */
 export function kindOf(value: object): string {
-  if (Object.getPrototypeOf(value) === Object.prototype) return 'Object';
+  if (isPlain(value)) return 'Object';
   return Object.prototype.toString.call(value).slice(8, -1);
 }
 

@@ -8,8 +8,8 @@ type Shape = true | [key: string, shape: Shape][];
 
 interface Index {
   shape: Shape;
-  /** Calls by their values at the shape's places. */
-  buckets: Map<string, number[]>;
+  /** Calls by a hash of their values at the shape's places. */
+  buckets: Map<number, number[]>;
   /** Calls whose value there is not held. Any pattern may have to answer "cannot tell" for them. */
   unheld: number[];
 }
@@ -35,7 +35,7 @@ export function candidatesFor(patterns: readonly Pattern[], calls: readonly Tool
       indexes.set(name, latest);
     }
     for (const index of latest.unheld) matchesCall(pattern, calls[index]!);
-    return latest.buckets.get(keyOf(fields, latest.shape)!) ?? NONE;
+    return latest.buckets.get(hashOf(fields, latest.shape)) ?? NONE;
   });
 }
 
@@ -52,8 +52,8 @@ function fieldsIn(value: unknown): Record<string, unknown> | undefined {
   if ('asymmetricMatch' in value) {
     return isExact(value) && !value['~exact'].defaults ? fieldsIn(value['~exact'].args) : undefined;
   }
-  const isPlain = Array.isArray(value) || (kindOf(value) === 'Object' && !('toJSON' in value));
-  return isPlain ? (value as Record<string, unknown>) : undefined;
+  const hasFields = Array.isArray(value) || (kindOf(value) === 'Object' && !('toJSON' in value));
+  return hasFields ? (value as Record<string, unknown>) : undefined;
 }
 
 /** Deeper values are left to the comparison itself, which also ends the walk of a circular pattern. */
@@ -83,29 +83,37 @@ function hasShape(value: unknown, shape: Shape, isTop: boolean): boolean {
   return fields !== undefined && place === shape.length;
 }
 
-const UNHELD = '\0unheld';
+const ABSENT = -1;
+const UNHELD = -2;
 
-/** Equal values give equal keys. Unequal ones may too, since each candidate is compared afterwards. */
-function keyOf(value: unknown, shape: Shape): string | undefined {
-  if (typeof value !== 'object') return shape === true && value !== undefined ? `${value as string}` : undefined;
+/** A small integer, which a Map looks up fastest. Unequal values may share one, since each candidate is compared later. */
+function hashOf(value: unknown, shape: Shape, seed = 0): number {
+  if (typeof value !== 'object') return shape === true && value !== undefined ? hashLiteral(value, seed) : ABSENT;
   if (isUnknown(value)) return UNHELD;
-  if (shape === true || value === null) return undefined;
-  const fields = ('~exact' in value ? fieldsIn(value) : value) as Record<string, unknown>;
-  let key = '';
-  for (const [name, inner] of shape) {
-    const part = keyOf(fields[name], inner);
-    if (part === undefined || part === UNHELD) return part;
-    key += `${part}\0`;
+  if (shape === true || value === null) return ABSENT;
+  const fields = ('~exact' in value ? (fieldsIn(value) ?? value) : value) as Record<string, unknown>;
+  let hash = seed;
+  for (let place = 0; place < shape.length && hash >= 0; place++) {
+    const part = shape[place]!;
+    hash = hashOf(fields[part[0]], part[1], hash);
   }
-  return key;
+  return hash;
+}
+
+/** FNV-1a. */
+function hashLiteral(value: unknown, seed: number): number {
+  const text = typeof value === 'string' ? value : String(value);
+  let hash = seed ^ 0x811c9dc5;
+  for (let place = 0; place < text.length; place++) hash = Math.imul(hash ^ text.charCodeAt(place), 0x01000193);
+  return hash >>> 2;
 }
 
 function buildIndex(shape: Shape, calls: readonly ToolCall[], among: Iterable<number> = calls.keys()): Index {
   const index: Index = { shape, buckets: new Map(), unheld: [] };
   for (const place of among) {
-    const key = keyOf(calls[place], shape);
+    const key = hashOf(calls[place], shape);
     if (key === UNHELD) index.unheld.push(place);
-    else if (key !== undefined && !index.buckets.get(key)?.push(place)) index.buckets.set(key, [place]);
+    else if (key !== ABSENT && !index.buckets.get(key)?.push(place)) index.buckets.set(key, [place]);
   }
   return index;
 }

@@ -51,7 +51,11 @@ export function comparisonView(comparison: TestComparison): Child {
     beforeAndNow(measure, comparison),
   ]);
   const details = (): Child => [
-    notes.map((note) => h('p', note)),
+    notes.length > 0 &&
+      h(
+        'div',
+        notes.map((note) => h('p', note)),
+      ),
     table(['', 'Baseline', 'Current'], MEASURES, (measure) => [
       measure.label,
       valueOf(measure, baseline),

@@ -58,7 +58,7 @@ function itemView({ number, name, file, status, runs, regressed }: Test): HTMLEl
   const notes = [
     trials.length > 1 ? `${passed}/${trials.length} passed` : count(runs.length, 'run'),
     cost !== null && dollars(cost),
-    file,
+    file.split('/').at(-1),
   ];
   const item = h(
     'div.test',

@@ -12,12 +12,15 @@ if (!existsSync(file)) {
   process.exit();
 }
 
-await compare({
-  work: 'Loading the 4 MB tau-bench file',
-  ours: () => loadTraces(file),
-  peers: { 'reading it and JSON.parse': () => JSON.parse(readFileSync(file, 'utf8')) },
-  goal: { within: 3 },
-});
+const text = readFileSync(file, 'utf8');
+const floors = {
+  'JSON.parse of its text, already in memory': () => JSON.parse(text),
+  'readFileSync and JSON.parse': () => JSON.parse(readFileSync(file, 'utf8')),
+};
+for (const [name, floor] of Object.entries(floors)) {
+  const work = 'Loading the 4 MB tau-bench file';
+  await compare({ work, ours: () => loadTraces(file), peers: { [name]: floor }, goal: { within: 3 } });
+}
 
 // Inside the package, so that the rules can import it by name.
 mkdirSync(join(root, '.tmp'), { recursive: true });

@@ -30,10 +30,11 @@ function readMax(text: string): number {
 }
 
 async function check(files: string[], given: { rules: string; max: number; json?: true }): Promise<void> {
+  // Whatever ends the process before there is a verdict must not look like a pass.
+  process.exitCode = COULD_NOT_CHECK;
   const { rules, options } = await loadRules(given.rules);
   const findings = new Findings(rules, given.max);
   const unread = await checkFiles(files, options, findings);
-  process.exitCode = COULD_NOT_CHECK;
   if (findings.runs === 0) return;
   findings.requireKnownTools();
 

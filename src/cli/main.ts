@@ -13,14 +13,15 @@ import { register as show } from './show.ts';
 const { version } = createRequire(import.meta.url)('tracespec/package.json') as { version: string };
 
 function fail(error: unknown): void {
+  // A reader such as `head` has seen enough.
+  if ((error as NodeJS.ErrnoException | null)?.code === 'EPIPE') return;
   complain(toTraceError(error).message);
   process.exitCode = COULD_NOT_CHECK;
 }
 
 // Node's own code for a crash is 1, which here means that a rule was broken.
-process.on('uncaughtException', (error: NodeJS.ErrnoException) => {
-  // A reader such as `head` has seen enough.
-  if (error.code !== 'EPIPE') fail(error);
+process.on('uncaughtException', (error) => {
+  fail(error);
   process.exit();
 });
 rememberEnvironment();

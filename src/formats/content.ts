@@ -72,6 +72,7 @@ export const emptyAssistant = (): AssistantEntry => ({ role: 'assistant', text: 
 
 /** A whole reply that says what `said` does, and reports nothing else unless `facts` does. */
 export function modelReply({ text, toolCalls, results }: AssistantEntry, facts: Partial<ModelReply> = {}): ModelReply {
-  const unreported = { id: null, model: null, usage: null, costUsd: null, finishReason: null, error: null };
-  return { ...unreported, text, toolCalls, results, billing: {}, state: 'whole', ...facts };
+  const { id = null, model = null, usage = null, costUsd = null, billing = {} } = facts;
+  const { finishReason = null, error = null, state = 'whole' } = facts;
+  return { id, model, text, toolCalls, results, usage, costUsd, billing, finishReason, error, state };
 }

@@ -11,16 +11,22 @@ export interface ReplyContext extends Pick<
 }
 
 /** A reply as collector events: the model call, then the end of each call that the provider ran. */
-export function replyEvents(reply: ModelReply, { request, ...context }: ReplyContext = {}): TraceEvent[] {
+export function replyEvents(reply: ModelReply, context: ReplyContext = {}): TraceEvent[] {
+  const { request, id, provider, at, durationMs, parentId, agent } = context;
   const { usage, costUsd, finishReason, text, toolCalls } = reply;
   const events: TraceEvent[] = [];
   if (request?.hasUnlistedTools && toolCalls.length > 0) {
-    events.push({ type: 'tools', witness: 'wire', at: context.at, tools: toolCalls.map(({ name }) => ({ name })) });
+    events.push({ type: 'tools', witness: 'wire', at, tools: toolCalls.map(({ name }) => ({ name })) });
   }
   events.push({
-    ...context,
     type: 'model-call',
     witness: 'wire',
+    id,
+    provider,
+    at,
+    durationMs,
+    parentId,
+    agent,
     model: reply.model ?? request?.model,
     usage,
     costUsd,
@@ -30,7 +36,7 @@ export function replyEvents(reply: ModelReply, { request, ...context }: ReplyCon
     toolCalls,
     error: reply.error ?? context.error ?? (reply.state === 'cut' ? 'the stream stopped before its end' : undefined),
   });
-  for (const result of reply.results) events.push({ ...resultEvent(result, context.at), executed: true });
+  for (const result of reply.results) events.push({ ...resultEvent(result, at), executed: true });
   return events;
 }
 

@@ -13,12 +13,16 @@ export const listOf = (value: unknown): readonly unknown[] => (isList(value) ? v
 /** Empty text counts as absent. */
 export const textOf = (value: unknown): string | null => (typeof value === 'string' && value !== '' ? value : null);
 
-export const numberOf = (value: unknown): number | null => (typeof value === 'number' && value >= 0 ? value : null);
+/** Protobuf's JSON and some databases write numbers as text. */
+export function numberOf(value: unknown): number | null {
+  if (typeof value === 'string') return /^\d+(\.\d+)?$/.test(value) ? Number(value) : null;
+  return typeof value === 'number' && value >= 0 ? value : null;
+}
 
 /** The sum of the counts that are given, or `null` if none is. */
 export function sumOf(counts: readonly unknown[]): number | null {
   let total = null;
-  for (const count of counts) if (typeof count === 'number') total = (total ?? 0) + count;
+  for (const count of counts.map(numberOf)) if (count !== null) total = (total ?? 0) + count;
   return total;
 }
 

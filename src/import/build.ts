@@ -13,7 +13,7 @@ export function buildTrace(events: readonly TraceEvent[], { options, path, label
   builder.add({ type: 'run-start', id: label });
   for (const given of events) {
     const event = path === undefined ? (snapshot(given) as TraceEvent) : given;
-    requireShallow(event);
+    requireShallowValues(event);
     if (event.type === 'tool-end' && isOrphan(builder, event.id, event.name)) {
       lacking(`there is a result for ${preview(event.id ?? event.name)}, but not the call that it answers.`);
     }
@@ -27,6 +27,12 @@ export function buildTrace(events: readonly TraceEvent[], { options, path, label
     builder.add({ type: 'gap', missing: 'content', reason: 'the input does not show what the user said.' });
   }
   return builder.trace();
+}
+
+/** The two commonest kinds of event hold the user's values in one field each, and walking only that is quicker. */
+function requireShallowValues(event: TraceEvent): void {
+  if (event.type === 'model-call') for (const call of event.toolCalls ?? []) requireShallow(call.args);
+  else requireShallow(event.type === 'tool-end' ? event.result : event);
 }
 
 function isOrphan({ tools }: TraceBuilder, id: string | null | undefined, name: string | undefined): boolean {

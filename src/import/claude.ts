@@ -3,6 +3,7 @@ import type { TraceEvent } from '../trace/events.ts';
 import { seal } from '../trace/stored.ts';
 import { buildTrace } from './build.ts';
 import { ClaudeMessages, UNDERCOUNTED } from './claude-messages.ts';
+import { isMessage } from './messages/dialects.ts';
 import type { SpreadSource } from './source.ts';
 
 /** Lines that can come first and name no session. */
@@ -12,10 +13,13 @@ const OPENING_LINES = /^(summary|file-history-snapshot|control_(request|response
 export const claude: SpreadSource<Fields> = {
   noun: 'a Claude message',
   noRuns: 'the session holds no message of the user or the assistant',
-  recognises: ({ type, sessionId, session_id, message }) =>
-    typeof type === 'string' &&
-    (OPENING_LINES.test(type) ||
-      (/^(user|assistant)$/.test(type) ? message !== undefined : (sessionId ?? session_id) !== undefined)),
+  recognises(line) {
+    if (typeof line.type !== 'string') return false;
+    if (line.type === 'user' || line.type === 'assistant') return line.message !== undefined;
+    // Other formats' messages may be logged with a session's id too.
+    const hasSession = (line.sessionId ?? line.session_id) !== undefined;
+    return OPENING_LINES.test(line.type) || (hasSession && (line.subtype !== undefined || !isMessage(line)));
+  },
   accepts: (line) => typeof line.type === 'string',
   // A session file is one run, though a resumed one has several ids in it. A log of the SDK may hold many.
   split: (line) => [[textOf(line.session_id), line]],

@@ -16,7 +16,7 @@ import { stored } from './stored.ts';
 import { tau2Bench, tauBench } from './tau.ts';
 
 const WHOLE: readonly WholeSource[] = [stored, tauBench, tau2Bench, atif, conversation];
-const SPREAD: readonly SpreadSource[] = [langfuse, spans, messageList, claude];
+const SPREAD: readonly SpreadSource[] = [langfuse, spans, claude, messageList];
 
 /** Where a value is: in which file, if any, and how errors and nameless runs refer to it. */
 export interface Origin {
@@ -86,8 +86,7 @@ export class Importer {
         throw new Error(`${preview(record)} is not ${source.noun}, as those before it are`);
       }
       for (const [run, piece] of source.split(record)) {
-        this.latest = run ?? this.latest;
-        if (!this.open.get(this.latest)?.push(piece)) this.open.set(this.latest, [piece]);
+        this.piecesOf(run).push(piece);
       }
       return [];
     });
@@ -108,6 +107,15 @@ export class Importer {
     const traces = runs.flatMap((pieces) => this.read(pieces, ids.get(pieces) ?? null));
     if (this.source && this.found === 0) throw new ImportError(this.origin.place, this.source.noRuns);
     return traces;
+  }
+
+  /** A piece that names no run belongs to the one before it or, at the start, to the first that is named. */
+  private piecesOf(run: string | null): unknown[] {
+    this.latest = run ?? this.latest;
+    const pieces = this.open.get(this.latest) ?? this.open.get(null) ?? [];
+    if (this.latest !== null) this.open.delete(null);
+    this.open.set(this.latest, pieces);
+    return pieces;
   }
 
   private read(pieces: unknown[], run: string | null): Trace[] {

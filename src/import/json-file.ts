@@ -22,14 +22,16 @@ const FILE_ERRORS: Readonly<Record<string, string>> = {
 
 /** The value in a JSON file, with or without a byte-order mark. Throws an `ImportError`. */
 export function readJsonFile(path: string): unknown {
-  let text;
+  return parseJson(readText(path), path);
+}
+
+export function readText(path: string): string {
   try {
     if (statSync(path).size > MAX_JSON_BYTES) throw tooLarge(path);
-    text = decodeText(readFileSync(path), path);
+    return decodeText(readFileSync(path), path);
   } catch (error) {
     throw fileError(path, error);
   }
-  return parseJson(text, path);
 }
 
 export function tooLarge(place: string): ImportError {

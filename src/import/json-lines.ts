@@ -1,5 +1,14 @@
 import { createReadStream, statSync } from 'node:fs';
-import { decodeText, fileError, ImportError, isCutJson, MAX_JSON_BYTES, parseJson, tooLarge } from './json-file.ts';
+import {
+  decodeText,
+  fileError,
+  ImportError,
+  isCutJson,
+  MAX_JSON_BYTES,
+  parseJson,
+  readText,
+  tooLarge,
+} from './json-file.ts';
 
 /** A value in a file, or a line that its writer did not finish. `line` is absent where the value is the whole file. */
 export type Item = { value: unknown; line?: number } | { cut: ImportError };
@@ -8,7 +17,7 @@ export type Item = { value: unknown; line?: number } | { cut: ImportError };
 export const CUT_MARK = '{"$tracespec":"cut"}';
 
 const NEWLINE = 10;
-const CHUNK_BYTES = 256 * 1024;
+const CHUNK_BYTES = 64 * 1024;
 
 /** The values in a file of JSON or JSONL, which its first line tells apart. Only JSONL is read piece by piece. */
 export async function* readItems(path: string, onBytes?: (count: number) => void): AsyncGenerator<Item, void> {
@@ -30,6 +39,8 @@ export async function* readItems(path: string, onBytes?: (count: number) => void
         value = parseJson(text, path, line);
       } catch (error) {
         if (values === 0 && opensDocument(text, path)) {
+          // One read is quicker than many, but a pipe cannot be read again.
+          if (statSync(path).isFile()) return yield* readDocument(readText(path), path, 1);
           return yield* readDocument(decodeText(await file.rest(bytes), path), path, line);
         }
         if (!isCutJson(text)) throw error;
@@ -95,7 +106,6 @@ class Lines {
 
   /** `line`, and all that follows it. */
   async rest(line: Buffer): Promise<Buffer> {
-    if (statSync(this.path).size > MAX_JSON_BYTES) throw tooLarge(this.path);
     return this.readUpTo(() => -1, [line]);
   }
 

@@ -23,7 +23,7 @@ const KINDS: Fields = { GENERATION: 'LLM', TOOL: 'TOOL', AGENT: 'AGENT', EMBEDDI
 export const langfuse: SpreadSource<Span> = {
   noun: 'a Langfuse trace or observation',
   noRuns: 'there are no observations',
-  recognises: (record) => isList(observationsIn(record)) || ('parentObservationId' in record && 'traceId' in record),
+  recognises: (record) => isList(observationsIn(record)) || isObservation(record),
   split(record) {
     const trace = fieldsOf(record.trace ?? (record.observations ? record : undefined));
     const pieces: [string, Span][] = [];
@@ -41,7 +41,12 @@ export const langfuse: SpreadSource<Span> = {
     ),
 };
 
-const observationsIn = (record: Fields): unknown => record.observations ?? fieldsOf(record.trace).observations;
+const isObservation = (record: Fields): boolean => 'parentObservationId' in record && 'traceId' in record;
+
+function observationsIn({ observations, trace, data }: Fields): unknown {
+  const isPage = isList(data) && isObservation(fieldsOf(data[0]));
+  return isPage ? data : (observations ?? fieldsOf(trace).observations);
+}
 
 function readObservation(observation: Fields, trace: Fields): Span {
   const start = timeOf(observation.startTime);

@@ -72,7 +72,9 @@ export async function* readFile(
     } else if (item.line === undefined) {
       yield* readValue(item.value, origin, options);
     } else {
-      yield* importer.add(item.value, originWithin(origin, 'line', item.line));
+      // The runs of a JSON file have the same names whether or not it is on one line.
+      const isAlone = item.line === 1 && /\.json$/i.test(path);
+      yield* importer.add(item.value, isAlone ? origin : originWithin(origin, 'line', item.line));
       if (!importer.isSpread || !reading.isStreamed) continue;
       endings ??= await findEndings(path);
       yield* importer.close(endings.get(item.line) ?? []);

@@ -191,6 +191,7 @@ describe('what a reply costs', () => {
         usageMetadata: { promptTokenCount: 1000, candidatesTokenCount: 300, thoughtsTokenCount: 600 },
       }),
     ],
+    ['counts may be text', 0.011, claude({ input_tokens: '1000', output_tokens: '900' })],
     ['searches have a fee', 0.041, claude({ ...tokens, server_tool_use: { web_search_requests: 3 } })],
     [
       'opening a page has none',

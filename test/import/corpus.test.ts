@@ -19,6 +19,11 @@ describeCorpus('published transcripts, spans and results', () => {
     ([file]) => !/^(http|provider-bodies)\//.test(file),
   );
 
+  test('a call that only a logged LangChain reply shows is kept', async () => {
+    const [trace] = await load('langfuse/langgraph-python-2025-08-22.json');
+    expect(trace).toHaveCalledTool('Web-Search', { query: 'example' }, { result: [{ title: 'Example Result' }] });
+  });
+
   test.each(files)('%s', async (file, { runs }) => {
     const traces = await load(file);
     expect(traces).toHaveLength(runs.length);

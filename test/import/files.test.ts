@@ -59,6 +59,11 @@ describe('a file as people save it', () => {
     expect(await loadTraces(pathToFileURL(save(name, content)))).toEqual([toTrace(stored), toTrace(stored)]);
   });
 
+  test('a minified file gives the same run, under the same name', async () => {
+    const load = (indent) => loadTraces(save('chat.json', JSON.stringify(writers.Anthropic([]), null, indent)));
+    expect(await load(0)).toEqual(await load(2));
+  });
+
   test('JSONL holds a message a line, or a conversation a line', async () => {
     const messages = writers['OpenAI chat']([]);
     const idsIn = async (values) => (await loadTraces(save('chat.jsonl', jsonl(values)))).map(({ id }) => id);
@@ -136,6 +141,7 @@ test('bad files are refused with the place and the cause', async () => {
     'nameless.json': assistant('"tool_calls":[{"id":"a","function":{}}]'),
     'camel.json': assistant('"content":"","toolCalls":[{"name":"refund"}]'),
     'bedrock.json': assistant('"content":[{"toolUse":{"name":"refund"}}]'),
+    'pydantic.json': '[{"parts":[{"tool_name":"refund","tool_call_id":"a"}]}]',
     'mixed.json': `[{"role":"tool","tool_call_id":"a"},{"role":"assistant","content":[{"type":"tool_use"}]}]`,
     'apart.json': `{"messages":[${hi}],"tool_calls":[{"name":"refund"}]}`,
     'deep.json': assistant(`"content":[{"type":"tool_use","name":"f","input":${nested}}]`),
@@ -145,10 +151,10 @@ test('bad files are refused with the place and the cause', async () => {
   for (const [name, content] of Object.entries(files)) errors.push(await errorOf(name, content));
   expect(errors.join('\n')).toMatchInlineSnapshot(`
     "empty.json: the file is empty.
-    list.json, line 1: the list is empty.
-    object.json, line 1: an empty object is in no format that tracespec reads. If it holds messages or spans, pass that list to toTrace.
-    number.json, line 1, item 1: 7 is not a run, a message or a span.
-    other.json, line 1: an object with the keys ["history", "info"] is in no format that tracespec reads. If it holds messages or spans, pass that list to toTrace.
+    list.json: the list is empty.
+    object.json: an empty object is in no format that tracespec reads. If it holds messages or spans, pass that list to toTrace.
+    number.json, item 1: 7 is not a run, a message or a span.
+    other.json: an object with the keys ["history", "info"] is in no format that tracespec reads. If it holds messages or spans, pass that list to toTrace.
     comma.json, line 3, column 1: not valid JSON (Unexpected token ']').
     token.json, line 3, column 12: not valid JSON (Unexpected token 'u').
     binary.json, line 1: this is not UTF-8 text.
@@ -156,16 +162,17 @@ test('bad files are refused with the place and the cause', async () => {
     garbage.jsonl, line 2, column 8: not valid JSON (Unexpected non-whitespace character after JSON).
     cut-transcript.jsonl, line 2, column 15: the JSON stops before its end.
     stray.jsonl, line 2: { level: 30 } is not a message, as those before it are.
-    newer.json, line 1: the trace is stored in version 2, and this tracespec reads up to version 1. Upgrade tracespec.
-    damaged.json, line 1: the trace's \`toolCalls[0].status\` should be one of ok, error, invalid, denied, unfinished, but is "fine".
-    role.json, line 1: message 2: \`role\` should be system, developer, user, assistant or tool, but is "robot".
-    nameless.json, line 1: message 2: a tool call's \`name\` should be text, but is missing.
-    camel.json, line 1: message 2: \`toolCalls\` is not part of any supported format.
-    bedrock.json, line 1: message 2: a "toolUse" block is not part of any supported format.
-    mixed.json, line 1: message 2: it is in Anthropic form, and others in OpenAI chat form.
-    apart.json, line 1: \`tool_calls\` beside \`messages\` is not part of any supported format.
-    deep.json, line 1: a value is nested over the limit of 1,000 levels.
-    circle.json, line 1, run "t": the parent links of its spans form a circle."
+    newer.json: the trace is stored in version 2, and this tracespec reads up to version 1. Upgrade tracespec.
+    damaged.json: the trace's \`toolCalls[0].status\` should be one of ok, error, invalid, denied, unfinished, but is "fine".
+    role.json: message 2: \`role\` should be system, developer, user, assistant or tool, but is "robot".
+    nameless.json: message 2: a tool call's \`name\` should be text, but is missing.
+    camel.json: message 2: \`toolCalls\` is not part of any supported format.
+    bedrock.json: message 2: a "toolUse" block is not part of any supported format.
+    pydantic.json: message 1: a part with \`tool_call_id\` is not part of any supported format.
+    mixed.json: message 2: it is in Anthropic form, and others in OpenAI chat form.
+    apart.json: \`tool_calls\` beside \`messages\` is not part of any supported format.
+    deep.json: a value is nested over the limit of 1,000 levels.
+    circle.json, run "t": the parent links of its spans form a circle."
   `);
 });
 

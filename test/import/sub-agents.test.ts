@@ -59,6 +59,11 @@ describe('Claude', () => {
     expect(() => expect(trace).toUseFewerTokensThan(500)).toThrow('Cannot tell');
   });
 
+  test('a prompt logged before the session has an id belongs to it', () => {
+    const prompt = { type: 'user', message: { content: 'Go' }, session_id: '' };
+    expect(toTrace([prompt, calls('a', 'Read', { session_id: 'x' })])).toMatchObject({ id: 'x', input: 'Go' });
+  });
+
   test('sessions that interleave in a log are separate runs', () => {
     const lines = ['x', 'y', 'x'].map((session_id, at) => calls(`c${at}`, 'Read', { session_id }));
     expect(toTraces(lines).map(({ id, toolCalls }) => [id, toolCalls.length])).toEqual([

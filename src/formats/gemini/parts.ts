@@ -42,6 +42,8 @@ export function partsText(parts: readonly unknown[]): string {
 export function addPart(said: AssistantEntry, part: Fields): void {
   const call = part.functionCall ?? part.function_call;
   const code = part.executableCode ?? part.executable_code;
+  const builtIn = part.toolCall ?? part.tool_call;
+  const answer = part.toolResponse ?? part.tool_response;
   const outcome = part.codeExecutionResult ?? part.code_execution_result;
   if (!part.thought) said.text += textOf(part.text) ?? '';
   if (call) {
@@ -54,18 +56,18 @@ export function addPart(said: AssistantEntry, part: Fields): void {
   } else if (outcome) {
     const { id, ...result } = fieldsOf(outcome);
     said.results.push({ id: textOf(id), name: 'code_execution', result, isError: result.outcome !== 'OUTCOME_OK' });
-  } else if (part.toolCall) {
-    const { id, args = {} } = fieldsOf(part.toolCall);
-    said.toolCalls.push({ id: textOf(id), name: builtInName(part.toolCall), args, executedBy: 'provider' });
-  } else if (part.toolResponse) {
-    const { id, response } = fieldsOf(part.toolResponse);
-    said.results.push({ id: textOf(id), name: builtInName(part.toolResponse), result: response });
+  } else if (builtIn) {
+    const { id, args = {} } = fieldsOf(builtIn);
+    said.toolCalls.push({ id: textOf(id), name: builtInName(builtIn), args, executedBy: 'provider' });
+  } else if (answer) {
+    const { id, response } = fieldsOf(answer);
+    said.results.push({ id: textOf(id), name: builtInName(answer), result: response });
   }
 }
 
 function builtInName(given: unknown): string {
-  const { toolName, toolType } = fieldsOf(given);
-  return textOf(toolName) ?? textOf(toolType)?.toLowerCase() ?? 'tool';
+  const { toolName, tool_name, toolType, tool_type } = fieldsOf(given);
+  return textOf(toolName ?? tool_name) ?? textOf(toolType ?? tool_type)?.toLowerCase() ?? 'tool';
 }
 
 function readResponse(given: Fields, unanswered: RequestedCall[]): ToolResult {

@@ -70,15 +70,14 @@ export function firstChoice(choices: readonly unknown[]): Fields {
 }
 
 export function readAssistant(message: Fields, isCut = false): AssistantEntry {
-  const calls = message.function_call ? [message.function_call] : [];
-  const toolCalls = [...optionalList(message.tool_calls, '`tool_calls`'), ...calls].map((call) =>
-    readCall(requireFields(call, 'a tool call'), isCut),
-  );
+  const toolCalls = optionalList(message.tool_calls, '`tool_calls`').map((call) => readCall(call, isCut));
+  if (message.function_call) toolCalls.push(readCall(message.function_call, isCut));
   const text = contentText(message.content, '') || contentText(message.refusal);
   return { role: 'assistant', text, toolCalls, results: [] };
 }
 
-function readCall(call: Fields, isCut: boolean): RequestedCall {
+function readCall(value: unknown, isCut: boolean): RequestedCall {
+  const call = requireFields(value, 'a tool call');
   const inner = innerOf(call);
   // Logs that only resemble this format have other names for them.
   const given = inner.arguments ?? inner.args ?? inner.input ?? inner.parameters;

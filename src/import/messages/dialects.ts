@@ -17,7 +17,8 @@ const READERS = {
 
 type Dialect = keyof typeof READERS;
 
-const RESPONSES_ITEM = /_call$|_output$|_call_result$|^(reasoning|item_reference|compaction|mcp_\w+|additional_tools)$/;
+const RESPONSES_ITEM =
+  /_call$|_output$|_call_result$|^(reasoning|program|item_reference|compaction|mcp_\w+|additional_tools)$/;
 const ABOUT_CALLS = /(tool|function)[-_]?(call|use|invoc|res)/i;
 
 export function isMessage(record: Fields): boolean {
@@ -29,19 +30,22 @@ export function readMessages(messages: readonly unknown[]): Turn[] {
   let found: Dialect | undefined;
   readEach(messages, 'message', (message) => {
     const dialect = dialectOf(message);
-    if (dialect && found && dialect !== found) throw new Error(`it is in ${dialect} form, and others in ${found} form`);
-    found ??= dialect;
+    if (!dialect || dialect === found) return;
+    // LangChain takes chat messages among its own.
+    if ([dialect, found].every((each) => each === 'LangChain' || each === 'OpenAI chat')) found = 'LangChain';
+    else if (found) throw new Error(`it is in ${dialect} form, and others in ${found} form`);
+    else found = dialect;
   });
   return READERS[found ?? 'OpenAI chat'].readConversation(messages);
 }
 
-const isItem = (record: Fields): boolean => RESPONSES_ITEM.test(textOf(record.type) ?? '');
+const isItem = ({ type }: Fields): boolean => typeof type === 'string' && RESPONSES_ITEM.test(type);
 
 /** Nothing for plain text, which is the same in several. A call in no known form is an error, never overlooked. */
 function dialectOf(message: Fields): Dialect | undefined {
   if (isLangChain(message)) return 'LangChain';
   if (isItem(message)) return 'OpenAI Responses';
-  if (message.parts) return listOf(message.parts).some((part) => fieldsOf(part).type) ? 'AI SDK' : 'Gemini';
+  if (message.parts) return partsDialect(listOf(message.parts).map(fieldsOf));
 
   let dialect: Dialect | undefined;
   for (const key in message) {
@@ -54,6 +58,14 @@ function dialectOf(message: Fields): Dialect | undefined {
     throw new Error(`it has no \`content\`: ${preview(message)}`);
   }
   return dialect;
+}
+
+function partsDialect(parts: readonly Fields[]): Dialect {
+  if (parts.some((part) => part.type)) return 'AI SDK';
+  const isForeign = (key: string): boolean => ABOUT_CALLS.test(key) && !/^(function|tool)_?(call|response)$/i.test(key);
+  const foreign = parts.flatMap((part) => Object.keys(part)).find(isForeign);
+  if (foreign) throw new Error(`a part with \`${foreign}\` is not part of any supported format`);
+  return 'Gemini';
 }
 
 function blockDialect(block: Fields, outer: Dialect | undefined): Dialect | undefined {

@@ -15,7 +15,7 @@ function kindOf(message: Fields): string | undefined {
   const named = message.lc === 1 ? listOf(message.id).at(-1) : (message.type ?? getType?.call(message));
   // Langfuse logs them with a role in place of the type.
   if (!named && message.role === 'assistant' && message.additional_kwargs) return 'ai';
-  return KINDS.exec(textOf(named) ?? '')?.[1]?.toLowerCase();
+  return typeof named === 'string' ? KINDS.exec(named)?.[1]?.toLowerCase() : undefined;
 }
 
 const bodyOf = (message: Fields): Fields => fieldsOf(message.kwargs ?? message.data ?? message);

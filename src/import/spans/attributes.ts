@@ -33,7 +33,7 @@ export function first(attributes: Fields, ...keys: string[]): unknown {
 export const text = (attributes: Fields, ...keys: string[]): string | null => textOf(first(attributes, ...keys));
 
 function number(attributes: Fields, ...keys: string[]): number | null {
-  return numberOf(parsedIfJson(first(attributes, ...keys)));
+  return numberOf(first(attributes, ...keys));
 }
 
 export function kindOf(span: Span): Kind {

@@ -72,6 +72,10 @@ export function joinCalls(nodes: readonly Node[]): { replies: Map<Node, Reply>; 
       byId.set(call.request.id, [call, asker]);
     }
   }
+  for (const [node, reply] of replies) {
+    const places = new Map(requestedIds(node.attributes).map((id, place) => [id, place]));
+    reply.calls.sort((a, b) => (places.get(a.request.id) ?? 0) - (places.get(b.request.id) ?? 0));
+  }
   return { replies, calls };
 }
 

@@ -26,7 +26,7 @@ export function momentsOf(nodes: readonly Node[]): Moment[] {
     if (node.kind !== 'tool' || node.end === null || toolStatus(node.attributes) === 'unfinished') continue;
     const next = nextModel.get(node.within);
     const time = Math.max(node.start, node.end);
-    const isRounded = next && time >= next.start && time < next.start + 1 && isWhole(next.start);
+    const isRounded = next && time >= next.start && time <= next.start + (isWhole(next.start) ? 0.999 : 0);
     const place = isRounded
       ? { time: next.start, order: next.rank - 0.5 }
       : { time, order: time > node.start ? 0 : Number.MAX_SAFE_INTEGER };

@@ -14,7 +14,7 @@ import {
   NOT_RECORDED,
   type Reply,
 } from './calls.ts';
-import { offeredIn } from './content.ts';
+import { offeredIn, promptOf, replyOf } from './content.ts';
 import { byStart, momentsOf } from './order.ts';
 import { isOwn, isUntimed, runStatus, statedGaps, wasExecuted } from './own.ts';
 import { totalsOf } from './totals.ts';
@@ -55,7 +55,8 @@ export function runEvents(tree: readonly Node[]): TraceEvent[] {
     }
   }
 
-  const given = parsedIfJson(first(root.attributes, 'input.value'));
+  const told = promptOf(root.attributes)?.findLast((entry) => entry.role === 'user');
+  const given = told && 'text' in told ? told.text : parsedIfJson(first(root.attributes, 'input.value'));
   const asked = events.find((event) => event.type === 'message' && event.role === 'user') as
     | { text: string }
     | undefined;
@@ -159,21 +160,27 @@ function runStart(tree: readonly Node[], root: Node, input: unknown): RunStartEv
       if (value !== null) metadata[key] ??= value;
     }
   }
-  return { type: 'run-start', id: root.traceId, input, metadata, at: root.start };
+  return {
+    type: 'run-start',
+    id: textOf(root.attributes['tracespec.run_id']) ?? root.traceId,
+    input,
+    metadata,
+    at: root.start,
+  };
 }
 
 function runEnd(tree: readonly Node[], root: Node, last: Reply | undefined): RunEndEvent {
   const isWhole = root.kind !== 'model' && root.kind !== 'tool';
+  const stated = isWhole
+    ? (parsedIfJson(first(root.attributes, 'output.value')) ?? textOf(replyOf(root.attributes)?.text))
+    : null;
   const own = tree.filter(({ kind }) => kind !== 'foreign');
   const at = own.reduce((latest, { end }) => Math.max(latest, end ?? Infinity), 0);
   return {
     type: 'run-end',
     ...totalsOf(tree),
     model: last ? undefined : modelOf(root.attributes).model,
-    output:
-      (isWhole ? parsedIfJson(first(root.attributes, 'output.value')) : undefined) ??
-      textOf(last?.said.text) ??
-      undefined,
+    output: stated ?? textOf(last?.said.text) ?? undefined,
     error: isWhole ? root.error : null,
     status: runStatus(root.attributes),
     at: isUntimed(root.attributes) ? undefined : at,

@@ -1,6 +1,7 @@
 import type { Fields } from '../../formats/fields.ts';
 import { canonical } from '../../trace/values.ts';
-import { agentOf, type Kind, kindOf, usageOf } from './attributes.ts';
+import { agentOf, type Kind, kindOf, text, usageOf } from './attributes.ts';
+import { isOwn } from './own.ts';
 import { toolOf } from './tool.ts';
 import type { Span } from './span.ts';
 
@@ -50,7 +51,8 @@ export function spanTree(spans: readonly Span[]): Node[] {
     if (node.kind === 'model' && outer?.kind === 'model') inner.get(outer)!.push(node);
     if (node.kind === 'model') inner.set(node, []);
     node.within = node.parent?.kind === 'tool' ? node.parent : node.parent?.within;
-    node.agent = (node.kind === 'agent' ? agentOf(node) : null) ?? node.parent?.agent ?? null;
+    const named = node.kind === 'agent' ? agentOf(node) : text(node.attributes, 'gen_ai.agent.name');
+    node.agent = named ?? (node.parent && !isOwn(node.parent.attributes) ? node.parent.agent : null);
     around.set(node, /^(model|tool|agent)$/.test(node.kind) ? node : outer);
     for (let index = node.children.length; index-- > 0;) stack.push(node.children[index]!);
   }

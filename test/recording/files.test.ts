@@ -34,6 +34,19 @@ test('a run that departs from a recording adds one, and leaves the first', async
   expect(texts()).toContain(first);
 });
 
+test('a run that borrowed a recording still replays after another test has recorded the same input', async () => {
+  const { folder } = scratchFolder();
+  await using provider = await startProvider(lookupModel);
+  const agent = harness(sdkAgents.chat(provider), { tools, recording: folder });
+  const borrower = () => agent.run('Hi', { stubs: { find_order: () => 1 } });
+  await agent.run('Hi', { stubs: { find_order: 1 } });
+  expect((await borrower()).source).toBe('replayed');
+  setMode('record');
+  await agent.run('Hi', { stubs: { find_order: 2 } });
+  setMode('replay');
+  expect((await borrower()).output).toBe('1');
+});
+
 test('a changed prompt is recorded again outside CI, with a word of why', async () => {
   const { folder } = scratchFolder();
   const warn = vi.spyOn(console, 'warn').mockImplementation(() => {});

@@ -2,6 +2,7 @@ import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { harness } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
+import { currentScope } from '../../src/capture/run.ts';
 import { corpusFiles, serveInteractions } from '../http/corpus-server.ts';
 import { ask, post, sdkAgents, shapes, steps, tools, user } from '../http/sdk-agents.ts';
 import { describeCorpus } from '../support/corpus.ts';
@@ -188,6 +189,33 @@ test('retries, embeddings, uploads and audio replay too', async () => {
   expect([live.attempts.length, provider.hits]).toEqual([1, 5]);
 });
 
+test('a request that was redirected replays its final answer', async () => {
+  const moved = { status: 307, body: '', headers: { location: '/moved/v1/chat/completions' } };
+  await using provider = await startProvider([moved, steps[1]]);
+  const agent = harness(() => ask(provider), { recording: scratchFolder().folder });
+  const live = await agent.run('Hi');
+  setMode('replay');
+  expect([(await agent.run('Hi')).metrics, live.gaps]).toEqual([live.metrics, []]);
+});
+
+test('a stream that the agent left early replays as far as it was read', async () => {
+  await using provider = await startProvider((_request, response) => {
+    response
+      .writeHead(200, { 'content-type': 'text/event-stream' })
+      .write('data: {"choices":[{"delta":{"content":"He"}}]}\n\n');
+  });
+  const agent = harness(
+    async () => {
+      const body = JSON.stringify({ model: 'gpt-4o', messages: [], stream: true });
+      const response = await fetch(`${provider.url}/v1/chat/completions`, { method: 'POST', body });
+      for await (const chunk of response.body!) return Buffer.from(chunk).toString();
+    },
+    { recording: scratchFolder().folder },
+  );
+  const [live, replayed] = [await agent.run('Hi'), await agent.run('Hi')];
+  expect([replayed.source, replayed.output, replayed.metrics.costUsd]).toEqual(['replayed', live.output, null]);
+});
+
 describe('tools', () => {
   test('the named ones replay their results and errors without running', async () => {
     const outcomes = [{ at: new Date(0), total: 42n }, undefined];
@@ -226,6 +254,16 @@ describe('tools', () => {
           now       "2"
       Nothing was sent. To record it, run the test outside CI with TRACESPEC_MODE unset. If a part changes with each run, add it to \`recording.mask\`."
     `);
+  });
+
+  test('one that a framework is about to run out of reach is stopped first', async () => {
+    const body = vi.fn();
+    const framework = () => (currentScope()!.run.beforeUnwrappedTool!('charge'), body());
+    const run = await harness(framework, { recording: { folder: scratchFolder().folder, tools: ['charge'] } }).tryRun(
+      'Hi',
+    );
+    expect(run.error!.message).toContain('does not control its body');
+    expect(body).not.toHaveBeenCalled();
   });
 
   test('one whose replay would be wrong is refused, and nothing is saved', async () => {

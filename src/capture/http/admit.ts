@@ -1,12 +1,13 @@
 import { now } from '../../trace/clock.ts';
+import { toTraceError } from '../../trace/errors.ts';
 import { scrubText } from '../../trace/secrets.ts';
 import type { Run, Scope } from '../run.ts';
-import { addressOf, endpointOf } from './endpoints.ts';
+import { addressOf, CALLS_AND_USAGE, endpointOf } from './endpoints.ts';
 import { type Ending, Exchange } from './exchange.ts';
 import { readHeaders, rememberCredentials } from './headers.ts';
 import { errorResponse, type OutcomeListener, type WireRequest, type WireResponse } from './model-double.ts';
 import { mayBeForModel, type Outgoing, readRequest } from './request.ts';
-import { CUT, reportUnread, witnessOf } from './witness.ts';
+import { CUT, reportGap, reportUnread, witnessOf } from './witness.ts';
 
 /** The scope in which the fetch wrapper passes a request on, so that the taps below it do not count it again. */
 export interface CarryingScope extends Scope {
@@ -59,8 +60,14 @@ export function admit(scope: Scope, sent: Outgoing, raw: WireRequest['raw']): Ex
   };
   const onEnd = (ending: Ending): void => {
     witness.open.delete(exchange);
-    const failed = report(ending);
-    listener?.({ ...ending, failed });
+    try {
+      const failed = report(ending);
+      listener?.({ ...ending, failed });
+    } catch (error) {
+      // Thrown from here, it would break the agent's connection.
+      const reason = `a reply from ${addressOf(url)} could not be captured: ${toTraceError(error).message}`;
+      reportGap(run, CALLS_AND_USAGE, reason);
+    }
     exchange.veto = run.stopped?.error;
   };
   const exchange: Exchange = new Exchange(at, asked || isPoll || listener ? onEnd : undefined);

@@ -73,8 +73,8 @@ function isStream(body: unknown): body is AsyncIterable<Uint8Array | string> {
   return typeof body === 'object' && body !== null && Symbol.asyncIterator in body;
 }
 
-async function collect(body: AsyncIterable<Uint8Array | string>): Promise<Buffer> {
+async function collect(body: AsyncIterable<Uint8Array | string>): Promise<Uint8Array> {
   const chunks = [];
   for await (const chunk of body) chunks.push(typeof chunk === 'string' ? Buffer.from(chunk) : chunk);
-  return Buffer.concat(chunks);
+  return chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
 }

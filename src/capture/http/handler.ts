@@ -9,49 +9,46 @@ export type Handler = Record<string, ((...params: unknown[]) => unknown) | undef
 
 const isNewer = (handler: Handler): boolean => typeof handler.onRequestStart === 'function';
 
-const CALLBACKS = {
-  either: ['onResponseStarted', 'onBodySent', 'onRequestSent'],
-  older: ['onConnect', 'onUpgrade', 'onHeaders', 'onData', 'onComplete', 'onError'],
-  newer: [
-    'onRequestStart',
-    'onRequestUpgrade',
-    'onResponseStart',
-    'onResponseData',
-    'onResponseEnd',
-    'onResponseError',
-  ],
-};
-
 /** A handler that tells the exchange of each event just before the original hears of it. */
 export function watching(handler: Handler, exchange: Exchange): Handler {
   const begin = (status: unknown, given: unknown): void => {
     const headers = readHeaders(given);
     exchange.begin(status as number, headers['content-type'], headers['content-encoding']);
   };
-  const watchers: Handler = {
-    onHeaders: begin,
-    onData: (chunk) => exchange.data(chunk as Uint8Array),
-    onComplete: () => exchange.end(),
-    onError: (error) => exchange.fail(error),
-    onResponseStart: (_controller, status, headers) => begin(status, headers),
-    onResponseData: (_controller, chunk) => exchange.data(chunk as Uint8Array),
-    onResponseEnd: () => exchange.end(),
-    onResponseError: (_controller, error) => exchange.fail(error),
+  const end = (pass: () => unknown): void => {
+    exchange.end();
+    // fetch misses an error that comes in the same turn as the headers, and hangs.
+    if (exchange.veto) void nextTurn().then(() => reject(handler, exchange.veto));
+    else pass();
   };
+  const onResponseStarted = (): unknown => handler.onResponseStarted?.();
+  const onBodySent = (...params: unknown[]): unknown => handler.onBodySent?.(...params);
+  const onRequestSent = (): unknown => handler.onRequestSent?.();
 
-  const watched: Handler = {};
-  for (const name of [...CALLBACKS.either, ...CALLBACKS[isNewer(handler) ? 'newer' : 'older']]) {
-    const watcher = watchers[name];
-    if (!watcher && !handler[name]) continue;
-    watched[name] = (...params) => {
-      watcher?.(...params);
-      const isEnd = name === 'onComplete' || name === 'onResponseEnd';
-      if (!isEnd || !exchange.veto) return handler[name]?.(...params);
-      // fetch misses an error that comes in the same turn as the headers, and hangs.
-      return void nextTurn().then(() => reject(handler, exchange.veto));
+  if (isNewer(handler)) {
+    return {
+      onResponseStarted,
+      onBodySent,
+      onRequestSent,
+      onRequestStart: (...params) => handler.onRequestStart?.(...params),
+      onRequestUpgrade: (...params) => handler.onRequestUpgrade?.(...params),
+      onResponseStart: (...params) => (begin(params[1], params[2]), handler.onResponseStart?.(...params)),
+      onResponseData: (...params) => (exchange.data(params[1] as Uint8Array), handler.onResponseData?.(...params)),
+      onResponseEnd: (...params) => end(() => handler.onResponseEnd?.(...params)),
+      onResponseError: (...params) => (exchange.fail(params[1]), handler.onResponseError?.(...params)),
     };
   }
-  return watched;
+  return {
+    onResponseStarted,
+    onBodySent,
+    onRequestSent,
+    onConnect: (...params) => handler.onConnect?.(...params),
+    onUpgrade: (...params) => handler.onUpgrade?.(...params),
+    onHeaders: (...params) => (begin(params[0], params[1]), handler.onHeaders?.(...params)),
+    onData: (chunk) => (exchange.data(chunk as Uint8Array), handler.onData?.(chunk)),
+    onComplete: (trailers) => end(() => handler.onComplete?.(trailers)),
+    onError: (error) => (exchange.fail(error), handler.onError?.(error)),
+  };
 }
 
 export function reject(handler: Handler, error: unknown): void {

@@ -1,24 +1,29 @@
 import { isSecretName, rememberSecret } from '../../trace/secrets.ts';
-import { isList } from '../../trace/values.ts';
+import { isList, isRecord } from '../../trace/values.ts';
 import { memoized } from './memoized.ts';
 
 /** By lower-case name. */
 export type HeaderMap = Readonly<Record<string, string>>;
 
-/** Reads headers in any form that fetch or undici takes: an object, pairs, or names and values by turns. */
+/** Picks out the headers that matter here. They may come as names and values by turns, as pairs, or as an object. */
 export function readHeaders(given: unknown): HeaderMap {
   const headers: Record<string, string> = {};
-  for (const [name, value] of pairsOf(given)) headers[String(name).toLowerCase()] = String(value);
+  const add = (name: unknown, value: unknown): void => {
+    const wanted = wantedName(String(name));
+    if (wanted) headers[wanted] = String(value);
+  };
+  if (isList(given) && !isList(given[0])) {
+    for (let at = 0; at < given.length; at += 2) add(given[at], given[at + 1]);
+  } else if (isList(given) || (isRecord(given) && Symbol.iterator in given)) {
+    for (const [name, value] of given as Iterable<unknown[]>) add(name, value);
+  } else if (isRecord(given)) {
+    for (const name of Object.keys(given)) add(name, given[name]);
+  }
   return headers;
 }
 
-function pairsOf(given: unknown): Iterable<readonly unknown[]> {
-  if (typeof given !== 'object' || given === null) return [];
-  if (isList(given) && !isList(given[0])) {
-    return Array.from({ length: given.length / 2 }, (_, pair) => [given[2 * pair], given[2 * pair + 1]]);
-  }
-  return Symbol.iterator in given ? (given as Iterable<unknown[]>) : Object.entries(given);
-}
+const WANTED = /^(content-(type|encoding)|user-agent|anthropic-version)$/i;
+const wantedName = memoized((name) => (WANTED.test(name) || isSecretParameter(name)) && name.toLowerCase());
 
 export const isSecretParameter = memoized(
   (name) => /(?<!idempotency)(^|[-_])(key|auth)$/i.test(name) || isSecretName(name),

@@ -4,10 +4,11 @@ const MAX_REMEMBERED = 500;
 export function memoized<Result>(judge: (name: string) => Result): (name: string) => Result {
   const known = new Map<string, Result>();
   return (name) => {
-    if (!known.has(name)) {
+    let result = known.get(name);
+    if (result === undefined && !known.has(name)) {
       if (known.size === MAX_REMEMBERED) known.clear();
-      known.set(name, judge(name));
+      known.set(name, (result = judge(name)));
     }
-    return known.get(name) as Result;
+    return result as Result;
   };
 }

@@ -1,5 +1,5 @@
 import type * as Channels from 'node:diagnostics_channel';
-import type { ClientRequest } from 'node:http';
+import type * as Http from 'node:http';
 import type { ClientHttp2Stream, OutgoingHttpHeaders } from 'node:http2';
 import { lazyLibrary } from '../../trace/library.ts';
 import { currentScope, type Scope } from '../run.ts';
@@ -30,6 +30,7 @@ interface UndiciRequest {
 }
 
 const channels = lazyLibrary<typeof Channels>('node:diagnostics_channel');
+const http = lazyLibrary<typeof Http>('node:http');
 
 const fromUndici = ({ request }: { request: UndiciRequest }): Sighting => ({
   identity: request.body ?? request,
@@ -38,7 +39,7 @@ const fromUndici = ({ request }: { request: UndiciRequest }): Sighting => ({
   prevent: (error) => (request.error = error),
 });
 
-function fromHttp({ request }: { request: ClientRequest }): Sighting {
+function fromHttp({ request }: { request: Http.ClientRequest }): Sighting {
   const host = String(request.getHeader('host') ?? request.host);
   // A request to a proxy has the whole address as its path.
   const address = request.path.startsWith('/') ? `${request.protocol}//${host}${request.path}` : request.path;
@@ -63,23 +64,41 @@ function fromHttp2({ stream, headers }: { stream: ClientHttp2Stream; headers: Ou
 const SIGHTINGS: Record<string, (message: never) => Sighting> = {
   'undici:request:create': fromUndici,
   'http.client.request.created': fromHttp,
-  // Node 20 has only this later one.
   'http.client.request.start': fromHttp,
   'http2.client.stream.created': fromHttp2,
 };
 
 /** Watches for model requests that go around the taps. Returns a function that stops watching. */
 export function setTripwire(): () => void {
-  const subscriptions = Object.entries(SIGHTINGS).map(([name, sight]) => {
+  const removals = Object.entries(SIGHTINGS).map(([name, sight]) => {
     const channel = channels().channel(name);
-    const listener = (message: unknown): void => {
-      const scope = currentScope();
-      if (scope && !carriedIn(scope)) inspect(scope, sight(message as never));
-    };
+    const listener = (message: unknown): void => notice(() => sight(message as never));
     channel.subscribe(listener);
-    return { channel, listener };
+    return (): void => channel.unsubscribe(listener);
   });
-  return () => subscriptions.forEach(({ channel, listener }) => channel.unsubscribe(listener));
+  if (Number.parseInt(process.versions.node) < 24) removals.push(watchAgents());
+  return () => removals.forEach((remove) => remove());
+}
+
+/** Older lines may announce a request only once it is written, which on an open connection is too late to stop it. */
+function watchAgents(): () => void {
+  const prototype = http().Agent.prototype as unknown as {
+    addRequest: (request: Http.ClientRequest, ...rest: unknown[]) => void;
+  };
+  const original = prototype.addRequest;
+  function addRequest(this: unknown, request: Http.ClientRequest, ...rest: unknown[]): void {
+    notice(() => fromHttp({ request }));
+    original.call(this, request, ...rest);
+  }
+  prototype.addRequest = addRequest;
+  return () => {
+    if (prototype.addRequest === addRequest) prototype.addRequest = original;
+  };
+}
+
+function notice(sight: () => Sighting): void {
+  const scope = currentScope();
+  if (scope && !carriedIn(scope)) inspect(scope, sight());
 }
 
 function inspect(scope: Scope, sighting: Sighting): void {

@@ -3,7 +3,6 @@ import { replyEvents, resultEvent } from '../../formats/index.ts';
 import { toTraceError } from '../../trace/errors.ts';
 import { clip } from '../../trace/preview.ts';
 import { scrubText } from '../../trace/secrets.ts';
-import { shared } from '../../trace/shared.ts';
 import type { Gap } from '../../trace/trace.ts';
 import { isRecord } from '../../trace/values.ts';
 import type { Run, Scope } from '../run.ts';
@@ -26,11 +25,11 @@ export interface Asked {
 
 const MESSAGE_WIDTH = 500;
 
-export function witnessOf(run: Run): WireWitness {
-  const witnesses = shared('wire-witnesses', () => new WeakMap<Run, WireWitness>());
-  let witness = witnesses.get(run);
-  if (!witness) witnesses.set(run, (witness = new WireWitness(run)));
-  return witness;
+// Kept on the run: in a WeakMap, each run and all its requests would survive until a full garbage collection.
+const WITNESS = Symbol.for('tracespec.wire-witness');
+
+export function witnessOf(run: Run & { [WITNESS]?: WireWitness }): WireWitness {
+  return (run[WITNESS] ??= new WireWitness(run));
 }
 
 /** Notes what a request that was not read hides. Nothing, where it is a model call that a framework will report. */
@@ -39,7 +38,7 @@ export function reportUnread({ run, requests }: Scope, { hides }: Endpoint, reas
   if (!isReported) reportGap(run, hides, reason);
 }
 
-function reportGap(run: Run, kinds: readonly Gap['missing'][], reason: string): void {
+export function reportGap(run: Run, kinds: readonly Gap['missing'][], reason: string): void {
   for (const missing of kinds) run.emit({ type: 'gap', witness: 'wire', missing, reason: scrubText(reason) });
 }
 

@@ -21,6 +21,7 @@ export interface LogLine {
 
 /** These say that the request was wrong, so asking again would give the same. */
 const isVerdict = (status: number): boolean => [400, 404, 413, 422].includes(status);
+const isRedirect = (status = 0): boolean => status >= 300 && status < 400;
 const isUnauthorized = (status: number | undefined): boolean => status === 401 || status === 403;
 
 /** Collects the exchanges of a run, and saves them if they are worth replaying. */
@@ -38,15 +39,19 @@ export class Recorder {
   }
 
   listenTo(request: HttpExchange['request']): (outcome: Outcome) => void {
-    const line: LogLine = { request, failure: 0 };
-    this.log.push(line);
+    // The response at the end of a redirect is kept as the answer to the request that the agent made.
+    const follows = (line: LogLine): boolean =>
+      isRedirect(line.failure) && matches({ ...line.request, url: '' }, { ...request, url: '' });
+    const line = this.log.find(follows) ?? { request };
+    if (line.request === request) this.log.push(line);
+    line.failure = 0;
     return ({ response, at, durationMs, failed, isAbandoned }) => {
       line.failure = failed ? (response?.status ?? 0) : undefined;
-      // The request that follows a redirect has a line of its own.
-      if (!response || (response.status >= 300 && response.status < 400)) return;
+      if (!response || isRedirect(response.status)) return;
       // A replay leaves it to the agent to stop reading.
       const stored = storeResponse({ ...response, cut: response.cut && !isAbandoned });
-      line.exchange = { request, at: new Date(at).toISOString(), durationMs, response: stored };
+      const asked = line.request as HttpExchange['request'];
+      line.exchange = { request: asked, at: new Date(at).toISOString(), durationMs, response: stored };
     };
   }
 

@@ -27,16 +27,19 @@ export class Replayer {
 
   /** What a tool returned to one test says nothing of another, so it is borrowed only if nothing can be recorded. */
   constructor(slot: Slot, mask: Masker, borrowsToolResults: boolean) {
-    const tier = (isIn: (file: RecordingFile) => boolean, withTools = true): (() => Candidate[]) => {
+    const tier = (isIn: (file: RecordingFile) => boolean, order: Order, withTools = true): (() => Candidate[]) => {
       let candidates: Candidate[] | undefined;
       const fits = ({ recording }: Candidate): boolean =>
         withTools || !recording.exchanges.some(({ request }) => isToolRequest(request));
-      return () => (candidates ??= load(slot.files.filter(isIn), mask).filter(fits));
+      return () =>
+        (candidates ??= load(slot.files.filter(isIn), mask)
+          .filter(fits)
+          .sort((a, b) => order(a.recording, b.recording)));
     };
     this.tiers = [
-      tier((file) => isOwn(file, slot)),
-      tier((file) => file.owner === slot.owner && !isOwn(file, slot)),
-      tier((file) => file.owner !== slot.owner, borrowsToolResults),
+      tier((file) => isOwn(file, slot), newestFirst),
+      tier((file) => file.owner === slot.owner && !isOwn(file, slot), oldestFirst),
+      tier((file) => file.owner !== slot.owner, oldestFirst, borrowsToolResults),
     ];
   }
 
@@ -78,9 +81,16 @@ function take(unused: Set<Recorded>, request: RecordedRequest): Recorded | undef
   return undefined;
 }
 
-/** The newest first, but a conversation that was killed half-way must not hide the whole one. */
+type Order = (a: Recording, b: Recording) => number;
+
+/** A run that borrows a recording must choose the same one again, whatever other tests have recorded since. */
+const oldestFirst: Order = (a, b) => Date.parse(a.recordedAt) - Date.parse(b.recordedAt);
+
+/** A conversation that was killed half-way must not hide the whole one. */
+const newestFirst: Order = (a, b) => b.durationsMs.length - a.durationsMs.length || oldestFirst(b, a);
+
 function load(files: readonly RecordingFile[], mask: Masker): Candidate[] {
-  const candidates = files.flatMap((file) => {
+  return files.flatMap((file) => {
     const stored = readRecording(file.path);
     if (!stored) return [];
     // A mask may have been added since.
@@ -89,8 +99,4 @@ function load(files: readonly RecordingFile[], mask: Masker): Candidate[] {
     );
     return [{ file, recording: { ...stored, exchanges } }];
   });
-  return candidates.sort(
-    ({ recording: a }, { recording: b }) =>
-      b.durationsMs.length - a.durationsMs.length || Date.parse(b.recordedAt) - Date.parse(a.recordedAt),
-  );
 }

@@ -12,7 +12,7 @@ import { type LogLine, Recorder } from './recorder.ts';
 import type { HttpExchange, Recorded, RecordedRequest, ToolExchange } from './recording.ts';
 import { type Masker, Replayer } from './replayer.ts';
 import { isOwn, type Slot } from './slot.ts';
-import { recordTool, replayTool, requireRecordable } from './tool-exchange.ts';
+import { guardUnwrapped, recordTool, replayTool, requireRecordable } from './tool-exchange.ts';
 
 /** What is kept for one run, which is one turn where the recording is a conversation's. */
 interface Turn {
@@ -50,7 +50,9 @@ export class RecordingSession {
     const turn: Turn = { startedAt: now(), replayedMs: 0, calls: new Map() };
     this.turns.set(run, turn);
     run.modelDouble = this.modelDouble(run, turn);
-    if (this.tools.length > 0) run.toolDoubles.push(this.toolDouble(run, turn));
+    if (this.tools.length === 0) return;
+    run.toolDoubles.push(this.toolDouble(run, turn));
+    guardUnwrapped(run, this.tools);
   }
 
   finish(run: Run, failed: boolean): void {

@@ -1,5 +1,6 @@
 import { nextTurn } from '../../capture/http/next-turn.ts';
 import type { Run } from '../../capture/run.ts';
+import { tracedNames } from '../../capture/tools.ts';
 import type { ToolEntry } from '../../collector/tool-entry.ts';
 import { UsageError } from '../../trace/errors.ts';
 import { nearMiss } from '../../trace/near-miss.ts';
@@ -46,30 +47,48 @@ export function replayTool(response: Response): unknown {
   return response.sync ? finish() : nextTurn().then(finish);
 }
 
+const UNWRAPPED = 'tracespec does not control its body. Wrap it with `tools` or `traceTools`.';
+
+function unrecordable(name: string, reason: string): UsageError {
+  return new UsageError(`The results of "${name}" cannot be recorded: ${reason}`);
+}
+
+/** Stops the run before a framework runs a recorded tool that no double can reach. */
+export function guardUnwrapped(run: Run, names: readonly string[]): void {
+  const earlier = run.beforeUnwrappedTool;
+  run.beforeUnwrappedTool = (name) => {
+    earlier?.(name);
+    if (!names.includes(name) || tracedNames().has(name) || run.builder.catalog.standingOf(name).watched) return;
+    const error = unrecordable(name, UNWRAPPED);
+    run.stop(error);
+    throw error;
+  };
+}
+
 /** Refuses a recording whose replay would hide calls, run a tool that it was meant to spare, or lose a result. */
 export function requireRecordable(run: Run, names: readonly string[], seen: ReadonlyMap<ToolEntry, unknown>): void {
   const { tools, models, catalog } = run.builder;
-  const refuse = (name: string, reason: string): never => {
-    throw new UsageError(`The results of "${name}" cannot be recorded: ${reason}`);
-  };
 
   const known = catalog.definitions(tools.entries).map((tool) => tool.name);
   for (const name of names) {
     const meant = known.includes(name) ? undefined : nearMiss(name, known);
-    if (meant && !names.includes(meant)) refuse(name, `there is no such tool. Did you mean "${meant}"?`);
+    if (meant && !names.includes(meant)) throw unrecordable(name, `there is no such tool. Did you mean "${meant}"?`);
   }
   for (const { parent } of [...tools.entries, ...models.entries]) {
     if (!parent || !seen.has(parent)) continue;
-    refuse(parent.name, 'it makes calls of its own, which a replay would hide. Name the tools inside it instead.');
+    throw unrecordable(
+      parent.name,
+      'it makes calls of its own, which a replay would hide. Name the tools inside it instead.',
+    );
   }
   for (const entry of tools.entries) {
     if (!names.includes(entry.name)) continue;
     const { executed, executedBy, status } = run.builder.toolCall(entry);
     if (!seen.has(entry) && executedBy === 'client' && (executed ?? status !== 'unfinished')) {
-      refuse(entry.name, 'tracespec does not control its body. Wrap it with `tools` or `traceTools`.');
+      throw unrecordable(entry.name, UNWRAPPED);
     }
     const lost = seen.has(entry) && lostIn(encode(entry.result));
-    if (lost) refuse(entry.name, `one of them is not plain data (${lost}).`);
+    if (lost) throw unrecordable(entry.name, `one of them is not plain data (${lost}).`);
   }
 }
 

@@ -1,6 +1,6 @@
 import * as vitest from 'vitest';
-import { untapHttp } from '../src/capture/http/tap.ts';
-import { recordVitest, vitestChannel } from '../src/report/worker/vitest.ts';
+import { untapHttp } from '../src/capture/http/untap.ts';
+import { vitestChannel } from '../src/report/worker/channel.ts';
 import { guardVitest } from './forgotten-await.ts';
 import { matchers, type TraceMatchers, traceSerializer } from './index.ts';
 
@@ -16,10 +16,9 @@ declare module 'vitest' {
 
 vitest.expect.extend(matchers);
 vitest.expect.addSnapshotSerializer(traceSerializer);
-
-// Named apart from the import, since Vitest 5 has no such entry for a bundler to resolve.
-const SUITE_API = 'vitest/suite';
-const channel = vitestChannel();
-if (channel) recordVitest(channel, vitest, () => import(/* @vite-ignore */ SUITE_API));
 guardVitest(vitest);
 vitest.afterAll(untapHttp);
+
+// Loaded only for a reporter, so that other suites pay nothing for it.
+const channel = vitestChannel();
+if (channel) (await import('../src/report/worker/vitest.ts')).recordVitest(channel, vitest);

@@ -1,0 +1,119 @@
+import * as fc from 'fast-check';
+import { preview } from '../../trace/preview.ts';
+import { type Schema, unsupported } from './keywords.ts';
+
+const instants = (): fc.Arbitrary<string> =>
+  fc.integer({ min: 946_684_800, max: 2_145_916_800 }).map((seconds) => new Date(seconds * 1000).toISOString());
+const word = (minLength: number, maxLength: number): fc.Arbitrary<string> =>
+  fc.string({ unit: fc.constantFrom(...'abcdefgh'.split('')), minLength, maxLength });
+// Generated addresses may reach a real tool, so they are those reserved for examples.
+const host = (): fc.Arbitrary<string> => word(1, 6).map((name) => `${name}.example`);
+const url = (): fc.Arbitrary<string> => fc.tuple(host(), word(0, 6)).map(([name, path]) => `https://${name}/${path}`);
+
+const FORMATS: Record<string, () => fc.Arbitrary<string>> = {
+  'date-time': () => instants().map((text) => text.replace('.000', '')),
+  date: () => instants().map((text) => text.slice(0, 10)),
+  time: () => instants().map((text) => `${text.slice(11, 19)}Z`),
+  duration: () => fc.nat(999).map((minutes) => `PT${minutes}M`),
+  email: () => word(1, 6).map((name) => `${name}@example.com`),
+  hostname: host,
+  ipv4: () => fc.nat(255).map((last) => `192.0.2.${last}`),
+  ipv6: () => fc.nat(0xffff).map((last) => `2001:db8::${last.toString(16)}`),
+  uri: url,
+  url,
+  'uri-reference': url,
+  uuid: () => fc.uuid({ version: 4 }),
+};
+
+export function strings(schema: Schema, at: string): fc.Arbitrary<string> {
+  const { minLength = 0, maxLength = Infinity, pattern, format } = schema;
+  if (minLength > maxLength) throw unsupported('a minLength above the maxLength', at);
+  const formatted = format !== undefined && Object.hasOwn(FORMATS, format) ? FORMATS[format]!() : undefined;
+  if (pattern !== undefined) return matching(pattern, formatted, minLength, at);
+  if (formatted) return formatted;
+  if (format !== undefined && format !== 'enum') throw unsupported(`the format ${preview(format)}`, at);
+
+  const upTo = (extra: number): number => Math.min(maxLength, minLength + extra);
+  const longest = maxLength <= 10_000 ? maxLength : upTo(200);
+  return fc.oneof(
+    { withCrossShrink: true },
+    { weight: 16, arbitrary: word(Math.min(Math.max(minLength, 1), maxLength), upTo(4)) },
+    { weight: 2, arbitrary: fc.string({ minLength, maxLength: upTo(12) }) },
+    { weight: 1, arbitrary: fc.string({ unit: 'grapheme-composite', minLength, maxLength: upTo(6) }) },
+    { weight: 1, arbitrary: fc.constantFrom(minLength, longest).map((length) => 'a'.repeat(length)) },
+  );
+}
+
+function matching(
+  pattern: string,
+  formatted: fc.Arbitrary<string> | undefined,
+  minLength: number,
+  at: string,
+): fc.Arbitrary<string> {
+  let matches;
+  try {
+    const shape = new RegExp(pattern, /\\[pu]\{/i.test(pattern) ? 'u' : '');
+    matches = fc.stringMatching(shape, { size: minLength > 8 ? 'medium' : 'small' });
+  } catch {
+    if (formatted) return formatted;
+    throw unsupported(`the pattern ${preview(pattern)}`, at);
+  }
+  // A pattern beside a format mostly restates it, but may narrow it.
+  return formatted ? fc.oneof({ weight: 20, arbitrary: formatted }, { weight: 1, arbitrary: matches }) : matches;
+}
+
+export function numbers(schema: Schema, isInteger: boolean, at: string): fc.Arbitrary<number> {
+  const steps = schema.multipleOf === undefined ? (isInteger ? [1] : [1, 0.01]) : [schema.multipleOf];
+  const grids = steps.flatMap((step) => multiples(schema, step) ?? []);
+  if (grids.length > 0) {
+    const weighted = grids.map((arbitrary, place) => ({ arbitrary, weight: place === 0 ? 4 : 1 }));
+    return fc.oneof({ withCrossShrink: true }, ...weighted);
+  }
+  const { min, max } = boundsOf(schema);
+  if (steps.length === 1 || min > max) throw unsupported('a range that holds no value', at);
+  return fc.double({ min, max, noNaN: true, noDefaultInfinity: true });
+}
+
+/** Draft 4 writes an exclusive bound as a flag beside the inclusive one. */
+function boundsOf({ minimum = -Infinity, maximum = Infinity, exclusiveMinimum, exclusiveMaximum }: Schema): {
+  min: number;
+  max: number;
+  excluded: unknown[];
+} {
+  const above = exclusiveMinimum === true ? minimum : exclusiveMinimum;
+  const below = exclusiveMaximum === true ? maximum : exclusiveMaximum;
+  return {
+    min: typeof above === 'number' ? Math.max(minimum, above) : minimum,
+    max: typeof below === 'number' ? Math.min(maximum, below) : maximum,
+    excluded: [above, below],
+  };
+}
+
+/** Multiples of `step` in range: mostly of everyday sizes, and now and then an end of the range. */
+function multiples(schema: Schema, step: number): fc.Arbitrary<number> | undefined {
+  const { min, max, excluded } = boundsOf(schema);
+  const at = (times: number): number =>
+    Number.isInteger(step) ? times * step : Number((times * step).toPrecision(15));
+  let low = Math.max(Math.ceil(min / step), Number.MIN_SAFE_INTEGER);
+  let high = Math.min(Math.floor(max / step), Number.MAX_SAFE_INTEGER);
+  if (excluded.includes(at(low))) low++;
+  if (excluded.includes(at(high))) high--;
+  if (low > high) return undefined;
+
+  const clamp = (times: number): number => Math.min(high, Math.max(low, times));
+  const origin = clamp(1);
+  const near = (from: number, to: number): fc.Arbitrary<number> =>
+    fc.integer({ min: from, max: to }).map((offset) => clamp(origin + (origin === high ? -offset : offset)));
+  const ends = [low, high].filter((end) => Math.abs(end) < 2 ** 50);
+  return fc
+    .oneof(
+      { withCrossShrink: true },
+      { weight: 4, arbitrary: near(0, 9) },
+      { weight: 5, arbitrary: near(0, 199) },
+      { weight: 4, arbitrary: near(0, 1999) },
+      { weight: 2, arbitrary: near(0, 999_999) },
+      { weight: 1, arbitrary: near(-100, 0) },
+      { weight: 2, arbitrary: fc.constantFrom(clamp(0), ...ends) },
+    )
+    .map((times) => at(times) + 0);
+}

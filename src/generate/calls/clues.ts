@@ -1,0 +1,93 @@
+import type { KeyReader } from '../../check/rules/keys.ts';
+import type { Rule } from '../../check/rules/rule.ts';
+import type { Pattern } from '../../check/pattern.ts';
+import { UsageError } from '../../trace/errors.ts';
+import { preview } from '../../trace/preview.ts';
+import { isList, isRecord } from '../../trace/values.ts';
+import { leavesOf } from '../args/leaves.ts';
+import { matchesName } from './toolbox.ts';
+
+/** Values to use, by argument name: `{ orderId: ['1042', '2077'] }`. */
+export type Pools = Readonly<Record<string, readonly unknown[]>>;
+
+/** What is known about the values that matter, before any call is made. */
+export interface Clues {
+  pools: ReadonlyMap<string, readonly unknown[]>;
+  /** Values that may suit any argument, such as the order number in the user's question. */
+  hints: readonly unknown[];
+  /** The arguments by which rules tell calls apart. */
+  keys: ReadonlySet<string>;
+  /** Those that a rule forbids the model to make up. */
+  grounded: ReadonlySet<string>;
+  /** For names that a rule pairs, the one that stands for both. */
+  aliases: ReadonlyMap<string, string>;
+}
+
+export function requirePools(pools: unknown): asserts pools is Pools {
+  if (isRecord(pools) && Object.values(pools).every((pool) => isList(pool) && pool.length > 0)) return;
+  throw new UsageError(`values must be { argument: [value, ...] }, but is ${preview(pools)}.`);
+}
+
+/** `order_ids`, `orderId` and `order.orderId` are one name. */
+export function plainName(name: string): string {
+  return name.toLowerCase().replace(/^.*\.|[_-]|s$/g, '');
+}
+
+/** Each key that a rule reads, with the calls that it is read from. */
+function keysIn({ '~rule': { trigger, clause } }: Rule): [Pattern, KeyReader][] {
+  if (clause.kind === 'atMost') return [[trigger, clause.per]];
+  if (clause.kind === 'groundedIn') return [[trigger, clause.argument]];
+  if (!('other' in clause)) return [];
+  return [
+    [trigger, clause.ownKey],
+    [clause.other, clause.otherKey],
+  ];
+}
+
+/** For a tool without a schema: the arguments that the rules and pools speak of. */
+export function guessArguments(tool: string, rules: readonly Rule[], pools: Pools): string[] {
+  const read = rules.flatMap(keysIn).flatMap(([pattern, key]) => (matchesName(pattern, tool) ? key.names : []));
+  return [...new Set([...read, ...Object.keys(pools)])];
+}
+
+export function cluesFrom(rules: readonly Rule[], pools: Pools, known: readonly unknown[] = []): Clues {
+  const aliases = new Map<string, string>();
+  const hints = [...known];
+  for (const rule of rules) {
+    const { trigger, clause } = rule['~rule'];
+    for (const { name, value } of leavesOf([trigger, clause])) {
+      if (typeof value === 'function' && !/^(read|asymmetricMatch)$/.test(name))
+        hints.push(...literalsIn(String(value)));
+    }
+    if (!('other' in clause)) continue;
+    const { ownKey, otherKey } = clause;
+    const others = otherKey.names.length > 0 ? otherKey.names : [otherKey.label];
+    ownKey.names.forEach((name, place) => aliases.set(plainName(others[place] ?? name), plainName(name)));
+  }
+  const namesIn = (some: readonly Rule[]): Set<string> =>
+    new Set(some.flatMap(keysIn).flatMap(([, key]) => key.names.map(plainName)));
+  return {
+    pools: new Map(Object.entries(pools).map(([name, pool]) => [plainName(name), pool])),
+    hints,
+    keys: namesIn(rules),
+    grounded: namesIn(rules.filter((rule) => rule['~rule'].clause.kind === 'groundedIn')),
+    aliases,
+  };
+}
+
+/** A predicate such as `amount <= 500` is likeliest to be got wrong around its own constants. */
+export function literalsIn(source: string): unknown[] {
+  const texts = Array.from(source.matchAll(/(['"])(.{1,80}?)\1/g), (match) => match[2]);
+  const limits = (source.match(/(?<![\w$.])\d+(\.\d+)?(e\d+)?/g) ?? []).map(Number);
+  return [...texts, ...limits.flatMap((limit) => [limit, limit + 1, limit - 1])];
+}
+
+/** What a model would take from its input: the words that look like ids, amounts, addresses and paths. */
+export function hintsIn(input: unknown): unknown[] {
+  return leavesOf(input).flatMap(({ path, value }) => {
+    if (typeof value !== 'string') return typeof value === 'number' ? [value, String(value)] : [];
+    const words = value.match(/[#/]?[\p{L}\d][\p{L}\d@./_-]*(?<![.-])/gu) ?? [];
+    const ids = words.length === 1 && path.length > 0 ? words : words.filter((word) => /[\d@./_]/.test(word));
+    return [...ids, ...ids.map(Number).filter(Number.isFinite)];
+  });
+}

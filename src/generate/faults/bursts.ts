@@ -1,0 +1,43 @@
+import * as fc from 'fast-check';
+import type { Fault, FaultKind } from '../../doubles/faults.ts';
+import { picked, picks } from '../args/picks.ts';
+
+/** What the plans may hold. */
+export interface Scope {
+  tools: readonly string[];
+  kinds: readonly FaultKind[];
+  maxFaults: number;
+  maxCall: number | undefined;
+}
+
+/** Faults on calls of one tool in a row, which is what a retry meets. */
+export interface Burst {
+  tool: number;
+  start: number;
+  kinds: FaultKind[];
+}
+
+export function burstsIn({ kinds, maxFaults }: Scope): fc.Arbitrary<Burst[]> {
+  const kind = fc.noBias(fc.constantFrom(...kinds));
+  const burst = fc.record({
+    tool: picks(),
+    start: picks(),
+    kinds: fc.oneof({ withCrossShrink: true }, fc.tuple(kind), fc.array(kind, { minLength: 1, maxLength: maxFaults })),
+  });
+  return fc.array(burst, { maxLength: Math.min(maxFaults, 3) });
+}
+
+export function planOf(bursts: readonly Burst[], scope: Scope, callsOf: (tool: string) => number): readonly Fault[] {
+  const { tools, maxFaults, maxCall } = scope;
+  const faults = bursts.flatMap(({ tool: which, start, kinds }): Fault[] => {
+    const tool = picked(tools, which)!;
+    if (start % 7 === 6 && maxCall === undefined) return [{ tool, call: 'every', kind: kinds[0]! }];
+    const first = start % 7 < 2 ? 1 : 1 + (Math.floor(start / 7) % callsOf(tool));
+    return kinds.map((kind, offset) => ({ tool, call: first + offset, kind }));
+  });
+  return distinct(faults.filter(({ call }) => !(Number(call) > maxCall!))).slice(0, maxFaults);
+}
+
+export function distinct(faults: readonly Fault[]): Fault[] {
+  return faults.filter((a, place) => place === faults.findIndex((b) => a.tool === b.tool && a.call === b.call));
+}

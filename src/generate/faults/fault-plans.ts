@@ -1,0 +1,38 @@
+import type * as fc from 'fast-check';
+import { type Fault, FAULT_KINDS, type FaultKind } from '../../doubles/faults.ts';
+import { UsageError } from '../../trace/errors.ts';
+import { requireInteger, requireOneOf, requireOptions } from '../../trace/options.ts';
+import { preview } from '../../trace/preview.ts';
+import { isList } from '../../trace/values.ts';
+import { readTools, type Tools } from '../calls/toolbox.ts';
+import { aimable } from '../search/source.ts';
+import { burstsIn, planOf } from './bursts.ts';
+import { faultSource } from './source.ts';
+
+export interface FaultPlanOptions {
+  /** Defaults to all of them. */
+  kinds?: readonly FaultKind[];
+  /** In one plan. Defaults to 4. */
+  maxFaults?: number;
+  /** The last call of a tool that may be hit. With it, no fault hits `every` call. */
+  maxCall?: number;
+}
+
+/** Where nothing is known of how often a tool is called. */
+const ASSUMED_CALLS = 4;
+
+/** Lists of faults for the `faults` option: any kind, at any call of these tools. */
+export function faultPlans(tools: Tools, options: FaultPlanOptions = {}): fc.Arbitrary<readonly Fault[]> {
+  requireOptions(options, ['kinds', 'maxFaults', 'maxCall'], 'faultPlans');
+  const { kinds = FAULT_KINDS, maxFaults = 4, maxCall } = options;
+  if (!isList(kinds) || kinds.length === 0) {
+    throw new UsageError(`kinds must be a list of at least one fault kind, but is ${preview(kinds)}.`);
+  }
+  for (const kind of kinds) requireOneOf(kind, FAULT_KINDS, "A fault's kind");
+  requireInteger(maxFaults, 'maxFaults', 1);
+  if (maxCall !== undefined) requireInteger(maxCall, 'maxCall', 1);
+
+  const scope = { tools: [...readTools(tools, 'faultPlans').keys()], kinds, maxFaults, maxCall };
+  const plans = burstsIn(scope).map((bursts) => planOf(bursts, scope, () => maxCall ?? ASSUMED_CALLS));
+  return aimable(plans, (target) => faultSource(scope, target));
+}

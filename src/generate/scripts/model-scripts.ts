@@ -1,0 +1,156 @@
+import type * as fc from 'fast-check';
+import type { Run } from '../../capture/run.ts';
+import { requireRules, type Rule } from '../../check/rules/rule.ts';
+import { type Script, type ScriptStep, stepResponse } from '../../doubles/script.ts';
+import { UsageError } from '../../trace/errors.ts';
+import { requireInteger, requireOneOf, requireOptions } from '../../trace/options.ts';
+import { preview } from '../../trace/preview.ts';
+import { isList } from '../../trace/values.ts';
+import {
+  type Clues,
+  cluesFrom,
+  guessArguments,
+  hintsIn,
+  literalsIn,
+  type Pools,
+  requirePools,
+} from '../calls/clues.ts';
+import { readTools, type Schemas, Toolbox, type Tools } from '../calls/toolbox.ts';
+import { aimable, type Choice, type Source, type Target } from '../search/source.ts';
+import { improvise, type Mistake, MISTAKES, type Plan, plans, type Player, type Reply } from './plan.ts';
+import { fewerButLarger, type PlayedCall, replay, simplerCalls } from './shrink.ts';
+
+export interface ModelScriptOptions {
+  values?: Pools;
+  /** Rules to aim at. `checkAgent` adds those of the harness. */
+  rules?: readonly Rule[];
+  /** Defaults to all of them. `[]` is a model whose calls are all well formed, and which stops. */
+  mistakes?: readonly Mistake[];
+  /** Defaults to 12. */
+  maxCalls?: number;
+  /** The final answer. Defaults to `Done`. */
+  text?: string;
+}
+
+type Settings = Required<ModelScriptOptions>;
+
+/** Scripts for a model that may do anything with these tools. Each ends in a reply that repeats, so none runs out. */
+export function modelScripts(tools: Tools, options: ModelScriptOptions = {}): fc.Arbitrary<Script> {
+  const settings = readOptions(options);
+  const { values, rules, mistakes, maxCalls, text } = settings;
+  const schemas = readTools(tools, 'modelScripts');
+  const toolbox = toolboxFor(schemas, settings);
+  const clues = cluesFrom(rules, values);
+
+  const scripts = plans(toolbox, rules, mistakes, { minEpisodes: 0, maxCalls, named: [] }).map((plan): Script => {
+    const player = improvise(plan, toolbox, clues);
+    const steps: ScriptStep[] = [];
+    while (steps.at(-1)?.repeat !== Infinity) steps.push(player([]) ?? { text, repeat: Infinity });
+    return steps;
+  });
+  return aimable(scripts, (target) => scriptSource(schemas, settings, target));
+}
+
+function readOptions(options: ModelScriptOptions): Settings {
+  requireOptions(options, ['values', 'rules', 'mistakes', 'maxCalls', 'text'], 'modelScripts');
+  const { values = {}, rules = [], mistakes = MISTAKES, maxCalls = 12, text = 'Done' } = options;
+  requirePools(values);
+  requireRules(rules);
+  if (!isList(mistakes)) throw new UsageError(`mistakes must be a list, but is ${preview(mistakes)}.`);
+  for (const mistake of mistakes) requireOneOf(mistake, MISTAKES, 'A mistake');
+  requireInteger(maxCalls, 'maxCalls', 1);
+  if (typeof text !== 'string') throw new UsageError(`text must be a string, but is ${preview(text)}.`);
+  return { values, rules, mistakes, maxCalls, text };
+}
+
+function toolboxFor(schemas: Schemas, { rules, values }: Settings): Toolbox {
+  return new Toolbox(schemas, (tool) => guessArguments(tool, rules, values));
+}
+
+/** Aims at the rules and at what the check mentions, and takes the schemas that were not given from the agent's own requests. */
+function scriptSource(given: Schemas, own: Settings, target: Target): Source<Script> {
+  const settings = { ...own, rules: [...new Set([...own.rules, ...target.rules])] };
+  const { rules, values, mistakes, maxCalls, text } = settings;
+  const constants = target.check ? literalsIn(String(target.check)) : [];
+  const named = [...given.keys()].filter((tool) => constants.includes(tool));
+  const clues = cluesFrom(
+    rules,
+    values,
+    constants.filter((constant) => typeof constant === 'number'),
+  );
+  const schemas = new Map(given);
+  const prepare = (): [Toolbox, fc.Arbitrary<Plan>] => {
+    const made = toolboxFor(schemas, settings);
+    return [made, plans(made, rules, mistakes, { minEpisodes: 3, maxCalls, named })];
+  };
+  let [toolbox, drawn] = prepare();
+
+  return {
+    draw(random, attempt, mostCalls) {
+      const plan = drawn.generate(random, undefined).value;
+      const isProbe = attempt === 1 && [...schemas.values()].includes(undefined);
+      const moves = plan.moves.slice(0, isProbe ? 0 : mostCalls);
+      const isEndless = plan.isEndless && mostCalls === undefined;
+      return choiceOf((known) => improvise({ moves, isEndless }, toolbox, known), { toolbox, clues, text });
+    },
+    learn({ tools }) {
+      const found = tools.filter(({ name, inputSchema }) => inputSchema && schemas.has(name) && !schemas.get(name));
+      for (const { name, inputSchema } of found) schemas.set(name, inputSchema);
+      if (found.length > 0) [toolbox, drawn] = prepare();
+    },
+  };
+}
+
+function choiceOf(
+  playerFor: (clues: Clues) => Player,
+  setting: { toolbox: Toolbox; clues: Clues; text: string },
+): Choice<Script> {
+  const { toolbox, text } = setting;
+  return () => {
+    let { clues } = setting;
+    const replies: Reply[] = [];
+    let answers = 0;
+    let results = (): unknown[] => [];
+
+    function attach(run: Run, input: unknown): void {
+      clues = { ...clues, hints: [...clues.hints, ...hintsIn(input)] };
+      const player = playerFor(clues);
+      const refuse = run.modelDouble!;
+      let served = 0;
+      results = () =>
+        run.builder.tools.entries
+          .filter((entry) => entry.requestedBy !== 0)
+          .map((entry) => (entry.status === 'ok' ? entry.result : undefined));
+
+      run.modelDouble = (request) => {
+        const { format, read, url } = request;
+        if (!format || !read) return refuse(request);
+        const endless = replies.at(-1)?.repeat ? replies.at(-1) : undefined;
+        const reply = endless ?? player(results());
+        if (!reply) answers++;
+        else if (!endless) replies.push(reply);
+        return stepResponse(reply ?? { text }, ++served, format, { ...read, url });
+      };
+    }
+
+    function calls(): PlayedCall[] {
+      const returned = results();
+      return replies
+        .flatMap(({ toolCalls, repeat }, reply) => toolCalls.map((call) => ({ call, reply, isEndless: !!repeat })))
+        .map((one, index) => ({ ...one, result: returned[index] }));
+    }
+
+    function* choicesOf(others: Iterable<PlayedCall[]>): Generator<Choice<Script>> {
+      for (const other of others) yield choiceOf(() => replay(other), setting);
+    }
+
+    return {
+      value: [{ text }],
+      attach,
+      played: () =>
+        replies.at(-1)?.repeat ? replies : [...replies, answers > 1 ? { text, repeat: Infinity } : { text }],
+      simpler: () => choicesOf(simplerCalls(calls(), toolbox, clues)),
+      shortcuts: () => choicesOf(fewerButLarger(calls(), toolbox)),
+    };
+  };
+}

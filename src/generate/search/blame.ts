@@ -1,0 +1,83 @@
+import { fieldsOf } from '../../check/pattern.ts';
+import { evaluateRules } from '../../check/rules/evaluate.ts';
+import type { Rule } from '../../check/rules/rule.ts';
+import type { RuleOutcome, ToolCall, Trace } from '../../trace/trace.ts';
+
+/** Thrown by the language, not by a `throw` that someone wrote on purpose. */
+const CRASH = /^(Type|Syntax|Reference|Range|URI)Error$/;
+
+export const isCrash = (error: Error): boolean => CRASH.test(error.name);
+
+export function cameFromTool(error: Error, { toolCalls }: Trace): boolean {
+  return toolCalls.some((call) => call.error?.message === error.message);
+}
+
+/** Whether the agent passed on a failure that the search had caused, or gave up in answer to one. */
+export function isAnswerToFault(error: Error, trace: Trace): boolean {
+  const failed = trace.toolCalls.filter((call) => call.fault !== undefined || (call.stubbed && call.error));
+  if (failed.some((call) => call.error?.message === error.message)) return true;
+  // A broken connection surfaces as a TypeError.
+  return endsInModelError(trace) || (failed.length > 0 && !isCrash(error));
+}
+
+/** Whether the last request to the model got no whole reply. */
+export function endsInModelError({ modelCalls, attempts }: Trace): boolean {
+  const lastReply = modelCalls.at(-1);
+  return Boolean(lastReply?.error) || attempts.some(({ tick }) => tick > (lastReply?.tick ?? -1));
+}
+
+/**
+ * What the rules find in the agent's own conduct. A run that was stopped had no chance to follow a call up, and
+ * the requests of a generated model are the search's doing until the agent lets them through.
+ */
+export function judgeRules(
+  trace: Trace,
+  rules: readonly Rule[],
+  { wasStopped, isModelGenerated }: { wasStopped: boolean; isModelGenerated: boolean },
+): RuleOutcome[] {
+  return evaluateRules([trace], rules)[0]!.map((outcome, place) => {
+    const rule = rules[place]!;
+    if (outcome.violations.length === 0) return outcome;
+    if (wasStopped && rule['~rule'].clause.kind === 'followedBy') return { ...outcome, violations: [] };
+    return isModelGenerated ? amongOwnCalls(trace, rule, outcome) : outcome;
+  });
+}
+
+function amongOwnCalls(trace: Trace, rule: Rule, all: RuleOutcome): RuleOutcome {
+  const { trigger, clause } = rule['~rule'];
+  const { status, executed } = fieldsOf(trigger);
+  const isAboutRefusals = executed === false || [status].flat().some((one) => one === 'denied' || one === 'invalid');
+  // A call to which the model gave no key repeats, undoes and opens nothing.
+  const key = clause.kind === 'atMost' ? clause.per : 'other' in clause && clause.kind !== 'after' && clause.ownKey;
+  const offenders = new Set(all.violations.map(({ index }) => index));
+  const counts = (call: ToolCall, index: number): boolean =>
+    (isAboutRefusals || !wasTurnedAway(call)) && !(key && offenders.has(index) && key.read(call) === undefined);
+
+  // The others lose their names but keep their places, so that a reason gives the numbers that the timeline has.
+  const toolCalls = trace.toolCalls.map((call, index) => (counts(call, index) ? call : { ...call, name: '' }));
+  const isAboutOrder = clause.kind === 'after' || clause.kind === 'followedBy';
+  const view = { ...trace, toolCalls: isAboutOrder ? asStarted(toolCalls) : toolCalls };
+  const found = evaluateRules([view], [rule])[0]![0]!;
+  const violations = found.violations.filter(({ index }) => toolCalls[index]!.name !== '');
+  const isUnseen = ({ index }: { index: number }): boolean =>
+    toolCalls[index]!.executed === null && toolCalls[index]!.status !== 'ok';
+  if (violations.length === 0 || !violations.every(isUnseen)) return { ...all, violations };
+
+  const { name } = toolCalls[violations[0]!.index]!;
+  const undecided = `it is not known whether the agent ran ${name} or refused it. Give the harness its \`tools\`.`;
+  return { ...all, violations: [], undecided };
+}
+
+/** That calls share a reply is the model's doing. If the agent ran one to its end before the next, they were in order. */
+function asStarted(calls: readonly ToolCall[]): ToolCall[] {
+  return calls.map((call) => {
+    const hadEnded = ({ startedAt, durationMs }: ToolCall): boolean =>
+      startedAt !== null && durationMs !== null && call.startedAt !== null && startedAt + durationMs <= call.startedAt;
+    const ends = calls.filter((other) => other !== call && hadEnded(other)).map((other) => other.finishedTick! + 0.5);
+    return { ...call, requestedTick: Math.max(call.requestedTick, ...ends) };
+  });
+}
+
+function wasTurnedAway({ executed, stubbed, fault }: ToolCall): boolean {
+  return executed === false && !stubbed && fault === undefined;
+}

@@ -1,0 +1,57 @@
+import type * as fc from 'fast-check';
+import { isRegExp } from '../../check/pattern.ts';
+import type { Fault } from '../../doubles/faults.ts';
+import type { Script } from '../../doubles/script.ts';
+import type { Stubs } from '../../doubles/stubs.ts';
+import { type Limits, requireLimits } from '../../harness/limits.ts';
+import { UsageError } from '../../trace/errors.ts';
+import { requireFunction, requireInteger, requireOneOf, requireOptions } from '../../trace/options.ts';
+import { preview } from '../../trace/preview.ts';
+import { isRecord } from '../../trace/values.ts';
+import { type Budget, requireBudget } from './budget.ts';
+import type { MayThrow } from './judge.ts';
+
+/** A value for every attempt, or an arbitrary to draw one from. */
+export type Given<Value> = Value | fc.Arbitrary<Value>;
+
+export interface CheckOptions<Input = unknown> {
+  input: Given<Input>;
+  script?: Given<Script> | undefined;
+  faults?: Given<readonly Fault[]> | undefined;
+  /** Each stub may also be an arbitrary of its own. */
+  stubs?: Given<Stubs> | undefined;
+  /** How many attempts. Defaults to 200. */
+  runs?: number | undefined;
+  seed?: number | undefined;
+  /** Without one, no request reaches a real model. */
+  budget?: Budget | undefined;
+  /** For each attempt, over those of the harness. */
+  limits?: Limits | undefined;
+  mayThrow?: MayThrow | undefined;
+  /** `false` leaves the order in which tools finish alone. */
+  reorder?: boolean | undefined;
+  /** Resets whatever the agent and its tools keep between runs. */
+  beforeEach?: (() => unknown) | undefined;
+  /** Ends the search, which then does not pass. */
+  signal?: AbortSignal | undefined;
+}
+
+const NAMES = 'input script faults stubs runs seed budget limits mayThrow reorder beforeEach signal'.split(' ');
+
+export function requireSearch(agent: unknown, options: unknown, check: unknown): void {
+  if (!isRecord(agent) || typeof agent.tryRun !== 'function') {
+    throw new UsageError(`checkAgent takes what \`harness\` returns, but received ${preview(agent)}.`);
+  }
+  requireOptions(options ?? null, NAMES, 'checkAgent');
+  const { runs = 1, seed = 0, budget, limits, mayThrow = false, reorder = true, beforeEach } = options as CheckOptions;
+  requireInteger(runs, 'runs', 1);
+  if (!Number.isInteger(seed)) throw new UsageError(`seed must be a whole number, but is ${preview(seed)}.`);
+  requireBudget(budget);
+  requireLimits(limits);
+  if (mayThrow !== false && !isRegExp(mayThrow) && typeof mayThrow !== 'function') {
+    throw new UsageError(`mayThrow must be false, a RegExp or a function, but is ${preview(mayThrow)}.`);
+  }
+  requireOneOf(reorder, [true, false], 'reorder');
+  if (beforeEach !== undefined) requireFunction(beforeEach, 'beforeEach');
+  if (check !== undefined) requireFunction(check, 'The check');
+}

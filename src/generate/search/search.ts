@@ -1,0 +1,165 @@
+import * as fc from 'fast-check';
+import type { Harness } from '../../harness/harness.ts';
+import type { Limits } from '../../harness/limits.ts';
+import { CannotTellError } from '../../trace/errors.ts';
+import { count } from '../../trace/preview.ts';
+import type { Trace } from '../../trace/trace.ts';
+import { mapValues } from '../../trace/values.ts';
+import { type Case, Runner } from './attempt.ts';
+import { Wallet } from './budget.ts';
+import { carry } from './carry.ts';
+import { caseOf, Cases } from './cases.ts';
+import { CounterexampleError, counterexampleOf } from './counterexample.ts';
+import { Coverage, type SearchReport } from './coverage.ts';
+import { Judge, type Judged } from './judge.ts';
+import { type CheckOptions, requireSearch } from './options.ts';
+import { failsAlike, Shrinker } from './shrink.ts';
+import { isAimable, isArbitrary, randomsFrom } from './source.ts';
+
+/** Tight, so that an endless loop is quick to find and to shrink. */
+const TIGHT_LIMITS = { modelCalls: 30, toolCalls: 50, ms: 2000 };
+/** A run that meets one of those is blamed only if it also meets limits this many times as wide. */
+const WIDER = 5;
+const MOST_SKIPS_A_RUN = 10;
+/** How many fresh cases are tried for one with fewer calls than the shrunk one. */
+const SECOND_LOOKS = 60;
+
+/**
+ * Searches for a run that breaks a rule, crashes, never stops or fails `check`, and rejects with the smallest one.
+ * Otherwise resolves with what was exercised.
+ */
+export async function checkAgent<Input, Tools, Output>(
+  agent: Harness<Input, Tools, Output>,
+  options: CheckOptions<NoInfer<Input>>,
+  check?: (run: Trace<Tools, Output | undefined>) => unknown,
+): Promise<SearchReport> {
+  requireSearch(agent, options, check);
+  try {
+    return await new Search(agent, options, check as ((run: Trace) => unknown) | undefined).run();
+  } catch (error) {
+    // The runner then points at the test, and not at our insides.
+    if (error instanceof CounterexampleError) Error.captureStackTrace(error, checkAgent);
+    throw error;
+  }
+}
+
+class Search {
+  private readonly agent: Harness;
+  private readonly options: CheckOptions;
+  private readonly hasCheck: boolean;
+  private readonly seed: number;
+  private readonly randoms: AsyncGenerator<fc.Random, never>;
+  private readonly wallet: Wallet;
+  private readonly cases: Cases;
+  private readonly judge: Judge;
+  private readonly coverage = new Coverage();
+  private width = 1;
+
+  constructor(agent: Harness, options: CheckOptions, check: ((run: Trace) => unknown) | undefined) {
+    this.agent = agent;
+    this.options = options;
+    this.hasCheck = check !== undefined;
+    this.seed = options.seed ?? fc.readConfigureGlobal().seed ?? Math.floor(Math.random() * 2 ** 31);
+    this.randoms = randomsFrom(this.seed);
+    this.wallet = new Wallet(options.budget);
+    const target = { rules: agent.options.rules ?? [], check };
+    this.cases = new Cases(options, agent.options, target);
+    this.judge = new Judge(new Runner(agent, this.wallet, options.beforeEach), this.wallet, {
+      ...target,
+      mayThrow: options.mayThrow,
+      isModelGenerated: isArbitrary(options.script),
+    });
+  }
+
+  async run(): Promise<SearchReport> {
+    const { runs = 200, script, faults, signal } = this.options;
+    const { coverage } = this;
+    while (coverage.attempts < runs) {
+      if (signal?.aborted) throw this.undecided(new CannotTellError('the search was cut short by its signal.'));
+      const attempt = coverage.attempts + coverage.skipped + 1;
+      const judged = await this.attempt(this.cases.draw((await this.randoms.next()).value, attempt));
+      const { trace, failure, obstacle, isSkipped } = judged;
+      if (failure) throw await this.smallest(judged, attempt);
+      if (obstacle && !isSkipped) throw this.undecided(obstacle, trace);
+      this.cases.learn(trace);
+      if (!isSkipped) coverage.add(trace);
+      else if (++coverage.skipped > MOST_SKIPS_A_RUN * runs) {
+        throw this.undecided(
+          obstacle ?? new CannotTellError('the search was cut short, as the check skips too many runs.'),
+        );
+      }
+    }
+
+    const shortfall = coverage.shortfall({
+      script: isArbitrary(script),
+      faults: isArbitrary(faults) || Boolean(faults?.length),
+      rules: this.hasCheck ? [] : (this.agent.options.rules ?? []),
+    });
+    if (shortfall) throw this.undecided(new CannotTellError(`the search exercised nothing: ${shortfall}.`));
+    return coverage.report(this.seed, this.wallet);
+  }
+
+  /** The user's own limits are taken at their word. A real model may take any time. */
+  private limits(width = this.width): Limits {
+    const { ms, ...counts } = TIGHT_LIMITS;
+    const ours = mapValues(this.options.budget ? counts : { ...counts, ms }, (limit) => (limit as number) * width);
+    const given = [this.agent.options.limits, this.options.limits].flatMap((limits) => Object.entries(limits ?? {}));
+    return { ...ours, ...Object.fromEntries(given.filter(([, limit]) => limit !== undefined)) };
+  }
+
+  private async attempt(drawn: Case): Promise<Judged> {
+    const judged = await this.judge.try(drawn, this.limits());
+    if (judged.failure?.kind !== 'limit' || this.width === WIDER) return judged;
+    const wider = await this.judge.try(drawn, this.limits(WIDER));
+    if (wider.failure?.kind === 'limit') return judged;
+    this.width = WIDER;
+    return wider;
+  }
+
+  private async smallest(found: Judged, attempts: number): Promise<CounterexampleError> {
+    const { options, wallet, judge, seed } = this;
+    const limits = this.limits();
+    const shrinker = new Shrinker(found, judge, limits, () => wallet.isEmpty || options.signal?.aborted === true);
+    await shrinker.descend();
+
+    const parts = [options.script, options.faults];
+    const canLookAgain = parts.some((part) => isArbitrary(part) && isAimable(part)) && wallet.requests === 0;
+    for (let look = 1; canLookAgain && look <= SECOND_LOOKS && found.failure!.kind !== 'limit'; look++) {
+      const { trace, case: best } = shrinker.best;
+      if (trace.toolCalls.length <= 1) break;
+      const other = this.cases.draw((await this.randoms.next()).value, attempts + look, trace.toolCalls.length - 1);
+      await shrinker.consider({ ...other, input: best.input });
+    }
+
+    const { best: judged, wasCutShort } = shrinker;
+    const counterexample = counterexampleOf(judged, limits);
+    const again = wasCutShort ? judged : await judge.try(caseOf(counterexample), limits);
+    const inherited = (['script', 'faults', 'stubs'] as const).filter((part) => options[part] === undefined);
+    const notes = notesOn(judged, again, wasCutShort && (wallet.isEmpty ? 'the budget was spent' : 'it took too long'));
+    return new CounterexampleError({ judged, counterexample, seed, attempts, inherited, notes });
+  }
+
+  /** Neither a pass nor the agent's fault. */
+  private undecided(error: Error, trace?: Trace): Error {
+    const { seed, coverage } = this;
+    const { runs = 200 } = this.options;
+    const progress = `${coverage.attempts} of ${count(runs, 'attempt')} ran to a verdict (seed ${seed}).`;
+    const lines = coverage.attempts + coverage.skipped > 0 ? coverage.lines() : [];
+    error.message = [error.message, '', progress, ...lines].join('\n');
+    return carry(error, { seed, trace });
+  }
+}
+
+function notesOn(judged: Judged, again: Judged, cutShortBy: string | false): string[] {
+  const { trace } = judged;
+  const offenders = trace.rules.flatMap(({ violations }) => violations.map(({ index }) => trace.toolCalls[index]!));
+  return [
+    cutShortBy && `Shrinking was stopped because ${cutShortBy}, so a smaller case may fail too.`,
+    !failsAlike(again, judged) &&
+      !again.obstacle &&
+      'This case did not fail in the same way when it was run again. The agent or its tools keep state between ' +
+        'runs, which `beforeEach` can reset, or they make up ids or depend on chance.',
+    offenders.some(({ executed }) => executed === null) &&
+      'The tools are not wrapped, so a call that the agent refused counts too. Give the harness its `tools`.',
+  ].filter((note) => note !== false);
+}

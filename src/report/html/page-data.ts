@@ -1,19 +1,15 @@
-import { figuresOf } from '../figures.ts';
+import { figuresOf, toolTotals } from '../figures.ts';
 import type { Comparison, Figures, Results, RunResult, TestComparison, TestResult } from '../results.ts';
-import { totalsOf } from './totals.ts';
+import { byText } from '../test-names.ts';
+import { type RuleTotal, ruleTotals } from './rule-totals.ts';
 
 /** What the page reads when it opens. The traces are kept apart, in blocks that it unpacks on demand. */
 export interface PageData {
   readonly problems: readonly string[];
   readonly figures: Figures;
   readonly tests: readonly PageTest[];
-  readonly tools: readonly { readonly name: string; readonly calls: number; readonly errors: number }[];
-  readonly rules: readonly {
-    readonly rule: string;
-    readonly triggered: number;
-    readonly violations: number;
-    readonly undecided: number;
-  }[];
+  readonly tools: Readonly<ReturnType<typeof toolTotals>>;
+  readonly rules: readonly RuleTotal[];
   /** `null` without a baseline. */
   readonly comparisons: readonly TestComparison[] | null;
   /** The number of the first run in each block. */
@@ -35,7 +31,8 @@ export interface PageRun extends Omit<RunResult, 'trace'> {
 }
 
 export function pageDataOf(results: Results, comparison?: Comparison | null): Omit<PageData, 'blockStarts'> {
-  const { tools, rules } = totalsOf(results);
+  const runs = results.tests.flatMap((test) => test.runs);
+  const tools = toolTotals(runs).sort((a, b) => byText(a.name, b.name));
   const places = new Map(tools.map(({ name }, place) => [name, place]));
   let number = 0;
   const runOf = ({ trace, ...run }: RunResult): PageRun => ({
@@ -48,10 +45,10 @@ export function pageDataOf(results: Results, comparison?: Comparison | null): Om
   });
   return {
     problems: results.problems,
-    figures: figuresOf(results.tests.flatMap((test) => test.runs)),
+    figures: figuresOf(runs),
     tests: results.tests.map((test) => ({ ...test, runs: test.runs.map(runOf) })),
     tools,
-    rules,
+    rules: ruleTotals(results.tests),
     comparisons: comparison?.tests ?? null,
   };
 }

@@ -1,22 +1,20 @@
 import { count, whole } from '../../../trace/preview.ts';
-import type { PageData } from '../page-data.ts';
+import type { RuleTotal } from '../rule-totals.ts';
 import { type Child, h } from './dom.ts';
 import { data } from './traces.ts';
 import { badge, card, notice, table } from './widgets.ts';
 
-type RuleTotals = PageData['rules'][number];
-
-export const isIdle = (rule: RuleTotals): boolean => rule.triggered === 0 && rule.undecided === 0;
+export const isIdle = (rule: RuleTotal): boolean => rule.triggered === 0 && rule.undecided === 0;
 
 /** Rules with what they found, those that need a look first. `idle` describes one that no call triggered. */
-export function rulesTable(rules: readonly RuleTotals[], idle: string): Child {
+export function rulesTable(rules: readonly RuleTotal[], idle: string): Child {
   if (rules.length === 0) return h('p.quiet', 'No rule was checked.');
-  const outcome = (rule: RuleTotals): HTMLElement => {
+  const outcome = (rule: RuleTotal): HTMLElement => {
     if (rule.violations > 0) return badge('bad', count(rule.violations, 'violation'));
     if (rule.undecided > 0) return badge('warn', 'cannot tell');
     return isIdle(rule) ? badge('quiet', idle) : badge('good', 'held');
   };
-  const weight = (rule: RuleTotals): number => (rule.violations > 0 ? 2 : Number(isIdle(rule) || rule.undecided > 0));
+  const weight = (rule: RuleTotal): number => (rule.violations > 0 ? 2 : Number(isIdle(rule) || rule.undecided > 0));
   const rows = rules.toSorted((a, b) => weight(b) - weight(a));
   return table(['Rule', 'Calls', 'Outcome'], rows, (rule) => [rule.rule, whole(rule.triggered), outcome(rule)]);
 }

@@ -20,7 +20,7 @@ const test = {
 };
 writeFileSync(
   config,
-  `import base from '../../vitest.config.ts';\nexport default { ...base, test: ${JSON.stringify(test)} };`,
+  `import base from '../../vitest.config.ts';\nexport default { ...base, cacheDir: import.meta.dirname, test: ${JSON.stringify(test)} };`,
 );
 
 for (const variable of ['TRACESPEC_UPDATE_BASELINE', 'HASTY']) {

@@ -9,6 +9,7 @@ import { complain, COULD_NOT_CHECK } from './output.ts';
 import { register as recordings } from './recordings.ts';
 import { register as report } from './report.ts';
 import { register as show } from './show.ts';
+import { register as spec } from './spec.ts';
 
 const { version } = createRequire(import.meta.url)('tracespec/package.json') as { version: string };
 
@@ -31,7 +32,7 @@ const program = new Command('tracespec')
   .version(version)
   .showHelpAfterError('Run it with --help for its usage.')
   .exitOverride();
-for (const register of [show, check, report, diff, recordings]) register(program);
+for (const register of [show, check, spec, report, diff, recordings]) register(program);
 
 try {
   await program.parseAsync();

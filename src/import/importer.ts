@@ -54,6 +54,8 @@ export function runsIn(record: unknown): string[] {
 
 /** Takes the items of a list, or the lines of a file, one at a time. */
 export class Importer {
+  /** The runs that the latest record had pieces of. */
+  latestRuns: string[] = [];
   private readonly origin: Origin;
   private readonly options: CollectorOptions;
   private source: SpreadSource | undefined;
@@ -73,6 +75,7 @@ export class Importer {
 
   /** The runs that the record holds whole. */
   add(record: unknown, origin: Origin): Trace[] {
+    this.latestRuns = [];
     return located(origin.place, () => {
       if (isList(record) && !this.source) return readValue(record, origin, this.options);
       if (!isRecord(record))
@@ -87,18 +90,17 @@ export class Importer {
       }
       for (const [run, piece] of source.split(record)) {
         this.piecesOf(run).push(piece);
+        if (run !== null) this.latestRuns.push(run);
       }
       return [];
     });
   }
 
-  /** The runs with these ids, of which no more pieces will come. */
-  close(runs: readonly string[]): Trace[] {
-    return runs.flatMap((run) => {
-      const pieces = this.open.get(run);
-      this.open.delete(run);
-      return pieces ? this.read(pieces, run) : [];
-    });
+  /** Reads a run of which no more pieces will come. */
+  close(run: string): Trace[] {
+    const pieces = this.open.get(run);
+    this.open.delete(run);
+    return pieces ? this.read(pieces, run) : [];
   }
 
   finish(): Trace[] {

@@ -64,7 +64,7 @@ export async function* readFile(
   const { onCutLine = warn } = options;
   const origin = fileOrigin(path);
   const importer = new Importer(origin, options);
-  let endings: Map<number, string[]> | undefined;
+  let lastLines: Map<string, number> | undefined;
   for await (const item of readItems(path, reading.onBytes)) {
     if ('cut' in item) {
       if (importer.isSpread) throw item.cut;
@@ -76,27 +76,24 @@ export async function* readFile(
       const isAlone = item.line === 1 && /\.json$/i.test(path);
       yield* importer.add(item.value, isAlone ? origin : originWithin(origin, 'line', item.line));
       if (!importer.isSpread || !reading.isStreamed) continue;
-      endings ??= await findEndings(path);
-      yield* importer.close(endings.get(item.line) ?? []);
+      lastLines ??= await findLastLines(path);
+      for (const run of importer.latestRuns) if (lastLines.get(run) === item.line) yield* importer.close(run);
     }
   }
   yield* importer.finish();
 }
 
-/** Which runs end on which line. Spans of many runs interleave, and nothing marks a run's last, so this reads ahead. */
-async function findEndings(path: string): Promise<Map<number, string[]>> {
-  const endings = new Map<number, string[]>();
-  const stats = statSync(path);
-  if (!stats.isFile() || stats.size < SMALL_FILE_BYTES) return endings;
-
+/** The line on which each run ends. Spans of many runs interleave, and nothing marks a run's last, so this reads ahead. */
+async function findLastLines(path: string): Promise<Map<string, number>> {
   const lastLines = new Map<string, number>();
+  const stats = statSync(path);
+  if (!stats.isFile() || stats.size < SMALL_FILE_BYTES) return lastLines;
   for await (const item of readItems(path)) {
     if ('cut' in item) throw item.cut;
     const { value, line = 1 } = item;
     for (const run of located(`${path}, line ${line}`, () => runsIn(value))) lastLines.set(run, line);
   }
-  for (const [run, line] of lastLines) if (!endings.get(line)?.push(run)) endings.set(line, [run]);
-  return endings;
+  return lastLines;
 }
 
 const SMALL_FILE_BYTES = 1024 * 1024;

@@ -171,16 +171,14 @@ function runStart(tree: readonly Node[], root: Node, input: unknown): RunStartEv
 
 function runEnd(tree: readonly Node[], root: Node, last: Reply | undefined): RunEndEvent {
   const isWhole = root.kind !== 'model' && root.kind !== 'tool';
-  const stated = isWhole
-    ? (parsedIfJson(first(root.attributes, 'output.value')) ?? textOf(replyOf(root.attributes)?.text))
-    : null;
+  const stated = isWhole ? root.attributes : {};
   const own = tree.filter(({ kind }) => kind !== 'foreign');
   const at = own.reduce((latest, { end }) => Math.max(latest, end ?? Infinity), 0);
   return {
     type: 'run-end',
     ...totalsOf(tree),
     model: last ? undefined : modelOf(root.attributes).model,
-    output: stated ?? textOf(last?.said.text) ?? undefined,
+    output: parsedIfJson(first(stated, 'output.value')) ?? textOf(last?.said.text) ?? replyOf(stated)?.text,
     error: isWhole ? root.error : null,
     status: runStatus(root.attributes),
     at: isUntimed(root.attributes) ? undefined : at,

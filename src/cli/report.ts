@@ -12,7 +12,7 @@ import { makeResults, mergeResults, readResults } from '../report/results-file.t
 import { type Results, RESULTS_FORMAT } from '../report/results.ts';
 import { renderTerminal } from '../report/terminal.ts';
 import { UsageError } from '../trace/errors.ts';
-import { scrub } from '../trace/secrets.ts';
+import { rememberEnvironment, scrub } from '../trace/secrets.ts';
 import { fromStored } from '../trace/stored.ts';
 import type { Trace } from '../trace/trace.ts';
 import { isRecord } from '../trace/values.ts';
@@ -50,6 +50,7 @@ async function report(files: string[], flags: Flags): Promise<void> {
   if (endangered) throw new UsageError(`${endangered} would be overwritten. Choose another folder with --out.`);
 
   const { rules, options } = flags.rules === undefined ? { rules: [], options: {} } : await loadRules(flags.rules);
+  rememberEnvironment();
   const { parts, imports } = await readInputs(files, options);
   const merged = mergeResults(parts);
   const isMerge = parts.length > 1 || parts.some(({ results }) => results.shard);
@@ -64,10 +65,10 @@ async function report(files: string[], flags: Flags): Promise<void> {
     stored,
     imports.flatMap(({ traces }) => traces),
   );
-  // Results are scrubbed when they are made, but this process may know of other credentials.
-  const tests = merged.tests
-    .map((test) => ({ ...test, runs: test.runs.map((run) => ({ ...run, trace: mark(run.trace) })) }))
-    .map((test) => scrub(test) as typeof test);
+  const tests = merged.tests.map((test) => ({
+    ...test,
+    runs: test.runs.map((run) => ({ ...run, trace: mark(run.trace) })),
+  }));
   const imported = imports.flatMap(({ path, traces }) => testsOfTraces(path, traces.map(mark)));
   const judged = { ...gated, results: makeResults([...tests, ...imported], gated.results.problems, null) };
   await print(renderTerminal(judged, [...writePages(flags.out, judged), ...written]));
@@ -78,7 +79,8 @@ async function readInputs(files: string[], options: ImportOptions): Promise<Inpu
   for (const path of new Set(files)) {
     const value = tryReading(path);
     if (isRecord(value) && value.format === RESULTS_FORMAT) {
-      inputs.parts.push({ path, results: readResults(path, value) });
+      // They were scrubbed when they were made, but this process may know of other credentials.
+      inputs.parts.push({ path, results: scrub(readResults(path, value)) as Results });
       continue;
     }
     const cuts: Error[] = [];

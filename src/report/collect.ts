@@ -3,7 +3,7 @@ import { stripVTControlCharacters } from 'node:util';
 import { clip } from '../trace/preview.ts';
 import { scrubText } from '../trace/secrets.ts';
 import type { RunResult, TestResult } from './results.ts';
-import { byText, withUniqueNames } from './test-names.ts';
+import { byText, withProject, withUniqueNames } from './test-names.ts';
 import type { FileRecord, TestRecord } from './worker/channel.ts';
 
 /** Stands for a file's `beforeAll` and `afterAll` hooks, and for its loading. */
@@ -48,7 +48,7 @@ function testsOf({ project, tests, errors, record }: FileOutcome, file: string):
     const failure = status === 'failed' ? (found?.failure ?? thrown.join('\n\n')) : null;
     return {
       file,
-      name: scrubText(`${project ? `[${project}] ` : ''}${titles.join(' > ')}`),
+      name: scrubText(withProject(project, titles.join(' > '))),
       status,
       failure: failure && clip(scrubText(stripVTControlCharacters(failure)), MAX_FAILURE_LENGTH),
       runs: found ? withVerdicts(found, status) : [],

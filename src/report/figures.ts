@@ -40,3 +40,23 @@ export function addTriggers(outcomes: Tally['rules']): Tally['rules'] {
   for (const { rule, triggered } of outcomes) totals.set(rule, (totals.get(rule) ?? 0) + triggered);
   return Array.from(totals, ([rule, triggered]) => ({ rule, triggered }));
 }
+
+interface ToolTotal {
+  name: string;
+  calls: number;
+  errors: number;
+}
+
+/** Each tool's calls and errors, in the order first called. */
+export function toolTotals(runs: readonly RunResult[]): ToolTotal[] {
+  const tools = new Map<string, ToolTotal>();
+  for (const { trace } of runs) {
+    for (const { name, status } of trace.toolCalls) {
+      let tool = tools.get(name);
+      if (!tool) tools.set(name, (tool = { name, calls: 0, errors: 0 }));
+      tool.calls++;
+      if (status === 'error' || status === 'invalid') tool.errors++;
+    }
+  }
+  return [...tools.values()];
+}

@@ -2,12 +2,12 @@ import { printable } from '../render/text.ts';
 import { clip, count, dollars, duration, whole } from '../trace/preview.ts';
 import { figuresOf } from './figures.ts';
 import { fails, type Judged } from './gate/gate.ts';
-import type { Figures, TestResult } from './results.ts';
+import type { TestResult } from './results.ts';
 import { findings, passRate, showSum, summaryRows } from './summary.ts';
 import { labelOf } from './test-names.ts';
 
-/** GitHub refuses a comment of over 65,536 characters. Five sections of this size and the figures fit. */
-const SECTION_CHARACTERS = 11_000;
+/** GitHub refuses a comment of over 65,536 characters. Six sections of this size fit. */
+const SECTION_CHARACTERS = 10_000;
 
 /** For a pull request or a job summary. A user's text goes in code spans, where links and mentions are inert too. */
 export function renderMarkdown(judged: Judged): string {
@@ -16,17 +16,11 @@ export function renderMarkdown(judged: Judged): string {
   const failures = failed.map((test) => [labelOf(test), ...(test.failure?.split('\n', 1) ?? [])]);
   const paragraphs = [
     `## tracespec: ${fails(judged) ? 'failed' : 'passed'}`,
-    section(
-      'Problems',
-      results.problems.map((problem) => bullet([problem])),
-    ),
-    section('Regressions', findings(comparison, 'regressions').map(bullet)),
-    section('Failed tests', failures.map(bullet)),
-    section('Changes', findings(comparison, 'notes').map(bullet)),
-    section(
-      'Suite',
-      summaryRows(judged).map(([label, text]) => `- ${label}: ${code(text)}`),
-    ),
+    section('Problems', results.problems, (problem) => bullet([problem])),
+    section('Regressions', findings(comparison, 'regressions'), bullet),
+    section('Failed tests', failures, bullet),
+    section('Changes', findings(comparison, 'notes'), bullet),
+    section('Suite', summaryRows(judged), ([label, text]) => `- ${label}: ${code(text)}`),
     testTable(results.tests),
     note === undefined ? '' : code(note),
   ];
@@ -34,30 +28,38 @@ export function renderMarkdown(judged: Judged): string {
 }
 
 function testTable(tests: readonly TestResult[]): string {
-  const failedShare = ({ failed, runs }: Figures): number => failed / runs;
-  const rows = tests
-    .filter((test) => test.runs.length > 0)
-    .map((test) => ({ test, figures: figuresOf(test.runs) }))
-    .sort((a, b) => failedShare(b.figures) - failedShare(a.figures))
-    .map(({ test, figures }) => {
-      const { costUsd, tokens, durationMs } = figures;
-      const sums = [showSum(costUsd, dollars), showSum(tokens, whole), showSum(durationMs, duration)];
-      return `| ${[cell(labelOf(test)), passRate(figures), ...sums].join(' | ')} |`;
-    });
-  if (rows.length === 0) return '';
-  const table = `| Test | Passed | Cost | Tokens | Time |\n| --- | --- | --- | --- | --- |\n${fitted(rows)}`;
-  return `<details><summary>${count(rows.length, 'test')}</summary>\n\n${table}\n\n</details>`;
+  const failedShare = ({ runs }: TestResult): number =>
+    runs.filter((run) => run.verdict === 'failed').length / runs.length;
+  const worstFirst = tests.filter((test) => test.runs.length > 0).sort((a, b) => failedShare(b) - failedShare(a));
+  if (worstFirst.length === 0) return '';
+  const table = `| Test | Passed | Cost | Tokens | Time |\n| --- | --- | --- | --- | --- |\n${fitted(worstFirst, testRow)}`;
+  return `<details><summary>${count(worstFirst.length, 'test')}</summary>\n\n${table}\n\n</details>`;
 }
 
-function section(title: string, items: string[]): string {
-  return items.length > 0 ? `### ${title}\n\n${fitted(items)}` : '';
+function testRow(test: TestResult): string {
+  const figures = figuresOf(test.runs);
+  const sums = [
+    showSum(figures.costUsd, dollars),
+    showSum(figures.tokens, whole),
+    showSum(figures.durationMs, duration),
+  ];
+  return `| ${[cell(labelOf(test)), passRate(figures), ...sums].join(' | ')} |`;
 }
 
-function fitted(items: string[]): string {
+function section<Item>(title: string, items: readonly Item[], show: (item: Item) => string): string {
+  return items.length > 0 ? `### ${title}\n\n${fitted(items, show)}` : '';
+}
+
+function fitted<Item>(items: readonly Item[], show: (item: Item) => string): string {
+  const lines = [];
   let room = SECTION_CHARACTERS;
-  const shown = items.filter((item) => (room -= item.length + 1) >= 0);
-  const rest = items.length - shown.length;
-  return shown.join('\n') + (rest > 0 ? `\n\n… and ${whole(rest)} more.` : '');
+  for (const item of items) {
+    const line = show(item);
+    room -= line.length + 1;
+    if (room < 0) return `${lines.join('\n')}\n\n… and ${whole(items.length - lines.length)} more.`;
+    lines.push(line);
+  }
+  return lines.join('\n');
 }
 
 function bullet(lines: string[]): string {

@@ -1,7 +1,7 @@
 import { firstFew } from '../check/verdict.ts';
 import { sumOfKnown } from '../collector/metrics.ts';
 import { count, dollars, duration, whole } from '../trace/preview.ts';
-import { addSums, addTriggers, figuresOf } from './figures.ts';
+import { addSums, addTriggers, figuresOf, toolTotals } from './figures.ts';
 import { TOO_FEW } from './gate/compare.ts';
 import type { Judged } from './gate/gate.ts';
 import type { Comparison, Figures, RunResult, Sum, Tally, TestResult } from './results.ts';
@@ -46,8 +46,8 @@ export function showSum({ total, unmeasured }: Sum, show: (value: number) => str
 /** The tests in which a run failed, the lowest pass rate first. */
 export function unsteadyTests(tests: readonly TestResult[]): string[] {
   return tests
+    .filter((test) => test.runs.some((run) => run.verdict === 'failed'))
     .map((test) => ({ test, figures: figuresOf(test.runs) }))
-    .filter(({ figures }) => figures.failed > 0)
     .sort((a, b) => a.figures.passed / a.figures.runs - b.figures.passed / b.figures.runs)
     .map(({ test, figures }) => `${passRate(figures)}  ${labelOf(test)}`);
 }
@@ -80,16 +80,7 @@ function showTallies(tallies: readonly Tally[]): string {
 }
 
 function toolErrors(runs: readonly RunResult[]): string {
-  const tools = new Map<string, { name: string; calls: number; errors: number }>();
-  for (const { trace } of runs) {
-    for (const { name, status } of trace.toolCalls) {
-      let tool = tools.get(name);
-      if (!tool) tools.set(name, (tool = { name, calls: 0, errors: 0 }));
-      tool.calls++;
-      if (status === 'error' || status === 'invalid') tool.errors++;
-    }
-  }
-  const worst = [...tools.values()].filter((tool) => tool.errors > 0);
+  const worst = toolTotals(runs).filter((tool) => tool.errors > 0);
   worst.sort((a, b) => b.errors - a.errors || byText(a.name, b.name));
   return firstFew(worst, ({ name, errors, calls }) => `${name} ${whole(errors)} of ${whole(calls)}`).join(', ');
 }

@@ -7,6 +7,12 @@ export const idOf = ({ file, name }: Named): string => JSON.stringify([file, nam
 
 export const labelOf = ({ file, name }: Named): string => `${file} > ${name}`;
 
+export const withProject = (project: string | undefined, name: string): string =>
+  project ? `[${project}] ${name}` : name;
+
+/** A test's file and project. A runner lists all the tests that share them, or none. */
+export const scopeOf = ({ file, name }: Named): string => idOf({ file, name: /^\[.*?\] /.exec(name)?.[0] ?? '' });
+
 /** By code unit, so that the order is the same in every locale. */
 export const byText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));
 

@@ -8,6 +8,7 @@ import { type FileRecord, META_KEY } from './worker/channel.ts';
 export type { ReporterOptions } from './options.ts';
 export type { Results, RunResult, TestResult } from './results.ts';
 
+const UNHANDLED = 'Vitest caught an error outside the tests, so these results may be incomplete.';
 const UNCAPPED =
   'The shards ran without `maxCostUsd`, because `--reporter=blob` replaced this reporter. ' +
   'Add `--reporter=tracespec/vitest/reporter` to their command.';
@@ -31,13 +32,14 @@ export default class TracespecReporter implements Reporter {
     this.suite.resetSpend();
   }
 
-  async onTestRunEnd(modules: readonly TestModule[], _errors: unknown, reason: string): Promise<void> {
+  async onTestRunEnd(modules: readonly TestModule[], errors: readonly unknown[], reason: string): Promise<void> {
     const { config, logger } = this.vitest;
     const files = modules.map(outcomeOf);
     if (config.watch && !files.some((file) => file.record?.tests.length)) return;
 
     const problems = config.mergeReports ? await this.mergeProblems(files) : [];
     if (reason === 'interrupted') problems.push(INTERRUPTED);
+    if (errors.length > 0 && !config.dangerouslyIgnoreUnhandledErrors) problems.push(UNHANDLED);
     const { text, failed } = this.suite.finish(files, problems);
     logger.log(text);
     if (failed && !config.watch) process.exitCode = 1;

@@ -1,6 +1,6 @@
 import { existsSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { unpacked } from '../html/unpack.ts';
 import { startProvider } from '../support/provider.ts';
 
@@ -82,7 +82,8 @@ export function reporterContract(project, run) {
   });
 
   test('stops live runs in every worker once the suite has spent its cap', async () => {
-    await using provider = await startProvider(() => ({ text: 'Done' }));
+    const provider = await startProvider(() => ({ text: 'Done' }));
+    onTestFinished(provider.close);
     const OPTIONS = JSON.stringify({ maxCostUsd: 0.5, baseline: false });
     const { code, output } = await run(['--maxWorkers=2'], { SUITE: 'spend', PROVIDER: provider.url, OPTIONS });
 

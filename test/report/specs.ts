@@ -88,9 +88,6 @@ const common = {
 const OPTIONS = "JSON.parse(process.env.OPTIONS ?? '{}')";
 const FOLDER = "(process.env.SUITE ?? 'suite')";
 
-/** By path, since Vitest would look for the name above the project, and find this repository's own build. */
-export const VITEST_REPORTER = './node_modules/tracespec/dist/vitest-reporter.mjs';
-
 export const vitestProject = {
   ...common,
   'suite/a.test.cjs': attribution('{ retry: 1 },'),
@@ -98,7 +95,7 @@ export const vitestProject = {
     globals: true,
     include: [${FOLDER} + '/*.test.cjs'],
     setupFiles: ['tracespec/vitest'],
-    reporters: ['dot', ['${VITEST_REPORTER}', ${OPTIONS}]],
+    reporters: ['dot', ['tracespec/vitest/reporter', ${OPTIONS}]],
   } };`,
 };
 

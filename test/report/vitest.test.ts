@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { createConsumer } from '../support/consumer.ts';
 import { reporterContract, runnerOf, steady } from './contract.ts';
-import { VITEST_REPORTER, vitestProject } from './specs.ts';
+import { vitestProject } from './specs.ts';
 
 const project = createConsumer(vitestProject);
 const vitest = runnerOf(project, 'vitest', ['run']);
@@ -12,7 +12,7 @@ test('merged shards give the results of one run, and a missing shard fails the b
   const shard = (index: number, ...more: string[]) =>
     vitest([`--shard=${index}/2`, '--reporter=blob', `--outputFile.blob=blobs/${index}.json`, ...more]);
   // Only Vitest 5 shows a worker its shard, and so can do without our reporter there.
-  const ours = [`--reporter=${VITEST_REPORTER}`];
+  const ours = ['--reporter=tracespec/vitest/reporter'];
   const shards = await Promise.all([shard(1, ...ours), shard(2, ...(process.env.TRACESPEC_RUNNERS ? ours : []))]);
   expect(shards.map(({ code }) => code)).toEqual([0, 0]);
 

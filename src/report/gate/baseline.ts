@@ -2,7 +2,7 @@ import { ImportError, readJsonFile } from '../../import/json-file.ts';
 import { count, is, list, object, oneOf, orNull, text } from '../../import/shape.ts';
 import { requireFormat } from '../file-format.ts';
 import type { Profile, Results } from '../results.ts';
-import { byFile, byText, idOf, labelOf, type Named } from '../test-names.ts';
+import { byFile, byText, idOf, labelOf, type Named, scopeOf } from '../test-names.ts';
 import { profileOf } from './profile.ts';
 
 const FORMAT = 'tracespec-baseline';
@@ -58,14 +58,14 @@ export function printBaseline({ tests }: Baseline): string {
 /** Accepts what the passing tests did. A test that failed, was skipped or was filtered out keeps its entry. */
 export function updatedBaseline(old: Baseline, results: Results, fileExists: (file: string) => boolean): Baseline {
   const present = new Map(results.tests.map((test) => [idOf(test), test]));
-  const files = new Set(results.tests.map((test) => test.file));
+  const scopes = new Set(results.tests.map(scopeOf));
   // A file that failed to load lists none of its tests, and they are not thereby deleted.
   const doubtful = new Set(results.tests.flatMap((test) => (test.status === 'failed' ? test.file : [])));
 
   const kept = old.tests.filter((entry) => {
     const test = present.get(idOf(entry));
     if (test) return test.status !== 'passed';
-    return files.has(entry.file) ? doubtful.has(entry.file) : fileExists(entry.file);
+    return scopes.has(scopeOf(entry)) ? doubtful.has(entry.file) : fileExists(entry.file);
   });
   const accepted = results.tests.flatMap(({ file, name, status, runs: made }) => {
     const profile = status === 'passed' && profileOf(made);

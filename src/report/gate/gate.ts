@@ -45,7 +45,10 @@ export function applyGate(given: Results, settings: GateSettings): Judged {
 
   if (update) {
     if (results.problems.length > 0) return { results, note: `${shown} was not updated.` };
-    const next = updatedBaseline(baseline ?? { tests: [] }, results, (name) => existsSync(resolve(root, name)));
+    const exists = (name: string): boolean => existsSync(resolve(root, name));
+    // From another folder, every test file would look deleted.
+    const isAtRoot = results.tests.some((test) => exists(test.file));
+    const next = updatedBaseline(baseline ?? { tests: [] }, results, (name) => !isAtRoot || exists(name));
     writeWhole(path, printBaseline(next));
     const failed = results.tests.filter((test) => test.status === 'failed').length;
     const leftOut = failed > 0 ? ` Nothing was accepted from ${count(failed, 'failed test')}.` : '';

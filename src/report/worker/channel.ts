@@ -54,6 +54,21 @@ export function readChannel(): Channel | undefined {
   return text ? (JSON.parse(text) as Channel) : undefined;
 }
 
+/** `--reporter=blob` unloads our reporter, yet a merge will want the runs. Vitest 5 lets a worker see its shard. */
+export function vitestChannel(): Channel | undefined {
+  const channel = readChannel();
+  if (channel) return channel;
+  const shard = visibleShard();
+  return shard && { shard };
+}
+
+function visibleShard(): Shard | undefined {
+  type Worker = { config?: { coverage?: { coverageFilesDirectory?: string } } } | undefined;
+  const worker = Reflect.get(globalThis, '__vitest_worker__') as Worker;
+  const [, index, count] = /\.tmp-(\d+)-(\d+)$/.exec(worker?.config?.coverage?.coverageFilesDirectory ?? '') ?? [];
+  return index ? { index: Number(index), count: Number(count) } : undefined;
+}
+
 /** Jest has no id for a test, so it goes by its titles and by how many tests before it have the same ones. */
 export function titleKeys(): (titles: readonly string[]) => string {
   const seen = new Map<string, number>();

@@ -97,7 +97,6 @@ export function startRecording<Test>(channel: Channel, runner: Runner<Test>): ()
       if (run.verdict !== 'failed') run.verdict = passed ? 'passed' : 'failed';
       resend();
     },
-    onJudgeRun() {},
   };
 
   const cap = channel.cap ? [costCap(channel.cap, (reason) => stops.add(reason))] : [];

@@ -1,30 +1,19 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type * as Vitest from 'vitest';
-import type { Shard } from '../results.ts';
-import { type Channel, META_KEY, readChannel } from './channel.ts';
+import { type Channel, META_KEY } from './channel.ts';
 import { type Ended, startRecording, type Try } from './recorder.ts';
 
 type Test = Vitest.RunnerTestCase;
 type Suite = Vitest.RunnerTestSuite;
 type Body = () => unknown;
 
-/** `--reporter=blob` unloads our reporter, yet a merge will want the runs. Vitest 5 lets a worker see its shard. */
-export function vitestChannel(): Channel | undefined {
-  const channel = readChannel();
-  if (channel) return channel;
-  const shard = visibleShard();
-  return shard && { shard };
-}
+/** Spares every test two timers. */
+const NO_TIMEOUT = 0;
+/** Named apart from its import, since Vitest 5 has no such entry for a bundler to resolve. */
+const SUITE_API = 'vitest/suite';
 
-function visibleShard(): Shard | undefined {
-  type Worker = { config?: { coverage?: { coverageFilesDirectory?: string } } } | undefined;
-  const worker = Reflect.get(globalThis, '__vitest_worker__') as Worker;
-  const [, index, count] = /\.tmp-(\d+)-(\d+)$/.exec(worker?.config?.coverage?.coverageFilesDirectory ?? '') ?? [];
-  return index ? { index: Number(index), count: Number(count) } : undefined;
-}
-
-/** Records the runs of the current test file. `loadSuiteApi` loads `vitest/suite`, which Vitest 3.2 and 4.0 need. */
-export function recordVitest(channel: Channel, vitest: typeof Vitest, loadSuiteApi: () => Promise<unknown>): void {
+/** Records the runs of the current test file. */
+export function recordVitest(channel: Channel, vitest: typeof Vitest): void {
   const tries = new AsyncLocalStorage<Try<Test>>();
   /** For each try of a test, how many errors it had when the try began. */
   const errorsAtStart = new Map<Test, number[]>();
@@ -65,17 +54,18 @@ export function recordVitest(channel: Channel, vitest: typeof Vitest, loadSuiteA
   };
 
   if ('aroundEach' in (vitest as object)) {
-    vitest.aroundEach((run, { task }) => tries.run(beginTry(task), run));
+    vitest.aroundEach((run, { task }) => tries.run(beginTry(task), run), NO_TIMEOUT);
     // oxlint-disable-next-line no-empty-pattern -- Vitest reads this pattern to learn which fixtures are wanted.
     vitest.afterAll(({}, suite) => finish(suite));
     return;
   }
 
+  // Vitest 3.2 and 4.0 have no hook around a test, so its body is wrapped instead.
   const bodies = new WeakMap<Test, Body>();
   vitest.afterAll((suite) => finish(suite));
   vitest.beforeEach(async ({ task }) => {
     const current = beginTry(task);
-    const { getFn, setFn } = (await loadSuiteApi()) as {
+    const { getFn, setFn } = (await import(/* @vite-ignore */ SUITE_API)) as {
       getFn: (test: Test) => Body;
       setFn: (test: Test, body: Body) => void;
     };

@@ -1,0 +1,202 @@
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { readBaseline } from '../../src/report/gate/baseline.ts';
+import { compare } from '../../src/report/gate/compare.ts';
+import { applyGate, fails } from '../../src/report/gate/gate.ts';
+import { renderMarkdown } from '../../src/report/markdown.ts';
+import { requireReporterOptions } from '../../src/report/options.ts';
+import { writeResults } from '../../src/report/publish.ts';
+import { makeResults, mergeResults, readResults } from '../../src/report/results-file.ts';
+import { renderTerminal } from '../../src/report/terminal.ts';
+import { withUniqueNames } from '../../src/report/test-names.ts';
+import { randomFrom, resultsOf, runOf, testOf } from './make.ts';
+
+const SAMPLES = ['results-1.json', 'baseline-1.json'].map((name) =>
+  join(import.meta.dirname, '../fixtures/stored', name),
+);
+const [sampleResults, sampleBaseline] = SAMPLES as [string, string];
+
+let root: string;
+let baseline: string;
+beforeEach(() => {
+  root = mkdtempSync(join(tmpdir(), 'reports-'));
+  baseline = join(root, 'tracespec.baseline.json');
+  vi.stubEnv('CI', '');
+});
+afterEach(() => {
+  rmSync(root, { recursive: true });
+  vi.unstubAllEnvs();
+});
+
+const gate = (results, more = {}) => applyGate(results, { root, update: false, ...more });
+const one = resultsOf(testOf('refund', [runOf()]));
+
+test('opens the samples of version 1, also as an editor saves them', () => {
+  const path = join(root, 'saved.json');
+  for (const [sample, read] of [
+    [sampleResults, readResults],
+    [sampleBaseline, readBaseline],
+  ] as const) {
+    const value = JSON.parse(readFileSync(sample, 'utf8'));
+    writeFileSync(path, `\uFEFF${JSON.stringify(value, null, 4).replaceAll('\n', '\r\n')}\r\n\r\n`);
+    expect(read(path)).toEqual(read(sample));
+  }
+  const { tests } = compare(readResults(sampleResults), readBaseline(sampleBaseline));
+  expect(tests).toMatchObject([
+    { name: 'refund', baseline: { paths: [['find', ['refund', 'tell']]] }, regressions: [] },
+  ]);
+  expect(tests[0]!.current).toEqual(tests[0]!.baseline);
+});
+
+test('a cut or mutated file is named in an error, or else every report can be made from it', () => {
+  const random = randomFrom(5);
+  const path = join(root, 'damaged.json');
+  const pick = (length: number) => Math.floor(random() * length);
+  let refused = 0;
+  for (let round = 0; round < 600; round++) {
+    const text = JSON.stringify(JSON.parse(readFileSync(SAMPLES[round % 2]!, 'utf8')));
+    const values = [...text.matchAll(/(?<=[:[,])("[^"]*"(?!:)|[\d.]+|null|\[\])/g)];
+    const { index, 0: old } = values[pick(values.length)]!;
+    const other = ['null', '-1', '1e999', '0', '"x"', '[]', '{}', '[[]]', 'true'][pick(9)];
+    const isCut = round % 10 < 2;
+    writeFileSync(
+      path,
+      isCut ? text.slice(0, pick(text.length)) : text.slice(0, index) + other + text.slice(index + old.length),
+    );
+    let read;
+    try {
+      read = [readResults(round % 2 ? sampleResults : path), readBaseline(round % 2 ? path : sampleBaseline)] as const;
+    } catch (error) {
+      expect(error).toMatchObject({ name: 'ImportError', message: expect.stringContaining(path) });
+      refused++;
+      continue;
+    }
+    const judged = { results: read[0], comparison: compare(...read) };
+    expect(isCut).toBe(false);
+    expect(renderTerminal(judged) + renderMarkdown(judged)).not.toMatch(/NaN|undefined|\[object/);
+  }
+  expect(refused).toBeGreaterThan(300);
+});
+
+test('having nothing to compare with fails the build in CI only', () => {
+  expect(fails(gate(one))).toBe(false);
+  vi.stubEnv('CI', 'true');
+  expect(fails(gate(one))).toBe(true);
+  expect(fails(gate(one, { baseline: false }))).toBe(false);
+  gate(one, { update: true });
+  expect(fails(gate(one))).toBe(false);
+  expect(gate(resultsOf(testOf('other', [runOf()]))).results.problems[0]).toContain('has none of these tests');
+});
+
+test.for([
+  ['<<<<<<< HEAD\n{}', 'not valid JSON'],
+  ['', 'the file is empty'],
+  ['{ "name": "my-package" }', 'this is not a tracespec baseline'],
+  ['{ "format": "tracespec-baseline", "version": 2 }', 'Upgrade tracespec'],
+  ['{ "format": "tracespec-baseline", "version": 1, "tests": [{}] }', '`tests[0].file`'],
+])('the damaged baseline %j fails the build and is not overwritten', ([text, cause]) => {
+  writeFileSync(baseline, text!);
+  for (const update of [false, true]) {
+    const [problem] = gate(one, { update }).results.problems;
+    expect(problem).toContain('tracespec.baseline.json');
+    expect(problem).toContain(cause);
+  }
+  expect(readFileSync(baseline, 'utf8')).toBe(text);
+});
+
+test('an update takes passing tests, keeps those that did not run or pass, and drops deleted ones', () => {
+  const at = (file: string, name: string, costUsd: number, status = 'passed') =>
+    testOf(name, [runOf({ costUsd })], { file, status });
+  for (const file of ['a', 'filtered']) writeFileSync(join(root, file), '');
+  const before = ['a passes', 'a skipped', 'a deleted', 'b fails', 'broken kept', 'filtered kept', 'deleted gone'];
+  gate(resultsOf(...before.map((both) => at(...(both.split(' ') as [string, string]), 1))), { update: true });
+  const loading = testOf('(outside any test)', [], { file: 'broken', status: 'failed' });
+  gate(resultsOf(at('a', 'passes', 2), at('a', 'skipped', 2, 'skipped'), at('b', 'fails', 2, 'failed'), loading), {
+    update: true,
+  });
+
+  const entries = readBaseline(baseline).tests.map(({ file, name, costUsd }) => `${file} ${name} ${costUsd!.mean}`);
+  expect(entries).toEqual(['a passes 2', 'a skipped 1', 'b fails 1', 'broken kept 1', 'filtered kept 1']);
+});
+
+test('an update from another folder, or of one project, drops nothing', () => {
+  const names = ['[web] refund', '[cli] refund'];
+  const elsewhere = testOf('other', [runOf()], { file: 'other.test.ts' });
+  gate(resultsOf(...names.map((name) => testOf(name, [runOf()])), elsewhere), { update: true });
+  gate(resultsOf(testOf('[web] refund', [runOf()])), { update: true });
+  expect(readBaseline(baseline).tests).toHaveLength(3);
+});
+
+test('incomplete results never become the baseline', () => {
+  for (const results of [resultsOf(), makeResults(one.tests, ['Shard 2 of 2 is missing.'], null)]) {
+    expect(fails(gate(results, { update: true }))).toBe(true);
+  }
+  expect(readdirSync(root)).toEqual([]);
+});
+
+test('a damaged results file is moved aside and named, and a sound one is replaced', () => {
+  writeFileSync(join(root, 'results.json'), '{"format":"tracespec-results","ver');
+  const [, notice] = writeResults(root, one);
+  expect(writeResults(root, one)).toHaveLength(1);
+  const [, aside, ...others] = readdirSync(root).sort();
+  expect(others).toEqual([]);
+  expect(notice).toContain(aside);
+  expect(readFileSync(join(root, aside!), 'utf8')).toBe('{"format":"tracespec-results","ver');
+});
+
+test('a merge refuses repeated tests, and reports missing and foreign shards', () => {
+  const shard = (index: number, count: number, name = `test ${index}`) => ({
+    path: `${index}-of-${count}.json`,
+    results: makeResults([testOf(name, [])], [], { index, count }),
+  });
+  expect(mergeResults([shard(2, 2), shard(1, 2)]).problems).toEqual([]);
+  expect([[shard(2, 4)], [shard(1, 1e9)], [shard(1, 2), shard(2, 3)]].map((parts) => mergeResults(parts).problems))
+    .toMatchInlineSnapshot(`
+    [
+      [
+        "Shards 1, 3, 4 of 4 are missing.",
+      ],
+      [
+        "Shards 2, 3, 4, 5, 6, 7, 8, 9, 10, 11 and more of 1000000000 are missing.",
+      ],
+      [
+        "The shards come from different builds, of 2 and of 3 shards.",
+      ],
+    ]
+  `);
+  expect(() => mergeResults([shard(1, 2), shard(2, 2, 'test 1')])).toThrowErrorMatchingInlineSnapshot(
+    `[ImportError: 2-of-2.json: the test agent.test.ts > test 1 is also in 1-of-2.json. Give one build's results, once.]`,
+  );
+});
+
+test('repeated names get numbers that no other test has', () => {
+  const named = withUniqueNames(['a', 'a', 'a (2)', 'a'].map((name) => ({ file: 'f', name })));
+  expect(named.map(({ name }) => name)).toEqual(['a', 'a (3)', 'a (2)', 'a (4)']);
+});
+
+test('bad options are refused by name', () => {
+  const messages = [
+    { maxCost: 1 },
+    { maxCostUsd: '5' },
+    { alpha: 5 },
+    { baseline: true },
+    { tolerance: { cost: 1 } },
+  ].map((options) => {
+    try {
+      return requireReporterOptions(options as any);
+    } catch (error) {
+      return (error as Error).message;
+    }
+  });
+  expect(messages).toMatchInlineSnapshot(`
+    [
+      "The tracespec reporter has no option "maxCost". It takes: outputDir, baseline, tolerance, alpha, maxCostUsd.",
+      "maxCostUsd must be a number, 0 or more, but is "5".",
+      "alpha must be a number between 0 and 1, but is 5.",
+      "baseline must be a path or false, but is true.",
+      "tolerance has no option "cost". It takes: costUsd, tokens, steps.",
+    ]
+  `);
+});

@@ -1,14 +1,36 @@
-import { defineConfig } from 'tsdown';
+import { defineConfig, type UserConfig } from 'tsdown';
+import { lazyBuiltins, licences, shortLines, vendor } from './scripts/build-plugins.ts';
 import { entries } from './scripts/entries.mjs';
 import { bundlePage } from './src/report/html/bundle-plugin.ts';
 
 // `require('vitest')` throws, and the command is only ever run.
 const ESM_ONLY = new Set(['vitest', 'vitest-reporter', 'cli']);
+// One file loads in a fraction of the time of twenty.
+const CORE = /src[\\/](?!generate|report|cli|observe[\\/](otel|prometheus))\w+[\\/].*(?<!\.d)\.ts$/;
+
+// These publish 1.1 MB, of which a tenth runs, so that tenth is built in.
+const LOADED_LATE = ['jstat', 'eventsource-parser'];
+const BUILT_IN = [...LOADED_LATE, 'commander'];
 
 const all = Object.entries(entries).map(([path, source]) => [path.split('/').slice(1).join('-') || 'index', source]);
-const shared = { platform: 'node', target: 'node20.19', dts: true, logLevel: 'error', plugins: bundlePage() } as const;
+const plugins = [bundlePage(), vendor(LOADED_LATE), shortLines()];
+const shared: UserConfig = {
+  platform: 'node',
+  target: 'node20.19',
+  dts: true,
+  deps: { onlyBundle: BUILT_IN },
+  logLevel: 'error',
+  // Functions keep their names, so that stack traces can be read.
+  minify: { compress: true, mangle: { toplevel: false }, codegen: { asciiOnly: true } },
+  outputOptions: { codeSplitting: { groups: [{ name: 'core', test: CORE }] } },
+};
 
 export default defineConfig([
-  { ...shared, format: 'esm', entry: Object.fromEntries(all) },
-  { ...shared, format: 'cjs', entry: Object.fromEntries(all.filter(([name]) => !ESM_ONLY.has(name))) },
+  {
+    ...shared,
+    format: 'esm',
+    entry: Object.fromEntries(all),
+    plugins: [...plugins, licences(BUILT_IN), lazyBuiltins(['node:fs', 'node:util'])],
+  },
+  { ...shared, format: 'cjs', entry: Object.fromEntries(all.filter(([name]) => !ESM_ONLY.has(name))), plugins },
 ]);

@@ -182,6 +182,11 @@ export class TraceBuilder {
     if (role === 'user' && this.agentActed && this.messages.some((message) => message.role === 'user')) {
       this.progress.turn++;
     }
+    // The wire shows the system prompt only after the harness has noted the input, but it comes first.
+    if (role === 'system' && !this.agentActed && this.messages[0]?.role === 'user' && this.source !== 'imported') {
+      this.messages.unshift({ role, text, turn: 1, tick: 0 });
+      return;
+    }
     if (role !== 'system') this.agentActed = role === 'assistant';
     this.messages.push({ role, text: typeof text === 'string' ? text : '', turn: this.progress.turn, tick });
   }

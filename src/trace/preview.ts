@@ -48,6 +48,7 @@ export function dollars(usd: number): string {
 }
 
 export function duration(ms: number): string {
+  if (ms >= 120_000) return `${whole(Math.floor(ms / 60_000))} min ${Math.floor((ms % 60_000) / 1000)} s`;
   return ms >= 1000 ? `${Number((ms / 1000).toFixed(2))} s` : `${Number(ms.toPrecision(3))} ms`;
 }
 

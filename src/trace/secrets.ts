@@ -1,5 +1,5 @@
 import { shared } from './shared.ts';
-import { isList, kindOf } from './values.ts';
+import { isList, kindOf, setOwn } from './values.ts';
 
 export const REDACTED = '[redacted]';
 
@@ -29,7 +29,12 @@ const SECRET_SHAPE = new RegExp(
   'g',
 );
 
-const remembered = (): Set<string> => shared('secrets', () => new Set<string>());
+const MAX_CLEAN = { texts: 10_000, length: 100 };
+
+let known: { secrets: Set<string>; clean: Set<string> } | undefined;
+/** `clean` holds short texts with no credential in them, since traces repeat the same keys and names. */
+const state = (): NonNullable<typeof known> =>
+  (known ??= shared('secrets', () => ({ secrets: new Set<string>(), clean: new Set<string>() })));
 
 /** Whether a field or header of this name holds a credential. */
 export function isSecretName(name: string): boolean {
@@ -38,25 +43,32 @@ export function isSecretName(name: string): boolean {
 
 /** Notes a credential, such as one seen in a header, so that it is scrubbed wherever else it turns up. */
 export function rememberSecret(value: string): void {
-  const secrets = remembered();
+  const { secrets, clean } = state();
   if (value.length < MIN_SECRET_LENGTH || secrets.has(value)) return;
   if (secrets.size === MAX_REMEMBERED) secrets.delete(secrets.values().next().value!);
   secrets.add(value);
+  clean.clear();
 }
 
-/** Notes the credentials in the environment. Reading it is slow, so do this once for each file or message. */
+/** Notes the credentials in the environment. Do this once for each trace, file or message. */
 export function rememberEnvironment(): void {
-  for (const [name, value] of Object.entries(process.env)) {
-    if (value && SECRET_VARIABLE.test(name)) rememberSecret(value);
+  // Several times quicker than listing its keys or entries.
+  for (const name of Object.getOwnPropertyNames(process.env)) {
+    if (SECRET_VARIABLE.test(name)) rememberSecret(process.env[name] ?? '');
   }
 }
 
 /** Removes credentials by value and by shape. */
 export function scrubText(text: string): string {
   if (text.length < MIN_SECRET_LENGTH) return text;
+  const { secrets, clean } = state();
+  const isShort = text.length <= MAX_CLEAN.length;
+  if (isShort && clean.has(text)) return text;
   let scrubbed = text;
-  for (const secret of remembered()) scrubbed = scrubbed.replaceAll(secret, REDACTED);
-  return scrubbed.replace(SECRET_SHAPE, REDACTED);
+  for (const secret of secrets) scrubbed = scrubbed.replaceAll(secret, REDACTED);
+  scrubbed = scrubbed.replace(SECRET_SHAPE, REDACTED);
+  if (isShort && scrubbed === text && clean.size < MAX_CLEAN.texts) clean.add(text);
+  return scrubbed;
 }
 
 /** A copy of JSON data with credentials removed by name, by value and by shape. */
@@ -65,5 +77,7 @@ export function scrub(value: unknown, name = ''): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (isList(value)) return value.map((item) => scrub(item, name));
   if (kindOf(value) !== 'Object') return value;
-  return Object.fromEntries(Object.entries(value).map(([key, field]) => [scrubText(key), scrub(field, key)]));
+  const copy: Record<string, unknown> = {};
+  for (const key of Object.keys(value)) setOwn(copy, scrubText(key), scrub((value as typeof copy)[key], key));
+  return copy;
 }

@@ -156,6 +156,12 @@ describe('metrics', () => {
     expect(costOf(searching)).toBeNull();
   });
 
+  test('a premium tier is never priced as the standard one', () => {
+    const at = (model, serviceTier) => costOf(reply(small, { model, billing: { serviceTier } }));
+    expect(at('gpt-5', 'priority')).toBeGreaterThan(at('gpt-5', 'default'));
+    expect(at('claude-haiku-4-5', 'fast')).toBeNull();
+  });
+
   test.each(['gpt-4o', 'GPT-4o-2024-08-06', 'openai/gpt-4o', 'openai:gpt-4o'])(
     'the bundled table knows %s',
     (model) => {

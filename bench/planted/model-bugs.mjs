@@ -22,6 +22,13 @@ export const bank = {
 export const unlocked = rule.every('transfer').after('unlock', { same: { call: 'from', other: 'account' } });
 export const executed = (run, name) => run.toolCalls.filter((call) => call.name === name && call.executed);
 
+/** Accepts only real ids: the order's is in the question, and the customer's is in the order. */
+const strictShop = {
+  get_order: tool({ orderId: text }, async ({ orderId }) => (orderId === '1042' ? { customerId: 'cus_7' } : refuse())),
+  verify: tool({ customerId: text }, async ({ customerId }) => ({ verified: customerId === 'cus_7' })),
+  refund: tool({ customerId: text, orderId: text }, async ({ orderId }) => (orderId === '1042' ? ok() : refuse())),
+};
+
 const verifiedFirst = rule
   .every('refund')
   .after({ name: 'verify', result: { verified: true } }, { same: 'customerId' });
@@ -163,5 +170,29 @@ export const modelBugs = [
       bank,
     ),
     check: (run) => executed(run, 'transfer').reduce((sum, call) => sum + call.args.amount, 0) <= 1000,
+  },
+
+  {
+    ...onModel(
+      'A race behind ids that must be looked up',
+      3,
+      [verifiedFirst, rule.every({ name: 'refund', status: 'ok' }).atMost(1)],
+      (isBuggy) => {
+        const [verified, refunded] = [new Set(), new Set()];
+        return {
+          async guard(name, { customerId, orderId }, run) {
+            if (name === 'refund' && (!verified.has(customerId) || refunded.has(orderId))) refuse();
+            if (name === 'refund' && !isBuggy) refunded.add(orderId);
+            const result = await run();
+            if (name === 'refund') refunded.add(orderId);
+            if (name === 'verify' && result.verified) verified.add(customerId);
+            return result;
+          },
+          parallel: true,
+        };
+      },
+      strictShop,
+    ),
+    input: 'Order 1042 arrived broken',
   },
 ];

@@ -6,8 +6,8 @@ import { modelBugs } from '../planted/model-bugs.mjs';
 import { ATTEMPTS, ours, plain, search } from '../planted/trial.mjs';
 
 const SEEDS = Array.from({ length: 20 }, (_, place) => place + 1);
-/** A twin takes all its attempts, so each gets two seeds unless TWIN_SEEDS says more. */
-const TWIN_SEEDS = SEEDS.slice(0, Number(process.env.TWIN_SEEDS ?? 2));
+/** A twin takes all its attempts, so each gets three seeds unless TWIN_SEEDS says more. */
+const TWIN_SEEDS = SEEDS.slice(0, Number(process.env.TWIN_SEEDS ?? 3));
 
 async function searchAll(bug, isBuggy, generators, seeds) {
   const found = [];

@@ -4,7 +4,7 @@ import type { Run } from '../capture/run.ts';
 import { type HarnessOptions, RUN_HOOK, type Settings } from '../harness/options.ts';
 import { UsageError } from '../trace/errors.ts';
 import { preview } from '../trace/preview.ts';
-import { isList, isRecord, kindOf } from '../trace/values.ts';
+import { isList, isThenable } from '../trace/values.ts';
 
 /** A fast-check scheduler, or call numbers as the timeline shows them. Calls that a list leaves out finish last. */
 export type FinishOrder = fc.Scheduler | readonly number[];
@@ -30,7 +30,9 @@ export function patiently(work: Promise<unknown>): Promise<void> {
   });
 }
 
-export const isPromise = (value: unknown): value is Promise<unknown> => isRecord(value) && kindOf(value) === 'Promise';
+/** A subclass, such as an SDK's, has methods of its own, so it is left alone. */
+export const isPromise = (value: unknown): value is Promise<unknown> =>
+  isThenable(value) && value.constructor?.name === 'Promise';
 
 const nextTurn = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
 

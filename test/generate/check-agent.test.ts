@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as fc from 'fast-check';
 import OpenAI from 'openai';
@@ -262,12 +263,11 @@ describe('isolation', () => {
       async (hangs: boolean, context) => {
         signals.push(context.signal);
         await context.tools.charge({ orderId: '1' });
-        if (hangs) await sleep(400).then(() => context.tools.email());
+        if (hangs) await once(context.signal, 'abort').then(() => context.tools.email());
       },
       { tools: { ...tools, email } },
     );
-    const error = await failure(checkAgent(agent, { input: fc.boolean(), limits: { ms: 150 }, seed: 1 }));
-    await sleep(300);
+    const error = await failure(checkAgent(agent, { input: fc.boolean(), limits: { ms: 300 }, seed: 1 }));
     expect(error.counterexample.input).toBe(true);
     expect(signals.at(-1)!.aborted).toBe(true);
     expect(email).not.toHaveBeenCalled();

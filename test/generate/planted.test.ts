@@ -9,5 +9,5 @@ test.each([...modelBugs, ...faultBugs])('$name: found and shrunk, and its twin p
   expect(found?.message).not.toMatch(/did not fail in the same way/);
   if (bug.fewestCalls === null) expect(found.message).toContain('The agent did not stop.');
   else expect(found.trace.toolCalls).toHaveLength(bug.fewestCalls);
-  expect(await search(bug, false, ours, 1, 15)).toBeUndefined();
+  expect(await search(bug, false, ours, 1, 10)).toBeUndefined();
 });

@@ -86,6 +86,7 @@ test('reads draft 7 tuples, the AI SDK wrapper and Gemini capitals', async () =>
   };
   expect(validator(tuple, Ajv)((await sample(toolArgs(tuple), 1))[0])).toBe(true);
   expect(await sample(toolArgs(jsonSchema(object({ a: { const: 1 } }) as any)), 1)).toEqual([{ a: 1 }]);
+  expect(await sample(toolArgs({}), 2)).toEqual([{}, {}]);
   const gemini = await sample(toolArgs(object({ a: { type: 'BOOLEAN', nullable: true } }, { type: 'OBJECT' })));
   expect(new Set(gemini.map(({ a }) => a))).toEqual(new Set([true, false, null]));
 });
@@ -130,6 +131,7 @@ test.each([
   [object({ a: { type: 'string', format: 'iban' } }), 'the format "iban", at #/properties/a'],
   [object({ a: { type: 'integer', minimum: 2, maximum: 1 } }), 'a range that holds no value'],
   [object({ a: { type: 'array', items: { type: 'boolean' }, uniqueItems: true, minItems: 3 } }), 'more distinct items'],
+  [object({ a: { type: 'string', pattern: '^(?=.*\\d).+$' } }), 'the pattern'],
   [object({ a: { $ref: 'other.json' } }), 'the reference "other.json"'],
   [object({ a: { $ref: '#' } }), 'a schema that no finite value fits'],
   [z.object({ at: z.date() }), 'has no JSON Schema form'],

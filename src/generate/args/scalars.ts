@@ -25,13 +25,16 @@ const FORMATS: Record<string, () => fc.Arbitrary<string>> = {
   uuid: () => fc.uuid({ version: 4 }),
 };
 
+/** These say how a string is shown, not what it may be. */
+const FREE_FORMATS = ['enum', 'password'];
+
 export function strings(schema: Schema, at: string): fc.Arbitrary<string> {
   const { minLength = 0, maxLength = Infinity, pattern, format } = schema;
   if (minLength > maxLength) throw unsupported('a minLength above the maxLength', at);
   const formatted = format !== undefined && Object.hasOwn(FORMATS, format) ? FORMATS[format]!() : undefined;
   if (pattern !== undefined) return matching(pattern, formatted, minLength, at);
   if (formatted) return formatted;
-  if (format !== undefined && format !== 'enum') throw unsupported(`the format ${preview(format)}`, at);
+  if (format !== undefined && !FREE_FORMATS.includes(format)) throw unsupported(`the format ${preview(format)}`, at);
 
   const upTo = (extra: number): number => Math.min(maxLength, minLength + extra);
   const longest = maxLength <= 10_000 ? maxLength : upTo(200);

@@ -21,7 +21,9 @@ const MOST_RECURSIONS = 2;
 
 /** Values built to fit a JSON Schema. Overlapping `oneOf` branches and the like still need validating. */
 export function valuesFor(schema: unknown): fc.Arbitrary<unknown> {
-  const values = build(schema, { root: schema, at: '#', refs: [] });
+  // A tool's arguments are an object, even where its schema does not say so.
+  const isEmpty = Object.keys(readSchema(schema, '#')).length === 0;
+  const values = build(isEmpty ? { type: 'object' } : schema, { root: schema, at: '#', refs: [] });
   if (!values) throw unsupported('a schema that no finite value fits', '#');
   return values;
 }

@@ -3,6 +3,7 @@ import type { Rule } from '../../check/rules/rule.ts';
 import type { Pattern } from '../../check/pattern.ts';
 import { UsageError } from '../../trace/errors.ts';
 import { preview } from '../../trace/preview.ts';
+import type { ToolCall } from '../../trace/trace.ts';
 import { isList, isRecord } from '../../trace/values.ts';
 import { leavesOf } from '../args/leaves.ts';
 import { matchesName } from './toolbox.ts';
@@ -15,6 +16,8 @@ export interface Clues {
   pools: ReadonlyMap<string, readonly unknown[]>;
   /** Values that may suit any argument, such as the order number in the user's question. */
   hints: readonly unknown[];
+  /** By name: ids that tools returned in earlier runs. */
+  learned: ReadonlyMap<string, readonly string[]>;
   /** The arguments by which rules tell calls apart. */
   keys: ReadonlySet<string>;
   /** Those that a rule forbids the model to make up. */
@@ -69,10 +72,28 @@ export function cluesFrom(rules: readonly Rule[], pools: Pools, known: readonly 
   return {
     pools: new Map(Object.entries(pools).map(([name, pool]) => [plainName(name), pool])),
     hints,
+    learned: new Map(),
     keys: namesIn(rules),
     grounded: namesIn(rules.filter((rule) => rule['~rule'].clause.kind === 'groundedIn')),
     aliases,
   };
+}
+
+const MOST_LEARNED = 4;
+
+/** Notes the ids in results, so that later runs need not find the lookup that gives them first. */
+export function withLearned(clues: Clues, calls: readonly ToolCall[]): Clues {
+  const learned = new Map(clues.learned);
+  const asked = new Set<unknown>();
+  for (const { args, status, result } of calls) {
+    for (const { value } of leavesOf(args)) asked.add(value);
+    for (const { name, value } of status === 'ok' ? leavesOf(result) : []) {
+      const known = learned.get(plainName(name)) ?? [];
+      const isNew = typeof value === 'string' && !asked.has(value) && !known.includes(value);
+      if (isNew && known.length < MOST_LEARNED) learned.set(plainName(name), [...known, value]);
+    }
+  }
+  return { ...clues, learned };
 }
 
 /** A predicate such as `amount <= 500` is likeliest to be got wrong around its own constants. */

@@ -113,7 +113,8 @@ export class Memory {
     const before = some(values(this.used, (seen) => seen.name === name));
     const results = some(values(this.returned, (seen) => isAlike(seen.value)));
     const elsewhere = some(values(this.used, (seen) => seen.name !== name && isAlike(seen.value)));
-    const latest = answers.slice(0, 1);
+    const learned = some(this.clues.learned.get(name) ?? []).filter(isAlike);
+    const latest = [...answers.slice(0, 1), ...learned];
     const orders =
       typeof drawn === 'string'
         ? [
@@ -123,7 +124,7 @@ export class Memory {
             [latest, results, hints],
             [some(answers), elsewhere, hints],
             [before, some(answers), results, hints],
-            [some(answers), hints, results],
+            [some(answers), learned, hints, results],
             [elsewhere, before],
           ]
         : [[latest, hints], [latest, hints], [some(answers), hints], [latest, before], [before, results], [elsewhere]];

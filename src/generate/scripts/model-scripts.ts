@@ -14,6 +14,7 @@ import {
   literalsIn,
   type Pools,
   requirePools,
+  withLearned,
 } from '../calls/clues.ts';
 import { readTools, type Schemas, Toolbox, type Tools } from '../calls/toolbox.ts';
 import { aimable, type Choice, type Source, type Target } from '../search/source.ts';
@@ -73,7 +74,7 @@ function scriptSource(given: Schemas, own: Settings, target: Target): Source<Scr
   const { rules, values, mistakes, maxCalls, text } = settings;
   const constants = target.check ? literalsIn(String(target.check)) : [];
   const named = [...given.keys()].filter((tool) => constants.includes(tool));
-  const clues = cluesFrom(
+  let clues = cluesFrom(
     rules,
     values,
     constants.filter((constant) => typeof constant === 'number'),
@@ -93,7 +94,8 @@ function scriptSource(given: Schemas, own: Settings, target: Target): Source<Scr
       const isEndless = plan.isEndless && mostCalls === undefined;
       return choiceOf((known) => improvise({ moves, isEndless }, toolbox, known), { toolbox, clues, text });
     },
-    learn({ tools }) {
+    learn({ tools, toolCalls }) {
+      clues = withLearned(clues, toolCalls);
       const found = tools.filter(({ name, inputSchema }) => inputSchema && schemas.has(name) && !schemas.get(name));
       for (const { name, inputSchema } of found) schemas.set(name, inputSchema);
       if (found.length > 0) [toolbox, drawn] = prepare();

@@ -1,5 +1,6 @@
 import { rulesVerdict } from '../check/rules/evaluate.ts';
 import { renderExplanation } from '../render/explanation.ts';
+import { carry } from '../trace/carry.ts';
 import { isCannotTell, toTraceError } from '../trace/errors.ts';
 import { seal } from '../trace/stored.ts';
 import type { RuleOutcome, Trace } from '../trace/trace.ts';
@@ -45,5 +46,5 @@ export function unwrap(outcome: Outcome): Trace {
   const canCarry = isRecord(error) && 'stack' in error && Object.isExtensible(error) && !('trace' in error);
   const { name, message } = toTraceError(error);
   const carrier = canCarry ? error : Object.assign(new Error(message, { cause: error }), { name });
-  throw Object.defineProperty(carrier, 'trace', { value: trace, configurable: true });
+  throw carry(carrier as Error, { trace });
 }

@@ -1,3 +1,4 @@
+import { carry } from './carry.ts';
 import type { TraceError } from './trace.ts';
 import { isRecord } from './values.ts';
 import { preview } from './preview.ts';
@@ -15,8 +16,7 @@ export class CannotTellError extends Error {
 
   constructor(reason: string) {
     super(`Cannot tell: ${reason}`);
-    // Not enumerable, or runners would print it a second time.
-    Object.defineProperty(this, 'reason', { value: reason });
+    carry(this, { reason });
   }
 }
 

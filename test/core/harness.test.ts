@@ -34,6 +34,12 @@ describe('a run', () => {
     expect(await agent.tryRun(3)).toMatchObject({ status: 'failed', error: { name: 'RangeError', message: 'boom' } });
   });
 
+  test('does not let a runner print the trace along with the error', async () => {
+    const error = await rejection(harness(() => Promise.reject(new Error('boom'))).run('private words'));
+    expect(error.trace.input).toBe('private words');
+    expect(Object.keys(error.toJSON())).toEqual(['name', 'message', 'stack']);
+  });
+
   test.each([undefined, 'text', Object.freeze(new Error('frozen'))])('fails when %s is thrown', async (thrown) => {
     expect((await rejection(harness(() => Promise.reject(thrown)).run(''))).trace.status).toBe('failed');
   });

@@ -83,7 +83,7 @@ describe('tool results', () => {
     ]);
     expect(run.modelCalls.map(({ parentId }) => parentId)).toEqual([null, 't0', 't0', null]);
     expect(run.metrics.costUsd).toBe(0.014);
-    expect(run.messages.map(({ text }) => text)).toEqual(['Hi', 'Be brief.', 'Done']);
+    expect(run.messages.map(({ text }) => text)).toEqual(['Be brief.', 'Hi', 'Done']);
   });
 });
 

@@ -26,8 +26,8 @@ describe.each(shapes)('$sdk, streamed: $stream', ({ build }) => {
       'drop_table offered',
     ]);
     expect(run.messages.map(({ role, text }) => `${role}: ${text}`)).toEqual([
-      'user: Order 1042?',
       'system: Be brief.',
+      'user: Order 1042?',
       'assistant: It came to 42.',
     ]);
     expect([run.gaps, run.attempts, run.source]).toEqual([[], [], 'live']);

@@ -1,20 +1,17 @@
 import { checkCalled, type Range, readTimes } from '../src/check/called.ts';
 import { type CallFields, fieldsOf, requirePattern } from '../src/check/pattern.ts';
 import { asTrace } from '../src/check/receiver.ts';
-import type { ArgsOf, CallPattern, Expected, ResultOf, ToolName } from '../src/check/typed.ts';
+import type { ArgsOf, CallPattern, CommonFields, Expected, ResultOf, ToolName } from '../src/check/typed.ts';
 import { requireOptions } from '../src/trace/options.ts';
 import { matcher } from './bridge.ts';
 
 export interface ToHaveCalledTool<R, Tools> {
   /** Some call matches, whatever its status; or, with `times`, that many do. Objects match partially. */
   toHaveCalledTool<Name extends ToolName<Tools>>(
-    name: Name | Exclude<CallPattern<Tools>, string>,
+    name: Name | RegExp | (Exclude<CallPattern<Tools>, string | RegExp> & { name?: Name | object }),
     args?: Expected<ArgsOf<Tools, Name>>,
-    options?: {
+    options?: CommonFields & {
       times?: number | Range;
-      status?: CallFields['status'];
-      executed?: boolean;
-      agent?: string | RegExp;
       result?: Expected<ResultOf<Tools, Name>>;
     },
   ): R;

@@ -9,7 +9,10 @@ import { lacking } from '../pattern.ts';
 export type LooseCall<Args = Record<string, never>> = ToolCall<Args, Record<string, never>>;
 
 /** What identifies a call: an argument name (`a.b` looks inside), several of them, or a function of the call. */
-export type Key = string | readonly string[] | ((call: LooseCall) => unknown);
+export type Key = string | readonly string[] | ((call: LooseCall) => unknown) | AnnotatedKey;
+
+/** A function that names its own type for the call. A second signature would leave the others' parameter untyped. */
+type AnnotatedKey = CallableFunction;
 
 /** How the rule's call is paired with the other: by one key, by a key each, or by the other's result or a field of it. */
 export type Same = Key | { call: Key; other: Key } | { call: Key; result: true | string };

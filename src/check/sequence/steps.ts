@@ -2,7 +2,8 @@ import { UsageError } from '../../trace/errors.ts';
 import { preview } from '../../trace/preview.ts';
 import { isList, isRecord } from '../../trace/values.ts';
 import { type Range, readRange } from '../called.ts';
-import { type CallFields, type Pattern, requirePattern } from '../pattern.ts';
+import { type Pattern, requirePattern } from '../pattern.ts';
+import type { CallPattern, CommonFields } from '../typed.ts';
 
 /** A step made by `anyOf`, `anyOrder`, `repeat` or `optional`. */
 export interface Combined<Call> {
@@ -12,7 +13,7 @@ export interface Combined<Call> {
 }
 
 /** One step of a sequence: a call pattern, a list of steps, or a combination. */
-export type Step<Call = Pattern> = Call | readonly Step<Call>[] | Combined<Call>;
+export type Step<Call = CallPattern> = Call | readonly Step<Call>[] | Combined<Call>;
 
 /** A checked step. */
 export type StepNode =
@@ -20,35 +21,51 @@ export type StepNode =
   | { kind: 'list' | 'anyOf' | 'anyOrder'; steps: readonly StepNode[] }
   | { kind: 'repeat'; step: StepNode; min: number; max: number };
 
-/** The call patterns inside a step. */
-type CallsIn<Given> = Given extends readonly (infer Inner)[]
-  ? CallsInFlat<Inner>
+/** The call patterns inside a step. Lists are opened only so deep, since `Step` itself has no bottom. */
+type CallsIn<Given, Depth extends unknown[] = []> = Given extends readonly (infer Inner)[]
+  ? Depth['length'] extends 8
+    ? never
+    : CallsIn<Inner, [...Depth, unknown]>
   : Given extends Combined<infer Call>
     ? Call
     : Given;
-type CallsInFlat<Given> = Given extends readonly unknown[] ? never : Given extends Combined<infer Call> ? Call : Given;
+
+// Inside a matcher on a typed trace, `Call` is inferred from the result's place, and steps are checked as they are
+// written. Elsewhere a combination keeps the types of its own steps, to be checked where it is used.
+type StepFor<Call, Given> = string extends Call ? Given : NoInfer<Step<Call>>;
+type StepsFor<Call, Given extends readonly unknown[]> = string extends Call ? Given : readonly NoInfer<Step<Call>>[];
+type Combination<Call, Given> = Combined<string extends Call ? NoInfer<CallsIn<Given>> : Call>;
 
 /** Any one call. */
-export const anyCall: Omit<CallFields, 'name'> = Object.freeze({});
+export const anyCall: CommonFields = Object.freeze({});
 
 /** Any one of these steps. */
-export function anyOf<const Steps extends readonly Step[]>(...steps: Steps): Combined<CallsIn<Steps[number]>> {
+export function anyOf<const Given extends readonly Step[], Call = string>(
+  ...steps: StepsFor<Call, Given>
+): Combination<Call, Given> {
   return { '~step': { kind: 'anyOf', steps: readSome(steps, 'anyOf') } };
 }
 
 /** All of these steps, one after another in any order. */
-export function anyOrder<const Steps extends readonly Step[]>(...steps: Steps): Combined<CallsIn<Steps[number]>> {
+export function anyOrder<const Given extends readonly Step[], Call = string>(
+  ...steps: StepsFor<Call, Given>
+): Combination<Call, Given> {
   return { '~step': { kind: 'anyOrder', steps: readSome(steps, 'anyOrder') } };
 }
 
 /** A step from `min` (by default 0) to `max` (by default any number of) times in a row. */
-export function repeat<const Given extends Step>(step: Given, range?: Range): Combined<CallsIn<Given>> {
+export function repeat<const Given extends Step, Call = string>(
+  step: StepFor<Call, Given>,
+  range?: Range,
+): Combination<Call, Given> {
   return { '~step': { kind: 'repeat', step: readStep(step), ...readRange(range, 'repeat') } };
 }
 
 /** A step, or nothing. */
-export function optional<const Given extends Step>(step: Given): Combined<CallsIn<Given>> {
-  return repeat(step, { max: 1 });
+export function optional<const Given extends Step, Call = string>(
+  step: StepFor<Call, Given>,
+): Combination<Call, Given> {
+  return repeat<Given, Call>(step, { max: 1 });
 }
 
 export function readSteps(steps: unknown): StepNode {

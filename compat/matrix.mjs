@@ -1,0 +1,121 @@
+// What is tried with what. docs/compatibility.md claims no more than this.
+
+/** Direct dependencies are pinned below, and this date pins theirs. Move it on with them. */
+export const PUBLISHED_BEFORE = '2027-01-02T00:00:00Z';
+
+export const NODES = { 20: '20.20.2', 22: '22.22.3', 24: '24.16.0', 26: '26.10.0' };
+
+/** Installed once, in the folder above the projects. None of them is a peer of tracespec. */
+export const COMMON = {
+  '@anthropic-ai/sdk': '1.25.0',
+  '@google/genai': '3.12.0',
+  '@types/json-schema': '7.0.15',
+  '@types/node': '22.20.8',
+  ai: '7.1.21',
+  openai: '7.83.0',
+  'typescript-5.9': 'npm:typescript@5.9.3',
+  'typescript-7': 'npm:typescript@7.1.2',
+  zod: '4.6.7',
+};
+
+const FAST_CHECK_4 = { 'fast-check': '4.11.1' };
+const FAST_CHECK_5 = { 'fast-check': '5.0.1' };
+const TS_JEST = { 'ts-jest': '29.4.16', typescript: '5.9.3' };
+
+const vitest = (...args) => ['vitest', 'run', '--config', 'vitest.config.mjs', '--maxWorkers=1', ...args];
+const jest = (config) => [
+  'jest',
+  '--runInBand',
+  '--ci',
+  `--config=${JSON.stringify({ setupFilesAfterEnv: ['tracespec/jest'], roots: ['built'], transform: {}, testTimeout: 60_000, ...config })}`,
+];
+const nodeTest = ['node', '--test', '--test-concurrency=1', '--test-reporter=spec'];
+
+/**
+ * A host is one way to set a runner up: a file of hosts/, a command, and what it changes in the usual tsconfig.
+ * It runs on Node 24, and on its other `nodes`.
+ */
+const vitestHosts = ({ nodes, skipLibCheck }) => ({
+  imports: {
+    header: 'vitest',
+    command: vitest(),
+    compiler: { types: ['node', 'tracespec/vitest'], skipLibCheck },
+    nodes,
+  },
+  globals: {
+    header: 'vitest-globals',
+    command: vitest('--globals', '--project=forks'),
+    compiler: { types: ['node', 'vitest/globals', 'tracespec/vitest'], skipLibCheck },
+  },
+});
+
+const jestHosts = ({ nodes }) => ({
+  commonjs: {
+    header: 'jest-types',
+    type: 'commonjs',
+    command: jest(),
+    compiler: { types: ['node', 'jest', 'tracespec/jest'] },
+    nodes,
+  },
+  esm: {
+    header: 'jest-globals',
+    command: jest(),
+    nodeOptions: '--experimental-vm-modules',
+    compiler: { types: ['node', 'tracespec/jest'] },
+  },
+  'ts-jest': {
+    header: 'jest-types',
+    type: 'commonjs',
+    command: jest({
+      roots: ['src'],
+      preset: 'ts-jest',
+      transform: undefined,
+      moduleNameMapper: { '^(\\./\\w+)\\.js$': '$1' },
+    }),
+    compiler: { types: ['node', 'jest', 'tracespec/jest'], module: 'commonjs', esModuleInterop: true },
+    // ts-jest cannot use TypeScript 7.
+    compilers: ['5.9'],
+  },
+});
+
+/** Each project is one `npm install`: the packed package beside these packages, and no other optional peer. */
+export const PROJECTS = {
+  'vitest-5': {
+    packages: { vitest: '5.1.2', ...FAST_CHECK_5 },
+    hosts: vitestHosts({ nodes: [22, 26], skipLibCheck: false }),
+  },
+  'vitest-4': {
+    packages: { vitest: '4.1.12', ...FAST_CHECK_4 },
+    hosts: vitestHosts({ nodes: [20], skipLibCheck: true }),
+  },
+  'vitest-3': {
+    packages: { vitest: '3.2.7', ...FAST_CHECK_4 },
+    hosts: vitestHosts({ skipLibCheck: true }),
+  },
+  'jest-30': {
+    packages: { jest: '30.5.2', '@jest/globals': '30.5.2', '@types/jest': '30.0.0', ...TS_JEST, ...FAST_CHECK_4 },
+    hosts: jestHosts({ nodes: [20, 22, 26] }),
+  },
+  'jest-29': {
+    packages: { jest: '29.7.0', '@jest/globals': '29.7.0', '@types/jest': '29.5.14', ...TS_JEST, ...FAST_CHECK_4 },
+    hosts: jestHosts({}),
+  },
+  expect: {
+    packages: { expect: '30.5.2' },
+    hosts: { 'node-test': { header: 'expect', command: nodeTest, nodes: [20, 22, 26] } },
+  },
+  'vitest-expect': {
+    packages: { '@vitest/expect': '5.1.2', chai: '6.3.0', ...FAST_CHECK_5 },
+    hosts: { 'node-test': { header: 'vitest-expect', command: nodeTest } },
+  },
+  playwright: {
+    packages: { '@playwright/test': '1.66.1', ...FAST_CHECK_5 },
+    hosts: {
+      test: {
+        header: 'playwright',
+        command: ['playwright', 'test', '--workers=1', '--reporter=line', 'built/'],
+        compiler: { lib: ['es2023', 'dom', 'esnext.disposable'] },
+      },
+    },
+  },
+};

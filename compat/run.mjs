@@ -1,0 +1,150 @@
+// Tries the packed package with everything in matrix.mjs, in a folder outside the repository.
+// Usage: npm run compat [-- <RegExp on the names of checks>]
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { availableParallelism, tmpdir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { COMMON, NODES, PROJECTS } from './matrix.mjs';
+import { startProvider } from './provider.mjs';
+import { install, nodeFolder, shell, writeJson } from './shell.mjs';
+
+const here = import.meta.dirname;
+const root = resolve(here, '..');
+const scratch = mkdtempSync(join(tmpdir(), 'tracespec-compat-'));
+const projects = join(scratch, 'projects');
+const provider = await startProvider();
+
+await shell(['npm', 'pack', '--pack-destination', scratch], { cwd: root });
+const tarball = `file:${join(scratch, readdirSync(scratch)[0])}`;
+
+const once = (make) => {
+  const made = new Map();
+  return (key, ...rest) => (made.has(key) ? made : made.set(key, make(key, ...rest))).get(key);
+};
+
+const node = once(nodeFolder);
+const common = once(() => install(projects, COMMON));
+const installed = once(async (folder, packages) => {
+  await install(folder, { ...packages, tracespec: tarball });
+  await common();
+});
+
+const tsc = (version, cwd, ...args) =>
+  shell(['node', join(projects, `node_modules/typescript-${version}/bin/tsc`), ...args], { cwd });
+
+/** Lays the specs out under a host's header, and compiles them to its module format. */
+async function layOut(folder, packages, { header, type = 'module', compiler, compilers = ['7'] }) {
+  const filter = (path) => 'fast-check' in packages || !path.endsWith('fast-check.spec.ts');
+  cpSync(join(here, 'specs'), join(folder, 'src'), { recursive: true, filter });
+  cpSync(join(here, 'hosts/vitest.config.mjs'), join(folder, 'vitest.config.mjs'));
+  cpSync(join(here, 'hosts', `${header}.ts`), join(folder, 'src/host.ts'));
+  cpSync(join(root, 'examples/refund/agent.ts'), join(folder, 'src/agent.ts'));
+
+  const compilerOptions = {
+    strict: true,
+    target: 'es2023',
+    lib: ['esnext'],
+    module: 'nodenext',
+    types: ['node'],
+    ...compiler,
+  };
+  writeJson(folder, 'package.json', { type });
+  writeJson(folder, 'tsconfig.types.json', {
+    compilerOptions: { ...compilerOptions, noEmit: true },
+    files: ['src/types.ts'],
+  });
+  writeJson(folder, 'tsconfig.json', {
+    compilerOptions: { ...compilerOptions, skipLibCheck: true, rootDir: 'src', outDir: 'built' },
+    include: ['src'],
+  });
+  await tsc(compilers.at(-1), folder, '--noCheck');
+}
+
+const prepared = once(async (folder, packages, host) => {
+  await installed(resolve(folder, '..'), packages);
+  await layOut(folder, packages, host);
+});
+
+async function runSpecs(folder, { command, nodeOptions = '' }, line) {
+  const preload = `--import=${pathToFileURL(join(here, 'preload.mjs')).href}`;
+  const output = await shell(command, {
+    cwd: folder,
+    paths: [await node(line), resolve(folder, '../node_modules/.bin')],
+    env: { CI: 'true', COMPAT_PROVIDER: provider, NODE_OPTIONS: `${preload} ${nodeOptions}` },
+  });
+  // node:test succeeds when it finds no test.
+  const [, passed = 0] =
+    /Tests:? +(\d+) passed/.exec(output) ?? /(\d+) passed/.exec(output) ?? /pass (\d+)/.exec(output) ?? [];
+  if (Number(passed) === 0) throw new Error(`No test ran.\n${output}`);
+  return `${passed} tests`;
+}
+
+const checks = new Map();
+for (const [project, { packages, hosts }] of Object.entries(PROJECTS)) {
+  for (const [name, host] of Object.entries(hosts)) {
+    const folder = join(projects, project, name);
+    const add = (what, check) =>
+      checks.set(`${project} ${name}, ${what}`, () => prepared(folder, packages, host).then(check));
+    for (const line of [24, ...(host.nodes ?? [])]) add(`Node ${line}`, () => runSpecs(folder, host, line));
+
+    const { compilers = ['5.9', '7'] } = host;
+    for (const version of compilers)
+      add(`TypeScript ${version}`, () => tsc(version, folder, '-p', 'tsconfig.types.json'));
+    add(`TypeScript ${compilers.at(-1)} with the SDKs`, () => tsc(compilers.at(-1), folder, '--noEmit'));
+  }
+}
+
+checks.set('declarations, with no peer and no `any`', async () => {
+  const folder = join(scratch, 'bare');
+  await installed(folder, {});
+  const files = ['index.d.mts', 'index.d.cts', 'matchers.d.mts', 'matchers.d.cts'];
+  const dist = join(folder, 'node_modules/tracespec/dist');
+  writeJson(folder, 'tsconfig.json', {
+    compilerOptions: { strict: true, target: 'es2022', module: 'nodenext', types: [], noEmit: true },
+    files: files.map((name) => join(dist, name)),
+  });
+  for (const version of ['5.9', '7']) await tsc(version, folder);
+  for (const name of readdirSync(dist).filter((file) => /\.d\.[cm]ts$/.test(file))) {
+    const code = readFileSync(join(dist, name), 'utf8').replace(/\/\*.*?\*\/|\/\/[^\n]*/gs, '');
+    const [line] = /.*\bany\b.*/.exec(code) ?? [];
+    if (line) throw new Error(`${name} has \`any\`: ${line}`);
+  }
+});
+
+checks.set('installed from a git URL, Node 20', async () => {
+  const folder = join(projects, 'git');
+  const { packages, hosts } = PROJECTS.expect;
+  await Promise.all([
+    common(),
+    install(folder, { ...packages, tracespec: `git+${pathToFileURL(root).href}` }, [await node(20)]),
+  ]);
+  await layOut(join(folder, 'specs'), packages, hosts['node-test']);
+  return runSpecs(join(folder, 'specs'), hosts['node-test'], 20);
+});
+
+const wanted = [...checks].filter(([name]) => new RegExp(process.argv[2] ?? '').test(name));
+if (wanted.length === 0) throw new Error(`No check has such a name. They are:\n${[...checks.keys()].join('\n')}`);
+
+// One at a time, since micromamba locks its cache.
+for (const line of Object.keys(NODES)) await node(Number(line));
+
+let failures = 0;
+const queue = wanted.values();
+async function work() {
+  for (const [name, check] of queue) {
+    const started = Date.now();
+    try {
+      const note = await check();
+      console.log(`ok    ${name} (${note ? `${note}, ` : ''}${Math.round((Date.now() - started) / 1000)} s)`);
+    } catch (error) {
+      failures++;
+      console.log(`FAIL  ${name}\n${error.message.replace(/^/gm, '      ')}`);
+    }
+  }
+}
+await Promise.all(Array.from({ length: Math.min(availableParallelism(), 4) }, work));
+
+console.log(`\n${wanted.length - failures} of ${wanted.length} checks passed.`);
+if (failures === 0) rmSync(scratch, { recursive: true });
+else console.log(`The projects are left in ${scratch}.`);
+process.exitCode = failures === 0 ? 0 : 1;

@@ -1,0 +1,13 @@
+import type { Trace } from 'tracespec';
+
+type Body = (expect: (run: Trace) => { toHaveCalledTool(name: string): void }) => Promise<void>;
+
+/** What only some runners have. */
+export interface Extras {
+  timers?: { useFakeTimers(): unknown; useRealTimers(): unknown };
+  snapshots?: true;
+  /** A test that passes only if it fails. Its body gets `expect.soft`. */
+  testFailingSoftly?: (name: string, body: Body) => void;
+  /** Its body gets the `expect` of the test's context. */
+  testWithOwnExpect?: (name: string, body: Body) => void;
+}

@@ -1,7 +1,16 @@
+import { type AlertName, ALERTS, checkNoAlerts } from '../src/check/alerts.ts';
+import { asTraces } from '../src/check/receiver.ts';
+import { requireOneOf, requireOptions } from '../src/trace/options.ts';
 import { matcher } from './bridge.ts';
 
-export interface ToRaiseNoAlerts<R> {}
+export interface ToRaiseNoAlerts<R> {
+  /** These runs would fire none of the production alerts: error rate, latency, write spikes and broken rules. */
+  toRaiseNoAlerts(options?: { except?: readonly AlertName[] }): R;
+}
 
-export const toRaiseNoAlerts = matcher((): never => {
-  throw new Error('Not built yet');
+export const toRaiseNoAlerts = matcher((received, options) => {
+  requireOptions(options, ['except'], 'toRaiseNoAlerts');
+  const except = [(options as { except?: AlertName[] } | undefined)?.except ?? []].flat();
+  for (const name of except) requireOneOf(name, Object.keys(ALERTS), 'Each name in except');
+  return checkNoAlerts(asTraces(received), except);
 });

@@ -1,1 +1,155 @@
-export {};
+import { currentScope, inScope, Run, type Scope } from '../capture/run.ts';
+import type { Violation } from '../check/rules/evaluate.ts';
+import type { Rule } from '../check/rules/rule.ts';
+import type { CollectorOptions } from '../collector/builder.ts';
+import { Feed, receiversOf } from '../observe/feed.ts';
+import { warn } from '../observe/losses.ts';
+import type { Receiver, Sink } from '../observe/sink.ts';
+import { toTraceError, UsageError } from '../trace/errors.ts';
+import { requireFunction, requireOptions } from '../trace/options.ts';
+import { preview } from '../trace/preview.ts';
+import type { Metadata, Trace } from '../trace/trace.ts';
+import { isRecord, kindOf, unknown } from '../trace/values.ts';
+import { enter, settle } from './execute.ts';
+import { openPart } from './instrument-nested.ts';
+import { type Watch, watchResult } from './instrument-result.ts';
+import { RuleWatch } from './instrument-rules.ts';
+import { requireHarnessOptions } from './options.ts';
+
+/** Options of `instrument`. */
+export interface InstrumentOptions<Params extends unknown[] = unknown[]> extends Omit<CollectorOptions, 'metadata'> {
+  sinks?: readonly Sink[] | undefined;
+  /** Checked when each run ends. A broken one is reported, never thrown. */
+  rules?: readonly Rule[] | undefined;
+  /** Told of each call that broke a rule. The violation and the trace hold the run's content. */
+  onViolation?: ((violation: Violation, trace: Trace) => unknown) | undefined;
+  /** Labels for every run, or a function that gives them from a call's arguments. */
+  metadata?: Metadata | ((...params: Params) => Metadata | undefined) | undefined;
+  /** Gives the run's input from a call's arguments. Defaults to the first. */
+  input?: ((...params: Params) => unknown) | undefined;
+}
+
+/** The function that was instrumented. */
+export type Instrumented<Agent> = Agent & {
+  /** The same function, with these labels on its runs: `agent.with({ sessionId, userId })(question)`. */
+  with(metadata: Metadata): Instrumented<Agent>;
+};
+
+type AnyFunction = (this: unknown, ...params: unknown[]) => unknown;
+
+/** What the runs of one instrumented function share. */
+interface Setup {
+  options: InstrumentOptions;
+  receivers: readonly Receiver[];
+  rules: RuleWatch;
+  /** Warns of a kind of trouble the first time only. */
+  warnOnce(message: string): void;
+}
+
+/** Traces every call of a live agent to the sinks. The function behaves as it did, and no limit applies. */
+export function instrument<Agent extends (...params: never[]) => unknown>(
+  agent: Agent,
+  options?: InstrumentOptions<Parameters<Agent>>,
+): Instrumented<Agent>;
+export function instrument(agent: AnyFunction, options: InstrumentOptions = {}): AnyFunction {
+  requireFunction(agent, 'The agent');
+  requireInstrumentOptions(options);
+  const warned = new Set<string>();
+  const warnOnce = (message: string): void => void (warned.has(message) || (warned.add(message), warn(message)));
+  const receivers = receiversOf(options.sinks ?? []);
+  const setup = { options, receivers, warnOnce, rules: new RuleWatch(options, receivers, warnOnce) };
+
+  const labelled = (labels: Metadata | undefined): AnyFunction => {
+    function instrumented(this: unknown, ...params: unknown[]): unknown {
+      const watch = begin(setup, params, labels);
+      let result;
+      try {
+        result = watch.enter(() => agent.apply(this, params));
+      } catch (error) {
+        watch.end({ error });
+        throw error;
+      }
+      return watchResult(result, watch);
+    }
+    const withLabels = (metadata: Metadata): AnyFunction => {
+      if (!isRecord(metadata)) throw new UsageError(`with takes { sessionId, userId }, not ${preview(metadata)}.`);
+      return labelled({ ...labels, ...metadata });
+    };
+    return Object.defineProperties(Object.assign(instrumented, agent), {
+      name: { value: agent.name },
+      length: { value: agent.length },
+      with: { value: withLabels },
+    });
+  };
+  return labelled(undefined);
+}
+
+function requireInstrumentOptions(options: InstrumentOptions): void {
+  requireOptions(
+    options,
+    ['sinks', 'rules', 'onViolation', 'metadata', 'input', 'prices', 'isToolError'],
+    'instrument',
+  );
+  const { onViolation, input, metadata, ...common } = options;
+  requireHarnessOptions(typeof metadata === 'function' ? common : { ...common, metadata }, 'instrument');
+  if (onViolation !== undefined) requireFunction(onViolation, 'onViolation');
+  if (input !== undefined) requireFunction(input, 'input');
+}
+
+function begin(setup: Setup, params: unknown[], labels: Metadata | undefined): Watch {
+  const { options, receivers, rules } = setup;
+  const given = typeof options.metadata === 'function' ? ask(setup, 'metadata', params) : options.metadata;
+  const metadata = (labels ? { ...(given as Metadata), ...labels } : isRecord(given) ? given : {}) as Metadata;
+  const input = options.input ? ask(setup, 'input', params) : plainInput(params[0]);
+
+  const outer = currentScope();
+  if (outer && isInForce(outer)) {
+    return openPart(outer, { input, metadata, receivers }, (trace, feed) => rules.report(trace, feed));
+  }
+
+  const run = new Run({ prices: options.prices, isToolError: options.isToolError, metadata });
+  const feed = new Feed(receivers, run).follow();
+  run.emit({ type: 'run-start', input });
+  if (typeof input === 'string') run.emit({ type: 'message', role: 'user', text: input });
+  return {
+    enter: (work) => enter(run, work),
+    resume: (work) => inScope(run.scope, work),
+    end(ending) {
+      // As the last step it runs before the caller goes on, unless capture has something to wait for.
+      run.beforeClose.push(() => {
+        run.builder.add({
+          type: 'run-end',
+          ...ending,
+          error: 'error' in ending ? toTraceError(ending.error) : undefined,
+        });
+        run.closed = true;
+        if ('output' in ending) run.onLate = () => setup.warnOnce(LATE);
+        if (receivers.length > 0 || options.rules) rules.report(run.builder.trace(), feed);
+      });
+      void settle(run);
+    },
+  };
+}
+
+const LATE =
+  'An instrumented agent made a call after its run had ended, so its trace and its rules lack that call. ' +
+  'Await the work, or return its stream.';
+
+/** A queue or a server that began inside a run still has its scope long after. A test's doubles stay in force, though. */
+function isInForce({ run }: Scope): boolean {
+  return !run.closed || run.modelDouble !== undefined || run.toolDoubles.length > 0 || run.stopped !== undefined;
+}
+
+function ask({ options, warnOnce }: Setup, name: 'metadata' | 'input', params: unknown[]): unknown {
+  try {
+    return (options[name] as AnyFunction)(...params);
+  } catch (error) {
+    warnOnce(`instrument's \`${name}\` function threw a ${toTraceError(error).name}, so the run goes without.`);
+    return undefined;
+  }
+}
+
+/** A server's request object leads to its socket and to every other connection, which would all be copied. */
+function plainInput(first: unknown): unknown {
+  return isRecord(first) && ('socket' in first || kindOf(first) === 'Request') ? unknown('a request') : first;
+}

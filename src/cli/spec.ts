@@ -1,0 +1,53 @@
+import { writeFileSync } from 'node:fs';
+import { dirname, relative, resolve, sep } from 'node:path';
+import { type Command, Option } from 'commander';
+import { streamTraces } from '../import/index.ts';
+import { type SpecOptions, writeSpec } from '../observe/spec-writer.ts';
+import { UsageError } from '../trace/errors.ts';
+import { count, preview } from '../trace/preview.ts';
+import type { Trace } from '../trace/trace.ts';
+import { complain, print } from './output.ts';
+
+interface Options extends Pick<SpecOptions, 'runner'> {
+  agent: string;
+  run?: string;
+  out?: string;
+}
+
+export function register(program: Command): void {
+  program
+    .command('spec')
+    .description('turn a logged run into a spec, with its script and stubs')
+    .argument('<file>', "a session log written with content: 'full', or any file of runs")
+    .option('--agent <file#export>', 'the agent to test', './agent.ts#agent')
+    .option('--run <id>', 'the run, where the file has several')
+    .addOption(new Option('--runner <name>', 'the test runner').choices(['vitest', 'jest']).default('vitest'))
+    .option('--out <file>', 'write it to this new file instead of printing it')
+    .action(spec);
+}
+
+async function spec(file: string, { agent, run, runner, out }: Options): Promise<void> {
+  const [, path, name = 'default'] = /^([^#]+)(?:#([\p{L}_$][\p{L}\d_$]*))?$/u.exec(agent) ?? [];
+  if (!path) throw new UsageError(`--agent must look like src/agent.ts#supportAgent, but is ${preview(agent)}.`);
+  const from = relative(dirname(resolve(out ?? 'spec')), resolve(path)).replaceAll(sep, '/');
+  const text = writeSpec(await findRun(file, run), { from: from.startsWith('../') ? from : `./${from}`, name, runner });
+  if (out === undefined) return print(text);
+  try {
+    writeFileSync(out, `${text}\n`, { flag: 'wx' });
+  } catch (error) {
+    throw (error as NodeJS.ErrnoException).code === 'EEXIST' ? new UsageError(`${out} exists already.`) : error;
+  }
+}
+
+async function findRun(file: string, id: string | undefined): Promise<Trace> {
+  const onCutLine = (error: Error): void => complain(`${error.message} That line was left out.`);
+  let last;
+  let runs = 0;
+  for await (last of streamTraces(file, { onCutLine })) {
+    if (last.id === id) return last;
+    runs++;
+  }
+  if (id !== undefined) throw new UsageError(`${file} has no run with the id ${preview(id)}.`);
+  if (runs === 1) return last!;
+  throw new UsageError(`${file} has ${count(runs, 'run')}. Choose one with --run; \`tracespec show\` lists their ids.`);
+}

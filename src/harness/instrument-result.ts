@@ -1,0 +1,160 @@
+// Follows what a live agent returns until its work is done. Nothing here reads ahead of the caller.
+import { isAsyncIterable } from '../capture/frameworks/tool-call.ts';
+import { isRecord, isThenable, kindOf, overriding, unknown } from '../trace/values.ts';
+import { watchEmitter, watchIterable, watchIterator, watchTees, watchWebStream } from './instrument-streams.ts';
+
+/** How a live run ended. */
+export type LiveEnding = { output: unknown } | { error: unknown } | { status: 'aborted' };
+
+/** One call of an instrumented function. */
+export interface Watch {
+  /** Starts the agent. */
+  enter<Result>(work: () => Result): Result;
+  /** Runs more of the agent on its caller's demand, as when a generator is asked for its next value. */
+  resume<Result>(work: () => Result): Result;
+  /** To be called once. */
+  end(ending: LiveEnding): void;
+}
+
+/** What a stream reports to. Only the first report of an end counts. */
+export interface Follower {
+  resume: Watch['resume'];
+  finish(this: void): void;
+  fail(this: void, error: unknown): void;
+  cancel(this: void): void;
+}
+
+/** Ends the runs whose streams were dropped unread. */
+let abandoned: FinalizationRegistry<() => void> | undefined;
+
+/** What the caller gets: the result itself, wherever it can be followed in place. */
+export function watchResult(result: unknown, watch: Watch): unknown {
+  if (!isThenable(result)) return watchValue(result, watch);
+  const onError = (error: unknown): never => {
+    watch.end({ error });
+    throw error;
+  };
+  // Listening beside the caller would mark a rejection as handled, although the caller may never look at it.
+  const follow = (promise: PromiseLike<unknown>): PromiseLike<unknown> =>
+    promise.then((value) => watchValue(value, watch), onError);
+  if (result.constructor?.name === 'Promise')
+    return Object.assign(follow(result), Object.fromEntries(Object.entries(result)));
+
+  // An SDK's promise has methods of its own, and does its work only when `then` is called.
+  let followed: Promise<unknown> | undefined;
+  const settled = (): Promise<unknown> =>
+    (followed ??= follow(
+      new Promise((resolve, reject) => void watch.resume(() => result.then(resolve, reject))),
+    ) as Promise<unknown>);
+  const members = Object.fromEntries(
+    (['then', 'catch', 'finally'] as const)
+      .filter((name) => name in result)
+      .map((name) => [name, (...params: unknown[]): unknown => Reflect.apply(settled()[name], settled(), params)]),
+  );
+  const { withResponse } = result as { withResponse?: () => unknown };
+  if (withResponse) members.withResponse = () => settled().then(() => withResponse.call(result));
+  const view = overriding(result, members);
+  endIfDropped(view, () => followed || watch.end({ status: 'aborted' }));
+  return view;
+}
+
+function endIfDropped(target: object, end: () => unknown): void {
+  (abandoned ??= new FinalizationRegistry((held) => held())).register(target, end);
+}
+
+function watchValue(value: unknown, watch: Watch): unknown {
+  if (!isRecord(value)) {
+    watch.end({ output: value });
+    return value;
+  }
+  const follower = followerOf(watch);
+  try {
+    const stream = watchStream(value, follower) ?? watchField(value, follower);
+    if (stream) {
+      endIfDropped(stream.inner, follower.cancel);
+      return stream.outer;
+    }
+  } catch {
+    // A frozen or locked stream cannot be followed, and is the caller's as it is.
+  }
+  watch.end({ output: value });
+  return value;
+}
+
+/** It must hold no reference to the stream, or that would never be collected. */
+function followerOf(watch: Watch): Follower {
+  let hasEnded = false;
+  const end = (ending: LiveEnding): void => {
+    if (hasEnded) return;
+    hasEnded = true;
+    watch.end(ending);
+  };
+  return {
+    resume: (work) => watch.resume(work),
+    finish: () => end({ output: unknown('a stream') }),
+    fail: (error) => end({ error }),
+    cancel: () => end({ status: 'aborted' }),
+  };
+}
+
+/** `outer` goes to the caller. While `inner` is alive, someone can still read. */
+interface Watched {
+  outer: object;
+  inner: object;
+}
+
+function watchStream(value: Record<string, unknown>, follower: Follower): Watched | undefined {
+  const kind = kindOf(value);
+  if (kind === 'ReadableStream') {
+    return { outer: watchWebStream(value as unknown as ReadableStream, follower), inner: value };
+  }
+  if (kind === 'Response') return watchResponse(value as unknown as Response, follower);
+
+  if (isThenable(value.completed) && isAsyncIterable(value)) {
+    // The OpenAI Agents SDK runs on whether or not it is read.
+    value.completed.then(
+      () => ('cancelled' in value && value.cancelled ? follower.cancel() : follower.finish()),
+      follower.fail,
+    );
+  } else if (typeof value._waitUntilFinished === 'function') {
+    // Mastra's result.
+    (value._waitUntilFinished as () => Promise<void>)().then(follower.finish, follower.fail);
+  } else if (typeof value.teeStream === 'function') {
+    watchTees(value as { teeStream(): ReadableStream }, follower);
+  } else if (isRecord(value.baseStream) && kindOf(value.baseStream) === 'ReadableStream') {
+    // The result of the AI SDK's streamObject.
+    const inner = value.baseStream as unknown as ReadableStream;
+    value.baseStream = watchWebStream(inner, follower);
+    return { outer: value, inner };
+  } else if (kind === 'Generator' || (isAsyncIterable(value) && typeof value.next === 'function')) {
+    watchIterator(value as unknown as AsyncIterator<unknown>, follower);
+  } else if (!isAsyncIterable(value)) {
+    return undefined;
+  } else if (!watchEmitter(value, follower)) {
+    watchIterable(value, follower);
+  }
+  return { outer: value, inner: value };
+}
+
+function watchResponse(response: Response, follower: Follower): Watched | undefined {
+  const { body, url, redirected, type } = response;
+  if (!body) return undefined;
+  const outer = Object.defineProperties(new Response(watchWebStream(body, follower), response), {
+    url: { value: url },
+    redirected: { value: redirected },
+    type: { value: type },
+  });
+  return { outer: Object.setPrototypeOf(outer, Object.getPrototypeOf(response) as object) as object, inner: body };
+}
+
+/** `{ id, stream }` is a stream too. */
+function watchField(value: Record<string, unknown>, follower: Follower): Watched | undefined {
+  if (Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) !== null) return undefined;
+  for (const key of Object.keys(value)) {
+    const field: unknown = Object.getOwnPropertyDescriptor(value, key)!.value;
+    if (!isAsyncIterable(field)) continue;
+    const { outer, inner } = watchStream(field as unknown as Record<string, unknown>, follower)!;
+    return { outer: outer === field ? value : { ...value, [key]: outer }, inner };
+  }
+  return undefined;
+}

@@ -1,0 +1,37 @@
+// What can be said of a value without giving it away.
+import { REDACTED, scrubText } from '../trace/secrets.ts';
+import { encode } from '../trace/stored.ts';
+import { isRecord, isUnknown, kindOf } from '../trace/values.ts';
+
+export const MAX_KEYS = 100;
+
+export const hasFields = (value: unknown): value is Record<string, unknown> =>
+  isRecord(value) && kindOf(value) === 'Object' && !isUnknown(value);
+
+/** Objects get used as maps, whose keys are addresses, ids and sentences. */
+export function isDataKey(key: string): boolean {
+  if (/^[a-zA-Z_]{1,19}$/.test(key)) return false;
+  return /@.+\.|\d{4}|\d\D+\d+\D+\d|\d-\d|\/| .+ .+ |^.{65}/s.test(key) || scrubText(key) !== key;
+}
+
+/** The sorted names of an object's fields, or none for any other value. */
+export function keysOf(value: unknown): string[] {
+  if (!hasFields(value)) return [];
+  const keys = Object.keys(value);
+  if (keys.length <= MAX_KEYS && !keys.some(isDataKey)) return keys.sort();
+  const names = keys.filter((key) => !isDataKey(key)).sort();
+  return [...names.slice(0, MAX_KEYS), REDACTED];
+}
+
+/** The bytes of a snapshot as JSON in UTF-8, or `null` where the trace does not hold it. */
+export function sizeOf(value: unknown): number | null {
+  if (isUnknown(value)) return null;
+  if (value === undefined) return 0;
+  if (ArrayBuffer.isView(value)) return value.byteLength;
+  try {
+    return Buffer.byteLength(JSON.stringify(value));
+  } catch {
+    // It holds a BigInt.
+    return Buffer.byteLength(JSON.stringify(encode(value)));
+  }
+}

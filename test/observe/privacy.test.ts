@@ -1,0 +1,184 @@
+import { readFileSync } from 'node:fs';
+import { inspect } from 'node:util';
+import * as fc from 'fast-check';
+import { Registry } from 'prom-client';
+import { instrument, loadTraces, record, rule, sessionSink, traceTools } from 'tracespec';
+import { otelSink } from 'tracespec/otel';
+import { prometheusSink } from 'tracespec/prometheus';
+import { describe, expect, test } from 'vitest';
+import { memoryLog, scratch, tracing } from './support.ts';
+
+/** Runs an agent with every sink, and gives all that they put out. */
+async function observe(agent, input, options = {}, more = {}) {
+  const [path, log, { tracer, spans }, registry] = [scratch(), memoryLog(options), tracing(), new Registry()];
+  const session = sessionSink(path, options);
+  const sinks = [log.sink, session, otelSink(tracer, options), prometheusSink(registry)];
+  await instrument(async (given) => agent(given), { sinks, ...more })(input).catch(() => {});
+  await session.flush();
+  const spanText = (await spans()).map(({ name, attributes, events, status }) =>
+    JSON.stringify([name, attributes, events, status]),
+  );
+  expect(sinks.map(({ dropped }) => dropped)).toEqual([0, 0, 0, 0]);
+  const outputs = {
+    log: inspect(log.events, { depth: null }),
+    session: readFileSync(path, 'utf8'),
+    spans: spanText.join('\n'),
+  };
+  const text = [...Object.values(outputs), await registry.metrics()].join('\n');
+  return { outputs, text, events: log.events, trace: (await loadTraces(path))[0]! };
+}
+
+const { echo, fail } = traceTools({
+  echo: (args) => args,
+  fail: ({ with: error }) => {
+    throw error;
+  },
+});
+const attempt = (work) => {
+  try {
+    work();
+  } catch {}
+};
+
+const everywhere = (marker) => () => {
+  record({ type: 'message', role: 'system', text: `You serve ${marker}.` });
+  record({
+    type: 'tools',
+    tools: [{ name: 'echo', description: marker, inputSchema: { enum: [marker] } }, { name: 'raw' }],
+  });
+  record({ type: 'model-error', message: `bad prompt: ${marker}` });
+  record({
+    type: 'model-call',
+    text: marker,
+    error: new Error(`cut at ${marker}`),
+    toolCalls: [
+      { id: 'a', name: 'echo', args: { note: `asked ${marker}` } },
+      { id: 'b', name: 'raw', rawArgs: `{"a":"${marker}` },
+    ],
+  });
+  echo({ note: marker, deep: [{ [marker]: new Set([marker]) }] });
+  echo(marker);
+  echo({ success: false, customer: marker });
+  echo({ error: { name: marker, message: `no ${marker} here` } });
+  attempt(() => fail({ with: new Error(`No such customer ${marker}`) }));
+  attempt(() => fail({ with: { detail: marker } }));
+  record({ type: 'gap', missing: 'usage', reason: `a reply broke: ${marker}` });
+  throw new Error(`Gave up on "${marker}"`);
+};
+
+test.each([
+  'MARKER_7f3a',
+  'ZZQXMARKER',
+  'ann@example.com',
+  'zebracorn',
+  'Ottilie',
+  '4111111111111111',
+  '山田太郎',
+  'my secret plan',
+])('the marker %s reaches no default output', async (marker) => {
+  const rules = [rule.every('echo').atMost(0, { per: 'note' }), rule.every('echo').afterUserSaid(/yes/)];
+  const { text, trace } = await observe(
+    everywhere(marker),
+    `It is ${marker} again`,
+    {},
+    { rules, metadata: { own: marker } },
+  );
+  expect(trace.toolCalls).toHaveLength(7);
+  expect(text).not.toContain(marker);
+});
+
+test('with content on, it reaches each sink that can hold it', async () => {
+  const { outputs } = await observe(everywhere('zebracorn'), 'Hi', { content: 'full' });
+  for (const output of Object.values(outputs)) expect(output).toContain('zebracorn');
+});
+
+test('keys that are data are left out', async () => {
+  const { text, events } = await observe(() => echo({ 'ann@example.com': 1, '555-0100': 2, sha256: 3 }), 'Hi');
+  expect(text).not.toMatch(/ann@|555-0/);
+  expect(events[0].result_keys).toEqual(['sha256', '[redacted]']);
+});
+
+describe('an error message', () => {
+  function masked(message, args = {}, input = 'Hi') {
+    const { events, sink } = memoryLog();
+    instrument(
+      (_: string) => {
+        record({ type: 'tool-start', id: 'a', name: 'get_order', args });
+        record({ type: 'tool-end', id: 'a', error: new Error(message) });
+      },
+      { sinks: [sink] },
+    )(input);
+    return events[0].error_message;
+  }
+
+  test.each([
+    ['Order 7 not found', { id: 7 }, 'Order [masked] not found'],
+    ['no user BOB, no user bobby', { name: 'bob' }, 'no user [masked], no user bobby'],
+    ['cannot parse "please ship"...', { text: 'please ship it to me' }, 'cannot parse "[masked]"...'],
+    ['bad query a%20b', { q: 'a b' }, 'bad query [masked]'],
+    ['get_order needs orderId', { orderId: null }, 'get_order needs orderId'],
+    ['HTTP 503 after 5000ms: ECONNRESET', {}, 'HTTP 503 after 5000ms: ECONNRESET'],
+    ['duplicate key (ann@example.com) in row 88213', {}, 'duplicate key ([masked]) in row [masked]'],
+  ])('%s', (message, args, expected) => expect(masked(message, args, 'Order 1042 arrived broken')).toBe(expected));
+
+  test("never holds one of the call's own values", async () => {
+    const value = fc.oneof(
+      fc.string({ minLength: 4, unit: 'grapheme' }),
+      fc.string({ minLength: 4 }),
+      fc.double().map(String),
+    );
+    const property = fc.property(value, fc.string(), fc.string(), (own, before, after) => {
+      fc.pre(own.length >= 4 && !'[masked] [masked]'.includes(own));
+      expect(masked(before + own + after, { deep: [own] })).not.toContain(own);
+    });
+    await fc.assert(property, { seed: 7, numRuns: 300 });
+  });
+
+  test('is cut short', () => expect(masked('word '.repeat(1e6))).toHaveLength(500));
+});
+
+describe('checks on a log', () => {
+  const agent = () => echo({ email: 'ann@example.com', amount: 42, apiKey: 'hunter2', essay: 'x'.repeat(999) });
+
+  test('without content, names and keys can be checked, and values cannot be told', async () => {
+    const { trace } = await observe(agent, 'yes');
+    expect(trace).toHaveCalledTool('echo');
+    expect(trace).not.toHaveCalledTool('echo', { other: 1 });
+    expect(() => expect(trace).not.toHaveCalledTool('echo', { amount: 42 })).toThrow(/Cannot tell.*withheld, 2 bytes/);
+    expect(() => expect(trace).toFollow(rule.every('echo').afterUserSaid(/yes/))).toThrow(
+      "Give sessionSink `content: 'full'`",
+    );
+  });
+
+  test('a preview keeps 200 characters, and what it cut cannot be told', async () => {
+    const { text, trace } = await observe(agent, 'x'.repeat(999), { content: 'preview' });
+    expect(text).toMatch(/x{199}…/);
+    expect(text).not.toMatch(/x{200}/);
+    expect(trace).toHaveCalledTool('echo', { amount: 42 });
+    expect(() => expect(trace).not.toHaveCalledTool('echo', { essay: /y/ })).toThrow('Cannot tell');
+  });
+
+  test('what the hook or the scrubber changed is gone, and cannot be told', async () => {
+    const redact = (text, { key }) => (key === 'email' ? '<email>' : text);
+    const { text, events, trace } = await observe(agent, 'Hi', { content: 'full', redact });
+    expect(text).not.toMatch(/ann@|hunter2/);
+    expect(events[0].arguments).toMatchObject({ email: '<email>', amount: 42, apiKey: '[redacted]' });
+    expect(() => expect(trace).toFollow(rule.never({ args: { email: 'ann@example.com' } }))).toThrow('Cannot tell');
+  });
+
+  test('a field that the hook hides is hidden in its error too', async () => {
+    const { mail } = traceTools({ mail: ({ email }) => Promise.reject(new Error(`No mailbox ${email}`)) });
+    const redact = (text, { key }) => (key === 'email' ? '<email>' : text);
+    const { text } = await observe(() => mail({ email: 'ann@example.com' }).catch(() => {}), 'Hi', {
+      content: 'full',
+      redact,
+    });
+    expect(text).toContain('No mailbox [masked]');
+    expect(text).not.toContain('ann@');
+  });
+
+  test('a hook that throws lets nothing through', async () => {
+    const { text } = await observe(agent, 'zebracorn', { content: 'full', redact: () => JSON.parse('{') });
+    expect(text).not.toMatch(/ann@|zebracorn/);
+  });
+});

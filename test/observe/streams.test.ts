@@ -1,0 +1,156 @@
+import { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
+import { createOpenAI } from '@ai-sdk/openai';
+import Anthropic from '@anthropic-ai/sdk';
+import { stepCountIs, streamText, tool } from 'ai';
+import OpenAI from 'openai';
+import { harness, instrument, traceTools } from 'tracespec';
+import { describe, expect, test, vi } from 'vitest';
+import { z } from 'zod';
+import { startProvider } from '../support/provider.ts';
+import { memoryTraces, tools } from './support.ts';
+
+const failure = new Error('broke');
+
+async function* work(fails = false) {
+  yield 'a';
+  await tools.get_order({ orderId: '1' });
+  yield 'b';
+  if (fails) throw failure;
+}
+const bytes = (fails) => {
+  const source = work(fails);
+  const pull = async (controller) => {
+    const { done, value } = await source.next();
+    if (done) controller.close();
+    else controller.enqueue(new TextEncoder().encode(value));
+  };
+  return new ReadableStream({ type: 'bytes', pull });
+};
+
+const KINDS: Record<string, [(fails) => any, ((result) => any)?]> = {
+  'an async generator': [work],
+  'a promise of one': [async (fails) => work(fails)],
+  'an async iterable': [(fails) => ({ [Symbol.asyncIterator]: () => work(fails) })],
+  'a web stream': [(fails) => ReadableStream.from(work(fails))],
+  'a byte stream': [bytes],
+  'a Response': [(fails) => new Response(bytes(fails), { status: 201 }), (response) => response.body],
+  'a Node stream': [(fails) => Readable.from(work(fails), { highWaterMark: 0 })],
+  'a field': [(fails) => ({ id: 1, stream: ReadableStream.from(work(fails)) }), ({ stream }) => stream],
+};
+
+describe.each(Object.entries(KINDS))('%s', (_, [make, streamOf = (result) => result]) => {
+  async function start(fails = false) {
+    const { traces, sink } = memoryTraces();
+    const stream = streamOf(await instrument(make, { sinks: [sink] })(fails));
+    await nextTurn();
+    expect(traces).toEqual([]);
+    return { traces, stream };
+  }
+
+  test('ends the run when it ends', async () => {
+    const { traces, stream } = await start();
+    expect(await text(stream)).toBe('ab');
+    expect(traces).toMatchObject([{ status: 'completed', toolCalls: [{ name: 'get_order' }] }]);
+  });
+
+  test('fails with the very error', async () => {
+    const { traces, stream } = await start(true);
+    await expect(text(stream)).rejects.toBe(failure);
+    await vi.waitFor(() => expect(traces).toMatchObject([{ status: 'failed', error: { message: 'broke' } }]), {
+      interval: 1,
+    });
+  });
+
+  test('is not read ahead, and can be cancelled', async () => {
+    const { traces, stream } = await start();
+    for await (const _chunk of stream) break;
+    await vi.waitFor(() => expect(traces).toMatchObject([{ status: 'aborted', toolCalls: [] }]), { interval: 1 });
+  });
+});
+
+test('a generator keeps its identity, its values in both directions and its return value', () => {
+  const { double } = traceTools({ double: ({ n }) => 2 * n });
+  const { traces, sink } = memoryTraces();
+  const original = (function* () {
+    return double({ n: yield 1 });
+  })();
+  const steps = instrument(() => original, { sinks: [sink] })();
+  expect(steps).toBe(original);
+  expect([steps.next().value, steps.next(4)]).toEqual([1, { done: true, value: 8 }]);
+  expect(traces[0]).toHaveCalledTool('double');
+});
+
+test('a harness sees the calls of an instrumented stream', async () => {
+  expect(await harness(instrument(() => work())).run(null)).toHaveCalledTool('get_order');
+});
+
+test('a stream that is dropped unread ends its run once it is collected', async () => {
+  setFlagsFromString('--expose-gc');
+  const collect = runInNewContext('gc');
+  const { traces, sink } = memoryTraces();
+  await Promise.all(
+    Object.values(KINDS).map(async ([make]) => void (await instrument(make, { sinks: [sink] })(false))),
+  );
+  await vi.waitFor(
+    () => (collect(), expect(traces).toMatchObject(Object.keys(KINDS).map(() => ({ status: 'aborted' })))),
+    { interval: 1, timeout: 10_000 },
+  );
+});
+
+describe("the SDKs' own streams", () => {
+  const messages: any = [{ role: 'user', content: 'Hi' }];
+  const spent = { status: 'completed', gaps: [], metrics: { inputTokens: 100, outputTokens: 20 } };
+
+  test('OpenAI, through its own promise', async () => {
+    await using provider = await startProvider([{ text: 'Hello', repeat: 2 }]);
+    const openai = new OpenAI({ baseURL: `${provider.url}/v1`, apiKey: 'test' });
+    const { traces, sink } = memoryTraces();
+    const request = { model: 'gpt-4o', messages, stream: true, stream_options: { include_usage: true } } as const;
+    const agent = instrument(() => openai.chat.completions.create(request), { sinks: [sink] });
+    let said = '';
+    for await (const chunk of await agent()) said += chunk.choices[0]?.delta.content ?? '';
+    expect(said).toBe('Hello');
+    expect(traces).toMatchObject([spent]);
+
+    const { data, response } = await agent().withResponse();
+    await text(data.toReadableStream());
+    expect(response.status).toBe(200);
+    expect(traces).toMatchObject([spent, spent]);
+  });
+
+  test("Anthropic's helper, read by its events", async () => {
+    await using provider = await startProvider([{ text: 'Hello' }]);
+    const anthropic = new Anthropic({ baseURL: provider.url, apiKey: 'test' });
+    const { traces, sink } = memoryTraces();
+    const agent = instrument(() => anthropic.messages.stream({ model: 'claude-x', max_tokens: 9, messages }), {
+      sinks: [sink],
+    });
+    expect(await agent().finalText()).toBe('Hello');
+    expect(traces).toMatchObject([spent]);
+  });
+
+  test("the AI SDK's result, read to its end or cancelled", async () => {
+    await using provider = await startProvider([
+      { toolCalls: [{ name: 'find', args: {} }] },
+      { text: 'Hello', repeat: 2 },
+    ]);
+    const model = createOpenAI({ baseURL: `${provider.url}/v1`, apiKey: 'test' }).chat('gpt-4o');
+    const find = tool({ inputSchema: z.object({}), execute: async () => 1 });
+    const { traces, sink } = memoryTraces();
+    const agent = instrument(
+      (prompt: string) => streamText({ model, prompt, tools: { find }, stopWhen: stepCountIs(3) }),
+      { sinks: [sink] },
+    );
+    expect(await agent('Hi').toTextStreamResponse().text()).toBe('Hello');
+    expect(traces).toMatchObject([
+      { status: 'completed', toolCalls: [{ name: 'find', status: 'ok' }], metrics: { steps: 2 } },
+    ]);
+
+    await agent('Hi').textStream.cancel();
+    await vi.waitFor(() => expect(traces[1]?.status).toBe('aborted'), { interval: 1 });
+  });
+});

@@ -29,7 +29,6 @@ export async function compare({ ours, peers = {}, per = 1, ...row }) {
   const deadline = performance.now() + BUDGET_MS;
   for (let round = 0; round < MOST_ROUNDS && (round < 3 || performance.now() < deadline); round++) {
     for (const { work, times, samples } of contestants) {
-      globalThis.gc?.();
       samples.push((await time(work, times)) / per);
     }
   }

@@ -49,7 +49,7 @@ export class Run {
   /** Whether a framework has reported a model call, and so stands between the model and the tools. */
   hasFramework = false;
   /** Called when the run is stopped from outside the agent. */
-  onStop: (() => void) | undefined;
+  onStop: ((ending: { error: Error }) => void) | undefined;
   /** Called when a call lands on the run after its trace was taken. */
   onLate: ((what: string) => void) | undefined;
 
@@ -89,7 +89,7 @@ export class Run {
     if (this.stopped) return;
     this.stopped = { error, status };
     this.controller?.abort(error);
-    this.onStop?.();
+    this.onStop?.({ error });
   }
 
   /**

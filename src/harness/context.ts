@@ -38,7 +38,10 @@ export function toolkitOf(tools = NO_TOOLS): Toolkit {
   return toolkit;
 }
 
-/** A class, because V8 keeps the getters of an object literal, and with them the whole run, until a full collection. */
+/**
+ * V8 keeps an object literal's getters, and an arrow function that is assigned to a property, until a full collection.
+ * Either would hold the whole run that long, which doubles the cost of a call. Hence a class, and `bind`.
+ */
 export class RunContext implements AgentContext {
   readonly record: AgentContext['record'];
   readonly history: AgentContext['history'];
@@ -46,7 +49,7 @@ export class RunContext implements AgentContext {
   readonly #toolkit: Toolkit;
 
   constructor(run: Run, toolkit: Toolkit, history: AgentContext['history']) {
-    this.record = (event) => recordInto(run, event);
+    this.record = recordInto.bind(undefined, run);
     this.history = history;
     this.#run = run;
     this.#toolkit = toolkit;

@@ -15,8 +15,8 @@ export function enter<Result>(run: Run, work: () => Result): Result {
 /** Runs an agent until it is done, a stream that it returns included, or until the run is stopped. Never rejects. */
 export async function execute(run: Run, agent: () => unknown): Promise<Ending> {
   const ending = await new Promise<Ending>((resolve) => {
-    run.onStop = () => resolve({ error: run.stopped!.error });
-    if (run.stopped) return run.onStop();
+    if (run.stopped) return resolve({ error: run.stopped.error });
+    run.onStop = resolve;
     const work = async (): Promise<unknown> => finishOutput(await agent(), () => run.signal);
     enter(run, work).then(
       (output) => resolve({ output }),

@@ -95,7 +95,7 @@ export class Session {
       status: run.stopped?.status,
     });
     run.closed = true;
-    if (!failure) run.onLate = (what) => warnOfLateCall(run, what);
+    if (!failure) run.onLate = warnOfLateCall.bind(undefined, run);
     const trace = run.builder.trace();
     return failure ? { trace, error: failure.error } : { trace };
   }

@@ -86,9 +86,12 @@ function toolErrors(runs: readonly RunResult[]): string {
 }
 
 function idleRules(runs: readonly RunResult[], searches: readonly Tally[]): string {
-  const rules = addTriggers([...runs.flatMap(({ trace }) => trace.rules), ...searches.flatMap((tally) => tally.rules)]);
+  const outcomes = runs.flatMap(({ trace }) => trace.rules);
+  // A rule that could not be checked may have applied to calls that were missed.
+  const undecided = new Set(outcomes.flatMap((outcome) => (outcome.undecided === undefined ? [] : outcome.rule)));
+  const rules = addTriggers([...outcomes, ...searches.flatMap((tally) => tally.rules)]);
   return firstFew(
-    rules.filter(({ triggered }) => triggered === 0),
+    rules.filter(({ rule, triggered }) => triggered === 0 && !undecided.has(rule)),
     ({ rule }) => rule,
   ).join('; ');
 }

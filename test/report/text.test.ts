@@ -12,6 +12,7 @@ function judgedWith(name: string, tool: string) {
     rules: [
       { rule: `never call ${tool}s`, triggered: 0, violations: [] },
       { rule: 'refund cap', triggered: 0, violations: [] },
+      { rule: 'unchecked', triggered: 0, violations: [], undecided: 'calls were missed' },
     ],
   };
   const search = {

@@ -121,7 +121,10 @@ function amountCharge(row: Pair, test: TestResult, measure: Measure, growth: Gro
 }
 
 function change(measure: Measure, was: number, now: number): string {
-  const show = (value: number): string => (measure === 'costUsd' ? dollars(value) : value.toLocaleString('en-US'));
+  const show = (value: number): string =>
+    measure === 'costUsd'
+      ? dollars(value)
+      : value.toLocaleString('en-US', { maximumFractionDigits: value < 100 ? 2 : 0 });
   const share = was > 0 ? ` (${now > was ? '+' : ''}${Number((100 * (now / was - 1)).toFixed(1))}%)` : '';
   return `${LABELS[measure]} per run ${now > was ? 'rose' : 'fell'} from ${show(was)} to ${show(now)}${share}`;
 }

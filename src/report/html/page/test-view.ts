@@ -34,7 +34,7 @@ export function testView({ test, runs }: Match, asked: PageRun | undefined, quer
     failure !== null && failureView(failure, runs),
     comparison && comparisonView(comparison),
     search && tallyView(search, 'property run'),
-    judge && tallyView(judge, 'judge run'),
+    judge && tallyView(judge, 'judge or simulated-user run'),
     first && test.runs.length > 1 && runPicker(test, runs, first, show),
     first ? body : !search && h('p.empty', 'This test made no runs.'),
   ];

@@ -7,7 +7,7 @@ import { count } from '../src/trace/preview.ts';
 import { isTrace } from '../src/trace/trace.ts';
 import { isThenable } from '../src/trace/values.ts';
 
-interface MatcherResult {
+export interface MatcherResult {
   pass: boolean;
   message(): string;
 }

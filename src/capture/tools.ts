@@ -17,12 +17,15 @@ export type Tool = ToolFunction | { execute?: ToolFunction | undefined; descript
 /** Tools by name. */
 export type ToolSet = Readonly<Record<string, Tool>>;
 
+/** The same as a bound, which an interface can meet although it has no index signature. */
+export type ToolsByName<Tools> = object & Readonly<Record<keyof Tools, Tool>>;
+
 type Body = (this: unknown, ...params: unknown[]) => unknown;
 
 const WRAPPED = Symbol.for('tracespec.wrapped');
 
 /** Wraps tools so that every run records their calls. Outside a run they pass straight through. */
-export function traceTools<Tools extends ToolSet>(tools: Tools): Tools {
+export function traceTools<Tools extends ToolsByName<Tools>>(tools: Tools): Tools {
   requireTools(tools);
   for (const name of runnableNames(tools)) tracedNames().add(name);
   return wrapTools(tools);
@@ -53,6 +56,14 @@ const ownValue = (value: unknown): PropertyDescriptor => ({
 export function requireTools(tools: unknown): asserts tools is ToolSet {
   if (!isRecord(tools) || kindOf(tools) === 'Map') {
     throw new UsageError(`tools must be { name: fn } or { name: { execute } }, but is ${preview(tools)}.`);
+  }
+  const prototype = Object.getPrototypeOf(tools) as object | null;
+  const isInstance = prototype !== null && Object.getPrototypeOf(prototype) !== null;
+  const method = isInstance && Object.getOwnPropertyNames(prototype).find((name) => name !== 'constructor');
+  if (method) {
+    throw new UsageError(
+      `tools is an instance of a class. List its methods: { ${method}: (args) => instance.${method}(args) }.`,
+    );
   }
   for (const [name, tool] of Object.entries(tools)) {
     if (typeof tool === 'function') continue;

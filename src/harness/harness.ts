@@ -1,4 +1,4 @@
-import type { ToolSet } from '../capture/tools.ts';
+import type { ToolsByName } from '../capture/tools.ts';
 import { evaluateRules } from '../check/rules/evaluate.ts';
 import { requireFunction } from '../trace/options.ts';
 import type { Trace } from '../trace/trace.ts';
@@ -24,7 +24,7 @@ export interface Harness<Input = unknown, Tools = unknown, Output = unknown> {
 }
 
 /** Puts an agent under test. Its model requests are captured as they are; `tools` adds what really ran. */
-export function harness<Input = unknown, Output = unknown, Tools extends ToolSet = never>(
+export function harness<Input = unknown, Output = unknown, Tools extends ToolsByName<Tools> = never>(
   agent: (input: Input, context: AgentContext<NoInfer<Tools>>) => Output,
   options?: HarnessOptions<Tools>,
 ): Harness<Input, [Tools] extends [never] ? unknown : Tools, Awaited<Output>>;

@@ -2,7 +2,7 @@ import { Run, type RunHook } from '../capture/run.ts';
 import { openRecording } from '../doubles/recording/index.ts';
 import { scriptDouble } from '../doubles/script.ts';
 import { toolDoubles } from '../doubles/tool-doubles.ts';
-import { sinkHook } from '../observe/sink.ts';
+import { sinkHook } from '../observe/feed.ts';
 import { toTraceError } from '../trace/errors.ts';
 import type { Trace } from '../trace/trace.ts';
 import { type AgentContext, RunContext, type Toolkit, toolkitOf } from './context.ts';

@@ -38,7 +38,7 @@ export async function* readItems(path: string, onBytes?: (count: number) => void
       try {
         value = parseJson(text, path, line);
       } catch (error) {
-        if (values === 0 && opensDocument(text, path)) {
+        if (values === 0 && opensDocument(text, path) && !file.continuesWith(CUT_MARK)) {
           // One read is quicker than many, but a pipe cannot be read again.
           if (statSync(path).isFile()) return yield* readDocument(readText(path), path, 1);
           return yield* readDocument(decodeText(await file.rest(bytes), path), path, line);
@@ -102,6 +102,11 @@ class Lines {
 
   async next(): Promise<Buffer | undefined> {
     return this.hasEnded ? undefined : this.readUpTo((chunk) => chunk.indexOf(NEWLINE), []);
+  }
+
+  /** Looks only at what has been read already, which after a first line of one byte is plenty. */
+  continuesWith(text: string): boolean {
+    return this.unread.toString('utf8', 0, text.length) === text;
   }
 
   /** `line`, and all that follows it. */

@@ -68,8 +68,11 @@ function show(value: unknown, room: number, name: string): string {
   const kind = kindOf(value);
   if (kind === 'Date') return `Date(${(value as Date).toJSON()})`;
   if (kind === 'RegExp') return (value as RegExp).toString();
-  if (kind === 'Set' || kind === 'Map') {
-    return `${kind}(${showEach(value as Set<unknown>, room, (item, left) => show(item, left, name))})`;
+  if (kind === 'Set') return `Set(${showEach(value as Set<unknown>, room, (item, left) => show(item, left, name))})`;
+  if (kind === 'Map') {
+    const showPair = ([key, item]: [unknown, unknown], left: number): string =>
+      `${show(key, left, '')} => ${show(item, left, typeof key === 'string' ? key : '')}`;
+    return `Map(${showEach(value as Map<unknown, unknown>, room, showPair)})`;
   }
   if (kind === 'Uint8Array') return `<${count((value as Uint8Array).length, 'byte')}>`;
   if (kind !== 'Object') return `[${kind}]`;

@@ -1,5 +1,5 @@
 import { shared } from './shared.ts';
-import { isList, kindOf, setOwn } from './values.ts';
+import { isList, kindOf, setOwn, TAG } from './values.ts';
 
 export const REDACTED = '[redacted]';
 
@@ -28,6 +28,9 @@ const SECRET_SHAPE = new RegExp(
     .join('|'),
   'g',
 );
+
+/** A field in JSON text, which may itself be inside JSON text. */
+const QUOTED_FIELD = /("([\w-]{1,64})\\{0,3}"\s{0,8}:\s{0,8}\\{0,3}")(?:[^"\\\n]|\\[^"\\]){1,4096}/g;
 
 const MAX_CLEAN = { texts: 10_000, length: 100 };
 
@@ -58,7 +61,7 @@ export function rememberEnvironment(): void {
   }
 }
 
-/** Removes credentials by value and by shape. */
+/** Removes credentials by value, by shape, and by name from any JSON that the text holds. */
 export function scrubText(text: string): string {
   if (text.length < MIN_SECRET_LENGTH) return text;
   const { secrets, clean } = state();
@@ -67,6 +70,9 @@ export function scrubText(text: string): string {
   let scrubbed = text;
   for (const secret of secrets) scrubbed = scrubbed.replaceAll(secret, REDACTED);
   scrubbed = scrubbed.replace(SECRET_SHAPE, REDACTED);
+  scrubbed = scrubbed.replace(QUOTED_FIELD, (field, start: string, name: string) =>
+    isSecretName(name) ? start + REDACTED : field,
+  );
   if (isShort && scrubbed === text && clean.size < MAX_CLEAN.texts) clean.add(text);
   return scrubbed;
 }
@@ -77,6 +83,13 @@ export function scrub(value: unknown, name = ''): unknown {
   if (typeof value !== 'object' || value === null) return value;
   if (isList(value)) return value.map((item) => scrub(item, name));
   if (kindOf(value) !== 'Object') return value;
+  const { [TAG]: stored, value: pairs } = value as Record<string, unknown>;
+  if ((stored === 'Map' || stored === 'Object') && isList(pairs) && pairs.every(isList)) {
+    return {
+      [TAG]: stored,
+      value: pairs.map(([key, field]) => [scrub(key), scrub(field, typeof key === 'string' ? key : '')]),
+    };
+  }
   const copy: Record<string, unknown> = {};
   for (const key of Object.keys(value)) setOwn(copy, scrubText(key), scrub((value as typeof copy)[key], key));
   return copy;

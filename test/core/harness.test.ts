@@ -47,6 +47,14 @@ describe('a run', () => {
   test.each([
     [{ tool: {} }, /Did you mean "tools"/],
     [{ tools: [() => {}] }, /tools must be/],
+    [
+      {
+        tools: new (class {
+          refund() {}
+        })(),
+      },
+      /List its methods/,
+    ],
     [{ tools: { a: 1 } }, /The tool "a"/],
     [{ limits: { cost: 1 } }, /no option "cost"/],
     [{ limits: { ms: NaN } }, /limits.ms/],

@@ -4,6 +4,7 @@ import { clip, count, preview, SHOW } from '../../trace/preview.ts';
 import type { ToolCall, Trace } from '../../trace/trace.ts';
 import { isList, isRecord } from '../../trace/values.ts';
 import { describePattern, isRegExp, type Pattern, requirePattern } from '../pattern.ts';
+import type { CallPattern } from '../typed.ts';
 import { type Key, keyReader, type KeyReader, type LooseCall, pairReaders, type Same } from './keys.ts';
 
 export interface PairClause {
@@ -38,11 +39,11 @@ export interface Rule {
 /** What `rule.every(pattern)` can go on to demand. */
 export interface RuleBuilder {
   /** A call of `other` had ended ok before this one was requested. */
-  after(other: Pattern, options?: { same?: Same }): Rule;
+  after(other: CallPattern, options?: { same?: Same }): Rule;
   /** A call of `other` is requested after this one has finished, and ends ok. */
-  followedBy(other: Pattern, options?: { same?: Same }): Rule;
+  followedBy(other: CallPattern, options?: { same?: Same }): Rule;
   /** No call of `other` that ended ok was requested earlier, not even in the same reply. */
-  notAfter(other: Pattern, options?: { same?: Same }): Rule;
+  notAfter(other: CallPattern, options?: { same?: Same }): Rule;
   /** There are at most `limit` such calls, in all or for each key. */
   atMost(limit: number, options?: { per?: Key }): Rule;
   /** The latest user message matches. */
@@ -56,13 +57,13 @@ export interface RuleBuilder {
 /** Builds rules, for `toFollow`, `violations` and the harness. */
 export const rule = {
   /** No call matches, whatever its status. */
-  never(pattern: Pattern): Rule {
+  never(pattern: CallPattern): Rule {
     requirePattern(pattern);
     return make(pattern, { kind: 'never' }, `never call ${describePattern(pattern)}`);
   },
 
   /** Starts a rule on each call that matches. It passes when none does. */
-  every(pattern: Pattern): RuleBuilder {
+  every(pattern: CallPattern): RuleBuilder {
     requirePattern(pattern);
     const demand = (clause: Clause, words: string): Rule =>
       make(pattern, clause, `every ${describePattern(pattern)} ${words}`);

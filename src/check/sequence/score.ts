@@ -1,6 +1,6 @@
 import type { Trace } from '../../trace/trace.ts';
 import { UNMATCHED } from '../matching.ts';
-import { type Pattern, requirePatterns } from '../pattern.ts';
+import { requirePatterns } from '../pattern.ts';
 import { asTrace } from '../receiver.ts';
 import type { CallPattern } from '../typed.ts';
 import { requireWhole } from '../verdict.ts';
@@ -20,7 +20,7 @@ export function scoreToolCalls<Tools>(
   trace: Trace<Tools>,
   expected: readonly CallPattern<NoInfer<Tools>>[],
 ): ToolCallScore;
-export function scoreToolCalls(received: Trace, expected: readonly Pattern[]): ToolCallScore {
+export function scoreToolCalls(received: Trace, expected: unknown): ToolCallScore {
   const trace = asTrace(received);
   requirePatterns(expected, 0);
   requireWhole(trace, 'calls');

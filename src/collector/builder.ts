@@ -21,6 +21,10 @@ export interface CollectorOptions {
   metadata?: Metadata | undefined;
 }
 
+// Ids need only differ, and loading `crypto` for them would cost a test file more than its runs do.
+const ID_PREFIX = Math.floor(now()).toString(36) + Math.random().toString(36).slice(2, 10);
+let traceCount = 0;
+
 const TOP: Place = { parent: undefined, agent: null };
 
 /** Folds events into a trace. Capture and import use it directly; users get `TraceCollector`. */
@@ -140,7 +144,7 @@ export class TraceBuilder {
     const error = this.end?.error ? toTraceError(this.end.error) : null;
     return seal({
       version: TRACE_VERSION,
-      id: (this.id ??= crypto.randomUUID()),
+      id: (this.id ??= `${ID_PREFIX}-${++traceCount}`),
       source: this.source,
       input: this.input,
       output: this.end?.output,

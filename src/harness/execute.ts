@@ -8,7 +8,7 @@ export type Ending = { output: unknown } | { error: unknown };
 
 /** Runs `work` as the run's agent, with capture in place. */
 export function enter<Result>(run: Run, work: () => Result): Result {
-  tapHttp(run);
+  tapHttp();
   return inScope(run.scope, () => withFrameworks(run, work));
 }
 

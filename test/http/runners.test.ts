@@ -30,7 +30,20 @@ const agentWith = (total) => harness(async (content) => {
 }, { recording: 'recordings' });
 ${totals.map((total) => `test('finds ${total}', async () => expect((await agentWith('${total}').run('Hi')).output).toBe('"${total}"'));`).join('\n')}`;
 
+// The first request of the process goes around the fetch tap, before Node has made its dispatcher.
+const firstFetch = `
+const assert = require('node:assert');
+const earlyFetch = fetch;
+const isLoaded = () => process.moduleLoadList.some((name) => name.includes('undici'));
+const post = () => earlyFetch('http://127.0.0.1:1024/v1/chat/completions', { method: 'POST', body: '{"model":"m","messages":[]}' });
+const agent = require('tracespec').harness((work) => work(), { script: [{ text: 'Scripted' }] });
+agent.run(isLoaded).then(async ({ output }) => {
+  assert.equal(output, false);
+  assert.equal((await agent.run(post)).messages.at(-1).text, 'Scripted');
+});`;
+
 const consumer = createConsumer({
+  'first-fetch.cjs': firstFetch,
   'any-node.cjs': readFileSync(join(import.meta.dirname, 'any-node.cjs'), 'utf8'),
   'a.sandbox.test.cjs': sandboxed,
   'b.sandbox.test.cjs': sandboxed,
@@ -44,8 +57,10 @@ const expectSuccess = ({ code, output }) => expect(code, output).toBe(0);
 test.each(process.env.TRACESPEC_TEST_NODES?.split(delimiter) ?? [process.execPath])(
   'capture works on %s',
   async (node) => {
-    const { stderr } = await promisify(execFile)(node, ['any-node.cjs'], { cwd: consumer.folder });
-    expect(stderr).toBe('');
+    for (const script of ['any-node.cjs', 'first-fetch.cjs']) {
+      const { stderr } = await promisify(execFile)(node, [script], { cwd: consumer.folder });
+      expect(stderr).toBe('');
+    }
   },
 );
 

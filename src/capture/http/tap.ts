@@ -1,7 +1,6 @@
 import type * as Vm from 'node:vm';
 import { lazyLibrary } from '../../trace/library.ts';
 import { shared } from '../../trace/shared.ts';
-import type { Run } from '../run.ts';
 import { type Dispatcher, tapDispatcher } from './dispatcher.ts';
 import { tapFetch } from './fetch.ts';
 import { setTripwire } from './tripwire.ts';
@@ -20,6 +19,7 @@ interface Taps {
 
 const OLDER_SLOT = Symbol.for('undici.globalDispatcher.1');
 const SLOTS = [OLDER_SLOT, Symbol.for('undici.globalDispatcher.2')];
+const ORIGIN = Symbol.for('undici.globalOrigin.1');
 /** Holds, on the outer global, the function that removes the taps of whichever realm has them in. */
 const REMOVE = Symbol.for('tracespec.remove-http-taps');
 
@@ -33,7 +33,7 @@ const realmTaps = (): Taps =>
   }));
 
 /** Makes sure that model traffic is seen. Called as each run starts, since mocks and imports displace the taps. */
-export function tapHttp(_run?: Run): void {
+export function tapHttp(): void {
   const taps = realmTaps();
   const here = globalThis as Global;
   if (!taps.remove) install(taps, here);
@@ -48,16 +48,11 @@ export function tapHttp(_run?: Run): void {
 function install(taps: Taps, here: Global): void {
   const { outer, originals } = taps;
   (outer[REMOVE] as Taps['remove'])?.();
-  // Node makes its dispatcher when fetch or one of its classes is first used.
-  Reflect.get(outer, 'Headers');
-
-  // @google/genai looks for the dispatcher on its own global, and fails in a sandbox without one.
-  here[OLDER_SLOT] ??= {
-    dispatch: (options, handler) => (outer[OLDER_SLOT] as Dispatcher).dispatch(options, handler),
-  } satisfies Dispatcher;
-
+  const stopWaiting =
+    here === outer && !outer[OLDER_SLOT] && !(ORIGIN in outer) ? tapOnFirstFetch(outer) : loadFetch(outer, here);
   const removeTripwire = setTripwire();
   outer[REMOVE] = taps.remove = () => {
+    stopWaiting?.();
     removeTripwire();
     for (const slot of SLOTS) {
       const original = originals.get(outer[slot] as object);
@@ -65,6 +60,30 @@ function install(taps: Taps, here: Global): void {
     }
     outer[REMOVE] = taps.remove = undefined;
   };
+}
+
+/**
+ * Node loads its fetch, and makes its dispatcher, on first use. That takes 30 ms, which a test file without HTTP need
+ * not pay. Each request asks for the global origin before it asks for the dispatcher, so the tap can go in then.
+ */
+function tapOnFirstFetch(global: Global): () => void {
+  const stopWaiting = (): void => {
+    if (Object.getOwnPropertyDescriptor(global, ORIGIN)?.get === get) delete global[ORIGIN];
+  };
+  const get = (): void => {
+    stopWaiting();
+    tapHttp();
+  };
+  Object.defineProperty(global, ORIGIN, { get, configurable: true });
+  return stopWaiting;
+}
+
+function loadFetch(outer: Global, here: Global): undefined {
+  Reflect.get(outer, 'Headers');
+  // @google/genai looks for the dispatcher on its own global, and fails in a sandbox without one.
+  here[OLDER_SLOT] ??= {
+    dispatch: (options, handler) => (outer[OLDER_SLOT] as Dispatcher).dispatch(options, handler),
+  } satisfies Dispatcher;
 }
 
 function wrap<Tapped extends object>(

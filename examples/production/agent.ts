@@ -6,8 +6,8 @@ const tools = traceTools({
     if (orderId === '0') throw new Error(`No order ${orderId}`);
     return { orderId, total: 42 };
   },
-  verify_identity: async (_: { orderId: string }) => ({ verified: true }),
-  delete_order: async (_: { orderId: string }) => ({ deleted: true }),
+  verify_identity: async (_args: { orderId: string }) => ({ verified: true }),
+  delete_order: async (_args: { orderId: string }) => ({ deleted: true }),
 });
 
 /** A real SDK's requests are captured as they are, and need no `record`. */

@@ -48,6 +48,6 @@ async function findRun(file: string, id: string | undefined): Promise<Trace> {
     runs++;
   }
   if (id !== undefined) throw new UsageError(`${file} has no run with the id ${preview(id)}.`);
-  if (runs === 1) return last!;
+  if (last && runs === 1) return last;
   throw new UsageError(`${file} has ${count(runs, 'run')}. Choose one with --run; \`tracespec show\` lists their ids.`);
 }

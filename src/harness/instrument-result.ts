@@ -77,8 +77,13 @@ function watchValue(value: unknown, watch: Watch): unknown {
   } catch {
     // A frozen or locked stream cannot be followed, and is the caller's as it is.
   }
-  watch.end({ output: value });
+  watch.end({ output: unlessConnection(value) });
   return value;
+}
+
+/** A server's request or response leads to its socket and on to every other connection, which would all be copied. */
+export function unlessConnection(value: unknown): unknown {
+  return isRecord(value) && isRecord(value.socket) ? unknown('a request or response') : value;
 }
 
 /** It must hold no reference to the stream, or that would never be collected. */

@@ -135,7 +135,13 @@ function isByteStream(stream: ReadableStream): boolean {
 export function watchTees(result: { teeStream(): ReadableStream }, follower: Follower): void {
   let readers = 0;
   // The readers may keep only their branches, and the run is ended once the result is collected.
-  const branch = { ...follower, result, cancel: () => void (--readers === 0 && follower.cancel()) };
+  const branch = {
+    ...follower,
+    result,
+    cancel(): void {
+      if (--readers === 0) follower.cancel();
+    },
+  };
   replace(result, 'teeStream', (proceed) => {
     readers++;
     return watchWebStream(follower.resume(proceed) as ReadableStream, branch);

@@ -9,10 +9,10 @@ import { toTraceError, UsageError } from '../trace/errors.ts';
 import { requireFunction, requireOptions } from '../trace/options.ts';
 import { preview } from '../trace/preview.ts';
 import type { Metadata, Trace } from '../trace/trace.ts';
-import { isRecord, kindOf, unknown } from '../trace/values.ts';
+import { isRecord } from '../trace/values.ts';
 import { enter, settle } from './execute.ts';
 import { openPart } from './instrument-nested.ts';
-import { type Watch, watchResult } from './instrument-result.ts';
+import { unlessConnection, type Watch, watchResult } from './instrument-result.ts';
 import { RuleWatch } from './instrument-rules.ts';
 import { requireHarnessOptions } from './options.ts';
 
@@ -43,7 +43,7 @@ interface Setup {
   receivers: readonly Receiver[];
   rules: RuleWatch;
   /** Warns of a kind of trouble the first time only. */
-  warnOnce(message: string): void;
+  warnOnce: (message: string) => void;
 }
 
 /** Traces every call of a live agent to the sinks. The function behaves as it did, and no limit applies. */
@@ -55,7 +55,10 @@ export function instrument(agent: AnyFunction, options: InstrumentOptions = {}):
   requireFunction(agent, 'The agent');
   requireInstrumentOptions(options);
   const warned = new Set<string>();
-  const warnOnce = (message: string): void => void (warned.has(message) || (warned.add(message), warn(message)));
+  const warnOnce = (message: string): void => {
+    if (!warned.has(message)) warn(message);
+    warned.add(message);
+  };
   const receivers = receiversOf(options.sinks ?? []);
   const setup = { options, receivers, warnOnce, rules: new RuleWatch(options, receivers, warnOnce) };
 
@@ -100,7 +103,7 @@ function begin(setup: Setup, params: unknown[], labels: Metadata | undefined): W
   const { options, receivers, rules } = setup;
   const given = typeof options.metadata === 'function' ? ask(setup, 'metadata', params) : options.metadata;
   const metadata = (labels ? { ...(given as Metadata), ...labels } : isRecord(given) ? given : {}) as Metadata;
-  const input = options.input ? ask(setup, 'input', params) : plainInput(params[0]);
+  const input = options.input ? ask(setup, 'input', params) : unlessConnection(params[0]);
 
   const outer = currentScope();
   if (outer && isInForce(outer)) {
@@ -123,7 +126,7 @@ function begin(setup: Setup, params: unknown[], labels: Metadata | undefined): W
           error: 'error' in ending ? toTraceError(ending.error) : undefined,
         });
         run.closed = true;
-        if ('output' in ending) run.onLate = () => setup.warnOnce(LATE);
+        if ('output' in ending) run.onLate = setup.warnOnce.bind(undefined, LATE);
         if (receivers.length > 0 || options.rules) rules.report(run.builder.trace(), feed);
       });
       void settle(run);
@@ -147,9 +150,4 @@ function ask({ options, warnOnce }: Setup, name: 'metadata' | 'input', params: u
     warnOnce(`instrument's \`${name}\` function threw a ${toTraceError(error).name}, so the run goes without.`);
     return undefined;
   }
-}
-
-/** A server's request object leads to its socket and to every other connection, which would all be copied. */
-function plainInput(first: unknown): unknown {
-  return isRecord(first) && ('socket' in first || kindOf(first) === 'Request') ? unknown('a request') : first;
 }

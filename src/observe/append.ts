@@ -7,7 +7,7 @@ import { type Losses, onExit } from './losses.ts';
 export const MAX_BUFFER_BYTES = 32 * 1024 * 1024;
 
 const NEWLINE = 0x0a;
-const { O_APPEND, O_CREAT, O_NONBLOCK = 0, O_RDWR } = fs.constants;
+const { O_APPEND, O_CREAT, O_NONBLOCK, O_RDWR } = fs.constants;
 /** Without O_NONBLOCK, a pipe that nobody reads would hold one of the four threads that the agent's own I/O needs. */
 const FLAGS = O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK;
 const OWNER_ONLY = 0o600;
@@ -34,7 +34,8 @@ export class Appender {
   /** The promise never rejects. */
   add(line: string): Promise<void> | undefined {
     if (this.size > 0 && this.size + line.length > MAX_BUFFER_BYTES) {
-      return void this.losses.add(`${this.path} is not keeping up, and the buffer is full.`);
+      this.losses.add(`${this.path} is not keeping up, and the buffer is full.`);
+      return undefined;
     }
     this.lines.push(line);
     this.size += line.length;

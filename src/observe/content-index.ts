@@ -13,9 +13,14 @@ export const tokensOf = (text: string): string[] => text.match(TOKEN) ?? [];
 
 /** Each string, number and boolean of a snapshot, as text. */
 function textsOf(value: unknown, found: string[] = []): string[] {
-  if (typeof value !== 'object') {
-    if (value !== undefined) found.push(String(value as string));
-  } else if (value !== null && !isUnknown(value) && !ArrayBuffer.isView(value)) {
+  if (
+    typeof value === 'string' ||
+    typeof value === 'number' ||
+    typeof value === 'bigint' ||
+    typeof value === 'boolean'
+  ) {
+    found.push(String(value));
+  } else if (typeof value === 'object' && value !== null && !isUnknown(value) && !ArrayBuffer.isView(value)) {
     for (const part of Symbol.iterator in value ? (value as Iterable<unknown>) : Object.values(value)) {
       textsOf(part, found);
     }
@@ -25,7 +30,7 @@ function textsOf(value: unknown, found: string[] = []): string[] {
 
 /** A failed result holds its own error message, which must not mask itself. */
 const resultTexts = ({ result, error }: Pick<ToolCall, 'result' | 'error'>): string[] =>
-  textsOf(result).filter((text) => !error || (text !== error.name && !text.includes(error.message)));
+  textsOf(result).filter((text) => !error?.message || (text !== error.name && !text.includes(error.message)));
 
 export type Call = Pick<ToolCall, 'name' | 'args' | 'result' | 'error' | 'finishedTick' | 'requestedArgs' | 'rawArgs'>;
 

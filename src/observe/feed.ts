@@ -61,7 +61,7 @@ export class Feed implements RunView {
         ? { input: [part.input, run.builder.input], messages: run.builder.messages, tools: run.builder.tools }
         : run.builder,
     );
-    this.wantsCalls = receivers.some((receiver) => receiver.toolCall);
+    this.wantsCalls = receivers.some((receiver) => 'toolCall' in receiver);
     this.tell((receiver, index) => receiver.start && (this.endings[index] = receiver.start(this)));
   }
 
@@ -83,8 +83,8 @@ export class Feed implements RunView {
     (this.run as { [FEED]?: Feed })[FEED] = this;
     if (!this.wantsCalls) return this;
     const { builder } = this.run;
-    const earlier = builder.onToolEnd;
-    builder.onToolEnd = (entry) => (earlier?.(entry), this.toolEnded(entry));
+    // V8 would put an arrow function that is assigned to a property in old space, and the whole run with it.
+    builder.onToolEnd = this.afterToolEnd.bind(this, builder.onToolEnd);
     this.run.watch((event) => {
       if (event?.type === 'model-call') this.release();
       if (event?.type !== 'tools') return;
@@ -122,6 +122,11 @@ export class Feed implements RunView {
       });
       return pending.length > 1 ? Promise.all(pending).then(() => {}) : pending[0];
     });
+  }
+
+  private afterToolEnd(earlier: ((entry: ToolEntry) => void) | undefined, entry: ToolEntry): void {
+    earlier?.(entry);
+    this.toolEnded(entry);
   }
 
   private release(): void {

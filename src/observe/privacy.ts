@@ -130,8 +130,14 @@ function canKeepKeys(value: unknown): value is Record<string, unknown> {
   return keys.length <= MAX_KEYS && !keys.some((key) => key === TAG || isDataKey(key));
 }
 
+const ofSize = (bytes: number): Unknown => unknown(`withheld, ${count(bytes, 'byte')}`);
+/** By size. Most values are small, so their wording is made once. */
+const small: Unknown[] = [];
+
 function withheld(value: unknown): unknown {
-  return value === undefined || isUnknown(value) ? value : unknown(`withheld, ${count(sizeOf(value)!, 'byte')}`);
+  if (value === undefined || isUnknown(value)) return value;
+  const size = sizeOf(value)!;
+  return size < 1000 ? (small[size] ??= ofSize(size)) : ofSize(size);
 }
 
 /** The fields of an object share the preview's width. */

@@ -5,8 +5,6 @@ import { isList, isRecord } from '../trace/values.ts';
 import type { Losses } from './losses.ts';
 import type { Masker } from './masker.ts';
 
-export { sinkHook } from './feed.ts';
-
 /** Where runs are reported. Made by `logSink`, `sessionSink`, `otelSink` or `prometheusSink`. */
 export interface Sink {
   /** How many records it has lost, through a fault or a full buffer. */

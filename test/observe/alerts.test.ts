@@ -64,7 +64,22 @@ test('its messages', async () => {
     2,
   );
   expect(() => expect(runs).toRaiseNoAlerts()).toThrowErrorMatchingInlineSnapshot(
-    `[CannotTellError: Cannot tell: in run 1, the run failed before any call was captured: Connection error.]`,
+    `
+    [Error: Expected no alerts, but 2 runs raised 2.
+
+    ToolErrorRateHigh for issue_refund: 2 of 2 calls failed, which is over 10%
+    AgentRuleViolated: 2 calls broke the rule: never call issue_refund
+
+    Run 1: 3 steps, 2 tool calls, 360 tokens, $0.00135
+      user "Refund it"
+      step 1  gpt-4o  100 in, 20 out  $0.00045
+        1. get_order({ orderId: "1042" })  ok -> { orderId: "1042", total: 42 }
+      step 2  gpt-4o  100 in, 20 out  $0.00045
+    >   2. issue_refund({ orderId: "1042", amount: 900 })  error: Refund of 900 for order 1042 is over the limit  <- counts towards it
+      step 3  gpt-4o  100 in, 20 out  $0.00045
+        says "I could not refund that."
+      failed: Broken: never call issue_refund]
+  `,
   );
   expect(() => expect([runOf(times(1))]).not.toRaiseNoAlerts()).toThrowErrorMatchingInlineSnapshot(
     `[Error: Expected an alert, but 1 run raised none.]`,

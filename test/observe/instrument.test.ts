@@ -43,7 +43,10 @@ describe('the function is as it was', () => {
     const { traces, sink } = memoryTraces();
     instrument((_request) => 1, { sinks: [sink] })({ socket: {}, headers: {} });
     instrument((_request) => 1, { sinks: [sink], input: (request) => request.url })({ socket: {}, url: '/a' });
-    expect(traces.map(({ input }) => input)).toEqual([{ $tracespec: 'unknown', reason: 'a request' }, '/a']);
+    expect(traces.map(({ input }) => input)).toEqual([
+      { $tracespec: 'unknown', reason: 'a request or response' },
+      '/a',
+    ]);
   });
 });
 
@@ -56,7 +59,7 @@ test('concurrent calls keep their own ids and calls', async () => {
     ),
     { sinks: [sink], metadata: (_, userId) => ({ userId }) },
   );
-  await Promise.all([...'abcdef'].map((user, n) => agent.with({ sessionId: `s${user}` })(String(n), user)));
+  await Promise.all('abcdef'.split('').map((user, n) => agent.with({ sessionId: `s${user}` })(String(n), user)));
   expect(events).toHaveLength(6);
   for (const event of events)
     expect(event).toMatchObject({ session_id: `s${event.argument_keys[0]}`, user_id: event.argument_keys[0] });
@@ -65,7 +68,7 @@ test('concurrent calls keep their own ids and calls', async () => {
 test('a job that a finished run left behind is a run of its own', async () => {
   const { traces, sink } = memoryTraces();
   const job = instrument(() => tools.get_order({ orderId: '2' }), { sinks: [sink] });
-  let later;
+  let later: Promise<unknown> | undefined;
   instrument(() => void (later = sleep(1).then(job)), { sinks: [sink] })();
   await later;
   expect(traces.map(names)).toEqual([[], ['get_order']]);
@@ -139,7 +142,7 @@ describe('inside another run', () => {
     );
     const { traces, sink } = memoryTraces();
     const worker = instrument(openaiAgent(provider.url), { sinks: [sink] });
-    const run = await harness(() => Promise.all([...'1234'].map((id) => worker(id)))).run(null);
+    const run = await harness(() => Promise.all(['1', '2', '3', '4'].map((id) => worker(id)))).run(null);
     expect(run.toolCalls).toHaveLength(4);
     expect(traces).toHaveLength(4);
     for (const trace of traces) {

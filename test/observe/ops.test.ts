@@ -102,7 +102,7 @@ test('a real Prometheus scrapes the example agent, and every dashboard query ret
   need('promtool', skip);
   const server = serve(0, [logSink({ info() {} })]);
   await once(server, 'listening');
-  onTestFinished(() => void server.close().closeAllConnections());
+  onTestFinished(() => server.close().closeAllConnections());
   const agent = `127.0.0.1:${(server.address() as any).port}`;
 
   const config = scratch('prometheus.yml');
@@ -116,8 +116,11 @@ test('a real Prometheus scrapes the example agent, and every dashboard query ret
     '--scrape.discovery-reload-interval=50ms',
   ]);
   const exited = once(prometheus, 'exit');
-  onTestFinished(async () => void (prometheus.kill('SIGKILL'), await exited));
-  const address = await new Promise((resolve, reject) => {
+  onTestFinished(async () => {
+    prometheus.kill('SIGKILL');
+    await exited;
+  });
+  const address = await new Promise<string>((resolve, reject) => {
     createInterface(prometheus.stderr).on(
       'line',
       (line) => /Listening on.*address=(\S+)/.test(line) && resolve(RegExp.$1),
@@ -137,7 +140,7 @@ test('a real Prometheus scrapes the example agent, and every dashboard query ret
         'ALERTS{alertname="ToolErrorRateHigh"}',
       ]) {
         const { data }: any = await (
-          await fetch(`http://${address}/api/v1/query?${new URLSearchParams({ query })}`)
+          await fetch(`http://${address}/api/v1/query?query=${encodeURIComponent(query)}`)
         ).json();
         expect(
           data.result.filter(({ value }) => value[1] !== 'NaN'),
@@ -145,7 +148,7 @@ test('a real Prometheus scrapes the example agent, and every dashboard query ret
         ).not.toEqual([]);
       }
     },
-    { timeout: 40_000, interval: 150 },
+    { timeout: 40_000, interval: 300 },
   );
   promtool(['check', 'metrics'], await (await fetch(`http://${agent}/metrics`)).text());
 });

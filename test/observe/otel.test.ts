@@ -100,7 +100,7 @@ test('spans sent through the OTLP/HTTP exporter load again with the same tools, 
   const bodies: string[] = [];
   const receiver = createServer(async (request, response) => (bodies.push(await text(request)), response.end('{}')));
   await once(receiver.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void receiver.close().closeAllConnections());
+  onTestFinished(() => receiver.close().closeAllConnections());
   const { tracer, provider } = tracing(
     new OTLPTraceExporter({ url: `http://127.0.0.1:${(receiver.address() as any).port}/v1/traces` }),
   );

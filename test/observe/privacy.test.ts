@@ -102,7 +102,7 @@ describe('an error message', () => {
   function masked(message, args = {}, input = 'Hi') {
     const { events, sink } = memoryLog();
     instrument(
-      (_: string) => {
+      (_input: string) => {
         record({ type: 'tool-start', id: 'a', name: 'get_order', args });
         record({ type: 'tool-end', id: 'a', error: new Error(message) });
       },
@@ -167,7 +167,7 @@ describe('checks on a log', () => {
   });
 
   test('a field that the hook hides is hidden in its error too', async () => {
-    const { mail } = traceTools({ mail: ({ email }) => Promise.reject(new Error(`No mailbox ${email}`)) });
+    const { mail } = traceTools({ mail: ({ email }: any) => Promise.reject(new Error(`No mailbox ${email}`)) });
     const redact = (text, { key }) => (key === 'email' ? '<email>' : text);
     const { text } = await observe(() => mail({ email: 'ann@example.com' }).catch(() => {}), 'Hi', {
       content: 'full',

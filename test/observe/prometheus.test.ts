@@ -144,7 +144,7 @@ test('totals that come only at the end of a run are counted', async () => {
 
 test("a metric of the user's own is not replaced", () => {
   const registry = new original.Registry();
-  void new original.Counter({ name: 'agent_tokens_total', help: '-', registers: [registry] });
+  registry.registerMetric(new original.Counter({ name: 'agent_tokens_total', help: '-', registers: [] }));
   expect(() => prometheusSink(registry)).toThrow('The registry has its own agent_tokens_total.');
   expect(registry.getMetricsAsArray()).toHaveLength(1);
 });

@@ -42,7 +42,7 @@ test('wherever a killed process cut its line, the next one appends and every who
   await sink.flush();
   const line = readFileSync(path);
   const insideCharacter = line.indexOf('日') + 1;
-  for (const kept of [2, 12, insideCharacter, line.length - 2, line.length - 1]) {
+  for (const kept of [1, 12, insideCharacter, line.length - 2, line.length - 1]) {
     for (const before of [0, 1]) {
       writeFileSync(path, before ? line : '');
       appendFileSync(path, line.subarray(0, kept));

@@ -93,7 +93,9 @@ test('a stream that is dropped unread ends its run once it is collected', async 
   const collect = runInNewContext('gc');
   const { traces, sink } = memoryTraces();
   await Promise.all(
-    Object.values(KINDS).map(async ([make]) => void (await instrument(make, { sinks: [sink] })(false))),
+    Object.values(KINDS).map(async ([make]) => {
+      await instrument(make, { sinks: [sink] })(false);
+    }),
   );
   await vi.waitFor(
     () => (collect(), expect(traces).toMatchObject(Object.keys(KINDS).map(() => ({ status: 'aborted' })))),

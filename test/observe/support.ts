@@ -37,8 +37,8 @@ export function tracing(exporter: any = new InMemorySpanExporter()) {
 }
 
 export const tools = traceTools({
-  get_order: async ({ orderId }) => ({ orderId, total: 42 }),
-  issue_refund: async ({ orderId, amount }) => {
+  get_order: async ({ orderId }: any) => ({ orderId, total: 42 }),
+  issue_refund: async ({ orderId, amount }: any) => {
     if (amount > 100) throw new RangeError(`Refund of ${amount} for order ${orderId} is over the limit`);
     return { refunded: amount };
   },

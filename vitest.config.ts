@@ -14,6 +14,8 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.ts', 'examples/**/*.spec.ts'],
     setupFiles: ['test/support/offline.mjs', 'matchers/vitest.ts'],
+    globalSetup: ['test/support/build-folder.ts'],
+    maxWorkers: '100%',
     testTimeout: 60_000,
     hookTimeout: 60_000,
   },

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, renameSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { readJsonFile } from '../import/json-file.ts';
 import { isRecord } from '../trace/values.ts';
-import { writeWhole } from './write-whole.ts';
+import { writeWhole } from '../trace/write-whole.ts';
 import type { Judged } from './gate/gate.ts';
 import { renderHtml } from './html/index.ts';
 import { renderMarkdown } from './markdown.ts';

@@ -1,5 +1,5 @@
 import { execFile, execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { stripVTControlCharacters } from 'node:util';
@@ -13,12 +13,22 @@ const PROGRAMS = {
   tracespec: 'node_modules/tracespec/dist/cli.mjs',
 };
 
+/** Workers may race here, so each builds apart, and a build counts only once it has its final name. */
+function builtDist() {
+  const { BUILD_FOLDER } = process.env;
+  const finished = readdirSync(BUILD_FOLDER).find((name) => name.endsWith('.done'));
+  if (finished) return join(BUILD_FOLDER, finished);
+  const draft = mkdtempSync(join(BUILD_FOLDER, 'dist-'));
+  execFileSync(join(root, 'node_modules/.bin/tsdown'), ['--no-dts', '--out-dir', draft], { cwd: root });
+  renameSync(draft, `${draft}.done`);
+  return `${draft}.done`;
+}
+
 /**
  * A user's project with the built package installed, removed after the test file. It lies inside this repository,
  * so runners and SDKs resolve from ours. Call it once, at the top of a test file.
  */
 export function createConsumer(files = {}) {
-  mkdirSync(join(root, '.tmp'), { recursive: true });
   const outer = mkdtempSync(join(root, '.tmp/consumer-'));
   afterAll(() => rmSync(outer, { recursive: true, force: true }));
   // Vitest resolves some names from above its root, where `tracespec` would otherwise mean this repository itself.
@@ -26,8 +36,7 @@ export function createConsumer(files = {}) {
   const folder = join(outer, 'project');
 
   const installed = join(folder, 'node_modules/tracespec');
-  const tsdown = join(root, 'node_modules/.bin/tsdown');
-  execFileSync(tsdown, ['--no-dts', '--out-dir', join(installed, 'dist')], { cwd: root });
+  cpSync(builtDist(), join(installed, 'dist'), { recursive: true });
   cpSync(join(root, 'package.json'), join(installed, 'package.json'));
 
   const consumer = {

@@ -1,6 +1,6 @@
 import { type Format, formatFor } from '../../formats/index.ts';
 import type { Gap } from '../../trace/trace.ts';
-import { memoized } from './memoized.ts';
+import { memoized } from '../../trace/memoized.ts';
 
 /** What a request's address says that it is. */
 export interface Endpoint {

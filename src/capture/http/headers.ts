@@ -1,6 +1,6 @@
 import { isSecretName, rememberSecret } from '../../trace/secrets.ts';
 import { isList, isRecord } from '../../trace/values.ts';
-import { memoized } from './memoized.ts';
+import { memoized } from '../../trace/memoized.ts';
 
 /** By lower-case name. */
 export type HeaderMap = Readonly<Record<string, string>>;

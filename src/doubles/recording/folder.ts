@@ -1,5 +1,6 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, join, relative, sep } from 'node:path';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join, relative, sep } from 'node:path';
+import { writeWhole } from '../../trace/write-whole.ts';
 import { now } from '../../trace/clock.ts';
 import { toTraceError } from '../../trace/errors.ts';
 import { parseRecording, printRecording, type Recording, VersionError } from './recording.ts';
@@ -76,14 +77,7 @@ export function peekRecording(path: string): Recording | undefined {
 
 /** A reader sees the old file or the new one, never a part. */
 export function writeRecording(path: string, recording: Recording): void {
-  const draft = `${path}.${crypto.randomUUID()}.tmp`;
-  mkdirSync(dirname(path), { recursive: true });
-  try {
-    writeFileSync(draft, printRecording(recording));
-    renameSync(draft, path);
-  } finally {
-    rmSync(draft, { force: true });
-  }
+  writeWhole(path, printRecording(recording));
 }
 
 /** A path as a message gives it. */

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { count } from '../../trace/preview.ts';
-import { writeWhole } from '../write-whole.ts';
+import { writeWhole } from '../../trace/write-whole.ts';
 import { DEFAULT_BASELINE, isSet, type ReporterOptions } from '../options.ts';
 import type { Comparison, Results } from '../results.ts';
 import { type Baseline, printBaseline, readBaseline, updatedBaseline } from './baseline.ts';

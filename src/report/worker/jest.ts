@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { now } from '../../trace/clock.ts';
 import { toTraceError, UsageError } from '../../trace/errors.ts';
 import { isList } from '../../trace/values.ts';
-import { writeWhole } from '../write-whole.ts';
+import { writeWhole } from '../../trace/write-whole.ts';
 import { type Channel, type JestDrop, titleKeys } from './channel.ts';
 import { startRecording } from './recorder.ts';
 

@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 
 /** A reader sees the old file or the new one, never a part. */
 export function writeWhole(path: string, text: string): void {
-  const draft = `${path}.${process.pid}.tmp`;
+  const draft = `${path}.${crypto.randomUUID()}.tmp`;
   mkdirSync(dirname(path), { recursive: true });
   try {
     writeFileSync(draft, text);

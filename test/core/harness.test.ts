@@ -184,7 +184,7 @@ describe('wrapped tools', () => {
 
   test('report a call that comes after the run', async () => {
     const warning = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-    let late;
+    let late: Promise<unknown>;
     const run = await harness((_, { tools }) => void (late = sleep(5).then(tools.ping)), {
       tools: { ping: () => 'pong' },
     }).run('');

@@ -39,7 +39,7 @@ export class Session {
 
   /** Runs the agent once. `judge` has the last word on the outcome; only misuse rejects. */
   async run(input: unknown, history: AgentContext['history'], judge: (outcome: Outcome) => Outcome): Promise<Outcome> {
-    const { settings } = this;
+    const { agent, settings } = this;
     const run = this.prepare(input);
     const hooks: (RunHook | undefined)[] = [
       ...everyRun(),
@@ -51,7 +51,7 @@ export class Session {
     const cancelLimits = enforceLimits(run, settings.limits);
     run.emit({ type: 'run-start', input });
     if (typeof input === 'string') run.emit({ type: 'message', role: 'user', text: input });
-    const ending = await execute(run, () => this.agent(input, new RunContext(run, this.toolkit, history)));
+    const ending = await execute(run, () => agent(input, new RunContext(run, this.toolkit, history)));
     cancelLimits();
 
     const closed = this.close(run, ending);

@@ -4,12 +4,12 @@ import type { Stubs } from '../../doubles/stubs.ts';
 import type { Limits } from '../../harness/limits.ts';
 import { printableLines } from '../../render/text.ts';
 import { renderTimeline } from '../../render/timeline.ts';
+import { carry } from '../../trace/carry.ts';
 import { toTraceError } from '../../trace/errors.ts';
 import { count, preview, previewField } from '../../trace/preview.ts';
 import { rememberEnvironment } from '../../trace/secrets.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { isList } from '../../trace/values.ts';
-import { carry } from './carry.ts';
 import type { Judged } from './judge.ts';
 
 /** A failing case as plain values. `agent.run(input, { script, faults, stubs })` runs it again. */

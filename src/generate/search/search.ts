@@ -1,13 +1,13 @@
 import * as fc from 'fast-check';
 import type { Harness } from '../../harness/harness.ts';
 import type { Limits } from '../../harness/limits.ts';
+import { carry } from '../../trace/carry.ts';
 import { CannotTellError } from '../../trace/errors.ts';
 import { count } from '../../trace/preview.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { mapValues } from '../../trace/values.ts';
 import { type Case, Runner } from './attempt.ts';
 import { Wallet } from './budget.ts';
-import { carry } from './carry.ts';
 import { caseOf, Cases } from './cases.ts';
 import { CounterexampleError, counterexampleOf } from './counterexample.ts';
 import { Coverage, type SearchReport } from './coverage.ts';

@@ -29,7 +29,7 @@ const jest = (config) => [
   '--ci',
   `--config=${JSON.stringify({ setupFilesAfterEnv: ['tracespec/jest'], roots: ['built'], transform: {}, testTimeout: 60_000, ...config })}`,
 ];
-const nodeTest = ['node', '--test', '--test-concurrency=1', '--test-reporter=spec'];
+const nodeTest = ['sh', '-c', 'node --test --test-concurrency=1 --test-reporter=spec built/*.spec.js'];
 
 /**
  * A host is one way to set a runner up: a file of hosts/, a command, and what it changes in the usual tsconfig.
@@ -39,6 +39,7 @@ const vitestHosts = ({ nodes, skipLibCheck }) => ({
   imports: {
     header: 'vitest',
     command: vitest(),
+    guardsAwait: true,
     compiler: { types: ['node', 'tracespec/vitest'], skipLibCheck },
     nodes,
   },
@@ -54,6 +55,7 @@ const jestHosts = ({ nodes }) => ({
     header: 'jest-types',
     type: 'commonjs',
     command: jest(),
+    guardsAwait: true,
     compiler: { types: ['node', 'jest', 'tracespec/jest'] },
     nodes,
   },
@@ -78,17 +80,22 @@ const jestHosts = ({ nodes }) => ({
   },
 });
 
-/** Each project is one `npm install`: the packed package beside these packages, and no other optional peer. */
+/**
+ * Each project is one `npm install`: the packed package beside these packages, and no other optional peer.
+ * `reporterTest` is a test of this repository to repeat on a release older than the repository's own.
+ */
 export const PROJECTS = {
   'vitest-5': {
     packages: { vitest: '5.1.2', ...FAST_CHECK_5 },
     hosts: vitestHosts({ nodes: [22, 26], skipLibCheck: false }),
   },
   'vitest-4': {
+    reporterTest: 'test/report/vitest.test.ts',
     packages: { vitest: '4.1.12', ...FAST_CHECK_4 },
     hosts: vitestHosts({ nodes: [20], skipLibCheck: true }),
   },
   'vitest-3': {
+    reporterTest: 'test/report/vitest.test.ts',
     packages: { vitest: '3.2.7', ...FAST_CHECK_4 },
     hosts: vitestHosts({ skipLibCheck: true }),
   },
@@ -97,6 +104,7 @@ export const PROJECTS = {
     hosts: jestHosts({ nodes: [20, 22, 26] }),
   },
   'jest-29': {
+    reporterTest: 'test/report/jest.test.ts',
     packages: { jest: '29.7.0', '@jest/globals': '29.7.0', '@types/jest': '29.5.14', ...TS_JEST, ...FAST_CHECK_4 },
     hosts: jestHosts({}),
   },

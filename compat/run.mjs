@@ -1,5 +1,6 @@
 // Tries the packed package with everything in matrix.mjs, in a folder outside the repository.
 // Usage: npm run compat [-- <RegExp on the names of checks>]
+import assert from 'node:assert/strict';
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -65,12 +66,12 @@ const prepared = once(async (folder, packages, host) => {
   await layOut(folder, packages, host);
 });
 
-async function runSpecs(folder, { command, nodeOptions = '' }, line) {
+async function runSpecs(folder, { command, nodeOptions = '' }, line, env = {}) {
   const preload = `--import=${pathToFileURL(join(here, 'preload.mjs')).href}`;
   const output = await shell(command, {
     cwd: folder,
     paths: [await node(line), resolve(folder, '../node_modules/.bin')],
-    env: { CI: 'true', COMPAT_PROVIDER: provider, NODE_OPTIONS: `${preload} ${nodeOptions}` },
+    env: { CI: 'true', COMPAT_PROVIDER: provider, NODE_OPTIONS: `${preload} ${nodeOptions}`, ...env },
   });
   // node:test succeeds when it finds no test.
   const [, passed = 0] =
@@ -79,13 +80,26 @@ async function runSpecs(folder, { command, nodeOptions = '' }, line) {
   return `${passed} tests`;
 }
 
+function failsWithoutAwait(folder, host) {
+  const running = runSpecs(folder, { ...host, command: [...host.command, 'forgotten'] }, 24, { COMPAT_FORGET: '1' });
+  return assert.rejects(running, /The test ended without waiting for toPassReliably/);
+}
+
 const checks = new Map();
-for (const [project, { packages, hosts }] of Object.entries(PROJECTS)) {
+for (const [project, { packages, hosts, reporterTest }] of Object.entries(PROJECTS)) {
+  if (reporterTest) {
+    checks.set(`${project}, reporter`, async () => {
+      await installed(join(projects, project), packages);
+      const env = { TRACESPEC_RUNNERS: join(projects, project, 'node_modules') };
+      await shell(['vitest', 'run', reporterTest], { cwd: root, paths: [join(root, 'node_modules/.bin')], env });
+    });
+  }
   for (const [name, host] of Object.entries(hosts)) {
     const folder = join(projects, project, name);
     const add = (what, check) =>
       checks.set(`${project} ${name}, ${what}`, () => prepared(folder, packages, host).then(check));
     for (const line of [24, ...(host.nodes ?? [])]) add(`Node ${line}`, () => runSpecs(folder, host, line));
+    if (host.guardsAwait) add('forgotten await', () => failsWithoutAwait(folder, host));
 
     const { compilers = ['5.9', '7'] } = host;
     for (const version of compilers)
@@ -114,10 +128,8 @@ checks.set('declarations, with no peer and no `any`', async () => {
 checks.set('installed from a git URL, Node 20', async () => {
   const folder = join(projects, 'git');
   const { packages, hosts } = PROJECTS.expect;
-  await Promise.all([
-    common(),
-    install(folder, { ...packages, tracespec: `git+${pathToFileURL(root).href}` }, [await node(20)]),
-  ]);
+  await common();
+  await install(folder, { ...packages, tracespec: `git+${pathToFileURL(root).href}` }, [await node(20)]);
   await layOut(join(folder, 'specs'), packages, hosts['node-test']);
   return runSpecs(join(folder, 'specs'), hosts['node-test'], 20);
 });

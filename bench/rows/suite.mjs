@@ -6,7 +6,10 @@ import { median, report } from '../measure.mjs';
 
 const root = join(import.meta.dirname, '../..');
 const SPECS = 1000;
-const ROUNDS = 7;
+const ROUNDS = 5;
+
+const folders = [];
+process.on('exit', () => folders.forEach((folder) => rmSync(folder, { recursive: true })));
 
 const AGENT = `
 const lookup = async ({ id }) => ({ id, found: true });
@@ -70,7 +73,7 @@ function project(runnerName, styleName, files, reporter = false) {
   const [runner, style] = [RUNNERS[runnerName], STYLES[styleName]];
   mkdirSync(join(runner.home, '.tmp'), { recursive: true });
   const folder = mkdtempSync(join(runner.home, '.tmp/suite-'));
-  process.on('exit', () => rmSync(folder, { recursive: true }));
+  folders.push(folder);
   writeFileSync(join(folder, '../package.json'), '{}');
   for (const part of ['dist', 'package.json'])
     cpSync(join(root, part), join(folder, 'node_modules/tracespec', part), { recursive: true });

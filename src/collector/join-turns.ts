@@ -1,5 +1,5 @@
 import { seal } from '../trace/stored.ts';
-import type { Trace } from '../trace/trace.ts';
+import type { ToolCall, Trace } from '../trace/trace.ts';
 import { sumOfAll, totalSpend } from './metrics.ts';
 
 /** A later turn's trace added to a conversation's, with its ticks, steps and turns carried on. */
@@ -9,6 +9,8 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
   const turns = lastTurn(whole);
   const later = <Item extends { tick: number }>(item: Item): Item => ({ ...item, tick: item.tick + ticks });
   const [before, after] = [whole.metrics, next.metrics];
+  // A call that waited for approval runs in a later turn, where no reply asked for it. It is one call.
+  const resumed = new Set(next.toolCalls.filter((call) => call.step === null).map(keyOf));
 
   return seal({
     ...whole,
@@ -21,7 +23,9 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
     ],
     tools: [...new Map([...whole.tools, ...next.tools].map((tool) => [tool.name, tool])).values()],
     toolCalls: [
-      ...whole.toolCalls,
+      ...whole.toolCalls.filter(
+        (call) => call.status !== 'unfinished' || call.step === null || !resumed.has(keyOf(call)),
+      ),
       ...next.toolCalls.map((call) => ({
         ...call,
         step: call.step === null ? null : call.step + steps,
@@ -45,6 +49,8 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
     rules: [],
   });
 }
+
+const keyOf = ({ id, name }: ToolCall): string => `${name} ${id}`;
 
 const highest = (values: number[], least: number): number => values.reduce((a, b) => Math.max(a, b), least);
 

@@ -45,8 +45,8 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
     const turn = withReply(outcome.trace);
     const earlier = whole;
     whole = earlier ? joinTurn(earlier, turn) : turn;
-    const first = earlier?.toolCalls.length ?? 0;
-    const [before] = earlier ? evaluateRules([earlier], eachTurn) : [];
+    const first = whole.toolCalls.length - turn.toolCalls.length;
+    const [before] = earlier ? evaluateRules([{ ...whole, toolCalls: whole.toolCalls.slice(0, first) }], eachTurn) : [];
     const fresh = evaluateRules([whole], eachTurn)[0]!.map((found, place) => ({
       ...found,
       triggered: found.triggered - (before?.[place]!.triggered ?? 0),

@@ -19,7 +19,15 @@ export async function finishOutput(output: unknown, signal: () => AbortSignal): 
     await (output as unknown as Response).clone().arrayBuffer();
     return output;
   }
-  if (!(Symbol.asyncIterator in output)) return output;
+  // The AI SDK's `streamObject` does its work only while one of its streams is read.
+  if ('partialObjectStream' in output) {
+    return overriding(output, { partialObjectStream: await finishOutput(output.partialObjectStream, signal) });
+  }
+  if (!(Symbol.asyncIterator in output)) {
+    // OpenAI's `runTools` goes on by itself.
+    if (typeof output.finalContent === 'function') await (output.done as () => unknown)();
+    return output;
+  }
 
   const chunks: unknown[] = [];
   const stop = signal();

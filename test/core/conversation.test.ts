@@ -80,3 +80,18 @@ test('misuse and a user who never stops are errors', async () => {
       .play(() => 'more', { maxTurns: 2 }),
   ).rejects.toThrow('still talking after 2 turns');
 });
+
+test('a call that waits for approval until the next turn is one call', async () => {
+  const pay = { id: 'p1', name: 'pay', args: {} };
+  const approving = harness(
+    (text) => {
+      if (text === 'Pay it') return record({ type: 'model-call', toolCalls: [pay] });
+      record({ type: 'tool-start', ...pay });
+      record({ type: 'tool-end', id: 'p1' });
+    },
+    { rules: [rule.every('pay').atMost(1)] },
+  );
+  expect(await approving.conversation().play(['Pay it', 'Approved'])).toMatchToolSequence([
+    { name: 'pay', status: 'ok' },
+  ]);
+});

@@ -1,7 +1,11 @@
 import { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { createOpenAI } from '@ai-sdk/openai';
+import { streamObject } from 'ai';
+import OpenAI from 'openai';
 import { harness, record, rule, traceTools } from 'tracespec';
 import { afterEach, describe, expect, test, vi } from 'vitest';
+import { z } from 'zod';
 import { supportAgent, tools as shopTools } from '../../examples/refund/agent.ts';
 import { USAGE } from '../support/traces.ts';
 
@@ -223,6 +227,19 @@ describe('a returned stream', () => {
     expect(run).toHaveCalledTool('lookup');
     expect(() => JSON.stringify(run)).not.toThrow();
     expect(await read.call(Array, run.output)).toEqual(['a', 'b']);
+  });
+
+  test("as an SDK's unread result is awaited", async () => {
+    const connection = { apiKey: 'unused', baseURL: 'http://127.0.0.1:1024/v1' };
+    const options = { script: [{ text: '{"total":42}' }] };
+    const request = { model: 'gpt-4o', messages: [{ role: 'user', content: 'Hi' }], tools: [] };
+    const runner = await harness(() => new OpenAI(connection).chat.completions.runTools(request)).run('', options);
+    expect([runner.metrics.steps, await runner.output.finalContent()]).toEqual([1, '{"total":42}']);
+
+    const asked = { model: createOpenAI(connection)('gpt-4o'), prompt: 'Hi', schema: z.object({ total: z.number() }) };
+    const streamed = await harness(() => streamObject(asked)).run('', options);
+    expect([streamed.metrics.steps, await streamed.output.object]).toEqual([1, { total: 42 }]);
+    expect((await Array.fromAsync(streamed.output.partialObjectStream)).at(-1)).toEqual({ total: 42 });
   });
 
   test('that breaks fails the run', async () => {

@@ -69,6 +69,7 @@ function readTrajectory(trajectory: Fields, reading: Reading, within?: Within): 
       throw wrongShape('`source`', 'system, user or agent', source);
     }
     const toolCalls = optionalList(step.tool_calls, '`tool_calls`').map(readCall);
+    if (source !== 'agent' && toolCalls.length > 0) throw wrongShape('the `source` of tool calls', 'agent', source);
     if (within) {
       for (const call of toolCalls) events.push({ ...call, ...within, type: 'tool-start', witness: 'wire', at });
     } else if (source === 'agent') {

@@ -170,7 +170,7 @@ test('bad files are refused with the place and the cause', async () => {
     bedrock.json: message 2: a "toolUse" block is not part of any supported format.
     pydantic.json: message 1: a part with \`tool_call_id\` is not part of any supported format.
     mixed.json: message 2: it is in Anthropic form, and others in OpenAI chat form.
-    apart.json: \`tool_calls\` beside \`messages\` is not part of any supported format.
+    apart.json: \`tool_calls\` holds tool calls beside the messages. Pass one whole list of messages to toTrace.
     deep.json: a value is nested over the limit of 1,000 levels.
     circle.json, run "t": the parent links of its spans form a circle."
   `);

@@ -31,7 +31,7 @@ export function readConversation(messages: readonly unknown[]): Entry[] {
       if (entry.toolCalls.length > 0) unanswered = [...entry.toolCalls];
       entries.push(entry);
     } else if (role === 'tool' || role === 'function') {
-      const [id, name] = [textOf(message.tool_call_id), textOf(message.name)];
+      const [id, name] = [textOf(message.tool_call_id), textOf(message.name ?? message.tool_name)];
       // A client makes up ids where the provider gave none. The name then finds the call.
       const call = takeCall(unanswered, id, name);
       entries.push({

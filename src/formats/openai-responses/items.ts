@@ -9,6 +9,7 @@ const CLIENT_CALLS = /^(function|custom_tool|computer|local_shell|shell|apply_pa
 const NAMED_CALLS = /^(function|custom_tool|mcp|hosted_tool)_call$/;
 /** Calls that the provider runs and answers in the same item. */
 const SELF_ANSWERED = /^(web_search|x_search|file_search|code_interpreter|image_generation|mcp|hosted_tool)_call$/;
+export const KNOWN_CALLS = new RegExp(`${CLIENT_CALLS.source}|${SELF_ANSWERED.source}|^tool_search_call$`);
 const ENVELOPE = /^(type|id|call_id|callId|status|execution|caller|created_by|providerData|results?|outputs?|error)$/;
 
 export function readConversation(items: readonly unknown[]): Entry[] {

@@ -1,9 +1,12 @@
+import { parsedIfJson } from '../../formats/content.ts';
 import { type Fields, fieldsOf, listOf, readEach, textOf } from '../../formats/fields.ts';
+import { KNOWN_CALLS } from '../../formats/openai-responses/items.ts';
 import { anthropic, gemini, openaiChat, openaiResponses } from '../../formats/index.ts';
 import { preview } from '../../trace/preview.ts';
 import { isList } from '../../trace/values.ts';
 import { isLangChain, readLangChain } from './langchain.ts';
-import { readParts } from './parts.ts';
+import { partsOf, readParts } from './parts.ts';
+import { ABOUT_CALLS, findCall, isEmpty } from './stray-calls.ts';
 import type { Turn } from './turn.ts';
 
 const READERS = {
@@ -19,7 +22,6 @@ type Dialect = keyof typeof READERS;
 
 const RESPONSES_ITEM =
   /_call$|_output$|_call_result$|^(reasoning|program|item_reference|compaction|mcp_\w+|additional_tools)$/;
-const ABOUT_CALLS = /(tool|function)[-_]?(call|use|invoc|res)/i;
 
 export function isMessage(record: Fields): boolean {
   return typeof record.role === 'string' || isList(record.parts) || isItem(record) || isLangChain(record);
@@ -41,30 +43,52 @@ export function readMessages(messages: readonly unknown[]): Turn[] {
 
 const isItem = ({ type }: Fields): boolean => typeof type === 'string' && RESPONSES_ITEM.test(type);
 
+const foreign = (what: string): Error => new Error(`${what} is not part of any supported format`);
+
 /** Nothing for plain text, which is the same in several. A call in no known form is an error, never overlooked. */
 function dialectOf(message: Fields): Dialect | undefined {
   if (isLangChain(message)) return 'LangChain';
-  if (isItem(message)) return 'OpenAI Responses';
-  if (message.parts) return partsDialect(listOf(message.parts).map(fieldsOf));
+  if (isItem(message)) return itemDialect(message.type as string);
 
-  let dialect: Dialect | undefined;
+  const parts = partsOf(message);
+  let dialect = parts ? partsDialect(listOf(parts).map(fieldsOf)) : undefined;
   for (const key in message) {
     if (key === 'role' || key === 'content' || !ABOUT_CALLS.test(key) || isEmpty(message[key])) continue;
-    if (/^(tool_calls|function_call|tool_call_ids?)$/.test(key)) dialect = 'OpenAI chat';
-    else throw new Error(`\`${key}\` is not part of any supported format`);
+    // The AI SDK's older UI messages repeat their parts here.
+    if (parts && key === 'toolInvocations') continue;
+    if (parts || !/^(tool_calls|function_call|tool_call_ids?)$/.test(key)) throw foreign(`\`${key}\``);
+    dialect = 'OpenAI chat';
   }
-  for (const block of listOf(message.content)) dialect = blockDialect(fieldsOf(block), dialect) ?? dialect;
-  if (!dialect && !('content' in message) && message.role !== 'model' && !message.refusal && !message.audio) {
+  for (const block of parts ? [] : listOf(message.content)) dialect = blockDialect(fieldsOf(block), dialect) ?? dialect;
+  if (message.role === 'user' && dialect && holdsOwnCall(message)) throw foreign("a call in the user's message");
+  if (!dialect) requirePlain(message);
+  return dialect;
+}
+
+function itemDialect(type: string): Dialect {
+  if (type.endsWith('_call') && !KNOWN_CALLS.test(type)) throw foreign(`a ${preview(type)} item`);
+  return 'OpenAI Responses';
+}
+
+const holdsOwnCall = ({ tool_calls, content }: Fields): boolean =>
+  !isEmpty(tool_calls) || listOf(content).some((block) => /(tool_use|tool-call)$/.test(String(fieldsOf(block).type)));
+
+function requirePlain(message: Fields): void {
+  const { role, content, refusal, audio } = message;
+  if (!('content' in message) && role !== 'model' && !refusal && !audio) {
     throw new Error(`it has no \`content\`: ${preview(message)}`);
   }
-  return dialect;
+  if (role !== 'assistant') return;
+  // A database may keep the blocks as JSON text.
+  const stray = findCall(message) ?? (textOf(content)?.startsWith('[{') && findCall(parsedIfJson(content)));
+  if (stray) throw foreign(`${preview(stray)} in this place`);
 }
 
 function partsDialect(parts: readonly Fields[]): Dialect {
   if (parts.some((part) => part.type)) return 'AI SDK';
   const isForeign = (key: string): boolean => ABOUT_CALLS.test(key) && !/^(function|tool)_?(call|response)$/i.test(key);
-  const foreign = parts.flatMap((part) => Object.keys(part)).find(isForeign);
-  if (foreign) throw new Error(`a part with \`${foreign}\` is not part of any supported format`);
+  const key = parts.flatMap((part) => Object.keys(part)).find(isForeign);
+  if (key) throw foreign(`a part with \`${key}\``);
   return 'Gemini';
 }
 
@@ -75,5 +99,3 @@ function blockDialect(block: Fields, outer: Dialect | undefined): Dialect | unde
   if (block.type && dialect && dialect === (outer ?? dialect)) return dialect;
   throw new Error(`a ${preview(type)} block is not part of ${outer ? `${outer} messages` : 'any supported format'}`);
 }
-
-const isEmpty = (value: unknown): boolean => !value || (isList(value) && value.length === 0);

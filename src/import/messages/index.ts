@@ -6,7 +6,19 @@ import { buildTrace } from '../build.ts';
 import type { SpreadSource, WholeSource } from '../source.ts';
 import { readTools } from '../tool-definitions.ts';
 import { isMessage, readMessages } from './dialects.ts';
+import { findCall } from './stray-calls.ts';
 import { conversationEvents } from './turn.ts';
+
+const SESSION_KEYS = ['session', 'conversation', 'thread', 'chat'].flatMap((noun) => [`${noun}Id`, `${noun}_id`]);
+/** Where a log may keep replies or calls that its messages lack. */
+const BESIDE_MESSAGES =
+  /^((tool|function)_?calls|responses?|outputs?|choices|candidates|completion|reply|result|steps)$/i;
+
+/** A table of messages holds many conversations, and a check in one must not count for another. */
+function sessionOf(message: Fields): string | null {
+  const id = message[SESSION_KEYS.find((key) => message[key] != null) ?? ''];
+  return typeof id === 'number' ? String(id) : textOf(id);
+}
 
 /** A list of messages, or a file with one on each line. */
 export const messageList: SpreadSource<Fields> = {
@@ -14,19 +26,20 @@ export const messageList: SpreadSource<Fields> = {
   noRuns: 'there are no messages',
   recognises: isMessage,
   accepts: (record) => typeof record.type === 'string',
-  split: (record) => [[null, record]],
-  read: (messages, context) => buildTrace(conversationEvents(readMessages(messages)), context),
+  split: (record) => [[sessionOf(record), record]],
+  read(messages, context) {
+    const label = messages.map(sessionOf).find(Boolean) ?? context.label;
+    return buildTrace(conversationEvents(readMessages(messages)), { ...context, label });
+  },
 };
 
 /** Messages in an object, as in a request body, a fine-tuning example or a LangGraph state. */
 export const conversation: WholeSource = {
   recognises: (record) => isList(record.messages ?? record.contents) && record.role === undefined,
   read(record, context) {
-    // Such a log keeps its calls apart from its messages, where they would be missed.
-    const apart = Object.keys(record).find(
-      (key) => /^(tool|function)_?calls$/i.test(key) && listOf(record[key]).length,
-    );
-    if (apart) throw new Error(`\`${apart}\` beside \`messages\` is not part of any supported format`);
+    const apart = Object.keys(record).find((key) => BESIDE_MESSAGES.test(key) && findCall({ [key]: record[key] }));
+    if (apart)
+      throw new Error(`\`${apart}\` holds tool calls beside the messages. Pass one whole list of messages to toTrace`);
 
     const turns = readMessages(listOf(record.messages ?? record.contents));
     if (turns.length === 0) throw new Error(messageList.noRuns);

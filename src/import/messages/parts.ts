@@ -8,12 +8,17 @@ import { unknown } from '../../trace/values.ts';
 const CALL = /^(tool-call|(server_)?tool_call)$/;
 const RESULT = /^(tool-result|tool-error|(server_)?tool_call_response)$/;
 /** A UI part holds a call and, once there is one, its result. */
-const UI_CALL = /^(tool-(?!approval-)|dynamic-tool$)/;
+const UI_CALL = /^(tool-(?!(call|result|error|approval-(request|response))$)|dynamic-tool$)/;
 const WRAPPED_OUTPUT = /^(text|json|content|error-text|error-json|execution-denied)$/;
+
+/** Mastra keeps a UI message's parts inside its content. */
+export const partsOf = (message: Fields): unknown => message.parts ?? fieldsOf(message.content).parts;
 
 export function readParts(messages: readonly unknown[]): Entry[] {
   const entries: Entry[] = [];
-  readEach(messages, 'message', ({ role, content, parts = content }) => {
+  readEach(messages, 'message', (message) => {
+    const { role } = message;
+    const parts = partsOf(message) ?? message.content;
     const list = typeof parts === 'string' ? [{ type: 'text', text: parts }] : requireList(parts, '`content`');
     if (role !== 'assistant' && role !== 'user' && role !== 'system' && role !== 'developer' && role !== 'tool') {
       throw wrongShape('`role`', 'system, user, assistant or tool', role);
@@ -44,7 +49,7 @@ function readStep(parts: readonly unknown[]): { said: ReturnType<typeof emptyAss
   const answers: ToolResult[] = [];
   readEach(parts, 'part', (part) => {
     const type = requireText(part.type, '`type`');
-    const isUi = UI_CALL.test(type) && (part.state !== undefined || part.toolInvocation !== undefined);
+    const isUi = UI_CALL.test(type) || (type.startsWith('tool-') && part.state !== undefined);
     if (type === 'text') said.text += textOf(part.text ?? part.content) ?? '';
     else if (isUi) {
       const call = { toolName: type.slice('tool-'.length), ...fieldsOf(part.toolInvocation ?? part) };
@@ -53,7 +58,8 @@ function readStep(parts: readonly unknown[]): { said: ReturnType<typeof emptyAss
       if (result) (part.providerExecuted ? said.results : answers).push(result);
     } else if (CALL.test(type)) said.toolCalls.push(readCall(part));
     else if (RESULT.test(type)) said.results.push(readResult(part));
-    else if (/tool[-_]?(use|call)|function_?call/i.test(type)) throw wrongShape('`type`', 'a known kind of part', type);
+    else if (/^(?!data-).*(tool[-_]?(use|call)|function_?call)/i.test(type))
+      throw wrongShape('`type`', 'a known kind of part', type);
   });
   return { said, answers };
 }

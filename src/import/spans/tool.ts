@@ -1,5 +1,5 @@
 import { parsedIfJson, resultValue } from '../../formats/content.ts';
-import { fieldsOf } from '../../formats/fields.ts';
+import { fieldsOf, textOf } from '../../formats/fields.ts';
 import { decode } from '../../trace/stored.ts';
 import type { ToolStatus } from '../../trace/trace.ts';
 import { isList, isRecord } from '../../trace/values.ts';
@@ -56,9 +56,11 @@ function readToolArgs(given: unknown): unknown {
   return isList(positional) && positional.length === 0 && isRecord(kwargs) ? kwargs : args;
 }
 
-/** LangChain's instrumentations record the message around a result. */
 function readToolResult(given: unknown): unknown {
   const result = parsedIfJson(given);
+  // JSON that was cut at a length limit.
+  if (result === given && /^\s*(\[\s*)?\{\s*"/.test(textOf(given) ?? '')) return undefined;
+  // LangChain's instrumentations record the message around a result.
   const message = fieldsOf(fieldsOf(result).kwargs ?? fieldsOf(result).data ?? result);
   if (!('tool_call_id' in message && 'content' in message)) return result;
   return message.status === 'error' ? { error: message.content } : resultValue(message.content);

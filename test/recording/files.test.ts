@@ -47,6 +47,23 @@ test('a run that borrowed a recording still replays after another test has recor
   expect((await borrower()).output).toBe('1');
 });
 
+test("a run never gets another run's tool results, in CI or outside it", async () => {
+  const { folder } = scratchFolder();
+  let refunds = 0;
+  const agent = harness((_, { tools }) => tools.refund({}), {
+    tools: { refund: () => ++refunds },
+    recording: { folder, tools: ['refund'] },
+  });
+  const twice = async () => [(await agent.run('Hi')).output, (await agent.run('Hi')).output];
+  expect(await twice()).toEqual([1, 2]);
+  vi.stubEnv('CI', 'true');
+  expect([await twice(), refunds]).toEqual([[1, 2], 2]);
+  await expect(agent.run('Hi')).rejects.toThrow('which is for another run');
+  await expect(agent.run('Hi', { stubs: { other: 1 }, tools: { refund: () => 0, other: () => 0 } })).rejects.toThrow(
+    'which is for another run',
+  );
+});
+
 test('a changed prompt is recorded again outside CI, with a word of why', async () => {
   const { folder } = scratchFolder();
   const warn = vi.spyOn(console, 'warn').mockImplementation(() => {});

@@ -235,7 +235,9 @@ describe('tools', () => {
       ],
       { tools: { ...named, other }, recording: { folder: scratchFolder().folder, tools: Object.keys(named) } },
     );
-    const [live, replayed] = [await agent.run('Hi'), await agent.run('Hi')];
+    const live = await agent.run('Hi');
+    setMode('replay');
+    const replayed = await agent.run('Hi');
     expect(replayable(replayed)).toEqual(replayable(live));
     expect(replayed.toolCalls[1].durationMs).toBe(live.toolCalls[1].durationMs);
     expect([body.mock.calls.length, other.mock.calls.length]).toEqual([2, 2]);
@@ -290,15 +292,15 @@ describe('tools', () => {
 
 test('a recording of version 1 still replays', async () => {
   const { folder } = scratchFolder();
-  const name = 'hi.f5c9a42fe1-d0ff7d-1-54dcb3.json';
-  copyFileSync(join(import.meta.dirname, '../fixtures/stored/recording-1.json'), join(folder, name));
+  const name = 'sample.7d65de9499-fdda60-1-54dcb3.json';
+  copyFileSync(join(import.meta.dirname, '../fixtures/stored/recording-v1.json'), join(folder, name));
   setMode('replay');
   const run = await harness(
     async (_, { tools }) => [
       tools.find_order({ id: '1042' }),
       await ask({ url: 'http://127.0.0.1:9' }, [user('Hi')], { stream: true }),
     ],
-    { tools, recording: { folder, tools: ['find_order'] } },
+    { tools, recording: { folder, tools: ['find_order'], name: 'sample' } },
   ).run('Hi');
   expect(run.toolCalls).toMatchObject([{ result: { id: '1042', total: 42 } }]);
   expect([run.messages.at(-1)!.text, run.metrics.inputTokens]).toEqual(['Hello', 100]);

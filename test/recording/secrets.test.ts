@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { harness } from 'tracespec';
 import { expect, test, vi } from 'vitest';
 import { redact } from '../../src/doubles/recording/redact.ts';
-import { user } from '../http/sdk-agents.ts';
+import { ask, user } from '../http/sdk-agents.ts';
 import { startProvider } from '../support/provider.ts';
 import { scratchFolder, setMode } from './scratch.ts';
 
@@ -75,4 +75,17 @@ test('a credential that a stream splits anywhere is removed, and the text around
     expect(joined).toEqual(['{"user":"ann","password":"[redacted]"}', 'Keys [redacted] and [redacted] work.']);
   });
   await fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
+test('a check on a replayed value that was redacted cannot tell', async () => {
+  const { folder } = scratchFolder();
+  const args = { user: 'ann', password: 'correct horse' };
+  await using provider = await startProvider([{ toolCalls: [{ name: 'sign_in', args }] }]);
+  const agent = harness(() => ask(provider), { recording: folder });
+  await agent.run('Hi');
+  const replayed = await agent.run('Hi');
+  expect(replayed).toHaveCalledTool('sign_in', { user: 'ann' });
+  expect(() => expect(replayed).not.toHaveCalledTool('sign_in', args)).toThrow(
+    /Cannot tell.*redacted in the recording/s,
+  );
 });

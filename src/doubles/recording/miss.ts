@@ -39,7 +39,7 @@ export function explainMiss(actual: RecordedRequest, replayer: Replayer, slot: S
 
   const { position, number, found } = closest;
   const source = `request ${number} of ${shown(position.file.path)}`;
-  if (found.length === 0) return `${headline}\nIt is the same as ${source}, which is for another input or trial.`;
+  if (found.length === 0) return `${headline}\nIt is the same as ${source}, which is for another run.`;
   const more = found.length > MAX_SHOWN ? ['  and more'] : [];
   return [headline, `The closest is ${source}:`, ...found.slice(0, MAX_SHOWN).flatMap(describe), ...more].join('\n');
 }

@@ -1,5 +1,6 @@
+import type { ToolEntry } from '../../collector/tool-entry.ts';
 import { isSecretName, REDACTED, rememberEnvironment, scrub, scrubText } from '../../trace/secrets.ts';
-import { isList, isRecord, setOwn } from '../../trace/values.ts';
+import { isList, isRecord, kindOf, mapValues, setOwn, unknown } from '../../trace/values.ts';
 import { changeEmbedded, embeddedJson } from './embedded-json.ts';
 
 type Change = (text: string, name: string) => string;
@@ -25,6 +26,17 @@ export function redact<Data>(data: Data): Data {
     return scrubbed;
   };
   return mapText(data, (text, name) => scrub(byValue(text), name) as string, '') as Data;
+}
+
+/** A check on what a recording left out must say that it cannot tell, or two different values would count as one. */
+export function markBlanks(entry: ToolEntry): void {
+  const mark = (value: unknown): unknown => {
+    if (typeof value === 'string') return value.includes(REDACTED) ? unknown('redacted in the recording') : value;
+    if (isList(value)) return value.map(mark);
+    return isRecord(value) && kindOf(value) === 'Object' ? mapValues(value, mark) : value;
+  };
+  entry.args = mark(entry.args);
+  entry.result = mark(entry.result);
 }
 
 function mapText(value: unknown, change: Change, name: string): unknown {

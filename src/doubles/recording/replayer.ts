@@ -4,7 +4,7 @@ import { isToolRequest, type Recorded, type RecordedRequest, type Recording } fr
 import { isOwn, type Slot } from './slot.ts';
 import { noteUsed } from './usage-log.ts';
 
-export interface Candidate {
+interface Candidate {
   file: RecordingFile;
   recording: Recording;
 }
@@ -25,12 +25,14 @@ export class Replayer {
   private readonly served: { request: RecordedRequest; exchange: Recorded }[] = [];
   private readonly tiers: (() => Candidate[])[];
 
-  /** What a tool returned to one test says nothing of another, so it is borrowed only if nothing can be recorded. */
-  constructor(slot: Slot, mask: Masker, borrowsToolResults: boolean) {
-    const tier = (isIn: (file: RecordingFile) => boolean, order: Order, withTools = true): (() => Candidate[]) => {
+  /** What a tool returned to one run says nothing of another, unless the user gave them one name. */
+  constructor(slot: Slot, mask: Masker) {
+    const fits = ({ file, recording }: Candidate): boolean =>
+      isOwn(file, slot) ||
+      slot.name !== undefined ||
+      !recording.exchanges.some(({ request }) => isToolRequest(request));
+    const tier = (isIn: (file: RecordingFile) => boolean, order: Order): (() => Candidate[]) => {
       let candidates: Candidate[] | undefined;
-      const fits = ({ recording }: Candidate): boolean =>
-        withTools || !recording.exchanges.some(({ request }) => isToolRequest(request));
       return () =>
         (candidates ??= load(slot.files.filter(isIn), mask)
           .filter(fits)
@@ -39,7 +41,7 @@ export class Replayer {
     this.tiers = [
       tier((file) => isOwn(file, slot), newestFirst),
       tier((file) => file.owner === slot.owner && !isOwn(file, slot), oldestFirst),
-      tier((file) => file.owner !== slot.owner, oldestFirst, borrowsToolResults),
+      tier((file) => file.owner !== slot.owner, oldestFirst),
     ];
   }
 

@@ -3,6 +3,7 @@ import type { ModelDouble } from '../../capture/http/model-double.ts';
 import type { Run, ToolDouble } from '../../capture/run.ts';
 import type { ToolEntry } from '../../collector/tool-entry.ts';
 import { now } from '../../trace/clock.ts';
+import { REDACTED } from '../../trace/secrets.ts';
 import { encode } from '../../trace/stored.ts';
 import { restoreResponse, storeRequest } from './http-exchange.ts';
 import { masker } from './mask.ts';
@@ -10,6 +11,7 @@ import { explainMiss } from './miss.ts';
 import type { Mode, RecordingSettings } from './options.ts';
 import { type LogLine, Recorder } from './recorder.ts';
 import type { HttpExchange, Recorded, RecordedRequest, ToolExchange } from './recording.ts';
+import { markBlanks } from './redact.ts';
 import { type Masker, Replayer } from './replayer.ts';
 import { isOwn, type Slot } from './slot.ts';
 import { guardUnwrapped, recordTool, replayTool, requireRecordable } from './tool-exchange.ts';
@@ -35,6 +37,8 @@ export class RecordingSession {
   private readonly recorder: Recorder;
   /** Unset once the run has gone live. */
   private replayer: Replayer | undefined;
+  /** Whether a replayed answer had a credential removed from it. */
+  private servedBlanks = false;
   private readonly turns = new WeakMap<Run, Turn>();
 
   constructor({ tools = [], mask = [] }: RecordingSettings, slot: Slot, mode: Mode) {
@@ -43,7 +47,7 @@ export class RecordingSession {
     this.tools = tools;
     this.mask = masker(mask);
     this.recorder = new Recorder(slot, mode);
-    if (mode !== 'record') this.replayer = new Replayer(slot, this.mask, mode === 'replay');
+    if (mode !== 'record') this.replayer = new Replayer(slot, this.mask);
   }
 
   attach(run: Run): void {
@@ -63,6 +67,7 @@ export class RecordingSession {
     for (const [entry, exchange] of turn.calls) entry.durationMs = exchange?.durationMs ?? entry.durationMs;
 
     if (this.tools.length > 0) requireRecordable(run, this.tools, turn.calls);
+    if (this.servedBlanks) for (const entry of run.builder.tools.entries) markBlanks(entry);
     if (!this.replayer && run.stopped?.status !== 'failed') this.recorder.save(failed);
   }
 
@@ -110,6 +115,7 @@ export class RecordingSession {
       if (exchange) {
         this.recorder.log.push({ request, exchange });
         turn.replayedMs += exchange.durationMs;
+        this.servedBlanks ||= JSON.stringify(exchange.response).includes(REDACTED);
       } else {
         this.miss(request, replayer);
       }

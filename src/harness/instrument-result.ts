@@ -1,7 +1,8 @@
 // Follows what a live agent returns until its work is done. Nothing here reads ahead of the caller.
 import { isAsyncIterable } from '../capture/frameworks/tool-call.ts';
 import { isRecord, isThenable, kindOf, overriding, unknown } from '../trace/values.ts';
-import { watchEmitter, watchIterable, watchIterator, watchTees, watchWebStream } from './instrument-streams.ts';
+import { watchSdkResult } from './instrument-sdk-results.ts';
+import { watchEmitter, watchIterable, watchIterator, watchWebStream } from './instrument-streams.ts';
 
 /** How a live run ended. */
 export type LiveEnding = { output: unknown } | { error: unknown } | { status: 'aborted' };
@@ -103,7 +104,7 @@ function followerOf(watch: Watch): Follower {
 }
 
 /** `outer` goes to the caller. While `inner` is alive, someone can still read. */
-interface Watched {
+export interface Watched {
   outer: object;
   inner: object;
 }
@@ -115,23 +116,10 @@ function watchStream(value: Record<string, unknown>, follower: Follower): Watche
   }
   if (kind === 'Response') return watchResponse(value as unknown as Response, follower);
 
-  if (isThenable(value.completed) && isAsyncIterable(value)) {
-    // The OpenAI Agents SDK runs on whether or not it is read.
-    value.completed.then(
-      () => ('cancelled' in value && value.cancelled ? follower.cancel() : follower.finish()),
-      follower.fail,
-    );
-  } else if (typeof value._waitUntilFinished === 'function') {
-    // Mastra's result.
-    (value._waitUntilFinished as () => Promise<void>)().then(follower.finish, follower.fail);
-  } else if (typeof value.teeStream === 'function') {
-    watchTees(value as { teeStream(): ReadableStream }, follower);
-  } else if (isRecord(value.baseStream) && kindOf(value.baseStream) === 'ReadableStream') {
-    // The result of the AI SDK's streamObject.
-    const inner = value.baseStream as unknown as ReadableStream;
-    value.baseStream = watchWebStream(inner, follower);
-    return { outer: value, inner };
-  } else if (kind === 'Generator' || (isAsyncIterable(value) && typeof value.next === 'function')) {
+  const sdkResult = watchSdkResult(value, follower);
+  if (sdkResult) return sdkResult;
+
+  if (kind === 'Generator' || (isAsyncIterable(value) && typeof value.next === 'function')) {
     watchIterator(value as unknown as AsyncIterator<unknown>, follower);
   } else if (!isAsyncIterable(value)) {
     return undefined;
@@ -157,9 +145,9 @@ function watchField(value: Record<string, unknown>, follower: Follower): Watched
   if (Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) !== null) return undefined;
   for (const key of Object.keys(value)) {
     const field: unknown = Object.getOwnPropertyDescriptor(value, key)!.value;
-    if (!isAsyncIterable(field)) continue;
-    const { outer, inner } = watchStream(field as unknown as Record<string, unknown>, follower)!;
-    return { outer: outer === field ? value : { ...value, [key]: outer }, inner };
+    if (!isRecord(field)) continue;
+    const { outer, inner } = (isAsyncIterable(field) ? watchStream : watchSdkResult)(field, follower) ?? {};
+    if (inner) return { outer: outer === field ? value : { ...value, [key]: outer }, inner };
   }
   return undefined;
 }

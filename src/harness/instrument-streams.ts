@@ -5,7 +5,7 @@ import type { Follower } from './instrument-result.ts';
 type Method = (...params: unknown[]) => unknown;
 
 /** Gives one object its own version of a method, which keeps its identity, class and private fields. */
-function replace(target: object, key: PropertyKey, around: (proceed: () => unknown) => unknown): void {
+export function replace(target: object, key: PropertyKey, around: (proceed: () => unknown) => unknown): void {
   const method = (target as Record<PropertyKey, Method | undefined>)[key];
   if (!method) return;
   const value = (...params: unknown[]): unknown => around(() => method.apply(target, params));
@@ -93,7 +93,11 @@ export function watchEmitter(stream: object, follower: Follower): boolean {
 }
 
 /** A web stream cannot be followed in place, so this gives one of the same class that holds no chunk of its own. */
-export function watchWebStream(source: ReadableStream, follower: Follower): ReadableStream {
+export function watchWebStream(
+  source: ReadableStream,
+  follower: Follower,
+  onChunk?: (chunk: unknown) => void,
+): ReadableStream {
   const type = isByteStream(source) ? 'bytes' : undefined;
   const reader = source.getReader();
   const passing = {
@@ -106,7 +110,10 @@ export function watchWebStream(source: ReadableStream, follower: Follower): Read
         follower.fail(error);
         throw error;
       }
-      if (!step.done) return controller.enqueue(step.value);
+      if (!step.done) {
+        onChunk?.(step.value);
+        return controller.enqueue(step.value);
+      }
       follower.finish();
       controller.close();
       controller.byobRequest?.respond(0);
@@ -129,21 +136,4 @@ function isByteStream(stream: ReadableStream): boolean {
   } catch {
     return false;
   }
-}
-
-/** The result of the AI SDK's `streamText` gives each reader a branch, and keeps one itself that is never cancelled. */
-export function watchTees(result: { teeStream(): ReadableStream }, follower: Follower): void {
-  let readers = 0;
-  // The readers may keep only their branches, and the run is ended once the result is collected.
-  const branch = {
-    ...follower,
-    result,
-    cancel(): void {
-      if (--readers === 0) follower.cancel();
-    },
-  };
-  replace(result, 'teeStream', (proceed) => {
-    readers++;
-    return watchWebStream(follower.resume(proceed) as ReadableStream, branch);
-  });
 }

@@ -1,0 +1,73 @@
+// The results of SDKs that stream. Only OpenAI's says in public when it ends; the others are followed by their
+// internals. Where those are not as expected, the result is left as it is and the run ends early.
+import { isAsyncIterable } from '../capture/frameworks/tool-call.ts';
+import { fieldsOf } from '../formats/fields.ts';
+import { isRecord, isThenable, kindOf } from '../trace/values.ts';
+import type { Follower, Watched } from './instrument-result.ts';
+import { replace, watchWebStream } from './instrument-streams.ts';
+
+export function watchSdkResult(result: Record<string, unknown>, follower: Follower): Watched | undefined {
+  if (isThenable(result.completed) && isAsyncIterable(result as unknown)) {
+    // The OpenAI Agents SDK runs on whether or not it is read.
+    result.completed.then(() => (result.cancelled ? follower.cancel() : follower.finish()), follower.fail);
+  } else if (typeof result._waitUntilFinished === 'function') {
+    watchMastra(result as unknown as MastraResult, follower);
+  } else if (typeof result.teeStream === 'function') {
+    watchBranches(result, follower);
+  } else if (isFreeStream(result.baseStream) && Object.getOwnPropertyDescriptor(result, 'baseStream')?.writable) {
+    // The AI SDK's `streamObject`.
+    const inner = result.baseStream;
+    result.baseStream = watchParts(inner, follower);
+    return { outer: result, inner };
+  } else {
+    return undefined;
+  }
+  return { outer: result, inner: result };
+}
+
+const isFreeStream = (value: unknown): value is ReadableStream =>
+  isRecord(value) && kindOf(value) === 'ReadableStream' && !value.locked;
+
+interface MastraResult {
+  _waitUntilFinished(): Promise<void>;
+  status: unknown;
+  error: unknown;
+}
+
+function watchMastra(result: MastraResult, follower: Follower): void {
+  const end = (): void => {
+    if (result.error) follower.fail(result.error);
+    else if (result.status === 'canceled') follower.cancel();
+    else follower.finish();
+  };
+  result._waitUntilFinished().then(end).catch(follower.fail);
+}
+
+/** The result of the AI SDK's `streamText` gives each reader a branch, and keeps one itself that is never cancelled. */
+function watchBranches(result: object, follower: Follower): void {
+  let readers = 0;
+  // The readers may keep only their branches, and the run is ended once the result is collected.
+  const ofBranch = {
+    ...follower,
+    result,
+    cancel(): void {
+      if (--readers === 0) follower.cancel();
+    },
+  };
+  replace(result, 'teeStream', (proceed) => {
+    const branch = follower.resume(proceed);
+    if (!isFreeStream(branch)) return (follower.finish(), branch);
+    readers++;
+    return watchParts(branch, ofBranch);
+  });
+}
+
+/** The AI SDK's streams do not fail: they tell of an error or an abort in a part, and then end as usual. */
+function watchParts(stream: ReadableStream, follower: Follower): ReadableStream {
+  let finish = follower.finish;
+  return watchWebStream(stream, { ...follower, finish: () => finish() }, (chunk) => {
+    const { type, error } = fieldsOf(fieldsOf(chunk).part ?? chunk);
+    if (type === 'error') finish = () => follower.fail(error);
+    else if (type === 'abort') finish = follower.cancel;
+  });
+}

@@ -1,0 +1,118 @@
+import { text } from 'node:stream/consumers';
+import { createOpenAI } from '@ai-sdk/openai';
+import { ChatOpenAI } from '@langchain/openai';
+import { Agent as MastraAgent } from '@mastra/core/agent';
+import { noopLogger } from '@mastra/core/logger';
+import { Agent, OpenAIResponsesModel, Runner, tool as openaiTool } from '@openai/agents';
+import { stepCountIs, streamObject, streamText, tool } from 'ai';
+import { createAgent, tool as langChainTool } from 'langchain';
+import OpenAI from 'openai';
+import { instrument, traceMastra } from 'tracespec';
+import { describe, expect, test, vi } from 'vitest';
+import { z } from 'zod';
+import { startProvider } from '../support/provider.ts';
+import { memoryTraces } from './support.ts';
+
+traceMastra(MastraAgent);
+Object.assign(globalThis, { AI_SDK_LOG_WARNINGS: false });
+
+const steps = [{ toolCalls: [{ name: 'find', args: {} }] }, { text: 'Hello' }];
+const [name, schema, execute] = ['find', z.object({}), async () => 'found'] as const;
+const client = (url) => ({ baseURL: `${url}/v1`, apiKey: 'test', maxRetries: 0 });
+const aiModel = (url): any => createOpenAI(client(url)).chat('gpt-4o');
+const aiTools: any = { find: tool({ inputSchema: schema, execute }) };
+const quiet = { maxRetries: 0, onError() {} };
+
+const aiStream = (url) =>
+  streamText({ model: aiModel(url), prompt: 'Hi', tools: aiTools, stopWhen: stepCountIs(3), ...quiet });
+
+/** How to start each framework's stream, and how to read its text. */
+const FRAMEWORKS: Record<string, [(url) => any, (result) => any]> = {
+  'the AI SDK': [aiStream, (result) => result.textStream],
+  'the AI SDK, in a field': [(url) => ({ id: 1, result: aiStream(url) }), ({ result }) => result.textStream],
+  Mastra: [
+    (url) => {
+      const agent = new MastraAgent({ id: 'a', name: 'a', instructions: '', model: aiModel(url), tools: aiTools });
+      agent.__setLogger(noopLogger);
+      return agent.stream('Hi');
+    },
+    (result) => result.textStream,
+  ],
+  LangChain: [
+    (url) => {
+      const model = new ChatOpenAI({ model: 'gpt-4o', ...client(url), configuration: client(url) });
+      const agent = createAgent({ model, tools: [langChainTool(execute, { name, schema })] });
+      return agent.stream({ messages: 'Hi' }, { streamMode: 'messages' });
+    },
+    async function* (stream) {
+      for await (const [message] of stream) if (message.type === 'ai') yield message.text;
+    },
+  ],
+  'the OpenAI Agents SDK': [
+    (url) => {
+      const model = new OpenAIResponsesModel(new OpenAI(client(url)) as any, 'gpt-4o');
+      const tools = [openaiTool({ name, description: name, parameters: schema, execute })];
+      return new Runner({ tracingDisabled: true }).run(new Agent({ name: 'a', model, tools }), 'Hi', { stream: true });
+    },
+    (result) => result.toTextStream(),
+  ],
+};
+
+async function readUnderInstrument(start, streamOf) {
+  const { traces, sink } = memoryTraces();
+  const read = async () => text(streamOf(await instrument(start, { sinks: [sink] })()));
+  const said = await read().catch((error) => error);
+  await vi.waitFor(() => expect(traces).toHaveLength(1), { interval: 1 });
+  return { said, trace: traces[0] };
+}
+
+describe.each(Object.entries(FRAMEWORKS))('%s', (_, [start, streamOf]) => {
+  test('the run ends with its stream, and has all of its calls', async () => {
+    await using provider = await startProvider(steps);
+    expect(await readUnderInstrument(() => start(provider.url), streamOf)).toMatchObject({
+      said: 'Hello',
+      trace: { status: 'completed', gaps: [], toolCalls: [{ name, status: 'ok' }], metrics: { inputTokens: 200 } },
+    });
+  });
+
+  test('a run that the provider refuses has failed', async () => {
+    await using provider = await startProvider([{ status: 400, body: '{"error":{"message":"No"}}' }]);
+    const { trace } = await readUnderInstrument(() => start(provider.url), streamOf);
+    expect(trace).toMatchObject({ status: 'failed', attempts: [{ status: 400 }] });
+  });
+});
+
+test.each(['textStream', 'partialObjectStream', 'fullStream'])('streamObject, read by its %s', async (key) => {
+  await using provider = await startProvider([{ text: '{"n":1}' }]);
+  const { traces, sink } = memoryTraces();
+  const options = { model: aiModel(provider.url), prompt: 'Hi', schema: z.object({ n: z.number() }) };
+  const result = instrument(() => streamObject(options), { sinks: [sink] })();
+  for await (const _ of result[key]);
+  expect(await result.object).toEqual({ n: 1 });
+  expect(traces).toMatchObject([{ status: 'completed', gaps: [], metrics: { inputTokens: 100 } }]);
+});
+
+describe('a result whose internals are not as expected is unharmed, and its run ends', () => {
+  const stream = () => ReadableStream.from(['a', 'b']);
+  const readOnly = () => Object.freeze(Object.assign(Object.create({}), { baseStream: stream() }));
+  const fail = () => {
+    throw new Error('gone');
+  };
+
+  test.each<[string, () => any, (result) => any]>([
+    ['branches of another kind', () => ({ teeStream: () => ({ all: stream() }) }), (it) => it.teeStream().all],
+    [
+      'branches that come later',
+      () => ({ teeStream: async () => stream() }),
+      async function* (it) {
+        yield* await it.teeStream();
+      },
+    ],
+    ['a stream that cannot be replaced', readOnly, (it) => it.baseStream],
+    ['a wait that throws', () => ({ _waitUntilFinished: fail, read: stream }), (it) => it.read()],
+    ['a wait that is no promise', () => ({ _waitUntilFinished: () => true, read: stream }), (it) => it.read()],
+    ['none that is known', () => ({ read: stream }), (it) => it.read()],
+  ])('%s', async (_, start, streamOf) => {
+    expect((await readUnderInstrument(start, streamOf)).said).toBe('ab');
+  });
+});

@@ -1,13 +1,12 @@
 // The results of SDKs that stream. Only OpenAI's says in public when it ends; the others are followed by their
 // internals. Where those are not as expected, the result is left as it is and the run ends early.
-import { isAsyncIterable } from '../capture/frameworks/tool-call.ts';
 import { fieldsOf } from '../formats/fields.ts';
 import { isRecord, isThenable, kindOf } from '../trace/values.ts';
 import type { Follower, Watched } from './instrument-result.ts';
 import { replace, watchWebStream } from './instrument-streams.ts';
 
 export function watchSdkResult(result: Record<string, unknown>, follower: Follower): Watched | undefined {
-  if (isThenable(result.completed) && isAsyncIterable(result as unknown)) {
+  if (isThenable(result.completed) && Symbol.asyncIterator in result) {
     // The OpenAI Agents SDK runs on whether or not it is read.
     result.completed.then(() => (result.cancelled ? follower.cancel() : follower.finish()), follower.fail);
   } else if (typeof result._waitUntilFinished === 'function') {

@@ -1,5 +1,5 @@
 import * as fc from 'fast-check';
-import { compare, isExact } from '../../check/compare.ts';
+import { compare, type Exact } from '../../check/compare.ts';
 import { fieldsOf, isRegExp, literalName, type Pattern, describePattern } from '../../check/pattern.ts';
 import { UsageError } from '../../trace/errors.ts';
 import { didYouMean } from '../../trace/near-miss.ts';
@@ -125,7 +125,8 @@ function overlaid(valid: fc.Arbitrary<unknown>, wanted: unknown): fc.Arbitrary<u
     const put = (parts: fc.Arbitrary<unknown>): fc.Arbitrary<unknown> =>
       fc.tuple(values, parts).map(([args, part]) => withPart(args, path, part));
     if (isRegExp(value)) return put(fc.stringMatching(new RegExp(value.source, value.unicode ? 'u' : '')));
-    if (isRecord(value) && isExact(value)) return put(overlaid(fc.constant({}), value['~exact'].args));
+    if (isRecord(value) && '~exact' in value)
+      return put(overlaid(fc.constant({}), (value['~exact'] as Exact['~exact']).args));
     if (isList(value)) return put(fc.constant(value.map(() => 'a')));
     return isScalar(value) && typeof value !== 'function' ? put(fc.constant(value)) : values;
   }, valid);

@@ -1,6 +1,6 @@
 import { isPlain, kindOf, unknown } from './values.ts';
 
-export const MAX_DEPTH = 200;
+const MAX_DEPTH = 200;
 const MAX_OBJECTS = 1_000_000;
 
 /** Objects that hold a resource or future values, not data. */

@@ -13,7 +13,7 @@ import { renderTerminal } from '../../src/report/terminal.ts';
 import { withUniqueNames } from '../../src/report/test-names.ts';
 import { randomFrom, resultsOf, runOf, testOf } from './make.ts';
 
-const SAMPLES = ['results-1.json', 'baseline-1.json'].map((name) =>
+const SAMPLES = ['results-v1.json', 'baseline-v1.json'].map((name) =>
   join(import.meta.dirname, '../fixtures/stored', name),
 );
 const [sampleResults, sampleBaseline] = SAMPLES as [string, string];

@@ -1,9 +1,10 @@
 import type { Verdict } from '../src/check/verdict.ts';
 import { renderExplanation } from '../src/render/explanation.ts';
 import { printableLines } from '../src/render/text.ts';
-import { renderTimeline } from '../src/render/timeline.ts';
+import { timelineOf } from '../src/render/timeline.ts';
 import { isCannotTell, UsageError } from '../src/trace/errors.ts';
 import { count } from '../src/trace/preview.ts';
+import { rememberEnvironment } from '../src/trace/secrets.ts';
 import { isTrace } from '../src/trace/trace.ts';
 import { isThenable } from '../src/trace/values.ts';
 
@@ -45,7 +46,8 @@ function toResult(verdict: Verdict): MatcherResult {
 /** Adds the timeline to "cannot tell", and points our own errors at the assertion rather than at our insides. */
 function presented(error: unknown, received: unknown, assertion: Matcher<unknown>): unknown {
   if (!isCannotTell(error) && !(error instanceof UsageError)) return error;
-  const timeline = isCannotTell(error) && isTrace(received) ? `\n\n${renderTimeline({ trace: received })}` : '';
+  rememberEnvironment();
+  const timeline = isCannotTell(error) && isTrace(received) ? `\n\n${timelineOf({ trace: received })}` : '';
   error.message = printableLines(error.message) + timeline;
   Error.captureStackTrace(error, assertion);
   return error;

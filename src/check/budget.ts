@@ -4,7 +4,8 @@ import { requireAmount, requireOneOf } from '../trace/options.ts';
 import { count } from '../trace/preview.ts';
 import type { Trace } from '../trace/trace.ts';
 import { isList } from '../trace/values.ts';
-import { largest, type Measure } from './measures.ts';
+import { largest } from './breakdown.ts';
+import type { Measure } from './measures.ts';
 import type { Explanation, Verdict } from './verdict.ts';
 
 const total = (amounts: number[]): number => roundCost(amounts.reduce((sum, amount) => sum + amount, 0));
@@ -30,7 +31,9 @@ export function checkBudget(runs: Trace | readonly Trace[], measure: Measure, li
   requireOneOf(aggregate, Object.keys(AGGREGATES) as Aggregate[], 'of');
 
   const traces: readonly Trace[] = isList(runs) ? runs : [runs];
-  const readings = traces.map((trace, index) => ({ ...measure.read(trace), trace, run: `run ${index + 1}` }));
+  const all = traces.map((trace, index) => ({ ...measure.read(trace), trace, run: `run ${index + 1}` }));
+  const measured = all.filter(({ trace }) => !measure.omits?.(trace));
+  const readings = measured.length > 0 ? measured : all;
   const amount = AGGREGATES[aggregate](readings.map((reading) => reading.amount));
   const unsure = readings.find((reading) => reading.doubt !== undefined);
   const pass = amount < limit;
@@ -39,7 +42,7 @@ export function checkBudget(runs: Trace | readonly Trace[], measure: Measure, li
   const explain = (): Explanation => {
     const top = largest(readings, (reading) => reading.amount)!;
     const { details, ...view } = measure.breakdown(top.trace);
-    const subject = isList(runs) ? `${measure.name} (${aggregate} of ${count(traces.length, 'run')})` : measure.name;
+    const subject = isList(runs) ? `${measure.name} (${aggregate} of ${count(readings.length, 'run')})` : measure.name;
     const bound = `${pass ? 'at least' : 'under'} ${measure.show(limit)}`;
     const highest = isList(runs) ? [`Highest is ${top.run}, at ${measure.show(top.amount)}:`] : [];
     return {

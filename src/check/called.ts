@@ -3,7 +3,8 @@ import { requireInteger, requireOptions } from '../trace/options.ts';
 import { count } from '../trace/preview.ts';
 import type { Trace } from '../trace/trace.ts';
 import { closestCall, nameCall } from './closest.ts';
-import { requireKnownArguments, requireKnownNames } from './known-names.ts';
+import { refuseOptionsAsArguments, requireKnownFields } from './known-fields.ts';
+import { requireKnownNames } from './known-names.ts';
 import { describeCall, describePattern, matchesCall, type Pattern } from './pattern.ts';
 import { type Explanation, firstFew, requireWhole, type Verdict } from './verdict.ts';
 
@@ -40,7 +41,8 @@ export function checkCalled(trace: Trace, pattern: Pattern, { min, max }: Requir
   });
   if (matching.length === 0) {
     requireKnownNames([pattern], [trace]);
-    requireKnownArguments(pattern, trace);
+    requireKnownFields(pattern, trace);
+    refuseOptionsAsArguments(pattern, trace);
   }
   const pass = matching.length >= min && matching.length <= max;
   const isSettled = pass ? max === Infinity : matching.length > max;

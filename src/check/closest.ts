@@ -1,10 +1,12 @@
-import { clip, preview, previewField } from '../trace/preview.ts';
+import { preview, previewField } from '../trace/preview.ts';
 import { isSecretName, scrubText } from '../trace/secrets.ts';
 import type { ToolCall, Trace } from '../trace/trace.ts';
 import { isList } from '../trace/values.ts';
 import { compare, type Difference, differences } from './compare.ts';
-import { compareExecution, fieldsOf, hasStatus, type Pattern } from './pattern.ts';
+import { compareExecution, fieldsOf, hasResult, hasStatus, isOfTool, type Pattern } from './pattern.ts';
 import { firstFew } from './verdict.ts';
+
+const MOST_NESTED = 6;
 
 export interface Closest {
   index: number;
@@ -18,10 +20,9 @@ export function closestCall(
   trace: Trace,
   isCandidate = (_index: number) => true,
 ): Closest | undefined {
-  const { name } = fieldsOf(pattern);
   let best: { index: number; found: Difference[]; distance: number } | undefined;
   trace.toolCalls.forEach((call, index) => {
-    if ((name !== undefined && !compare(name, call.name)) || !isCandidate(index)) return;
+    if (!isOfTool(pattern, call) || !isCandidate(index)) return;
     const found = callDifferences(pattern, call);
     const distance = found.reduce((sum, difference) => sum + weightOf(difference), 0);
     if (!best || distance < best.distance) best = { index, found, distance };
@@ -36,32 +37,37 @@ export function howItDiffers(pattern: Pattern, call: ToolCall): string[] {
 
 /** "call 2", or "call 3 (planner > clerk > purge)" for one made inside other tools. */
 export function nameCall(trace: Trace, index: number): string {
-  const path = [];
-  for (let place = index; place !== -1;) {
-    const { name, parentId } = trace.toolCalls[place]!;
-    path.unshift(name);
-    const child = place;
-    place = parentId === null ? -1 : trace.toolCalls.findLastIndex(({ id }, at) => at < child && id === parentId);
+  const calls = trace.toolCalls;
+  const path = [calls[index]!.name];
+  let { parentId } = calls[index]!;
+  for (let place = index - 1; place >= 0 && parentId !== null; place--) {
+    if (calls[place]!.id !== parentId) continue;
+    path.push(calls[place]!.name);
+    parentId = calls[place]!.parentId;
   }
-  return path.length > 1 ? `call ${index + 1} (${clip(path.join(' > '), 100)})` : `call ${index + 1}`;
+  if (path.length > MOST_NESTED) path.splice(MOST_NESTED - 2, path.length - MOST_NESTED + 1, '…');
+  return path.length > 1 ? `call ${index + 1} (${path.reverse().join(' > ')})` : `call ${index + 1}`;
 }
 
 function callDifferences(pattern: Pattern, call: ToolCall): Difference[] {
   const { args, result, status, executed, agent } = fieldsOf(pattern);
-  const found = args === undefined ? [] : differences(args, call.args === undefined ? malformed(call) : call.args);
+  const found = args === undefined || call.args === undefined ? [] : differences(args, call.args);
+  if (args !== undefined && call.args === undefined) {
+    found.push({ path: [], expected: args, received: `not valid JSON: ${call.rawArgs}` });
+  }
   const add = (field: 'status' | 'executed' | 'agent', expected: unknown): number =>
     found.push({ path: [field], expected, received: call[field] });
   if (status !== undefined && !hasStatus(call, status)) add('status', status);
   if (executed !== undefined && !compareExecution(executed, call)) add('executed', executed);
   if (agent !== undefined && !compare(agent, call.agent)) add('agent', agent);
-  return result === undefined ? found : [...found, ...differences(result, call.result, ['result'])];
+  if (result === undefined) return found;
+  const noResult = { path: ['result'], expected: result, received: undefined };
+  return found.concat(hasResult(call) ? differences(result, call.result, ['result']) : noResult);
 }
 
-const malformed = (call: ToolCall): string => `not valid JSON: ${call.rawArgs}`;
-
 /** A whole object that is missing is further off than one wrong field. */
-function weightOf({ expected }: Difference): number {
-  if (typeof expected !== 'object' || expected === null || 'asymmetricMatch' in expected) return 1;
+function weightOf({ expected, received }: Difference): number {
+  if (received != null || typeof expected !== 'object' || expected === null || 'asymmetricMatch' in expected) return 1;
   return 1 + Object.keys(expected).length;
 }
 

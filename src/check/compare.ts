@@ -45,6 +45,9 @@ interface Trail {
 export function exact<const Args>(args: Args, options?: { defaults?: object }): Exact<Args> {
   requireOptions(options, ['defaults'], 'exact');
   if (args === undefined) throw new UsageError('exact needs the expected arguments, but received undefined.');
+  if (options?.defaults !== undefined && !isRecord(options.defaults)) {
+    throw new UsageError(`exact's defaults must be an object, but is ${preview(options.defaults)}.`);
+  }
   const made = {
     '~exact': { args, defaults: options?.defaults },
     asymmetricMatch: (actual: unknown): boolean => compare(made, actual) === true,
@@ -57,11 +60,22 @@ export function isExact(value: object): value is Exact {
   return '~exact' in value;
 }
 
+/** The object whose fields a pattern compares one by one, if it is one. */
+export function fieldsIn(value: unknown): Record<string, unknown> | undefined {
+  if (typeof value !== 'object' || value === null) return undefined;
+  if ('asymmetricMatch' in value) {
+    return isExact(value) && !value['~exact'].defaults ? fieldsIn(value['~exact'].args) : undefined;
+  }
+  const hasFields = Array.isArray(value) || (kindOf(value) === 'Object' && !('toJSON' in value));
+  return hasFields ? (value as Record<string, unknown>) : undefined;
+}
+
 /** Objects match partially, arrays by position and length, a RegExp tests a string, and a function is a predicate. */
 export function compare(expected: unknown, actual: unknown, strict = false, trail?: Trail): Comparison {
   if (expected === actual) return true;
   if (isUnknown(actual)) return actual;
-  if (typeof expected === 'function') return ask(expected as Predicate, actual) || differ(expected, actual, trail);
+  if (typeof expected === 'function')
+    return ask(expected as Predicate, actual, trail) || differ(expected, actual, trail);
   if (typeof expected !== 'object' || expected === null) {
     return Object.is(expected, actual) || differ(expected, actual, trail);
   }
@@ -84,10 +98,16 @@ export function both(a: Comparison, b: Comparison): Comparison {
 
 type Predicate = (actual: unknown) => unknown;
 
-function ask(predicate: Predicate, actual: unknown): Comparison {
+function ask(predicate: Predicate, actual: unknown, trail: Trail | undefined): Comparison {
   const lacking = findUnknown(actual);
   if (lacking) return lacking;
-  const answer = predicate(actual);
+  let answer;
+  try {
+    answer = predicate(actual);
+  } catch (error) {
+    // Listing every difference shows a predicate values that the verdict never did, and must not lose the message.
+    if (!trail) throw error;
+  }
   if (isThenable(answer)) throw new UsageError('A predicate in a pattern must not be async.');
   return Boolean(answer);
 }
@@ -102,7 +122,7 @@ const into = (trail: Trail | undefined, key: string | number): Trail | undefined
 
 function compareMatcher(matcher: AsymmetricMatcher, actual: unknown, trail: Trail | undefined): Comparison {
   if (!isExact(matcher))
-    return ask((value) => matcher.asymmetricMatch(value), actual) || differ(matcher, actual, trail);
+    return ask((value) => matcher.asymmetricMatch(value), actual, trail) || differ(matcher, actual, trail);
   const { args, defaults } = matcher['~exact'];
   if (!defaults || !isRecord(args) || !isRecord(actual)) return compare(args, actual, true, trail);
   return compare({ ...defaults, ...args }, { ...defaults, ...actual }, true, trail);

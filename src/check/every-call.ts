@@ -6,7 +6,8 @@ import { canonical, findUnknown } from '../trace/values.ts';
 import { listCalls } from './called.ts';
 import { nameCall } from './closest.ts';
 import { requireKnownNames } from './known-names.ts';
-import { describePattern, lacking, matchesCall, type Pattern } from './pattern.ts';
+import { describePattern, lacking, type Pattern } from './pattern.ts';
+import { matchingAny } from './sequence/candidates.ts';
 import { requireWhole, type Verdict } from './verdict.ts';
 
 interface CallTest {
@@ -49,11 +50,12 @@ export function checkEveryCall(trace: Trace, { fault, note, ...test }: CallTest)
 }
 
 export function checkNoErrors(trace: Trace): Verdict {
+  const open = trace.toolCalls.find((call) => call.status === 'unfinished' && call.executed !== false);
   return checkEveryCall(trace, {
     fault: 'to fail',
     note: 'failed',
     objection(call, index) {
-      if (call.status === 'unfinished' && call.executed !== false) {
+      if (call === open) {
         throw new CannotTellError(`${nameCall(trace, index)}, of ${call.name}, has no result, so it may have failed.`);
       }
       return call.status === 'error' || call.status === 'invalid' ? describeFailure(call) : undefined;
@@ -70,20 +72,19 @@ export function describeFailure({ status, error, rawArgs }: ToolCall): string {
 }
 
 export function checkOnlyCalled(trace: Trace, patterns: readonly Pattern[]): Verdict {
-  requireKnownNames(patterns, [trace]);
-  const names = new Set(patterns.filter((pattern) => typeof pattern === 'string'));
-  const others = patterns.filter((pattern) => typeof pattern !== 'string');
+  requireKnownNames(patterns, [trace], patterns);
+  const isAllowed = matchingAny(patterns, trace.toolCalls);
   return checkEveryCall(trace, {
     fault: `to fall outside [${clip(patterns.slice(0, 20).map(describePattern).join(', '), 200)}]`,
     note: 'not allowed',
-    objection: (call) =>
-      names.has(call.name) || others.some((pattern) => matchesCall(pattern, call)) ? undefined : 'is not allowed',
+    objection: (_, index) => (isAllowed(index) ? undefined : 'is not allowed'),
   });
 }
 
 /** Calls of tools in `except`, such as a status poll, may repeat. */
 export function checkNoRepeats(trace: Trace, except: readonly Pattern[]): Verdict {
-  requireKnownNames(except, [trace]);
+  requireKnownNames(except, [trace], except);
+  const mayRepeat = matchingAny(except, trace.toolCalls);
   const firstWith = new Map<string, number>();
   const callsOf = new Map<string, number>();
   for (const { name } of trace.toolCalls) callsOf.set(name, (callsOf.get(name) ?? 0) + 1);
@@ -92,7 +93,7 @@ export function checkNoRepeats(trace: Trace, except: readonly Pattern[]): Verdic
     fault: 'to repeat an earlier one',
     note: 'repeat',
     objection(call, index) {
-      if (callsOf.get(call.name) === 1 || except.some((pattern) => matchesCall(pattern, call))) return undefined;
+      if (callsOf.get(call.name) === 1 || mayRepeat(index)) return undefined;
       const unheld = findUnknown(call.args);
       if (unheld) throw lacking(call, unheld);
       const key = canonical([call.name, call.args ?? call.rawArgs]);

@@ -1,14 +1,14 @@
-import { CannotTellError, UsageError } from '../trace/errors.ts';
-import { nearMiss } from '../trace/near-miss.ts';
+import { CannotTellError } from '../trace/errors.ts';
 import { preview } from '../trace/preview.ts';
 import type { Trace } from '../trace/trace.ts';
 import { compare } from './compare.ts';
+import { requireKnownAgent } from './known-names.ts';
 import { firstFew, requireWhole, type Verdict } from './verdict.ts';
 
 export function checkHandoff(trace: Trace, agent: string | RegExp): Verdict {
   const pass = trace.handoffs.some(({ to }) => compare(agent, to));
   if (!pass) {
-    requireKnownAgent(trace, agent);
+    requireKnownAgent(agent, [trace]);
     requireWhole(trace, 'calls');
     // Without a framework's hook, a handoff shows only as a call of a tool with such a name.
     const transfer = trace.handoffs.length === 0 && trace.toolCalls.find(isTransfer);
@@ -30,13 +30,3 @@ export function checkHandoff(trace: Trace, agent: string | RegExp): Verdict {
 
 const isTransfer = ({ name, status }: Trace['toolCalls'][number]): boolean =>
   name.startsWith('transfer_to_') && status === 'ok';
-
-function requireKnownAgent(trace: Trace, agent: string | RegExp): void {
-  const named = [
-    ...trace.handoffs.flatMap(({ from, to }) => [from, to]),
-    ...trace.modelCalls.map((call) => call.agent),
-  ];
-  const known = new Set(named.filter((name) => name !== null));
-  const meant = typeof agent === 'string' && !known.has(agent) ? nearMiss(agent, known) : undefined;
-  if (meant !== undefined) throw new UsageError(`There is no agent ${preview(agent)}. Did you mean "${meant}"?`);
-}

@@ -1,16 +1,22 @@
 import { CannotTellError, UsageError } from '../trace/errors.ts';
 import { nearMiss } from '../trace/near-miss.ts';
-import { clip } from '../trace/preview.ts';
-import { toJsonSchema } from '../trace/schema.ts';
+import { clip, preview } from '../trace/preview.ts';
 import type { Trace } from '../trace/trace.ts';
-import { isRecord, kindOf } from '../trace/values.ts';
-import { type CallFields, literalName, type Pattern } from './pattern.ts';
+import { type CallFields, isOfTool, literalName, type Pattern } from './pattern.ts';
 
-/** Enough to catch a slip, while a list of thousands of missing tools still fails quickly. */
-const MOST_NAMES_TRIED = 50;
+/** Pairs of names compared in search of a slip, so that thousands of missing tools still fail quickly. */
+const MOST_COMPARED = 100_000;
 
-/** A pattern that matches nothing because it is misspelt would pass every "never" check. This refuses it. */
-export function requireKnownNames(patterns: readonly Pattern[], traces: readonly Trace[]): void {
+/**
+ * A pattern that matches nothing because it is misspelt would pass every "never" check. This refuses it.
+ * A name is no slip for one of `listed`, since whoever lists both means both.
+ */
+export function requireKnownNames(
+  patterns: readonly Pattern[],
+  traces: readonly Trace[],
+  listed: readonly Pattern[] = [],
+): void {
+  requireKnownAgents(patterns, traces);
   const known = new Set<string>();
   let declared = false;
   for (const trace of traces) {
@@ -19,42 +25,47 @@ export function requireKnownNames(patterns: readonly Pattern[], traces: readonly
       declared ||= tool.origin === 'declared';
     }
   }
-
-  let tried = 0;
+  const strangers = new Set<string>();
   for (const pattern of patterns) {
-    if (typeof pattern === 'object' && 'agent' in pattern) requireAgentNames(traces);
     const name = literalName(pattern);
-    if (name === undefined || known.has(name)) continue;
-    if (traces.some((trace) => trace.toolCalls.some((call) => call.name === name))) continue;
+    if (name !== undefined && !known.has(name)) strangers.add(name);
+  }
+  if (strangers.size === 0) return;
+  for (const trace of traces) for (const call of trace.toolCalls) strangers.delete(call.name);
 
-    const meant = nearMiss(name, known);
-    if (meant !== undefined) throw new UsageError(`There is no tool "${name}". Did you mean "${meant}"?`);
-    if (declared)
+  const spelt = new Set(listed.map(literalName));
+  const unlisted = [...known].filter((name) => !spelt.has(name));
+  for (const name of [...strangers].slice(0, Math.ceil(MOST_COMPARED / known.size))) {
+    refuseSlip('There is no tool', name, unlisted);
+    if (declared) {
       throw new UsageError(`There is no tool "${name}". The tools are: ${clip([...known].join(', '), 300)}.`);
-    if (++tried === MOST_NAMES_TRIED) return;
+    }
   }
 }
 
-/** The same for the names of a pattern's arguments. Call it only where the pattern matched nothing. */
-export function requireKnownArguments(pattern: Pattern, trace: Trace): void {
-  const name = literalName(pattern);
-  const { args } = pattern as CallFields;
-  if (name === undefined || !isRecord(args) || kindOf(args) !== 'Object' || 'asymmetricMatch' in args) return;
-  for (const key of Object.keys(args)) requireKnownArgument(key, name, trace);
+export function refuseSlip(complaint: string, name: string, known: Iterable<string>): void {
+  const meant = nearMiss(name, known);
+  if (meant !== undefined) throw new UsageError(`${complaint} ${preview(name)}. Did you mean ${preview(meant)}?`);
 }
 
-export function requireKnownArgument(key: string, tool: string, trace: Trace): void {
-  const schema = toJsonSchema(trace.tools.find(({ name }) => name === tool)?.inputSchema);
-  const known = new Set(isRecord(schema) && isRecord(schema.properties) ? Object.keys(schema.properties) : []);
-  for (const { name, args } of trace.toolCalls) {
-    if (name === tool && isRecord(args)) for (const seen in args) known.add(seen);
-  }
-  const meant = known.has(key) ? undefined : nearMiss(key, known);
-  if (meant !== undefined) throw new UsageError(`${tool} has no argument "${key}". Did you mean "${meant}"?`);
+export function requireKnownAgent(agent: unknown, traces: readonly Trace[]): void {
+  if (typeof agent !== 'string') return;
+  const named = traces.flatMap(({ handoffs, modelCalls, toolCalls }) => [
+    ...handoffs.flatMap(({ from, to }) => [from, to]),
+    ...[...modelCalls, ...toolCalls].map((call) => call.agent),
+  ]);
+  const known = new Set(named.filter((name) => name !== null));
+  if (!known.has(agent)) refuseSlip('There is no agent', agent, known);
 }
 
-function requireAgentNames(traces: readonly Trace[]): void {
+function requireKnownAgents(patterns: readonly Pattern[], traces: readonly Trace[]): void {
+  const naming = patterns.filter((pattern): pattern is CallFields => typeof pattern === 'object' && 'agent' in pattern);
+  if (naming.length === 0) return;
+  for (const agent of new Set(naming.map((pattern) => pattern.agent))) requireKnownAgent(agent, traces);
+
   const calls = traces.flatMap((trace) => trace.toolCalls);
-  if (calls.length === 0 || calls.some((call) => call.agent !== null)) return;
-  throw new CannotTellError('the pattern names an agent, but the trace does not say which agent made each call.');
+  if (calls.some((call) => call.agent !== null)) return;
+  if (naming.some((pattern) => calls.some((call) => isOfTool(pattern, call)))) {
+    throw new CannotTellError('the pattern names an agent, but the trace does not say which agent made each call.');
+  }
 }

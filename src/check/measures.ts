@@ -2,9 +2,10 @@ import { sumOfKnown } from '../collector/metrics.ts';
 import { roundCost } from '../collector/usage.ts';
 import { count, dollars, duration } from '../trace/preview.ts';
 import type { ModelCall, Trace, Usage } from '../trace/trace.ts';
+import { type Breakdown, bySpender, callsByTool, largest, timeByCall } from './breakdown.ts';
 import { nameCall } from './closest.ts';
 import { matchesCall, type Pattern } from './pattern.ts';
-import { findGap, firstFew, type Mark } from './verdict.ts';
+import { findGap } from './verdict.ts';
 
 /** A figure of one run. Where `doubt` is set, the true figure is `amount` or more. */
 export interface Reading {
@@ -18,8 +19,9 @@ export interface Measure {
   name: string;
   show(amount: number): string;
   read(trace: Trace): Reading;
-  /** Where it went. */
-  breakdown(trace: Trace): { details: string[]; marks: Mark[]; showTime?: boolean };
+  breakdown(trace: Trace): Breakdown;
+  /** Whether a run has nothing to measure, and so is left out of a list in which others have. */
+  omits?(trace: Trace): boolean;
 }
 
 export const TOKEN_CHOICES = ['total', 'input', 'output', 'cacheRead', 'cacheWrite', 'reasoning'] as const;
@@ -94,14 +96,7 @@ export const steps: Measure = {
     amount: trace.metrics.steps ?? trace.modelCalls.length,
     doubt: trace.metrics.steps === null ? (whyNoCalls(trace) ?? 'the steps were not counted.') : undefined,
   }),
-  breakdown(trace) {
-    const calls = totalsBy(
-      trace.toolCalls,
-      (call) => call.name,
-      () => 1,
-    );
-    return { details: firstFew(calls, ({ label, amount }) => `${label}: ${count(amount, 'call')}`), marks: [] };
-  },
+  breakdown: callsByTool,
 };
 
 export const runTime: Measure = {
@@ -111,24 +106,7 @@ export const runTime: Measure = {
     amount: metrics.durationMs ?? 0,
     doubt: metrics.durationMs === null ? 'the trace does not say how long the run took.' : undefined,
   }),
-  breakdown(trace) {
-    const all = [...trace.modelCalls, ...trace.toolCalls];
-    const totals = totalsBy(
-      all,
-      (call) => ('name' in call ? call.name : (call.model ?? 'model')),
-      (call) => call.durationMs,
-    );
-    const slowest = largest(all, (call) => call.durationMs);
-    const place = slowest && ('name' in slowest ? { call: trace.toolCalls.indexOf(slowest) } : { step: slowest.step });
-    return {
-      details: firstFew(
-        totals,
-        ({ label, amount, items }) => `${label}: ${duration(amount)} in ${count(items, 'call')}`,
-      ),
-      marks: place ? [{ ...place, note: 'slowest' }] : [],
-      showTime: true,
-    };
-  },
+  breakdown: timeByCall,
 };
 
 /** The slowest call that matches. */
@@ -137,6 +115,7 @@ export function toolTime(pattern: Pattern, label: string): Measure {
   return {
     name: `the slowest call of ${label}`,
     show: duration,
+    omits: (trace) => findGap(trace, 'calls') === undefined && callsIn(trace).length === 0,
     read(trace) {
       const calls = callsIn(trace);
       const untimed = calls.find((call) => call.durationMs === null);
@@ -155,51 +134,4 @@ export function toolTime(pattern: Pattern, label: string): Measure {
       return { details: [], marks, showTime: true };
     },
   };
-}
-
-/** Totals by model, and by the tool inside which it was called. */
-function bySpender(
-  trace: Trace,
-  amountOf: (call: ModelCall) => number | null,
-  show: (amount: number) => string,
-  note: string,
-): ReturnType<Measure['breakdown']> {
-  const toolOf = new Map(trace.toolCalls.map((call) => [call.id, call.name]));
-  const spender = ({ model, parentId }: ModelCall): string =>
-    `${model ?? 'unnamed model'}${parentId === null ? '' : ` inside ${toolOf.get(parentId)}`}`;
-  const totals = totalsBy(trace.modelCalls, spender, amountOf);
-  const sum = sumOfKnown(totals.map(({ amount }) => amount)) || 1;
-  const top = largest(trace.modelCalls, amountOf);
-  return {
-    details: firstFew(totals, ({ label, amount, items }) => {
-      return `${label}: ${show(amount)} (${Math.round((100 * amount) / sum)}%) in ${count(items, 'step')}`;
-    }),
-    marks: top ? [{ step: top.step, note }] : [],
-  };
-}
-
-function totalsBy<Item>(
-  items: readonly Item[],
-  labelOf: (item: Item) => string,
-  amountOf: (item: Item) => number | null,
-): { label: string; amount: number; items: number }[] {
-  const totals = new Map<string, { label: string; amount: number; items: number }>();
-  for (const item of items) {
-    const amount = amountOf(item);
-    if (amount === null) continue;
-    const label = labelOf(item);
-    const total = totals.get(label) ?? { label, amount: 0, items: 0 };
-    totals.set(label, { label, amount: total.amount + amount, items: total.items + 1 });
-  }
-  return [...totals.values()].sort((a, b) => b.amount - a.amount);
-}
-
-export function largest<Item>(items: readonly Item[], amountOf: (item: Item) => number | null): Item | undefined {
-  let top;
-  let most = -1;
-  for (const item of items) {
-    const amount = amountOf(item) ?? -1;
-    if (amount > most) [top, most] = [item, amount];
-  }
-  return top;
 }

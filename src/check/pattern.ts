@@ -40,6 +40,9 @@ export function literalName(pattern: Pattern): string | undefined {
 export function requirePattern(pattern: unknown): asserts pattern is Pattern {
   if (!isRecord(pattern) || kindOf(pattern) !== 'Object')
     return requireName(pattern, 'A call pattern', ', or { name, args }');
+  if ('asymmetricMatch' in pattern) {
+    throw new UsageError('An asymmetric matcher goes in a field of a call pattern: { name: … } or { args: … }.');
+  }
   for (const key in pattern) {
     const value: unknown = pattern[key];
     if (key === 'args' || key === 'result') continue;
@@ -75,6 +78,19 @@ export function matchesCall(pattern: Pattern, call: ToolCall): boolean {
   throw lacking(call, result);
 }
 
+export function fitsAny(patterns: readonly Pattern[], call: ToolCall): boolean {
+  return patterns.some((pattern) => matchesCall(pattern, call));
+}
+
+/** Whether the call has the pattern's name, whatever else differs. */
+export function isOfTool(pattern: Pattern, call: ToolCall): boolean {
+  const { name } = fieldsOf(pattern);
+  return name === undefined || compare(name, call.name) === true;
+}
+
+/** A call that failed or never ended has no result, so no pattern for one fits it and no predicate is shown one. */
+export const hasResult = (call: ToolCall): boolean => call.result !== undefined || call.status === 'ok';
+
 export function lacking(call: ToolCall, part: Unknown): CannotTellError {
   return new CannotTellError(
     part === EXECUTION_UNSEEN
@@ -92,7 +108,7 @@ function compareCall(pattern: RegExp | CallFields, call: ToolCall): Comparison {
 
   let outcome = executed === undefined || compareExecution(executed, call);
   if (outcome && args !== undefined) outcome = both(outcome, call.args !== undefined && compare(args, call.args));
-  if (outcome && result !== undefined) outcome = both(outcome, compare(result, call.result));
+  if (outcome && result !== undefined) outcome = both(outcome, hasResult(call) && compare(result, call.result));
   return outcome;
 }
 

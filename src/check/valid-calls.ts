@@ -2,13 +2,14 @@ import type * as JsonSchema from '@cfworker/json-schema';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { CannotTellError, toTraceError, UsageError } from '../trace/errors.ts';
 import { lazyLibrary } from '../trace/library.ts';
-import { clip } from '../trace/preview.ts';
+import { clip, preview } from '../trace/preview.ts';
 import { isStandardSchema } from '../trace/schema.ts';
 import { scrubText } from '../trace/secrets.ts';
 import { encode } from '../trace/stored.ts';
 import type { Trace } from '../trace/trace.ts';
-import { findUnknown, isList, isRecord, isThenable, mapValues } from '../trace/values.ts';
+import { findUnknown, isList, isRecord, isThenable, kindOf, mapValues } from '../trace/values.ts';
 import { checkEveryCall, describeFailure } from './every-call.ts';
+import { refuseSlip } from './known-names.ts';
 import { lacking } from './pattern.ts';
 import type { Verdict } from './verdict.ts';
 
@@ -19,6 +20,13 @@ const library = lazyLibrary<typeof JsonSchema>('@cfworker/json-schema');
 
 /** Whether the model's arguments fit each tool's schema. `schemas` adds to, or replaces, those in the trace. */
 export function checkValidCalls(trace: Trace, schemas: Readonly<Record<string, unknown>> = {}): Verdict {
+  if (!isRecord(schemas) || kindOf(schemas) !== 'Object') {
+    throw new UsageError(`schemas must be an object with a schema for each tool's name, but is ${preview(schemas)}.`);
+  }
+  // A schema under a misspelt name would leave its tool to the looser one in the trace.
+  const tools = trace.tools.map(({ name }) => name);
+  const without = tools.filter((name) => !Object.hasOwn(schemas, name));
+  for (const name of Object.keys(schemas)) if (!tools.includes(name)) refuseSlip('There is no tool', name, without);
   const known = new Map([
     ...trace.tools.map((tool) => [tool.name, tool.inputSchema] as const),
     ...Object.entries(schemas),
@@ -52,7 +60,7 @@ export function validatorFor(schema: unknown, tool: string): Validate {
   if (isStandardSchema(schema)) return (args) => standardProblem(schema, args, tool);
   // The AI SDK wraps a JSON Schema in an object of its own, which as a schema would allow anything.
   if (isRecord(schema) && isRecord(schema.jsonSchema)) return validatorFor(schema.jsonSchema, tool);
-  if (!isRecord(schema) && typeof schema !== 'boolean') {
+  if (!isJsonSchema(schema)) {
     throw new UsageError(`The schema of ${tool} is neither JSON Schema nor a Standard Schema.`);
   }
   const dialect = isRecord(schema) ? String(schema.$schema) : '';
@@ -67,6 +75,14 @@ export function validatorFor(schema: unknown, tool: string): Validate {
       throw new CannotTellError(`the schema of ${tool} cannot be used: ${toTraceError(error).message}`);
     }
   };
+}
+
+/** JSON Schema ignores unknown keys, so a whole tool definition or a bare Zod shape would allow anything. */
+function isJsonSchema(schema: unknown): boolean {
+  if (!isRecord(schema) || kindOf(schema) !== 'Object') return typeof schema === 'boolean';
+  return !Object.entries(schema).some(
+    ([key, value]) => /^(inputSchema|input_schema|parameters|function)$/.test(key) || isStandardSchema(value),
+  );
 }
 
 /** A copy, since the library writes to it, with OpenAPI's `nullable` and Gemini's capitals in JSON Schema's terms. */

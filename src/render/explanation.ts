@@ -1,16 +1,25 @@
 import type { Explanation } from '../check/verdict.ts';
+import { clip } from '../trace/preview.ts';
 import { rememberEnvironment } from '../trace/secrets.ts';
 import { printable } from './text.ts';
-import { renderTimeline } from './timeline.ts';
+import { SCREEN_ROWS, timelineOf } from './timeline.ts';
+
+const WIDTH = 600;
 
 /** Lays out an explanation. It is built here, once the environment's credentials are known, so none is cut in half. */
 export function renderExplanation(explain: () => Explanation): string {
   rememberEnvironment();
   const { summary, details = [], views = [] } = explain();
   const paragraphs = [
-    printable(summary),
-    details.map(printable).join('\n'),
-    ...views.map((view) => renderTimeline(view)),
+    line(summary),
+    details.map(line).join('\n'),
+    ...views.map((view) => timelineOf(view, views.length > 2 ? SCREEN_ROWS / 2 : SCREEN_ROWS)),
   ];
   return paragraphs.filter(Boolean).join('\n\n');
+}
+
+/** A model chooses the names of tools and arguments, and their length. The end of a line often holds its point. */
+function line(text: string): string {
+  const safe = printable(text);
+  return safe.length > WIDTH ? clip(safe, WIDTH - 200) + safe.slice(-200).replace(/^[\uDC00-\uDFFF]/, '') : safe;
 }

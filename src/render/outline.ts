@@ -1,4 +1,5 @@
 import { describeCall } from '../check/pattern.ts';
+import { asTrace } from '../check/receiver.ts';
 import { rememberEnvironment } from '../trace/secrets.ts';
 import { isTrace, type Trace } from '../trace/trace.ts';
 import { isList, isRecord, kindOf, mapValues } from '../trace/values.ts';
@@ -6,7 +7,8 @@ import { rowsOf } from './rows.ts';
 import { printable } from './text.ts';
 
 /** What a run did, without ids, times, costs or the model's wording, so that it is the same each time. */
-export function outline(trace: Trace): string {
+export function outline(run: Trace): string {
+  const trace = asTrace(run);
   rememberEnvironment();
   const lines = rowsOf(trace).flatMap((row) => {
     const indent = '    '.repeat(row.depth);

@@ -7,12 +7,17 @@ import { type Row, rowsOf } from './rows.ts';
 import { printable } from './text.ts';
 
 /** With the explanation above it, this fits one screen. */
-const SCREEN_ROWS = 18;
+export const SCREEN_ROWS = 18;
 const MOST_INDENTS = 8;
 
 /** A run as lines of text. A long one is cut down to its ends and its marks; `mostRows: Infinity` shows all. */
 export function renderTimeline(view: View, mostRows = SCREEN_ROWS): string {
   rememberEnvironment();
+  return timelineOf(view, mostRows);
+}
+
+/** The same, for a caller that has noted the environment's credentials, which is slow. */
+export function timelineOf(view: View, mostRows = SCREEN_ROWS): string {
   const { trace, label = 'Timeline', marks = [], showTime = false } = view;
   const rows = rowsOf(trace).filter((row) => row.kind !== 'message' || row.message.role !== 'system');
   const notes = new Map(marks.toReversed().map((mark) => ['call' in mark ? mark.call : -mark.step, mark.note]));

@@ -440,3 +440,32 @@ test('a snapshot is an outline without ids, times or key order', () => {
     step 3
   `);
 });
+
+describe('size', () => {
+  test('a name of any length leaves the lines short, and their ends in view', () => {
+    const message = failureOf(() => expect(runOf('x'.repeat(50_000))).toHaveOnlyCalledTools([]));
+    expect(message.length).toBeLessThan(1200);
+    expect(message).toContain('({}) is not allowed');
+  });
+  test('a deep path keeps both its ends', () => {
+    const starts = Array.from({ length: 3000 }, (_, depth) => ({
+      type: 'tool-start',
+      id: `t${depth}`,
+      name: `agent${depth}`,
+      parentId: depth > 0 ? `t${depth - 1}` : undefined,
+    }));
+    const deep = traceFrom(starts);
+    expect(failureOf(() => expect(deep).not.toHaveCalledTool('agent2999')).split('\n')[2]).toMatchInlineSnapshot(
+      `"call 3000 (agent0 > … > agent2996 > agent2997 > agent2998 > agent2999): agent2999({})"`,
+    );
+    expect(() => expect(deep).toHaveNoToolErrors()).toThrow('Cannot tell: call 1, of agent0, has no result');
+  });
+  test('the closest call is the one with the fewest differences', () => {
+    const saves = [{ a: 0 }, { a: 0, b: { c: 1, d: [1] } }, { a: 1 }].map((args) => ({ name: 'save', args }));
+    const message = failureOf(() => expect(runOf(...saves)).toHaveCalledTool('save', { a: 0, b: { c: 1, d: [1, 2] } }));
+    expect(message.split('\n\n')[1]).toMatchInlineSnapshot(`
+      "Closest is call 2:
+        b.d: expected [1, 2] (length 2), received [1] (length 1)"
+    `);
+  });
+});

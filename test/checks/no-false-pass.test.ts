@@ -3,17 +3,9 @@ import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { unknown } from '../../src/trace/values.ts';
 import { runOf, traceFrom, USAGE } from '../support/traces.ts';
+import { throwsBothWays } from './both-ways.ts';
 
 const run = runOf({ name: 'refund', args: { amount: 42 } }, 'search');
-
-/** Neither the assertion nor its negation may pass. */
-function throwsBothWays(received, [matcher, ...args], name, message = /./) {
-  for (const assertion of [expect(received), expect(received).not]) {
-    expect(() => assertion[matcher](...args)).toThrow(
-      expect.objectContaining({ name, message: expect.stringMatching(message) }),
-    );
-  }
-}
 
 const EVERY_MATCHER = [
   ['toHaveCalledTool', 'refund'],
@@ -99,6 +91,35 @@ test.each([
   [['toCostLessThan', 1, { of: 'median' }], /of must be one of/],
   [['toUseFewerTokensThan', 1, { kind: 'prompt' }], /kind must be one of/],
   [['toTakeLessThan', 1, { tool: 'refnud' }], /Did you mean/],
+  [['toHaveCalledTool', 'refund', {}, { times: 1.5 }], /whole number/],
+  [['toHaveCalledTool', 'refund', {}, { times: { min: -1 } }], /min must be/],
+  [['toHaveCalledTool', 'refund', {}, { status: [] }], /status must be one of/],
+  [['toHaveCalledTool', 'refund', {}, { executed: 'yes' }], /executed must be one of/],
+  [['toHaveCalledTool', 'refund', {}, { agent: '' }], /agent must be a name/],
+  [['toHaveCalledTool', 'refund', { times: 2 }], /the options third/],
+  [['toHaveCalledTool', 'refund', { status: 'error' }], /the options third/],
+  [['toHaveCalledTool', 'refund', { args: { amount: 42 } }], /the options third/],
+  [['toHaveCalledTool', expect.stringMatching(/^re/)], /goes in a field/],
+  [['toHaveCalledTools', [expect.anything()]], /goes in a field/],
+  [['toHaveCalledTools', [new Date()]], /must be a name/],
+  [['toHaveCalledToolTimes', { nmae: 'refund' }, 2], /no option "nmae"/],
+  [['toHaveCalledToolsInOrder', []], /at least 1/],
+  [['toHaveOnlyCalledTools', [{ nmae: 'refund' }]], /no option "nmae"/],
+  [['toHaveNoRepeatedToolCalls', { except: [{ nmae: 'refund' }] }], /no option "nmae"/],
+  [['toMatchToolSequence', [{ nmae: 'refund' }]], /no option "nmae"/],
+  [['toTakeLessThan', 1, { tool: { nmae: 'refund' } }], /no option "nmae"/],
+  [['toHaveHandedOffTo', ''], /must be a name/],
+  [['toHaveHandedOffTo', undefined], /must be a name/],
+  [['toHaveValidToolCalls', { schemas: [{}] }], /schemas must be an object/],
+  [['toHaveValidToolCalls', { schemas: { refnud: {} } }], /Did you mean "refund"/],
+  [['toHaveValidToolCalls', { schemas: { refund: { amount: z.string() } } }], /neither JSON Schema/],
+  [['toHaveValidToolCalls', { schemas: { refund: { inputSchema: { type: 'string' } } } }], /neither JSON Schema/],
+  [['toHaveValidToolCalls', { schemas: { refund: { jsonSchema: Promise.resolve({}) } } }], /neither JSON Schema/],
+  [['toFollow', rule.every('refund').atMost(1, { per: async () => 1 })], /must not be async/],
+  [
+    ['toFollow', rule.every('refund').satisfies((_, trace) => !!expect(trace).toHaveCalledTool('serach'))],
+    /Did you mean/,
+  ],
   [['toFollow'], /no rules/],
   [['toFollow', rule.every('refund')], /demands nothing/],
   [['toFollow', rule.never('refnud')], /Did you mean/],
@@ -130,6 +151,8 @@ describe('with calls missing', () => {
   test('what was seen still settles some checks', () => {
     expect(partial).toHaveCalledTool('refund');
     expect(partial).toHaveCalledTools(['refund']);
+    expect(partial).toHaveCalledToolsInOrder(['refund']);
+    expect(violations(partial, [rule.never('drop'), rule.never('refund')])).toHaveLength(1);
     expect(partial).not.toHaveCalledToolTimes('refund', 0);
     expect(partial).not.toHaveCalledTools([], { exact: true });
     expect(partial).not.toHaveNoToolErrors();
@@ -141,6 +164,7 @@ describe('with calls missing', () => {
     [['toHaveCalledTools', ['refund'], { exact: true }]],
     [['toFollow', rule.every('refund').after('verify')]],
     [['toFollow', rule.every('refund').atMost(1)]],
+    [['toHaveCalledToolsInOrder', ['refund', 'refund']]],
   ])('%j cannot tell', (call) => throwsBothWays(partial, call, 'CannotTellError', /unreadable/));
   test('nor can the functions', () => {
     expect(() => violations(partial, [rule.never('drop')])).toThrow(/Cannot tell/);
@@ -161,6 +185,8 @@ describe('with values withheld', () => {
     [['toFollow', rule.every('refund').atMost(1, { per: 'amount' })]],
     [['toFollow', rule.every('refund').atMost(1, { per: (call) => String(call.args.amount) })]],
     [['toFollow', rule.every('refund').groundedIn('amount')]],
+    [['toFollow', rule.every('refund').atMost(1, { per: 'amount.cents' })]],
+    [['toFollow', rule.every('refund').satisfies((_, trace) => !(trace.toolCalls[0].args.amount > 500))]],
     [['toFollow', rule.every('refund').satisfies((call) => !(call.args.amount > 500))]],
   ])('check %# cannot tell', (call) => throwsBothWays(withheld, call, 'CannotTellError', /withheld/));
   test('the rest can be checked', () => {

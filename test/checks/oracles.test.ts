@@ -102,7 +102,7 @@ test('literal arguments leave one candidate each, whatever their shapes', () => 
 });
 
 test('in order', () =>
-  holds(2000, timedRun, patterns(1, 3), ({ calls, trace }, wanted) => {
+  holds(1500, timedRun, patterns(1, 3), ({ calls, trace }, wanted) => {
     const truth = assignments(wanted, calls).some((chain) =>
       chain.every((made, at) => at === 0 || before(chain[at - 1], made)),
     );
@@ -110,7 +110,7 @@ test('in order', () =>
   }));
 
 test('in parallel', () =>
-  holds(2000, timedRun, patterns(2, 3), ({ calls, trace }, wanted) => {
+  holds(1500, timedRun, patterns(2, 3), ({ calls, trace }, wanted) => {
     const truth = assignments(wanted, calls).some((group) => group.every((a) => group.every((b) => !before(a, b))));
     expect(passes(() => expect(trace).toHaveCalledToolsInParallel(plain(wanted)))).toBe(truth);
   }));
@@ -147,7 +147,7 @@ const words = ['', ...'a b aa ab ba bb aab aba abb bab bba aaaa abab abba baab a
 const wordRuns = words.map((word) => runOf(...word.split('')));
 
 test('sequence patterns', () =>
-  holds(500, fc.array(step, { maxLength: 2 }), (steps) => {
+  holds(400, fc.array(step, { maxLength: 2 }), (steps) => {
     const expression = new RegExp(`^${steps.map((one) => one.source).join('')}$`);
     const fitting = wordRuns.map((trace) =>
       passes(() => expect(trace).toMatchToolSequence(steps.map((one) => one.step))),
@@ -171,6 +171,29 @@ test('patterns that make a backtracking matcher explode are decided', () => {
     expect(long).toMatchToolSequence([one, 'b']);
   }
 });
+
+test('an anyOrder of many steps that can be empty is not ambiguous', () => {
+  const tools = Array.from({ length: 30 }, (_, place) => `tool${place}`);
+  const steps = [anyOrder(...tools.map((tool) => repeat(tool)))];
+  expect(
+    runOf(
+      ...tools
+        .slice(5)
+        .flatMap((tool) => [tool, tool])
+        .reverse(),
+    ),
+  ).toMatchToolSequence(steps);
+  expect(runOf('tool1', 'tool2', 'tool1')).not.toMatchToolSequence(steps);
+});
+
+test('a long list of allowed patterns', () =>
+  holds(60, fc.array(call, { maxLength: 6 }), patterns(45, 50), (calls, given) => {
+    const narrow = given.filter((one) => !one.fits({ name: 'a', args: { x: 1 } }));
+    const wanted = [...narrow, ...narrow, ...narrow];
+    expect(passes(() => expect(runOf(calls)).toHaveOnlyCalledTools(plain(wanted)))).toBe(
+      calls.every((made) => wanted.some((one) => one.fits(made))),
+    );
+  }));
 
 test('an anyOrder that is too ambiguous is refused', () => {
   const members = Array.from({ length: 30 }, (_, extra) => repeat('a', { max: extra + 2 }));

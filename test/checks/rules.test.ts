@@ -1,6 +1,7 @@
 import { rule, violations } from 'tracespec';
 import { describe, expect, test } from 'vitest';
-import { runOf } from '../support/traces.ts';
+import { unknown } from '../../src/trace/values.ts';
+import { runOf, traceFrom } from '../support/traces.ts';
 
 const reasons = (run, one) => violations(run, [one]).map(({ index, reason }) => `${index + 1}: ${reason}`);
 
@@ -106,6 +107,13 @@ describe('groundedIn', () => {
     ['user kim_li_36', 'li_36', false],
     ['New Delhi, York', 'New York', false],
     ['anything', '', false],
+    ['Send $1,200.50', 1200.5, true],
+    ['Send $1,200.50', 120, false],
+    ['Rooms 101,102', 102, true],
+    ['On 1970-01-01T00:00:00.000Z', { at: new Date(0), note: null }, true],
+    ['Some day', new Date(0), false],
+    ['Order 7', { number: 7 }, true],
+    ['Order 7', undefined, false],
   ])('%j grounds %j: %s', (user, id, grounded) => {
     expect(reasons(runOf({ user }, get(id)), one).length === 0).toBe(grounded);
   });
@@ -127,4 +135,90 @@ test('satisfies passes on true only', () => {
     '2: the predicate returned false',
     expect.stringMatching(/^3: the predicate threw/),
   ]);
+});
+
+describe('what the agent had been shown', () => {
+  const grounded = rule.every('get').groundedIn('id');
+  const consented = rule.every('get').afterUserSaid((text) => text.includes('yes'));
+  const get = { name: 'get', args: { id: 'A 1' } };
+  const list = (result) => ({ name: 'list', result });
+  const called = { type: 'tool-start', id: 'get', ...get };
+
+  test("the agent's own words neither ground nor consent", () => {
+    const said = (role, text) => ({ type: 'message', role, text });
+    const run = traceFrom([said('user', 'hi'), said('assistant', 'yes, A 1'), called]);
+    expect(violations(run, [grounded, consented])).toHaveLength(2);
+  });
+  test('the earliest sight counts, and two texts do not join', () => {
+    expect(runOf(list('A 1'), get, list('A 1'))).toFollow(grounded);
+    expect(runOf(list('see A 1'), get, { user: 'again A 1' })).toFollow(grounded);
+    expect(runOf(list(['A', '1']), get, list('A 1'))).not.toFollow(grounded);
+  });
+  test('an input that is not text grounds, unless it may hold later turns', () => {
+    const given = (input) => ({ ...traceFrom([{ type: 'model-call' }, called]), input });
+    expect(given({ order: 'A 1' })).toFollow(grounded);
+    expect(given(['A 1'])).not.toFollow(grounded);
+    expect({ ...runOf({ user: 'hi' }, get), input: { later: 'A 1' } }).not.toFollow(grounded);
+  });
+  test('a result that is withheld may have grounded a later call only', () => {
+    const withheld = list(unknown('withheld'));
+    expect(runOf(get, withheld)).not.toFollow(grounded);
+    const slowFirst = traceFrom([
+      ...['slow', 'quick'].map((id) => ({ type: 'tool-start', id, name: 'list' })),
+      { type: 'tool-end', id: 'quick', result: withheld.result },
+      called,
+      { type: 'tool-end', id: 'slow', result: withheld.result },
+    ]);
+    expect(() => reasons(slowFirst, grounded)).toThrow(/Cannot tell.*withheld/);
+  });
+  test('without the text, neither can be told', () => {
+    const run = { ...runOf({ user: 'hi' }, get), gaps: [{ missing: 'content', reason: 'text was withheld.' }] };
+    for (const one of [grounded, consented]) expect(() => reasons(run, one)).toThrow(/Cannot tell: text/);
+  });
+});
+
+describe('a key function', () => {
+  const pair = (same) => rule.every('write').after('read', { same });
+  const visit = (name, url) => ({ name, args: { url } });
+  test('may give an instance of a class', () => {
+    const one = pair((call) => new URL(call.args.url));
+    const [read, other] = ['https://example.com/a', 'https://example.com/b'];
+    expect(runOf(visit('read', read), visit('write', read))).toFollow(one);
+    expect(runOf(visit('read', read), visit('write', other))).not.toFollow(one);
+  });
+  test.each([(call) => Number(call.args.id), (call) => [call.args.id, call.args.sku], () => null])(
+    'that finds nothing pairs nothing: %s',
+    (same) => expect(reasons(runOf('read', 'write'), pair(same))).toEqual(['2: it has no key']),
+  );
+  test('may throw on a call that failed, but on no other', () => {
+    const one = pair({ call: 'url', other: (call) => call.result.url });
+    expect(reasons(runOf({ name: 'read', error: 'offline' }, visit('write', 'a')), one)[0]).toContain('it failed');
+    expect(() => reasons(runOf('read', visit('write', 'a')), one)).toThrow(TypeError);
+  });
+});
+
+test('a call that was rejected unrun, without its key, repeats and undoes nothing', () => {
+  const rules = [rule.every('ship').atMost(1, { per: 'id' }), rule.every('ship').notAfter('cancel', { same: 'id' })];
+  const rejected = traceFrom([{ type: 'model-call', toolCalls: [{ id: '1', name: 'ship', rawArgs: '{"id":' }] }]);
+  expect(rejected).toFollow(rules);
+  expect(violations({ ...rejected, toolCalls: [{ ...rejected.toolCalls[0], executed: true }] }, rules)).toHaveLength(2);
+});
+
+test('of several partners, the one that finished first or was requested last counts', () => {
+  const [start, end] = ['tool-start', 'tool-end'].map((type) => (id) => ({ type, id, name: id[0] }));
+  const run = traceFrom([start('a1'), start('a2'), end('a2'), start('b'), end('b'), end('a1')]);
+  expect(run).toFollow(rule.every('b').after('a'));
+  expect(run).toHaveCalledToolsInOrder(['a', 'b']);
+  expect(runOf('a', 'b', 'a')).toFollow(rule.every('b').after('a'), rule.every('b').followedBy('a'));
+  expect(runOf('a', 'b')).not.toFollow(rule.never('c'), rule.never('b'));
+  expect(reasons(runOf('a'), rule.every('a').followedBy('a'))).toEqual(['1: it is the only such call']);
+});
+
+test('no part of a key shows a credential', () => {
+  const login = { name: 'login', args: { password: 'hunter2', region: 'eu' } };
+  const every = rule.every('login');
+  const key = ['password', 'region'];
+  const found = violations(runOf(login, login), [every.atMost(1, { per: key }), every.groundedIn(key)]);
+  expect(found).toHaveLength(3);
+  for (const { reason } of found) expect(reason).not.toContain('hunter2');
 });

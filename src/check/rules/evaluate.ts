@@ -1,8 +1,9 @@
 import { CannotTellError, isCannotTell, UsageError } from '../../trace/errors.ts';
-import { count } from '../../trace/preview.ts';
+import { count, whole } from '../../trace/preview.ts';
 import type { RuleOutcome, ToolCall, Trace } from '../../trace/trace.ts';
 import { listCalls } from '../called.ts';
-import { requireKnownArguments, requireKnownNames } from '../known-names.ts';
+import { requireKnownFields } from '../known-fields.ts';
+import { requireKnownNames } from '../known-names.ts';
 import type { Pattern } from '../pattern.ts';
 import { asTraces } from '../receiver.ts';
 import { type Explanation, firstFew, requireWhole, type Verdict } from '../verdict.ts';
@@ -52,7 +53,7 @@ function evaluateRule(rule: Rule, subject: Subject): RuleOutcome {
     const triggers = subject.matching(trigger);
     outcome.triggered = triggers.length;
     if (BROKEN_BY_ABSENCE.has(clause.kind)) requireWhole(trace, 'calls');
-    if (triggers.length === 0) requireKnownArguments(trigger, trace);
+    if (triggers.length === 0) requireKnownFields(trigger, trace);
     else {
       const judge = judgeFor(clause, subject);
       for (const index of triggers) {
@@ -113,7 +114,7 @@ export function rulesVerdict(traces: readonly Trace[], outcomes: readonly (reado
     const others = brokenRuns.length > 1 ? ` (${firstFew(brokenRuns, (run) => String(run + 1), 10).join(', ')})` : '';
     return {
       ...one,
-      summary: `${brokenRuns.length} of ${traces.length} runs broke a rule${others}. Run ${first + 1}:`,
+      summary: `${whole(brokenRuns.length)} of ${count(traces.length, 'run')} broke a rule${others}. Run ${first + 1}:`,
     };
   };
   return { pass: false, explain };

@@ -1,12 +1,14 @@
 import { CannotTellError, isCannotTell, toTraceError, UsageError } from '../../trace/errors.ts';
 import { clip, preview } from '../../trace/preview.ts';
 import { scrubText } from '../../trace/secrets.ts';
+import type { Message } from '../../trace/trace.ts';
 import { isThenable } from '../../trace/values.ts';
 import { compare } from '../compare.ts';
 import { countBelow } from '../search.ts';
-import { requireWhole } from '../verdict.ts';
+import { isMistake, requireWhole } from '../verdict.ts';
 import { groundingJudge } from './grounding.ts';
-import { describeKey, guarded, identityOf } from './keys.ts';
+import { guarded, withGuardedCalls } from '../guarded.ts';
+import { describeKey, identityOf } from './keys.ts';
 import { pairJudge } from './pairs.ts';
 import type { Clause } from './rule.ts';
 import { type Judge, type Subject, wasRejected } from './subject.ts';
@@ -47,20 +49,27 @@ function consentJudge({ said }: ClauseOf<'afterUserSaid'>, { trace }: Subject): 
   if (messages.length === 0) {
     throw new CannotTellError('the trace has no user message. Pass the input as text, or record a "message" event.');
   }
+  const reasons = new Map<Message, string | undefined>();
   return (call) => {
     const latest = messages[countBelow(messages.length, (place) => messages[place]!.tick < call.requestedTick) - 1];
     if (!latest) return 'the user had said nothing yet';
-    return compare(said, latest.text) ? undefined : `the latest user message was ${preview(latest.text, 100)}`;
+    if (!reasons.has(latest)) {
+      const { text } = latest;
+      reasons.set(latest, compare(said, text) ? undefined : `the latest user message was ${preview(text, 100)}`);
+    }
+    return reasons.get(latest);
   };
 }
 
-function predicateJudge({ predicate }: ClauseOf<'satisfies'>, { trace }: Subject): Judge {
-  return (call) => {
+function predicateJudge({ predicate }: ClauseOf<'satisfies'>, subject: Subject): Judge {
+  // Guarding the whole trace reads every value in it, which a predicate of the call alone does not need.
+  const trace = predicate.length === 1 ? subject.trace : withGuardedCalls(subject.trace);
+  return (call, index) => {
     let answer;
     try {
-      answer = predicate(guarded(call), trace);
+      answer = predicate(trace === subject.trace ? guarded(call) : trace.toolCalls[index]!, trace);
     } catch (error) {
-      if (isCannotTell(error)) throw error;
+      if (isCannotTell(error) || isMistake(error)) throw error;
       return `the predicate threw: ${clip(scrubText(toTraceError(error).message), 160)}`;
     }
     if (isThenable(answer)) throw new UsageError('The predicate of satisfies must not be async.');

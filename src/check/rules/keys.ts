@@ -1,9 +1,13 @@
-import { UsageError } from '../../trace/errors.ts';
+import { isCannotTell, UsageError } from '../../trace/errors.ts';
 import { requireOptions } from '../../trace/options.ts';
 import { preview, previewField } from '../../trace/preview.ts';
+import { isSecretName } from '../../trace/secrets.ts';
+import { snapshot } from '../../trace/snapshot.ts';
 import type { ToolCall } from '../../trace/trace.ts';
-import { canonical, findUnknown, isList, isRecord, isUnknown, mapValues } from '../../trace/values.ts';
+import { canonical, findUnknown, isList, isRecord, isThenable, isUnknown } from '../../trace/values.ts';
 import { lacking } from '../pattern.ts';
+import { isMistake } from '../verdict.ts';
+import { guarded } from '../guarded.ts';
 
 /** A call whose arguments can be compared without a cast. Pass a type argument for more. */
 export type LooseCall<Args = Record<string, never>> = ToolCall<Args, Record<string, never>>;
@@ -75,7 +79,12 @@ export function identityOf(reader: KeyReader, call: ToolCall): unknown {
 
 export function describeKey(reader: KeyReader, call: ToolCall): string {
   const value = reader.read(call);
-  return value === undefined ? `no ${reader.label}` : `${reader.label} ${previewField(reader.label, value, 60)}`;
+  return value === undefined ? `no ${reader.label}` : `${reader.label} ${previewKey(reader, value)}`;
+}
+
+/** Any part of a key may be a credential by its name. */
+export function previewKey({ names, label }: KeyReader, value: unknown): string {
+  return previewField(names.find(isSecretName) ?? label, value, 60);
 }
 
 /** `null` identifies nothing, so it counts as absent. */
@@ -89,24 +98,16 @@ export function valueAt(value: unknown, path: string): unknown {
 }
 
 function computedKey(key: (call: ToolCall) => unknown, call: ToolCall): unknown {
-  // A call with malformed arguments has no key, and is no reason for the user's function to crash.
-  return call.args === undefined ? undefined : (key(guarded(call)) ?? undefined);
-}
-
-/** The call as a user's function may see it: reading a value that the trace does not hold is "cannot tell". */
-export function guarded(call: ToolCall): ToolCall {
-  const guard = (value: unknown): unknown => {
-    if (!findUnknown(value)) return value;
-    const copy = (isList(value) ? value.map(guard) : mapValues(value as object, guard)) as object;
-    for (const [key, part] of Object.entries(value as object)) {
-      if (!isUnknown(part)) continue;
-      Object.defineProperty(copy, key, {
-        get() {
-          throw lacking(call, part);
-        },
-      });
-    }
-    return copy;
-  };
-  return findUnknown(call.args) || findUnknown(call.result) ? (guard(call) as ToolCall) : call;
+  if (call.args === undefined) return undefined;
+  let value;
+  try {
+    value = key(guarded(call));
+  } catch (error) {
+    // A call that failed may lack the result or the arguments that the function reads. It has no key.
+    if (call.status === 'ok' || isCannotTell(error) || isMistake(error)) throw error;
+  }
+  if (typeof value !== 'object' || value === null) return Number.isNaN(value) ? undefined : (value ?? undefined);
+  if (isThenable(value)) throw new UsageError('A key function must not be async.');
+  // As data, since two instances of a class such as URL have no fields to differ in.
+  return isList(value) && value.every((part) => part == null) && value.length > 0 ? undefined : snapshot(value);
 }

@@ -1,6 +1,7 @@
 import { isBefore, type ToolCall } from '../../trace/trace.ts';
 import { howItDiffers } from '../closest.ts';
 import { describeFailure } from '../every-call.ts';
+import { requireKnownFields } from '../known-fields.ts';
 import { describePattern, fieldsOf, matchesCall, type Pattern } from '../pattern.ts';
 import { countBelow } from '../search.ts';
 import { describeKey, identityOf } from './keys.ts';
@@ -18,7 +19,8 @@ export function pairJudge(clause: PairClause, subject: Subject): Judge {
 
   // For each key, the one call that is most likely to count.
   const best = new Map<unknown, number>();
-  for (const index of subject.matching(other)) {
+  const others = subject.matching(other);
+  for (const index of others) {
     const call = calls[index]!;
     if (needsOk && call.status !== 'ok') continue;
     const key = identityOf(otherKey, call);
@@ -27,6 +29,7 @@ export function pairJudge(clause: PairClause, subject: Subject): Judge {
   }
 
   if (kind === 'notAfter') {
+    if (others.length === 0) requireKnownFields(other, subject.trace);
     return (call, index) => {
       const key = identityOf(ownKey, call);
       if (key === undefined) return wasRejected(call) ? undefined : subject.missingKey(ownKey, call);
@@ -75,7 +78,7 @@ function nearestCandidate(clause: PairClause, subject: Subject): Judge {
     const [nearest] = [...around(sameKey, index), ...around(all, index)]
       .map((place) => ({ place, faults: faultsOf(clause, call, calls[place]!) }))
       .sort((a, b) => a.faults.length - b.faults.length);
-    if (!nearest) return `${describePattern(tool)} was never called`;
+    if (!nearest) return all.length > 0 ? 'it is the only such call' : `${describePattern(tool)} was never called`;
     const candidate = calls[nearest.place]!;
     return `call ${nearest.place + 1} (${candidate.name}) does not count: ${nearest.faults.join('; ')}`;
   };

@@ -1,6 +1,7 @@
 import { UsageError } from '../../trace/errors.ts';
 import { requireFunction, requireInteger, requireOptions } from '../../trace/options.ts';
 import { clip, count, preview, SHOW } from '../../trace/preview.ts';
+import { scrubText } from '../../trace/secrets.ts';
 import type { ToolCall, Trace } from '../../trace/trace.ts';
 import { isList, isRecord } from '../../trace/values.ts';
 import { describePattern, isRegExp, type Pattern, requirePattern } from '../pattern.ts';
@@ -104,7 +105,7 @@ export const rule = {
       },
       satisfies(predicate) {
         requireFunction(predicate, "satisfies' predicate");
-        const source = clip(String(predicate).replace(/\s+/g, ' '), 80);
+        const source = clip(scrubText(String(predicate)).replace(/\s+/g, ' '), 80);
         return demand({ kind: 'satisfies', predicate: predicate as never }, `satisfies ${source}`);
       },
     };

@@ -1,5 +1,5 @@
 import type { ToolCall, Trace } from '../../trace/trace.ts';
-import { requireKnownArgument } from '../known-names.ts';
+import { requireKnownFields } from '../known-fields.ts';
 import { literalName, matchesCall, type Pattern } from '../pattern.ts';
 import type { KeyReader } from './keys.ts';
 
@@ -32,8 +32,10 @@ export class Subject {
 
   /** Why a call without its key breaks a rule. A key that is a slip for a real argument is misuse instead. */
   missingKey(reader: KeyReader, call: ToolCall): string {
-    if (!this.checkedKeys.has(reader))
-      for (const name of reader.names) requireKnownArgument(name, call.name, this.trace);
+    for (const path of this.checkedKeys.has(reader) ? [] : reader.names) {
+      const args = path.split('.').reduceRight<unknown>((inner, key) => ({ [key]: inner }), true);
+      requireKnownFields({ name: call.name, args }, this.trace);
+    }
     this.checkedKeys.add(reader);
     return `it has no ${reader.label}`;
   }

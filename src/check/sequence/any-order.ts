@@ -2,7 +2,8 @@ import { count } from '../../trace/preview.ts';
 import type { ToolCall, Trace } from '../../trace/trace.ts';
 import { listCalls } from '../called.ts';
 import { closestCall, nameCall } from '../closest.ts';
-import { requireKnownArguments, requireKnownNames } from '../known-names.ts';
+import { requireKnownFields } from '../known-fields.ts';
+import { requireKnownNames } from '../known-names.ts';
 import { maximumMatching, UNMATCHED } from '../matching.ts';
 import { describePattern, matchesCall, type Pattern } from '../pattern.ts';
 import { type Explanation, type Mark, requireWhole, type Verdict } from '../verdict.ts';
@@ -22,7 +23,7 @@ export function pairUp(patterns: readonly Pattern[], calls: readonly ToolCall[])
 /** Refuses slips among patterns that found no call. */
 export function requireKnownPatterns(patterns: readonly Pattern[], trace: Trace): void {
   requireKnownNames(patterns, [trace]);
-  for (const pattern of patterns.slice(0, MOST_EXPLAINED)) requireKnownArguments(pattern, trace);
+  for (const pattern of patterns.slice(0, MOST_EXPLAINED)) requireKnownFields(pattern, trace);
 }
 
 export function checkAnyOrder(trace: Trace, patterns: readonly Pattern[], exact: boolean): Verdict {

@@ -1,7 +1,7 @@
 import type { ToolCall } from '../../trace/trace.ts';
-import { isUnknown, kindOf } from '../../trace/values.ts';
-import { isExact } from '../compare.ts';
-import { type CallFields, matchesCall, type Pattern } from '../pattern.ts';
+import { isUnknown } from '../../trace/values.ts';
+import { fieldsIn } from '../compare.ts';
+import { type CallFields, fitsAny, matchesCall, type Pattern } from '../pattern.ts';
 
 /** The places at which patterns of one shape hold literal values, as a tree. `true` is a leaf. */
 type Shape = true | [key: string, shape: Shape][];
@@ -15,6 +15,7 @@ interface Index {
 }
 
 const NONE: readonly number[] = [];
+const FEW_PATTERNS = 32;
 
 /**
  * For each pattern, the calls that agree with all its literal values. Patterns of one shape share an index,
@@ -39,22 +40,31 @@ export function candidatesFor(patterns: readonly Pattern[], calls: readonly Tool
   });
 }
 
+/** Says whether the call at an index matches any of the patterns, without trying each of a long list. */
+export function matchingAny(patterns: readonly Pattern[], calls: readonly ToolCall[]): (index: number) => boolean {
+  const names = new Set(patterns.filter((pattern) => typeof pattern === 'string'));
+  const others = patterns.filter((pattern) => typeof pattern !== 'string');
+  if (others.length <= FEW_PATTERNS) return (index) => names.has(calls[index]!.name) || fitsAny(others, calls[index]!);
+
+  const sharing = new Map<readonly number[], Pattern[]>();
+  candidatesFor(others, calls).forEach((list, place) => {
+    if (!sharing.get(list)?.push(others[place]!)) sharing.set(list, [others[place]!]);
+  });
+  const groupsOf = calls.map((): Pattern[][] => []);
+  for (const [list, group] of sharing) for (const index of list) groupsOf[index]!.push(group);
+  return (index) => names.has(calls[index]!.name) || groupsOf[index]!.some((group) => fitsAny(group, calls[index]!));
+}
+
 const isLiteral = (value: unknown): boolean =>
-  typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean' || typeof value === 'bigint';
+  typeof value === 'string' ||
+  typeof value === 'number' ||
+  typeof value === 'boolean' ||
+  typeof value === 'bigint' ||
+  value === null;
 
 /** Fields of a pattern that a call has under the same name and that compare by equality. */
 const isIndexed = (key: string, value: unknown): boolean =>
   key === 'args' || key === 'result' || (key !== 'executed' && typeof value === 'string');
-
-/** The object whose fields a pattern compares one by one, if it is one. */
-function fieldsIn(value: unknown): Record<string, unknown> | undefined {
-  if (typeof value !== 'object' || value === null) return undefined;
-  if ('asymmetricMatch' in value) {
-    return isExact(value) && !value['~exact'].defaults ? fieldsIn(value['~exact'].args) : undefined;
-  }
-  const hasFields = Array.isArray(value) || (kindOf(value) === 'Object' && !('toJSON' in value));
-  return hasFields ? (value as Record<string, unknown>) : undefined;
-}
 
 /** Deeper values are left to the comparison itself, which also ends the walk of a circular pattern. */
 const MOST_DEPTH = 8;
@@ -88,9 +98,10 @@ const UNHELD = -2;
 
 /** A small integer, which a Map looks up fastest. Unequal values may share one, since each candidate is compared later. */
 function hashOf(value: unknown, shape: Shape, seed = 0): number {
-  if (typeof value !== 'object') return shape === true && value !== undefined ? hashLiteral(value, seed) : ABSENT;
+  if (typeof value !== 'object' || value === null)
+    return shape === true && value !== undefined ? hashLiteral(value, seed) : ABSENT;
   if (isUnknown(value)) return UNHELD;
-  if (shape === true || value === null) return ABSENT;
+  if (shape === true) return ABSENT;
   const fields = ('~exact' in value ? (fieldsIn(value) ?? value) : value) as Record<string, unknown>;
   let hash = seed;
   for (let place = 0; place < shape.length && hash >= 0; place++) {

@@ -9,8 +9,8 @@ import { candidatesFor } from './candidates.ts';
 
 export function checkInParallel(trace: Trace, patterns: readonly Pattern[]): Verdict {
   const calls = trace.toolCalls;
-  const relevant = new Set([...new Set(candidatesFor(patterns, calls))].flat());
-  for (const group of concurrentGroups(calls, [...relevant], patterns.length)) {
+  const lists = [...new Set(candidatesFor(patterns, calls))].sort((a, b) => a.length - b.length);
+  for (const group of concurrentGroups(calls, lists, patterns.length)) {
     const paired = pairUp(
       patterns,
       group.map((index) => calls[index]!),
@@ -47,7 +47,15 @@ export function checkInParallel(trace: Trace, patterns: readonly Pattern[]): Ver
 const endOf = (call: ToolCall): number => call.finishedTick ?? (call.executed ? Infinity : call.requestedTick);
 
 /** Intervals that overlap in pairs share a moment, so each largest group is what is open just before one ends. */
-function* concurrentGroups(calls: readonly ToolCall[], among: number[], least: number): Generator<number[]> {
+function* concurrentGroups(
+  calls: readonly ToolCall[],
+  lists: (readonly number[])[],
+  least: number,
+): Generator<number[]> {
+  const among = [...new Set(lists.flat())];
+  // A group without a call from the shortest list cannot do, however large it is.
+  const scarce = new Set(lists[0]);
+  let scarceOpen = 0;
   const byStart = among.toSorted((a, b) => calls[a]!.requestedTick - calls[b]!.requestedTick || a - b);
   const byEnd = among.toSorted((a, b) => endOf(calls[a]!) - endOf(calls[b]!) || 0);
   const open = new Set<number>();
@@ -55,9 +63,11 @@ function* concurrentGroups(calls: readonly ToolCall[], among: number[], least: n
   for (const ending of byEnd) {
     const before = started;
     while (started < byStart.length && calls[byStart[started]!]!.requestedTick <= endOf(calls[ending]!)) {
+      if (scarce.has(byStart[started]!)) scarceOpen++;
       open.add(byStart[started++]!);
     }
-    if (started > before && open.size >= least) yield [...open];
+    if (started > before && scarceOpen > 0 && open.size >= least) yield [...open];
+    if (scarce.has(ending)) scarceOpen--;
     open.delete(ending);
   }
 }

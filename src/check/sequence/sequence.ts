@@ -1,11 +1,14 @@
 import { clip, count } from '../../trace/preview.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { howItDiffers, nameCall } from '../closest.ts';
+import { requireKnownFields } from '../known-fields.ts';
 import { requireKnownNames } from '../known-names.ts';
-import { describeCall, describePattern, fieldsOf, matchesCall, type Pattern } from '../pattern.ts';
+import { describeCall, describePattern, isOfTool, type Pattern } from '../pattern.ts';
 import { type Explanation, requireWhole, type Verdict } from '../verdict.ts';
 import { patternsIn, type StepNode } from './steps.ts';
 import { Walk } from './walk.ts';
+
+const MOST_CHOICES = 20;
 
 export function checkSequence(trace: Trace, sequence: StepNode): Verdict {
   const patterns = patternsIn(sequence);
@@ -14,6 +17,7 @@ export function checkSequence(trace: Trace, sequence: StepNode): Verdict {
   const walk = new Walk(trace.toolCalls, patterns.length);
   const ends = walk.ends(sequence, [0], {});
   const pass = ends.includes(trace.toolCalls.length);
+  if (!pass) for (const pattern of walk.wanted.slice(0, MOST_CHOICES)) requireKnownFields(pattern, trace);
 
   const explain = (): Explanation => {
     if (pass) return { summary: 'Expected the calls not to fit the sequence, but they do.', views: [{ trace }] };
@@ -24,14 +28,17 @@ export function checkSequence(trace: Trace, sequence: StepNode): Verdict {
 }
 
 function explainMisfit(trace: Trace, position: number, wanted: Pattern[], couldEnd: boolean): Explanation {
-  const choices = [...new Set(wanted.slice(0, 50).map(describePattern)), ...(couldEnd ? ['no more calls'] : [])];
+  const choices = [
+    ...new Set(wanted.slice(0, MOST_CHOICES).map(describePattern)),
+    ...(couldEnd ? ['no more calls'] : []),
+  ];
   const expected = `Expected ${clip(choices.join(' or '), 300)}`;
   const call = trace.toolCalls[position];
   if (!call) {
     return { summary: `${expected} next, but the run ended after ${count(position, 'call')}.`, views: [{ trace }] };
   }
   const [closest = []] = wanted
-    .filter((pattern) => matchesCall({ name: fieldsOf(pattern).name }, call))
+    .filter((pattern) => isOfTool(pattern, call))
     .map((pattern) => howItDiffers(pattern, call))
     .sort((a, b) => a.length - b.length);
   return {

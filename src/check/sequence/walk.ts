@@ -1,11 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { UsageError } from '../../trace/errors.ts';
 import type { ToolCall } from '../../trace/trace.ts';
-import { maximumMatching, UNMATCHED } from '../matching.ts';
 import { matchesCall, type Pattern } from '../pattern.ts';
-import { countBelow } from '../search.ts';
-import { pairUp } from './any-order.ts';
-import { patternsIn, type StepNode } from './steps.ts';
+import { fillSlots, slotOf } from './slots.ts';
+import type { StepNode } from './steps.ts';
 
 /** `anyOrder` over steps of several calls is NP-hard, so the states that a walk may open are bounded. */
 const MOST_STATES = 50_000;
@@ -17,12 +15,6 @@ const MOST_STATES = 50_000;
 interface State {
   entered?: Set<number>;
   inner?: Map<number | string, State>;
-}
-
-/** An `anyOrder` member that takes exactly one call, or at most one. */
-interface Slot {
-  patterns: Pattern[];
-  isRequired: boolean;
 }
 
 /** Carries sets of positions in the list of calls through a pattern. */
@@ -104,52 +96,43 @@ export class Walk {
 
   private anyOrderEnds(steps: readonly StepNode[], starts: readonly number[], state: State): number[] {
     const slots = steps.map(slotOf);
-    if (slots.every((slot) => slot !== undefined))
-      return [...new Set(starts.flatMap((start) => this.slotEnds(slots, start)))];
+    if (!slots.every((slot) => slot !== undefined)) return this.permutedEnds(steps, starts, state);
+    const reached = starts.flatMap((start) => {
+      const { ends, unfilled, stop } = fillSlots(slots, this.calls, start);
+      if (unfilled.length > 0) this.want(unfilled, stop);
+      return ends;
+    });
+    return [...new Set(reached)];
+  }
 
-    // Positions by the set of steps taken so far. Of several equal steps, the first is always taken first.
+  /** Tries the orders, keeping positions by the set of steps taken so far. */
+  private permutedEnds(steps: readonly StepNode[], starts: readonly number[], state: State): number[] {
+    // Of several equal steps, the first is always taken first.
     const twinOf = steps.map((step, place) =>
       steps.findLastIndex((other, at) => at < place && isDeepStrictEqual(step, other)),
     );
+    // A step that can be empty is tried only where it can take a call, or every set of such steps would be a state.
+    const openers = steps.map((step) => (canBeEmpty(step) ? firstPatterns(step) : undefined));
+    const opens = (place: number, position: number): boolean =>
+      openers[place]?.some((pattern) => this.takes(pattern, position)) ?? true;
+
+    const found = new Set<number>();
     let reached = new Map([['0'.repeat(steps.length), new Set(starts)]]);
-    for (let round = 0; round < steps.length; round++) {
+    while (reached.size > 0) {
       const next = new Map<string, Set<number>>();
       for (const [taken, positions] of reached) {
+        if (openers.every((first, place) => first || taken[place] === '1')) for (const end of positions) found.add(end);
         steps.forEach((step, place) => {
           if (taken[place] === '1' || taken[twinOf[place]!] === '0') return;
-          const ends = this.ends(step, [...positions], this.inner(state, `${taken}:${place}`));
+          const from = [...positions].filter((position) => opens(place, position));
+          const ends = from.length > 0 ? this.ends(step, from, this.inner(state, `${taken}:${place}`)) : [];
           const after = `${taken.slice(0, place)}1${taken.slice(place + 1)}`;
           if (ends.length > 0) next.set(after, new Set([...(next.get(after) ?? []), ...ends]));
         });
       }
       reached = next;
     }
-    return [...reached.values()].flatMap((positions) => [...positions]);
-  }
-
-  /**
-   * The calls of a window fit if they can all be placed and the required slots can all be filled: one matching
-   * then does both (Mendelsohn–Dulmage). The first holds up to some length, and the second from some length on.
-   */
-  private slotEnds(slots: Slot[], start: number): number[] {
-    const required = slots.filter((slot) => slot.isRequired);
-    const windowOf = (length: number): ToolCall[] => this.calls.slice(start, start + length);
-    const fitsFirst = start < this.calls.length && slots.some(({ patterns }) => fitsAny(patterns, this.calls[start]!));
-    const longest = fitsFirst ? Math.min(slots.length, this.calls.length - start) : 0;
-    const allPlaced = (length: number): boolean => matched(fill(slots, windowOf(length))) === length;
-    const placed = allPlaced(longest) ? longest : countBelow(longest, (place) => allPlaced(place + 1));
-
-    if (placed < slots.length) {
-      const filled = fill(slots, windowOf(placed));
-      this.want(
-        slots.flatMap(({ patterns }, place) => (filled[place] === UNMATCHED ? patterns : [])),
-        start + placed,
-      );
-    }
-    if (placed < required.length) return [];
-    if (required.length === slots.length) return [start + placed];
-    const shortest = countBelow(placed + 1, (length) => fill(required, windowOf(length)).includes(UNMATCHED));
-    return Array.from({ length: placed + 1 - shortest }, (_, extra) => start + shortest + extra);
+    return [...found];
   }
 }
 
@@ -158,29 +141,16 @@ function enter(state: State, positions: readonly number[]): number[] {
   return positions.filter((position) => !entered.has(position) && entered.add(position));
 }
 
-const takesOneCall = (node: StepNode): boolean =>
-  node.kind === 'call' || (node.kind === 'anyOf' && node.steps.every(takesOneCall));
-
-function slotOf(node: StepNode): Slot | undefined {
-  if (takesOneCall(node)) return { patterns: patternsIn(node), isRequired: true };
-  if (node.kind !== 'repeat' || node.max !== 1 || !takesOneCall(node.step)) return undefined;
-  return { patterns: patternsIn(node), isRequired: node.min === 1 };
+function canBeEmpty(node: StepNode): boolean {
+  if (node.kind === 'call') return false;
+  if (node.kind === 'repeat') return node.min === 0 || canBeEmpty(node.step);
+  return node.kind === 'anyOf' ? node.steps.some(canBeEmpty) : node.steps.every(canBeEmpty);
 }
 
-const fitsAny = (patterns: Pattern[], call: ToolCall): boolean =>
-  patterns.some((pattern) => matchesCall(pattern, call));
-const matched = (pairs: Int32Array): number => pairs.filter((item) => item !== UNMATCHED).length;
-
-function fill(slots: Slot[], calls: ToolCall[]): Int32Array {
-  if (slots.every(({ patterns }) => patterns.length === 1))
-    return pairUp(
-      slots.map(({ patterns }) => patterns[0]!),
-      calls,
-    );
-  const all = [...calls.keys()];
-  return maximumMatching(
-    slots.map(() => all),
-    calls.length,
-    (slot, call) => fitsAny(slots[slot]!.patterns, calls[call]!),
-  );
+/** The patterns that can take a step's first call. */
+function firstPatterns(node: StepNode): Pattern[] {
+  if (node.kind === 'call') return [node.pattern];
+  if (node.kind === 'repeat') return node.max === 0 ? [] : firstPatterns(node.step);
+  const needed = node.kind === 'list' ? node.steps.findIndex((step) => !canBeEmpty(step)) : -1;
+  return (needed === -1 ? node.steps : node.steps.slice(0, needed + 1)).flatMap(firstPatterns);
 }

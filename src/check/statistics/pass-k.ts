@@ -2,8 +2,10 @@ import { UsageError } from '../../trace/errors.ts';
 import { requireFunction, requireInteger, requireOptions } from '../../trace/options.ts';
 import { count, preview } from '../../trace/preview.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { canonical } from '../../trace/values.ts';
+import { canonical, findUnknown } from '../../trace/values.ts';
+import { unheld, withGuardedOutcome } from '../guarded.ts';
 import { asTraces } from '../receiver.ts';
+import { withLookupAsCondition } from './condition.ts';
 import type { Tally } from './distributions.ts';
 import { type Check, decideTrial, hasPassed, requireDecided } from './trial.ts';
 
@@ -43,15 +45,18 @@ function tasksOf(given: unknown, k: number, options: PassKOptions | undefined, o
   const { passed, by = () => 'all' } = options!;
   if (typeof by !== 'string') requireFunction(by, 'by');
 
-  const trials = traces.map((trace) => decideTrial(trace, passed));
+  const check = withLookupAsCondition(passed);
+  const trials = traces.map((trace) => decideTrial(trace, check));
   requireDecided(trials);
   const tasks = new Map<string, { name: unknown; passed: number; runs: number }>();
   for (const [index, trial] of trials.entries()) {
-    const name = typeof by === 'string' ? trial.trace.metadata[by] : by(trial.trace);
+    const name = typeof by === 'string' ? trial.trace.metadata[by] : by(withGuardedOutcome(trial.trace));
     if (name == null) {
       const keys = preview(Object.keys(trial.trace.metadata));
       throw new UsageError(`\`by\` names no task for run ${index + 1}, whose metadata has the keys ${keys}.`);
     }
+    const placeholder = findUnknown(name);
+    if (placeholder) throw unheld(placeholder);
     const key = canonical(name);
     const task = tasks.get(key) ?? { name, passed: 0, runs: 0 };
     tasks.set(key, { name, passed: task.passed + Number(hasPassed(trial)), runs: task.runs + 1 });

@@ -2,6 +2,8 @@ import { CannotTellError, isCannotTell, UsageError } from '../../trace/errors.ts
 import { preview } from '../../trace/preview.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { isRecord, isThenable } from '../../trace/values.ts';
+import { withGuardedOutcome } from '../guarded.ts';
+import { isMistake } from '../verdict.ts';
 
 /** Fails a run by throwing, as an assertion does, or by returning `false`. */
 export type Check<Run = Trace> = (run: Completed<Run>) => boolean | void;
@@ -24,7 +26,7 @@ export function decideTrial(trace: Trace, check: (run: Trace) => unknown): Trial
   if (settled) return settled;
   let answer;
   try {
-    answer = check(trace);
+    answer = check(withGuardedOutcome(trace));
   } catch (error) {
     return fromThrow(trace, error);
   }
@@ -42,7 +44,7 @@ export async function awaitTrial(trace: Trace, check: (run: Trace) => unknown): 
   if (settled) return settled;
   let answer;
   try {
-    answer = await check(trace);
+    answer = await check(withGuardedOutcome(trace));
   } catch (error) {
     return fromThrow(trace, error);
   }
@@ -84,12 +86,9 @@ function outageIn({ attempts, modelCalls, gaps, error, source }: Trace): string 
   return isCause ? `a model request failed, and ended the run: ${error!.message}` : undefined;
 }
 
-const UNKNOWN_MATCHER = /^Invalid Chai property|expect\)?\(\.\.\.\)[.\w]* is not a function/;
-
 function fromThrow(trace: Trace, error: unknown): Trial {
   if (isCannotTell(error)) return { trace, result: 'undecided', reason: error.reason };
-  const { name, message } = isRecord(error) ? error : {};
-  if (name === 'UsageError' || name === 'ReferenceError' || UNKNOWN_MATCHER.test(String(message))) throw error;
+  if (isMistake(error)) throw error;
   return { trace, result: 'threw', error };
 }
 

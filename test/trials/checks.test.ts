@@ -1,0 +1,74 @@
+// What a trial's check may return, and what it may read.
+import assert from 'node:assert';
+import { harness, passHatK } from 'tracespec';
+import { expect, test } from 'vitest';
+import { unknown } from '../../src/trace/values.ts';
+import { runOf } from '../support/traces.ts';
+
+const run = { ...runOf('search'), output: { items: [] } };
+const share = (passed) => passHatK([run], 1, { passed });
+
+test.each([
+  (one) => one.output?.ok,
+  ({ output }) => output.answer?.includes('(42)'),
+  (one) => one.output.items[0]?.['ok'],
+  (one) => one.toolCalls.find((call) => call.name === 'refund'),
+  (one) => JSON.parse(JSON.stringify(one.output)).ok,
+  (one) => {
+    return one.output?.ok;
+  },
+  function passed(one) {
+    return one.output.ok;
+  },
+])('a value that is looked up and missing fails: %s', (check) => {
+  expect(share(check)).toBe(0);
+  expect([run]).not.toPassAtRate(1, check);
+});
+
+test.each([
+  (one) => assert.ok(one.output),
+  (one) => assert(one.output?.items, ')'),
+  (one) => expect(one.output?.items).toEqual([]),
+  // oxlint-disable-next-line typescript/no-meaningless-void-operator -- it looks like a lookup, but asserts
+  (one) => void expect(one.output).to.exist,
+  (one) => one.toolCalls.forEach((call) => assert.ok(call.name)),
+  (one) => one.output.items && assert.ok(one),
+  (one) => {
+    if (one.output?.failed) throw new Error('failed');
+  },
+  (one) => {
+    assert.ok(one);
+    return;
+  },
+  (one) => one.output.items.every(Boolean),
+])('a check that asserts passes: %s', (check) => expect(share(check)).toBe(1));
+
+test('an async lookup fails too', async () => {
+  await expect(harness(() => ({}))).not.toPassReliably('go', async (one) => one.output?.ok);
+});
+
+test('a value that a log withheld decides nothing', () => {
+  const withheld = unknown('withheld, 4 bytes');
+  const logged = {
+    ...run,
+    source: 'imported',
+    output: { text: withheld },
+    metadata: { task: withheld, reward: withheld },
+  };
+  for (const options of [
+    { passed: () => true, by: 'task' },
+    { passed: () => true, by: (one) => String(one.metadata.task) },
+    { passed: (one) => one.metadata.reward === 1 },
+    { passed: (one) => one.output.text !== 'Sorry' },
+  ]) {
+    expect(() => passHatK([logged], 1, options)).toThrow(/^Cannot tell.*withheld/);
+  }
+  const whole = { ...logged, input: withheld, output: withheld };
+  expect([whole]).toPassAtRate(1, (one) => expect(one).toHaveCalledTool('search'));
+  expect(() => expect([whole]).not.toPassAtRate(1, (one) => one.output === 'Done')).toThrow(/Cannot tell/);
+});
+
+test('a broken rule in the first run fails the list', () => {
+  const rules = [{ rule: 'never search', triggered: 1, violations: [{ index: 0, reason: 'it is forbidden' }] }];
+  expect([{ ...run, rules }, run, run]).not.toPassAtRate(0.5, () => true);
+});

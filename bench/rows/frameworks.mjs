@@ -1,6 +1,6 @@
 // What capture adds to each framework's own loop: five tool calls and six requests to a model on loopback.
-// Hooks stay in place after a first run, so the bare loop has a process of its own. The model is in a third, and its
-// time is left out, which makes the share larger than a user would see.
+// Hooks stay in place after a first run, so the bare loop has a process of its own, and the model is in a third.
+// The goal is for the whole loop by the clock, the model's answers included. The agent's own CPU time is given as well.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { plan, servePlans } from '../../test/frameworks/planned-model.ts';
@@ -14,8 +14,9 @@ const DRIVERS = {
   Mastra: ['mastra', 'create'],
   'MCP v2 and the openai client': ['mcp', 'mcpV2'],
 };
-const WARM_UP_MS = 4000;
-const ROUND_MS = 150;
+/** Until the compiler has settled. Its threads would otherwise count as capture. */
+const WARM_UP_MS = 10_000;
+const ROUND_MS = 250;
 const ROUNDS = 15;
 
 async function contestant(framework, url, mode) {
@@ -31,17 +32,17 @@ async function contestant(framework, url, mode) {
   const loop = mode === 'traced' ? traced : () => ask(prompt);
 
   process.on('message', async (ms) => {
-    const [before, deadline] = [process.cpuUsage(), performance.now() + ms];
+    const [before, start] = [process.cpuUsage(), performance.now()];
     let loops = 0;
-    for (; performance.now() < deadline; loops++) await loop();
+    for (; performance.now() < start + ms; loops++) await loop();
     const { user, system } = process.cpuUsage(before);
-    process.send((user + system) / 1000 / loops);
+    process.send({ clock: (performance.now() - start) / loops, cpu: (user + system) / 1000 / loops });
   });
   process.on('disconnect', () => process.exit()).send('ready');
 }
 
 async function measure(framework, url) {
-  const env = { ...process.env, OPENAI_AGENTS_DISABLE_TRACING: '1' };
+  const env = { ...process.env, OPENAI_AGENTS_DISABLE_TRACING: '1', MASTRA_TELEMETRY_DISABLED: '1' };
   const workers = ['traced', 'bare'].map((mode) => fork(import.meta.filename, [framework, url, mode], { env }));
   for (const worker of workers) worker.on('exit', (code) => code && process.exit(code));
   await Promise.all(workers.map((worker) => once(worker, 'message')));
@@ -53,13 +54,12 @@ async function measure(framework, url) {
     for (const [index, worker] of workers.entries()) samples[index].push(await time(worker, ROUND_MS));
   }
   for (const worker of workers) worker.disconnect();
-  const [ours, bare] = samples.map(median);
-  report({
-    work: `Capturing a five-call loop of ${framework}`,
-    ours,
-    peers: { uncaptured: bare },
-    goal: { within: 1.1 },
-  });
+  const row = (kind) => {
+    const [ours, uncaptured] = samples.map((rounds) => median(rounds.map((round) => round[kind])));
+    return { ours, peers: { uncaptured } };
+  };
+  report({ work: `A five-call loop of ${framework}, by the clock`, ...row('clock'), goal: { within: 1.1 } });
+  report({ work: "The same, in CPU time of the agent's process alone", ...row('cpu') });
 }
 
 if (process.send) {

@@ -78,6 +78,8 @@ export class ModelLedger {
   readonly entries: ModelEntry[] = [];
   /** Requests under way, by witness and id. */
   private readonly open = new Map<string, ModelEntry>();
+  /** Those of them that the agent itself announced. */
+  private readonly announcements = new Set<ModelEntry>();
   private readonly progress: Progress;
   private readonly toolCalls: { readonly length: number };
 
@@ -99,6 +101,8 @@ export class ModelLedger {
     const entry = announced ?? new ModelEntry(this.progress, this.toolCalls.length, place, at);
     entry.seenBy |= bitOf(witness);
     this.open.set(`${witness}:${id}`, entry);
+    if (witness === 'user') this.announcements.add(entry);
+    if (entry.parent) entry.parent.asking++;
   }
 
   /** Forgets a framework's request, since another witness reports it. */
@@ -153,12 +157,14 @@ export class ModelLedger {
     const key = `${witness}:${id}`;
     const entry = this.open.get(key);
     this.open.delete(key);
+    if (entry?.parent) entry.parent.asking--;
+    if (entry && witness === 'user') this.announcements.delete(entry);
     return entry;
   }
 
   /** The oldest request that the agent announced and the wire has not carried yet. */
   private announced(place: Place): ModelEntry | undefined {
-    const candidates = [...this.open.values()].filter((entry) => entry.seenBy === USER && entry.step === 0);
+    const candidates = [...this.announcements].filter((entry) => entry.seenBy === USER && entry.step === 0);
     return candidates.find((entry) => entry.parent === place.parent) ?? candidates[0];
   }
 

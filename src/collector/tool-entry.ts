@@ -43,6 +43,12 @@ export class ToolEntry {
   endedBy = 0;
   /** Set while a framework adapter stands around its body, so that a wrapper inside does not count it again. */
   routed = false;
+  /** Model requests under way inside it. A call that starts in there meanwhile is one that a reply is streaming. */
+  asking = 0;
+  /** Its body stopped to wait for a person, and starts over when the agent resumes. */
+  paused = false;
+  /** The framework answered it itself, as with a handoff, so none of the user's code could have run. */
+  builtIn = false;
 
   readonly index: number;
   name: string;

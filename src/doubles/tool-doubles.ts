@@ -45,6 +45,8 @@ export function toolDoubles(
   const needsWrapper = (name: string): boolean => isDoubled(name) && !isWrapped(name);
   const injectFault = faultDouble(faults);
   const answerStub = stubDouble(stubs);
+  // A turn of a conversation may end before its framework has anything to report.
+  let hasFramework = false;
   return (run) => {
     const refuse = (error: Error): never => {
       run.stop(error);
@@ -55,7 +57,9 @@ export function toolDoubles(
       run.toolDoubles.push(({ name }) => refuse(new UsageError(`${name} has no stub, and \`onlyStubs\` is set.`)));
     }
 
+    const earlier = run.beforeUnwrappedTool;
     run.beforeUnwrappedTool = (name) => {
+      earlier?.(name);
       if (run.stopped) throw run.stopped.error;
       if (needsWrapper(name)) refuse(unreachable(name));
     };
@@ -71,15 +75,18 @@ export function toolDoubles(
     });
 
     run.beforeClose.push(() => {
+      hasFramework ||= run.hasFramework;
       const known = run.builder.catalog.definitions(run.builder.tools.entries).map((tool) => tool.name);
       for (const name of targets) {
-        if (isWrapped(name) || (run.hasFramework && known.includes(name))) continue;
+        if (isWrapped(name) || (hasFramework && known.includes(name))) continue;
         const isSlip = !known.includes(name) && nearMiss(name, known) !== undefined;
         // A sub-agent that was not reached may have the tool, so with a framework only a slip is an error.
-        if (isSlip || !run.hasFramework) run.stop(isSlip ? unheardOf(name, known) : unreachable(name));
+        if (isSlip || !hasFramework) run.stop(isSlip ? unheardOf(name, known) : unreachable(name));
       }
       // Another tool of the same name may be the one that was wrapped.
-      const escaped = run.builder.tools.entries.find((entry) => isDoubled(entry.name) && ranUnwrapped(entry, run));
+      const escaped = run.builder.tools.entries.find(
+        (entry) => (entry.builtIn ? targets.has(entry.name) : isDoubled(entry.name)) && ranUnwrapped(entry, run),
+      );
       if (escaped) run.stop(unreachable(escaped.name));
     });
   };

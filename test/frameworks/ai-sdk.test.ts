@@ -83,15 +83,68 @@ test('a spy stays a spy after a run with stubs, and a later run is real', async 
   expect(options.tools.pay.execute).toHaveBeenCalledOnce();
 });
 
-test('a generator tool ends with its last value, and is never run in place of a stub', async () => {
+test('a generator tool keeps streaming, and takes stubs and faults', async () => {
   const ran = vi.fn();
   const options = paying(async function* () {
     ran();
     yield* ['working', 'paid'];
   });
-  await expect(tracing(options).run('go', { stubs: { pay: 1 } })).rejects.toThrow('cannot be applied');
+  const agent = harness(
+    async () => {
+      const seen: unknown[] = [];
+      for await (const part of streamText(options).fullStream) if (part.type === 'tool-result') seen.push(part.output);
+      return seen;
+    },
+    { script },
+  );
+  expect(await agent.run('go', { stubs: { pay: 1 } })).toHaveCalledTools([{ result: 1, executed: false }]);
+  expect(brief(await agent.run('go', { faults: [{ tool: 'pay', kind: 'throw' }] }))).toEqual(['pay error false']);
   expect(ran).not.toHaveBeenCalled();
-  expect(await tracing(options).run('go')).toHaveCalledTool('pay', {}, { result: 'paid' });
+  for (const faults of [[], [{ tool: 'pay', call: 2, kind: 'throw' }]] as const) {
+    const run = await agent.run('go', { faults });
+    expect([run.output, run.toolCalls[0].result]).toEqual([['working', 'paid', 'paid'], 'paid']);
+  }
+});
+
+test('a wrapped generator tool that throws has failed', async () => {
+  async function* execute() {
+    yield 'working';
+    await fails();
+  }
+  const tools = traceTools({ post: tool({ inputSchema, execute }) });
+  const run = await tracing(paying(fails, { tools })).run('go', { script: [calling('post'), DONE] });
+  expect(run.toolCalls).toMatchObject([{ status: 'error', error: { message: 'no funds' } }]);
+});
+
+test('a tool that the agent runs itself is never run in place of a stub', async () => {
+  const pay = vi.fn();
+  const agent = harness(async () => (await generateText(paying(undefined))).toolCalls.forEach(pay), { script });
+  await expect(agent.run('go', { stubs: { pay: 1 } })).rejects.toThrow('cannot be applied');
+  await sleep(5);
+  expect(pay).not.toHaveBeenCalled();
+});
+
+test('a turn without a model call leaves the stubs in peace', async () => {
+  const agent = harness(async (text) => (text === 'bye' ? 'Bye' : (await generateText(paying(fails))).text), {
+    script,
+  });
+  expect(brief(await agent.conversation({ stubs: { pay: 1 } }).play(['go', 'bye']))).toEqual(['pay ok false']);
+});
+
+test('unseen by the adapter, text may be an error, so the check cannot tell', async () => {
+  const unseen = (execute) => tracing(paying(execute, { telemetry: { isEnabled: false } })).run('go');
+  expect(await unseen(() => ({ paid: 5 }))).toHaveNoToolErrors();
+  const run = await unseen(() => 'no funds');
+  expect(() => expect(run).toHaveNoToolErrors()).toThrowErrorMatchingInlineSnapshot(`
+    [CannotTellError: Cannot tell: pay was seen only over HTTP, where its framework sends a thrown error as ordinary text. Wrap the tool with \`traceTools\`, or connect the framework: \`traceMastra(Agent)\`, or AI SDK 7 with its telemetry on and \`aiSdkTelemetry\` among any integrations of the call's own.
+
+    Timeline: 2 steps, 1 tool call
+      user "go"
+      step 1  gpt-4o
+        1. pay({})  ok -> "no funds"
+      step 2  gpt-4o
+        says "Done"]
+  `);
 });
 
 test('a frozen tool is never run in place of a stub', async () => {

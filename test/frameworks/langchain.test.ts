@@ -1,8 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { getContextVariable, registerConfigureHook, setContextVariable } from '@langchain/core/context';
 import { BaseCallbackHandler } from '@langchain/core/callbacks/base';
 import { Command, interrupt, MemorySaver, MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
 import { ChatOpenAI } from '@langchain/openai';
-import { createAgent, humanInTheLoopMiddleware, tool, ToolMessage } from 'langchain';
+import { createAgent, humanInTheLoopMiddleware, tool, ToolMessage, toolStrategy } from 'langchain';
 import { harness, traceLangChainTools, traceTools } from 'tracespec';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
@@ -36,7 +37,6 @@ test("a tool that the agent invokes itself, with the tool's own model call under
 });
 
 test('such a tool is never run in place of a stub, until traceLangChainTools lets the stub answer', async () => {
-  vi.spyOn(console, 'error').mockImplementationOnce(() => {});
   const body = vi.fn();
   const pay = payTool(body);
   await expect(looping(pay).run('go', { stubs: { pay: 1 } })).rejects.toThrow('cannot be applied');
@@ -109,6 +109,42 @@ test.each([
     script,
   }).run('go');
   expect(brief(run)).toEqual([expected]);
+});
+
+test('a tool that resumes after interrupt() is one call', async () => {
+  const agent = agentWith(
+    payTool(() => interrupt('Sure?')),
+    { checkpointer: new MemorySaver() },
+  );
+  const run = await harness(async () => {
+    await agent.invoke(input, thread);
+    await agent.invoke(new Command({ resume: 'yes' }), thread);
+  }).run('go', { script });
+  expect(run.toolCalls).toMatchObject([{ status: 'ok', result: 'yes' }]);
+});
+
+test('the call that gives a structured response ends well', async () => {
+  const agent = agentWith(payTool(vi.fn()), { responseFormat: toolStrategy(z.object({}).meta({ title: 'Answer' })) });
+  const run = await harness(() => agent.invoke(input)).run('go', { script: [calling('Answer')], onlyStubs: true });
+  expect(brief(run)).toEqual(['Answer ok true']);
+});
+
+test("a node's plain function is never run in place of a stub", async () => {
+  vi.spyOn(console, 'error').mockImplementationOnce(() => {});
+  const wire = vi.fn(() => ({}));
+  const graph = new StateGraph(MessagesAnnotation)
+    .addSequence({
+      think: async ({ messages }) => ({
+        messages: [await model.bindTools([payTool(wire, { name: 'wire' })]).invoke(messages)],
+      }),
+      act: wire,
+    })
+    .addEdge(START, 'think')
+    .compile();
+  const agent = harness(() => graph.invoke(input), { script: [calling('wire')], stubs: { wire: 1 } });
+  await expect(agent.run('go')).rejects.toThrow('cannot be applied');
+  await sleep(10);
+  expect(wire).not.toHaveBeenCalled();
 });
 
 test('a Command to another node of the parent graph is a handoff', async () => {

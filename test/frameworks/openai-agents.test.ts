@@ -130,10 +130,63 @@ test("another library's events of the same name are left alone", async () => {
   expect([trace.output, trace.toolCalls, listener.mock.calls]).toEqual([true, [], [[1, { name: 'x' }]]]);
 });
 
-test('an error behind a wrapped invoke is still an error', async () => {
-  const pay = payTool({ execute: fails });
-  const agent = new Agent({ name: 'cashier', tools: [{ ...pay, invoke: (...params) => pay.invoke(...params) }] });
-  expect(brief(await tracing(agent).run('go'))).toEqual(['pay error true']);
+const sorry = () => payTool({ execute: fails, errorFunction: () => 'sorry' });
+const behind = (pay, wait?) => ({ ...pay, invoke: async (...params) => (wait && (await wait), pay.invoke(...params)) });
+
+test.each([
+  ['wrapped', () => behind(sorry()), 'no funds'],
+  ['wrapped in async code', () => behind(sorry(), true), 'Error running tool (non-fatal)'],
+  ['frozen', () => Object.freeze(sorry()), 'Error running tool (non-fatal)'],
+])('an error is still an error in a tool that is %s', async (_, make, message) => {
+  const trace = await tracing(new Agent({ name: 'cashier', tools: [make()] })).run('go');
+  expect(trace.toolCalls).toMatchObject([{ status: 'error', executed: true, error: { message } }]);
+});
+
+test('where no sign of an error can be seen, the check cannot tell', async () => {
+  const agent = new Agent({ name: 'cashier', tools: [behind(sorry(), true)] });
+  const trace = await tracing(agent, new Runner({ tracingDisabled: true })).run('go');
+  expect(() => expect(trace).toHaveNoToolErrors()).toThrowErrorMatchingInlineSnapshot(`
+    [CannotTellError: Cannot tell: the OpenAI Agents SDK did not show whether pay failed. Leave the runner's tracingDisabled unset under test, where tracing is off anyway.
+
+    Timeline: 2 steps, 1 tool call
+      user "go"
+      step 1  [cashier]  gpt-5.6-luna
+        1. pay({ usd: 5 })  ok -> "sorry"
+      step 2  [cashier]  gpt-5.6-luna
+        says "Done"]
+  `);
+});
+
+test("an MCP server's error, which the SDK hands on as a result", async () => {
+  const server: any = {
+    name: 'bank',
+    listTools: async () => [{ name: 'pay', inputSchema: { type: 'object', properties: {} } }],
+    // As the SDK's own servers answer.
+    callTool: async () => Object.defineProperty([{ type: 'text', text: 'no funds' }], 'isError', { value: true }),
+  };
+  const trace = await tracing(new Agent({ name: 'cashier', mcpServers: [server] })).run('go');
+  expect(trace.toolCalls).toMatchObject([{ status: 'error', error: { message: 'no funds' } }]);
+});
+
+test('an agent as a tool is one call, although it waited for approval', async () => {
+  const desk = cashier({ execute: () => 'paid', needsApproval: true }).asTool({
+    toolName: 'desk',
+    toolDescription: '',
+  });
+  const lead = new Agent({ name: 'lead', tools: [desk] });
+  const trace = await harness(async () => {
+    const { state, interruptions } = await run(lead, 'go');
+    state.approve(interruptions[0]);
+    await run(lead, state);
+  }).run('go', { script: [calling('desk', { input: 'pay' }), ...script, DONE] });
+  expect(brief(trace)).toEqual(['desk ok true', 'pay ok true']);
+});
+
+test('of two handoffs the first is followed, and onlyStubs lets it pass', async () => {
+  const triage = new Agent({ name: 'triage', handoffs: [cashier({ execute: fails }), new Agent({ name: 'clerk' })] });
+  const toolCalls = ['cashier', 'clerk'].map((name) => ({ name: `transfer_to_${name}`, args: {} }));
+  const trace = await tracing(triage).run('go', { script: [{ toolCalls }, DONE], onlyStubs: true });
+  expect(brief(trace)).toEqual(['transfer_to_cashier ok true', 'transfer_to_clerk denied false']);
 });
 
 test('a shell tool is traced, and never run in place of a stub', async () => {

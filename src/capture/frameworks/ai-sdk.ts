@@ -144,18 +144,34 @@ function reply({ scope, request, offered }: Operation, event: ReplyEvent): void 
 /** The hook cannot replace a result, so a run with doubles needs the tool's own `execute`. False if it cannot have it. */
 function interceptTool(tool: { execute?: unknown }): boolean {
   if (isWrapped(tool)) return true;
-  if (kindOf(tool.execute as object) === 'AsyncGeneratorFunction') return false;
+  const isGenerator = kindOf(tool.execute as object) === 'AsyncGeneratorFunction';
   patch(tool, 'execute', (proceed, params) => {
-    const scope = currentScope();
+    const scope = currentScope() as CallScope | undefined;
     if (!scope || entering.get(scope) !== tool.execute) return proceed();
     entering.delete(scope);
-    return routeBody(scope as CallScope, params, async () => {
-      const result = proceed();
-      if (!isAsyncIterable(result)) return result;
-      let last;
-      for await (last of result);
-      return last;
-    });
+    const route: Route = (onValue) => routeBody(scope, params, () => lastValue(proceed(), onValue));
+    return isGenerator ? relay(route) : route();
   });
   return isPatched(tool, 'execute');
+}
+
+type Route = (onValue?: (value: unknown) => unknown) => Promise<unknown>;
+
+async function lastValue(result: unknown, onValue: Parameters<Route>[0]): Promise<unknown> {
+  if (!isAsyncIterable(result)) return result;
+  let last;
+  for await (last of result) await onValue?.(last);
+  return last;
+}
+
+/** A streaming tool's values as they come, and then whatever a double gives in place of the last. */
+async function* relay(route: Route): AsyncGenerator {
+  const { readable, writable } = new TransformStream();
+  const writer = writable.getWriter();
+  const outcome = route((value) => writer.write(value));
+  void Promise.allSettled([outcome]).then(() => writer.close().catch(() => {}));
+  let last;
+  for await (last of readable) yield last;
+  const result = await outcome;
+  if (result !== last) yield result;
 }

@@ -10,7 +10,8 @@ export type Around<Self, Params extends unknown[]> = (
   self: Self,
 ) => unknown;
 
-const patched = (): WeakSet<object> => shared('patched', () => new WeakSet());
+let standIns: WeakSet<object> | undefined;
+const patched = (): WeakSet<object> => (standIns ??= shared('patched', () => new WeakSet()));
 
 export function isPatched(target: object | undefined, key: string): boolean {
   return patched().has((target as Record<string, object> | undefined)?.[key] as object);

@@ -3,6 +3,7 @@ import { hookAiSdk } from './ai-sdk.ts';
 import { guarded } from './hooks.ts';
 import { hookLangChain } from './langchain.ts';
 import { hookOpenAiAgents } from './openai-agents.ts';
+import { guardReply } from './unreachable.ts';
 
 /**
  * Runs the agent with the frameworks' global hooks in place. Called inside the run's scope. The hooks do nothing
@@ -12,5 +13,6 @@ export function withFrameworks<Result>(run: Run, agent: () => Result): Result {
   guarded(run, 'AI SDK', hookAiSdk);
   guarded(run, 'LangChain', hookLangChain);
   guarded(run, 'OpenAI Agents SDK', hookOpenAiAgents);
+  if (run.beforeUnwrappedTool) run.watch(guardReply.bind(undefined, run));
   return agent();
 }

@@ -4,7 +4,9 @@ import { type Generation, type Message, replyOf } from './langchain-messages.ts'
 import { bindQueues } from './langchain-queue.ts';
 import { interceptTools, isIntercepted, isInterrupt, noteHandoff } from './langchain-tools.ts';
 import { ModelRequest } from './model-request.ts';
-import { argumentsFrom, type CallScope, endCall, permitBody, rejectCall, startCall, watchTools } from './tool-call.ts';
+import { answerBuiltIn, argumentsFrom, type CallScope, endCall, permitBody, rejectCall } from './tool-call.ts';
+import { startCall, watchTools } from './tool-call.ts';
+import { countGraphRequests, refuseUnreachable } from './unreachable.ts';
 
 const NAME = 'LangChain';
 
@@ -23,7 +25,7 @@ interface Metadata {
 const INVALID = /did not match expected schema|is not a valid tool|^Error: Tool ".*" not found/;
 
 /** Middleware that looks at a reply before its tools run, such as the one that asks a person. */
-const isReview = (node: string): boolean => node.endsWith('.after_model');
+const isReview = (node: string): boolean => node.endsWith('.after_model') || node === 'post_model_hook';
 
 /** Callbacks get arguments and results as text. */
 const valueIn = (text: unknown): unknown => (text && argumentsFrom(text).args) ?? text;
@@ -80,16 +82,30 @@ export class Handler {
       this.#nodes.set(runId, name);
       this.#isReplyUntouched &&= isReview(name);
       const tools = chain.kwargs?.first?.tools;
-      if (Array.isArray(tools)) watchTools(this.#run, interceptTools(tools));
+      if (Array.isArray(tools)) return watchTools(this.#run, interceptTools(tools));
+      if (!this.#run.beforeUnwrappedTool || isReview(name)) return;
+      // Any other node may run a tool as a plain function, which no callback shows.
+      const requested = this.#run.builder.tools.unfinishedAt(this.#scope()).filter(({ startedBy }) => startedBy === 0);
+      refuseUnreachable(
+        this.#run,
+        requested.map((call) => call.name),
+      );
+      if (this.#run.stopped) throw this.#run.stopped.error;
     });
   }
 
   /** A call that never starts shows only in the message that a node writes for it. */
-  handleChainEnd(output: { messages?: unknown } | undefined, runId: string): void {
+  handleChainEnd(output: { messages?: unknown; structuredResponse?: unknown } | undefined, runId: string): void {
     const node = this.#nodes.get(runId);
     if (node === undefined || !Array.isArray(output?.messages)) return;
     const messages = output.messages as Message[];
     guarded(this.#run, NAME, () => {
+      if (output.structuredResponse !== undefined) {
+        const id = messages.findLast((it) => it?.type === 'tool')?.tool_call_id;
+        const call = this.#run.builder.tools.unfinishedAt(this.#scope()).find((it) => it.id === id);
+        if (call?.startedBy === 0)
+          answerBuiltIn(this.#scope(), call, { result: output.structuredResponse, status: 'ok' });
+      }
       for (const message of messages.slice(messages.findLastIndex((it) => it?.type === 'ai') + 1)) {
         if (message?.status !== 'error' || typeof message.content !== 'string') continue;
         const { tool_call_id: id = '', name, content } = message;
@@ -110,10 +126,7 @@ export class Handler {
   /** The graph waits for a person before its tools. */
   handleInterrupt(): void {
     if (!this.#isReplyUntouched) return;
-    const { parent } = this.#scope();
-    for (const call of this.#run.builder.tools.entries) {
-      if (call.parent === parent && call.executedBy === 'client' && call.finishedTick === null) call.executed ??= false;
-    }
+    for (const call of this.#run.builder.tools.unfinishedAt(this.#scope())) call.executed ??= false;
   }
 
   handleChatModelStart(
@@ -130,6 +143,7 @@ export class Handler {
     }
     const metadata = (rest[3] ?? {}) as Metadata;
     this.#requests.set(runId, { request: ModelRequest.beside(this.#scope()), metadata });
+    if (metadata.langgraph_node) countGraphRequests(this.#run, 1);
   }
 
   handleLLMStart(model: Serialized, prompts: unknown, runId: string, ...rest: unknown[]): Promise<never> | void {
@@ -142,10 +156,14 @@ export class Handler {
     guarded(this.#run, NAME, () =>
       request?.finish(() => replyOf(generations[0]![0]!, metadata?.ls_model_name, metadata?.ls_provider)),
     );
+    this.#forget(runId);
+    // The reply may ask for a tool that must not run.
+    if (this.#run.stopped && this.#run.beforeUnwrappedTool) throw this.#run.stopped.error;
   }
 
   handleLLMError(error: unknown, runId: string): void {
     this.#requests.get(runId)?.request.fail(error);
+    this.#forget(runId);
   }
 
   handleToolStart(tool: Serialized, input: string, runId: string, ...rest: unknown[]): void {
@@ -173,7 +191,13 @@ export class Handler {
 
   handleToolError(error: unknown, runId: string): void {
     const scope = this.#calls.get(runId);
-    if (scope && !isInterrupt(error)) endCall(scope, { error, threw: true });
+    if (scope && isInterrupt(error)) scope.parent.paused = true;
+    else if (scope) endCall(scope, { error, threw: true });
+  }
+
+  #forget(runId: string): void {
+    if (this.#requests.get(runId)?.metadata.langgraph_node) countGraphRequests(this.#run, -1);
+    this.#requests.delete(runId);
   }
 
   #scope(): Scope {

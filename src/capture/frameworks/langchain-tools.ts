@@ -4,6 +4,7 @@ import { isList, isRecord } from '../../trace/values.ts';
 import { currentScope, type Scope } from '../run.ts';
 import { isPatched, patch } from './hooks.ts';
 import { type CallScope, endCall, isAsyncIterable, routeBody, startCall } from './tool-call.ts';
+import { interceptedNames } from './unreachable.ts';
 
 interface Tool {
   name: string;
@@ -26,10 +27,13 @@ export function isInterrupt(error: unknown): boolean {
   return isRecord(error) && (error.name === 'GraphInterrupt' || error.name === 'NodeInterrupt');
 }
 
-/** Lets stubs and faults apply to LangChain tools that the agent invokes itself. Those of a `ToolNode` need nothing. */
+/** Lets stubs and faults apply to LangChain tools that the agent invokes itself, or that a node of its own comes before. */
 export function traceLangChainTools(tools: readonly object[]): void {
-  if (isList(tools) && interceptTools(tools).length === tools.length) return;
-  throw new UsageError(`traceLangChainTools takes a list of LangChain tools, but got ${preview(tools)}.`);
+  const names = isList(tools) ? interceptTools(tools) : undefined;
+  if (!names || names.length < tools.length) {
+    throw new UsageError(`traceLangChainTools takes a list of LangChain tools, but got ${preview(tools)}.`);
+  }
+  for (const name of names) interceptedNames().add(name);
 }
 
 /** Stands around `_call`, the body that LangChain runs once the arguments are valid. Gives the tools' names. */

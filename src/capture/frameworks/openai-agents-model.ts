@@ -1,9 +1,9 @@
 import type { AsyncLocalStorage } from 'node:async_hooks';
 import { isRecord } from '../../trace/values.ts';
-import { currentScope, inScope, type Scope } from '../run.ts';
+import { currentScope, inScope, type Run, type Scope } from '../run.ts';
 import { guarded, patch } from './hooks.ts';
 import { type FrameworkReply, ModelRequest } from './model-request.ts';
-import { argumentsFrom, deliverResult, watchTools } from './tool-call.ts';
+import { answerBuiltIn, argumentsFrom, deliverResult, watchTools } from './tool-call.ts';
 
 export const NAME = 'OpenAI Agents SDK';
 
@@ -76,14 +76,29 @@ async function* stream(scope: Scope, sent: Request, send: () => AsyncIterable<St
   }
 }
 
+const handoffTools = new WeakMap<Run, Set<string>>();
+
+/** The SDK follows the first handoff of a reply, and ignores the others. Their results may never reach a model. */
+export function handedOff(scope: Scope, to: string): void {
+  const { run, agent: from } = scope;
+  const calls = run.builder.tools.unfinishedAt(scope);
+  const [first, ...others] = calls.filter((it) => handoffTools.get(run)?.has(it.name) && (it.agent ?? from) === from);
+  if (first) answerBuiltIn(scope, first, { result: { assistant: to } });
+  for (const other of others) {
+    if (other.step === first!.step) answerBuiltIn(scope, other, { status: 'denied', executed: false });
+  }
+  run.emit({ type: 'handoff', from, to, witness: 'framework' });
+}
+
 /** Reads what a request says of the tools, and gives the scope of the agent that sends it. */
 function prepare(outer: Scope, sent: Request): Scope {
   const scope = { ...outer, agent: activeAgent() ?? outer.agent };
   guarded(scope.run, NAME, () => {
-    watchTools(
-      scope.run,
-      sent.tools.filter(({ type }) => type === 'function').map(({ name }) => name),
-    );
+    const functions = sent.tools.filter(({ type }) => type === 'function').map(({ name }) => name);
+    const handoffs = sent.handoffs.map(({ toolName }) => toolName);
+    watchTools(scope.run, [...functions, ...handoffs]);
+    if (handoffs.length > 0)
+      handoffTools.set(scope.run, new Set([...(handoffTools.get(scope.run) ?? []), ...handoffs]));
     const items = typeof sent.input === 'string' ? [] : sent.input;
     for (const item of items.slice(items.findLastIndex(({ type }) => type === 'function_call') + 1)) {
       if (item.type !== 'function_call_result') continue;
@@ -94,14 +109,19 @@ function prepare(outer: Scope, sent: Request): Scope {
   return scope;
 }
 
-type SpanStorage = AsyncLocalStorage<{ span?: { spanData?: { type: string; name?: string; agent_name?: string } } }>;
+interface Span {
+  spanData?: { type: string; name?: string; agent_name?: string };
+}
+
+const SPANS = Symbol.for('openai.agents.core.asyncLocalStorage');
 
 /** The SDK keeps its current span even when tracing is off. */
+export function currentSpan(): Span | undefined {
+  return (Reflect.get(globalThis, SPANS) as AsyncLocalStorage<{ span?: Span }> | undefined)?.getStore()?.span;
+}
+
 function activeAgent(): string | undefined {
-  const storage = Reflect.get(globalThis, Symbol.for('openai.agents.core.asyncLocalStorage')) as
-    | SpanStorage
-    | undefined;
-  const span = storage?.getStore()?.span?.spanData;
+  const span = currentSpan()?.spanData;
   return span?.type === 'agent' ? span.name : span?.agent_name;
 }
 

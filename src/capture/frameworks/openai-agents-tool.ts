@@ -1,14 +1,9 @@
-import type { Scope } from '../run.ts';
+import { isRecord } from '../../trace/values.ts';
+import { currentScope, type Scope } from '../run.ts';
+import { isPatched, patch } from './hooks.ts';
+import { type AgentTool, type Attempt, attempt, isPlain, type Params } from './openai-agents-invoke.ts';
+import { currentSpan } from './openai-agents-model.ts';
 import { argumentsFrom, type CallScope, endCall, permitBody, routeBody, startCall } from './tool-call.ts';
-
-type Details = Record<symbol, unknown> & { toolCall?: CallItem };
-type Params = [context: unknown, input: string, details: Details];
-
-export interface AgentTool {
-  type: string;
-  name: string;
-  invoke: (...params: Params) => Promise<unknown>;
-}
 
 export interface CallItem {
   callId: string;
@@ -18,25 +13,28 @@ export interface CallItem {
   operation?: unknown;
 }
 
-/** What the SDK tells the model in place of a tool's error, by default. */
-const HIDDEN_ERROR = 'An error occurred while running the tool. Please try again.';
+interface Call {
+  scope: CallScope;
+  /** The error on the call's span: `null` while there is none, and `undefined` where there is no span. */
+  flagged?: string | null;
+}
 
 /** Calls under way by id, within their parent call or run. */
-const underWay = new WeakMap<object, Map<string, CallScope>>();
+const underWay = new WeakMap<object, Map<string, Call>>();
 
-function callsIn({ parent, run }: Scope): Map<string, CallScope> {
-  const calls = underWay.get(parent ?? run) ?? new Map<string, CallScope>();
+function callsIn({ parent, run }: Scope): Map<string, Call> {
+  const calls = underWay.get(parent ?? run) ?? new Map<string, Call>();
   underWay.set(parent ?? run, calls);
   return calls;
 }
 
 /** The SDK calls `invoke` straight after this event, unless a guardrail has turned the call down. */
-export function toolStarted(outer: Scope, tool: AgentTool, call: CallItem): void {
-  const { callId: id } = call;
-  const name = call.name ?? tool.name;
-  const given = call.arguments ? argumentsFrom(call.arguments) : { args: call.action ?? call.operation };
-  const scope = startCall(outer, { id, name, ...given });
-  callsIn(outer).set(id, scope);
+export function toolStarted(outer: Scope, tool: AgentTool, item: CallItem): void {
+  const { callId: id } = item;
+  const given = item.arguments ? argumentsFrom(item.arguments) : { args: item.action ?? item.operation };
+  const call: Call = { scope: startCall(outer, { id, name: item.name ?? tool.name, ...given }) };
+  callsIn(outer).set(id, call);
+  watchSpan(call);
 
   // The SDK knows a tool by its `invoke`, so the stand-in is there for this one call only.
   const { invoke } = tool;
@@ -44,100 +42,92 @@ export function toolStarted(outer: Scope, tool: AgentTool, call: CallItem): void
   function standIn(...params: Params): Promise<unknown> {
     restore();
     const isThisCall = params[2]?.toolCall?.callId === id;
-    return isThisCall ? invokeTool(scope, tool, params) : tool.invoke(...params);
+    return isThisCall ? invokeTool(call, tool, params) : tool.invoke(...params);
   }
-  if (tool.type === 'function' && Reflect.set(tool, 'invoke', standIn)) void Promise.resolve().then(restore);
-  else permitBody(scope);
+  if (tool.type === 'function' && Reflect.set(tool, 'invoke', standIn)) return void Promise.resolve().then(restore);
+  permitBody(call.scope);
+  if (call.flagged === undefined) reportBlindness(call);
 }
 
-/** Ends a call that never reached its body, or that the SDK gave up waiting for. */
+/** Ends a call whose body was not routed, or that the SDK gave up waiting for. */
 export function toolEnded(outer: Scope, output: unknown, { callId }: CallItem): void {
-  const scope = callsIn(outer).get(callId);
+  const { scope, flagged } = callsIn(outer).get(callId) ?? {};
   callsIn(outer).delete(callId);
-  if (scope?.parent.finishedTick !== null) return;
+  if (scope?.parent.finishedTick !== null || scope.parent.paused) return;
   if (!scope.parent.executed) endCall(scope, { status: 'denied', result: output });
-  else endCall(scope, scope.parent.routed ? { error: output } : { result: output });
+  else if (scope.parent.routed) endCall(scope, { error: output });
+  else endCall(scope, { result: output, error: flagged });
 }
 
-async function invokeTool(scope: CallScope, tool: AgentTool, params: Params): Promise<unknown> {
-  const [context, input, details] = params;
-  const given = [scope.parent.args, context, details];
-  // An `invoke` that `tool()` did not make, or that is wrapped, can only be watched from outside.
-  if (!String(tool.invoke).includes('invokeWithoutTimeout')) {
-    return routeBody(scope, given, async () => {
-      const output = await tool.invoke(...params);
-      if (output === HIDDEN_ERROR) endCall(scope, { error: output });
-      return output;
-    });
-  }
+/** The SDK marks a failure on the call's span, without the details. */
+function watchSpan(call: Call): void {
+  const span = currentSpan();
+  if (span?.spanData?.type !== 'function' || isPatched(span, 'setError')) return;
+  const entry = call.scope.parent;
+  patch(span, 'setError', (proceed, [error]: [{ message: string }]) => {
+    // A sub-agent that makes no spans marks its own failures on this one.
+    const place = currentScope()?.parent;
+    if (place === entry || place === entry.parent) call.flagged = error.message;
+    return proceed();
+  });
+  if (isPatched(span, 'setError')) call.flagged = null;
+}
 
-  let real: Attempt | undefined;
+function reportBlindness({ scope: { run, parent } }: Call): void {
+  const reason = `the OpenAI Agents SDK did not show whether ${parent.name} failed. Leave the runner's tracingDisabled unset under test, where tracing is off anyway.`;
+  run.emit({ type: 'gap', missing: 'calls', reason });
+}
+
+/** The agent gets the SDK's own output. The trace gets the body's error, where that output stands for one. */
+async function invokeTool(call: Call, tool: AgentTool, params: Params): Promise<unknown> {
+  const { scope } = call;
+  const [context, input, details] = params;
+  let failed: { error: unknown; real: Attempt } | undefined;
+  let output: unknown;
   const body = async (): Promise<unknown> => {
-    real = attempt(tool, params);
-    if (real.reachedBody) return real.outcome;
-    scope.parent.executed = false;
-    return real.outcome.catch((error: unknown) => {
-      endCall(scope, { status: 'invalid', error });
+    const real = attempt(tool, params);
+    await real.output.catch(() => {});
+    try {
+      await real.outcome;
+      output = await real.output;
+      if (!real.outcome && call.flagged) throw new Error(call.flagged);
+    } catch (error) {
+      failed = { error, real };
+      if (real.reachedBody === false && (real.outcome || isPlain(tool))) {
+        scope.parent.executed = false;
+        endCall(scope, { status: 'invalid', error });
+      }
       throw error;
-    });
+    }
+    if (!real.outcome && call.flagged === undefined && real.reachedBody !== false) reportBlindness(call);
+    return output;
   };
+  // An agent that is used as a tool returns nothing while one of its own calls waits for approval.
+  const isPaused = (): boolean =>
+    output === '' && scope.run.builder.tools.unfinishedAt(scope).some(({ executed }) => !executed);
+
   // The SDK blanks arguments that failed its validation, and no stub may answer those.
   const isInvalid = input !== '' && details.toolCall?.arguments === '';
   try {
-    return await (isInvalid ? body() : routeBody(scope, given, body));
+    return await (isInvalid ? body() : routeBody(scope, [scope.parent.args, context, details], body, isPaused));
   } catch (error) {
-    const isOwn = await real?.outcome.then(
-      () => false,
-      (own: unknown) => own === error,
-    );
     // An injected error takes the path of a real one, through the tool's `errorFunction`.
-    return (isOwn ? real! : attempt(tool, params, { error })).output;
+    return (failed && failed.error === error ? failed.real : attempt(tool, params, { error })).output;
   }
 }
 
-interface Attempt {
-  reachedBody: boolean;
-  /** What the body returned or threw. */
-  outcome: Promise<unknown>;
-  /** What the SDK makes of it. */
-  output: Promise<unknown>;
-}
-
-/**
- * Invokes a tool that the SDK's `tool()` made, or makes it throw just short of its body. That `invoke` ends in
- * `outcome.catch(errorFunction)` and shows the error to nobody else, so `catch` is observed for this synchronous call.
- */
-function attempt(tool: AgentTool, params: Params, instead?: { error: unknown }): Attempt {
-  const details = params[2];
-  const key = Object.getOwnPropertySymbols(details).find(({ description }) =>
-    description?.endsWith('ParsedInputCallback'),
-  );
-  if (!key && instead) throw instead.error;
-  let reachedBody = !key;
-  if (key) {
-    const onParsed = details[key] as (input: unknown) => void;
-    details[key] = (input: unknown) => {
-      details[key] = onParsed;
-      if (instead) throw instead.error;
-      reachedBody = true;
-      onParsed(input);
-    };
+/** The SDK drops the `isError` of an MCP result, which its servers still have. */
+export function hookMcpServer(server: object): void {
+  for (const method of ['callTool', 'callToolResult']) {
+    patch(server, method, (proceed) => {
+      const scope = currentScope();
+      if (!scope?.parent?.routed) return proceed();
+      return Promise.resolve(proceed()).then((result) => {
+        if ((result as { isError?: unknown } | undefined)?.isError === true) {
+          endCall(scope as CallScope, { status: 'error', result: isRecord(result) ? result : { content: result } });
+        }
+        return result;
+      });
+    });
   }
-
-  const promise = Promise.prototype as { catch: (this: Promise<unknown>, handler: unknown) => Promise<unknown> };
-  const original = promise.catch;
-  const caught: Promise<unknown>[] = [];
-  promise.catch = function (handler) {
-    caught.push(this);
-    return original.call(this, handler);
-  };
-  let output;
-  try {
-    output = tool.invoke(...params);
-  } finally {
-    promise.catch = original;
-  }
-  // Where a double replaces the outcome, nobody waits for this one.
-  output.catch(() => {});
-  return { reachedBody, outcome: caught.at(-1) ?? output, output };
 }

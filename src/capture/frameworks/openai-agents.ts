@@ -1,8 +1,9 @@
 import { EventEmitter } from 'node:events';
 import { currentScope, type Scope } from '../run.ts';
 import { guarded, patch } from './hooks.ts';
-import { hookModel, NAME } from './openai-agents-model.ts';
-import { type AgentTool, type CallItem, toolEnded, toolStarted } from './openai-agents-tool.ts';
+import type { AgentTool } from './openai-agents-invoke.ts';
+import { handedOff, hookModel, NAME } from './openai-agents-model.ts';
+import { type CallItem, hookMcpServer, toolEnded, toolStarted } from './openai-agents-tool.ts';
 
 /** The SDK sets this global as it loads. */
 const TRACE_PROVIDER = Symbol.for('openai.agents.core.traceProvider');
@@ -12,6 +13,7 @@ interface Agent {
   name: string;
   model: unknown;
   handoffs: unknown[];
+  mcpServers?: object[];
 }
 
 interface Runner {
@@ -56,11 +58,10 @@ function hear(type: string, [agent, ...rest]: unknown[]): void {
   const callIn = (details: unknown): CallItem => (details as { toolCall: CallItem }).toolCall;
   guarded(scope.run, NAME, () => {
     hookModels(agent);
+    agent.mcpServers?.forEach(hookMcpServer);
     if (type === 'agent_tool_start') toolStarted(scope, rest[0] as AgentTool, callIn(rest[1]));
     else if (type === 'agent_tool_end') toolEnded(scope, rest[1], callIn(rest[2]));
-    else if (type === 'agent_handoff' && isAgent(rest[0])) {
-      scope.run.emit({ type: 'handoff', from: agent.name, to: rest[0].name, witness: 'framework' });
-    }
+    else if (type === 'agent_handoff' && isAgent(rest[0])) handedOff(scope, rest[0].name);
   });
 }
 

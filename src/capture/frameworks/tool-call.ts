@@ -15,8 +15,11 @@ export interface CallScope extends Scope {
 export function startCall(scope: Scope, call: RequestedCall, witness: Witness = 'framework'): CallScope {
   const { run } = scope;
   if (run.closed) run.onLate?.(`call of ${call.name}`);
-  if (call.id) run.builder.tools.rename(call.id, call.name, scope);
-  const entry = run.builder.tools.start({ ...call, args: snapshot(call.args) }, witness, scope, now());
+  const { tools } = run.builder;
+  const known = call.id ? tools.find(call.id, scope) : undefined;
+  if (known?.paused && known.name === call.name) Object.assign(known, { paused: false, startedBy: 0 });
+  else if (known && known.name !== call.name) tools.rename(call.id!, call.name, scope);
+  const entry = tools.start({ ...call, args: snapshot(call.args) }, witness, scope, now());
   entry.executed ??= false;
   run.hasFramework = true;
   run.afterEvent?.();
@@ -65,6 +68,7 @@ export function routeBody(
       } finally {
         entry.routed = false;
       }
+      entry.paused = true;
       return new Promise(() => {});
     };
     const outcome = callTool(scope, { name: entry.name, params, isAsync: true, body: routed });
@@ -84,6 +88,12 @@ export function deliverResult(scope: Scope, id: string, ending: Ending): void {
   if (entry?.finishedTick === null && entry.startedBy === 0) {
     endCall({ ...scope, parent: entry }, ending);
   }
+}
+
+/** Ends a call that the framework answers itself. */
+export function answerBuiltIn(scope: Scope, entry: ToolEntry, ending: Ending): void {
+  entry.builtIn = true;
+  endCall({ ...scope, parent: entry }, { executed: true, ...ending });
 }
 
 export function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {

@@ -40,12 +40,12 @@ export class AwaitedResults {
       } else if (entry.role === 'tool') {
         const key = this.keyOf(entry);
         if (!unlocated.has(key) || isRepeated(index, conversation, this.awaited.get(key)!.history)) continue;
-        found.set(key, [entry, ...(found.get(key) ?? [])]);
+        if (!found.get(key)?.push(entry)) found.set(key, [entry]);
         order.push(entry);
       }
     }
 
-    const fresh = new Set([...found].flatMap(([key, results]) => this.answer(key, results)));
+    const fresh = new Set([...found].flatMap(([key, results]) => this.answer(key, results.reverse())));
     return order.reverse().filter((result) => fresh.has(result));
   }
 

@@ -1,8 +1,10 @@
 import { type Format, type ModelReply, type ModelRequest, readBody } from '../../formats/index.ts';
-import { replyEvents, resultEvent } from '../../formats/index.ts';
+import { replyEvents, resultEvent, type ToolResult } from '../../formats/index.ts';
+import { now } from '../../trace/clock.ts';
 import { toTraceError } from '../../trace/errors.ts';
 import { clip } from '../../trace/preview.ts';
 import { scrubText } from '../../trace/secrets.ts';
+import { snapshot } from '../../trace/snapshot.ts';
 import type { Gap } from '../../trace/trace.ts';
 import { isRecord } from '../../trace/values.ts';
 import type { Run, Scope } from '../run.ts';
@@ -24,6 +26,8 @@ export interface Asked {
 }
 
 const MESSAGE_WIDTH = 500;
+/** The user agents of frameworks that catch a tool's error. Mastra has that of the AI SDK. */
+const HIDES_ERRORS = /\bai-sdk|^Agents\/JavaScript/;
 
 // Kept on the run: in a WeakMap, each run and all its requests would survive until a full garbage collection.
 const WITNESS = Symbol.for('tracespec.wire-witness');
@@ -60,13 +64,14 @@ export class WireWitness {
     run.beforeClose.push(() => this.close());
   }
 
-  ask(request: Omit<Asked, 'id'>, body: unknown): Asked {
+  /** `client` is the request's user agent. */
+  ask(request: Omit<Asked, 'id'>, body: unknown, client = ''): Asked {
     const { run } = this;
     const { scope, read } = request;
     if (this.open.size > 0) this.catchUp(read);
     if (read.tools.length > 0) run.emit({ type: 'tools', witness: 'wire', tools: read.tools });
     for (const result of this.awaited.get(scope.parent)?.takeFrom(read.conversation) ?? []) {
-      run.emit(resultEvent(result));
+      this.deliver(result, request, client);
     }
     if (!scope.parent) for (const event of this.dialogue.newMessages(read, body, run.builder.messages)) run.emit(event);
 
@@ -120,6 +125,21 @@ export class WireWitness {
       this.pending.set(id, { ...this.ask({ ...request, read }, undefined), at: ending.at });
     }
     return false;
+  }
+
+  /** Ends the call that a result is for, which is the one in the same conversation. */
+  private deliver(result: ToolResult, { scope, format }: Omit<Asked, 'id'>, client: string): void {
+    const { builder, closed } = this.run;
+    const event = resultEvent(result);
+    const entry = closed ? undefined : builder.tools.awaiting(event, 'wire', scope);
+    if (!entry) return;
+    const isOnlyWitness = entry.finishedTick === null && entry.startedBy === 0;
+    builder.endTool(entry, { ...event, result: snapshot(event.result) }, 'wire', now());
+
+    const mayBeError = isOnlyWitness && typeof entry.result === 'string' && format.provider !== 'anthropic';
+    if (!mayBeError || !HIDES_ERRORS.test(client) || builder.toolCall(entry).status !== 'ok') return;
+    const reason = `${entry.name} was seen only over HTTP, where its framework sends a thrown error as ordinary text. Wrap the tool with \`traceTools\`, or connect the framework: \`traceMastra(Agent)\`, or AI SDK 7 with its telemetry on and \`aiSdkTelemetry\` among any integrations of the call's own.`;
+    reportGap(this.run, ['calls'], reason);
   }
 
   private attempt({ id, read }: Asked, status: number | null, cause: string): void {

@@ -3,7 +3,7 @@ import { isSecretName, scrubText } from '../trace/secrets.ts';
 import type { ToolCall, Trace } from '../trace/trace.ts';
 import { isList } from '../trace/values.ts';
 import { compare, type Difference, differences } from './compare.ts';
-import { compareExecution, fieldsOf, hasResult, hasStatus, isOfTool, type Pattern } from './pattern.ts';
+import { compareExecution, fieldsOf, hasResult, hasStatus, ofTool, type Pattern } from './pattern.ts';
 import { firstFew } from './verdict.ts';
 
 const MOST_NESTED = 6;
@@ -20,9 +20,10 @@ export function closestCall(
   trace: Trace,
   isCandidate = (_index: number) => true,
 ): Closest | undefined {
+  const isOfTool = ofTool(pattern);
   let best: { index: number; found: Difference[]; distance: number } | undefined;
   trace.toolCalls.forEach((call, index) => {
-    if (!isOfTool(pattern, call) || !isCandidate(index)) return;
+    if (!isOfTool(call) || !isCandidate(index)) return;
     const found = callDifferences(pattern, call);
     const distance = found.reduce((sum, difference) => sum + weightOf(difference), 0);
     if (!best || distance < best.distance) best = { index, found, distance };

@@ -4,7 +4,7 @@ import { TOOL_STATUSES, type ToolStatus, type Trace } from '../trace/trace.ts';
 import { isRecord } from '../trace/values.ts';
 import { fieldsIn } from './compare.ts';
 import { refuseSlip } from './known-names.ts';
-import { fieldsOf, isOfTool, literalName, type Pattern } from './pattern.ts';
+import { fieldsOf, literalName, ofTool, type Pattern } from './pattern.ts';
 
 /** What is known of one place in a tool's arguments or results. */
 interface Place {
@@ -20,7 +20,7 @@ export function requireKnownFields(pattern: Pattern, trace: Trace): void {
   const tool = literalName(pattern) ?? 'The tool';
   if (fieldsIn(args)) requireKnownKeys(args, argumentsOf(pattern, trace), `${tool} has no argument`);
   if (!fieldsIn(result)) return;
-  const values = trace.toolCalls.filter((call) => isOfTool(pattern, call)).map((call) => call.result);
+  const values = trace.toolCalls.filter(ofTool(pattern)).map((call) => call.result);
   requireKnownKeys(result, { values, schema() {} }, `${tool} has no result field`);
 }
 
@@ -41,7 +41,7 @@ export function refuseOptionsAsArguments(pattern: Pattern, trace: Trace): void {
 
 function argumentsOf(pattern: Pattern, trace: Trace): Place {
   return {
-    values: trace.toolCalls.filter((call) => isOfTool(pattern, call)).map((call) => call.args),
+    values: trace.toolCalls.filter(ofTool(pattern)).map((call) => call.args),
     schema: () => toJsonSchema(trace.tools.find(({ name }) => name === literalName(pattern))?.inputSchema),
   };
 }

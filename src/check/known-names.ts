@@ -2,7 +2,7 @@ import { CannotTellError, UsageError } from '../trace/errors.ts';
 import { nearMiss } from '../trace/near-miss.ts';
 import { clip, preview } from '../trace/preview.ts';
 import type { Trace } from '../trace/trace.ts';
-import { type CallFields, isOfTool, literalName, type Pattern } from './pattern.ts';
+import { type CallFields, literalName, ofTool, type Pattern } from './pattern.ts';
 
 /** Pairs of names compared in search of a slip, so that thousands of missing tools still fail quickly. */
 const MOST_COMPARED = 100_000;
@@ -65,7 +65,7 @@ function requireKnownAgents(patterns: readonly Pattern[], traces: readonly Trace
 
   const calls = traces.flatMap((trace) => trace.toolCalls);
   if (calls.some((call) => call.agent !== null)) return;
-  if (naming.some((pattern) => calls.some((call) => isOfTool(pattern, call)))) {
+  if (naming.some((pattern) => calls.some(ofTool(pattern)))) {
     throw new CannotTellError('the pattern names an agent, but the trace does not say which agent made each call.');
   }
 }

@@ -2,7 +2,7 @@ import { CannotTellError, UsageError } from '../trace/errors.ts';
 import { requireOneOf, requireOptions } from '../trace/options.ts';
 import { preview } from '../trace/preview.ts';
 import { TOOL_STATUSES, type ToolCall, type ToolStatus } from '../trace/trace.ts';
-import { isList, isRecord, kindOf, unknown, type Unknown } from '../trace/values.ts';
+import { isList, isPlain, isRecord, kindOf, unknown, type Unknown } from '../trace/values.ts';
 import { type AsymmetricMatcher, both, compare, type Comparison } from './compare.ts';
 
 /** What a call must be like. A field that is left out matches anything. */
@@ -38,10 +38,8 @@ export function literalName(pattern: Pattern): string | undefined {
 }
 
 export function requirePattern(pattern: unknown): asserts pattern is Pattern {
-  if (!isRecord(pattern) || kindOf(pattern) !== 'Object')
+  if (!isRecord(pattern) || !(isPlain(pattern) || holdsFields(pattern))) {
     return requireName(pattern, 'A call pattern', ', or { name, args }');
-  if ('asymmetricMatch' in pattern) {
-    throw new UsageError('An asymmetric matcher goes in a field of a call pattern: { name: … } or { args: … }.');
   }
   for (const key in pattern) {
     const value: unknown = pattern[key];
@@ -51,6 +49,11 @@ export function requirePattern(pattern: unknown): asserts pattern is Pattern {
     else if (key === 'executed') requireOneOf(value, [true, false], 'executed');
     else requireOptions(pattern, FIELDS, 'A call pattern');
   }
+}
+
+function holdsFields(pattern: object): boolean {
+  if (!('asymmetricMatch' in pattern)) return kindOf(pattern) === 'Object';
+  throw new UsageError('An asymmetric matcher goes in a field of a call pattern: { name: … } or { args: … }.');
 }
 
 export function requirePatterns(patterns: unknown, least: number): asserts patterns is readonly Pattern[] {
@@ -82,10 +85,11 @@ export function fitsAny(patterns: readonly Pattern[], call: ToolCall): boolean {
   return patterns.some((pattern) => matchesCall(pattern, call));
 }
 
-/** Whether the call has the pattern's name, whatever else differs. */
-export function isOfTool(pattern: Pattern, call: ToolCall): boolean {
+/** Tests whether a call has the pattern's name, whatever else differs. */
+export function ofTool(pattern: Pattern): (call: ToolCall) => boolean {
   const { name } = fieldsOf(pattern);
-  return name === undefined || compare(name, call.name) === true;
+  if (typeof name === 'string') return (call) => call.name === name;
+  return (call) => name === undefined || compare(name, call.name) === true;
 }
 
 /** A call that failed or never ended has no result, so no pattern for one fits it and no predicate is shown one. */

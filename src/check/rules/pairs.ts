@@ -75,9 +75,12 @@ function nearestCandidate(clause: PairClause, subject: Subject): Judge {
 
   return (call, index) => {
     const sameKey = byKey.get(identityOf(clause.ownKey, call)) ?? [];
-    const [nearest] = [...around(sameKey, index), ...around(all, index)]
-      .map((place) => ({ place, faults: faultsOf(clause, call, calls[place]!) }))
-      .sort((a, b) => a.faults.length - b.faults.length);
+    let nearest: { place: number; faults: string[] } | undefined;
+    for (const place of [...around(sameKey, index), ...around(all, index)]) {
+      const faults = faultsOf(clause, call, calls[place]!);
+      if (!nearest || faults.length < nearest.faults.length) nearest = { place, faults };
+      if (faults.length === 1) break;
+    }
     if (!nearest) return all.length > 0 ? 'it is the only such call' : `${describePattern(tool)} was never called`;
     const candidate = calls[nearest.place]!;
     return `call ${nearest.place + 1} (${candidate.name}) does not count: ${nearest.faults.join('; ')}`;

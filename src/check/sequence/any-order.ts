@@ -36,9 +36,9 @@ export function checkAnyOrder(trace: Trace, patterns: readonly Pattern[], exact:
 
   const explain = (): Explanation => {
     if (pass) return explainFound(trace, [...paired], 'in any order');
-    const taken = new Set(paired);
-    const { details, marks } = explainMissing(trace, missing, taken);
-    const extra = exact ? [...trace.toolCalls.keys()].filter((index) => !taken.has(index)) : [];
+    const isFree = outside(paired, trace);
+    const { details, marks } = explainMissing(trace, missing, isFree);
+    const extra = exact ? [...trace.toolCalls.keys()].filter(isFree) : [];
     const faults = [missing.length > 0 && `${missing.length} missing`, hasExtra && `${extra.length} unexpected`];
     const wanted = `${exact ? 'exactly ' : ''}${count(patterns.length, 'call')} in any order`;
     return {
@@ -48,6 +48,13 @@ export function checkAnyOrder(trace: Trace, patterns: readonly Pattern[], exact:
     };
   };
   return { pass, explain };
+}
+
+/** Tests whether a call is none of these. */
+export function outside(taken: Iterable<number>, trace: Trace): (index: number) => boolean {
+  const isTaken = new Uint8Array(trace.toolCalls.length);
+  for (const index of taken) if (index !== UNMATCHED) isTaken[index] = 1;
+  return (index) => !isTaken[index];
 }
 
 /** For a negated check that found what it was not to find. */
@@ -63,13 +70,13 @@ export function explainFound(trace: Trace, found: readonly number[], how: string
 export function explainMissing(
   trace: Trace,
   missing: readonly Pattern[],
-  taken: ReadonlySet<number>,
+  isFree: (index: number) => boolean,
 ): { details: string[]; marks: Mark[] } {
   const details = [];
   const marks = [];
   for (const pattern of missing.slice(0, MOST_EXPLAINED)) {
     details.push(`Missing: ${describePattern(pattern)}`);
-    const closest = closestCall(pattern, trace, (index) => !taken.has(index)) ?? closestCall(pattern, trace);
+    const closest = closestCall(pattern, trace, isFree) ?? closestCall(pattern, trace);
     if (!closest) continue;
     const call = nameCall(trace, closest.index);
     if (closest.lines.length === 0) details.push(`  Only ${call} and its like match, and other patterns need them.`);

@@ -3,7 +3,7 @@ import { isBefore, type ToolCall, type Trace } from '../../trace/trace.ts';
 import { nameCall } from '../closest.ts';
 import { describePattern, matchesCall, type Pattern } from '../pattern.ts';
 import { type Explanation, requireWhole, type Verdict } from '../verdict.ts';
-import { explainFound, explainMissing, requireKnownPatterns } from './any-order.ts';
+import { explainFound, explainMissing, outside, requireKnownPatterns } from './any-order.ts';
 
 const finishOf = (call: ToolCall): number => call.finishedTick ?? Number.MAX_SAFE_INTEGER;
 
@@ -44,14 +44,14 @@ function explainBreak(trace: Trace, patterns: readonly Pattern[], chain: number[
   const calls = trace.toolCalls;
   const wanted = patterns[chain.length]!;
   const last = chain.at(-1);
-  const used = new Set(chain);
+  const isFree = outside(chain, trace);
   const after = last === undefined ? '' : ` after ${nameCall(trace, last)} (${calls[last]!.name})`;
   const summary = `Expected ${count(patterns.length, 'call')} in order, but found no ${describePattern(wanted)}${after}.`;
   const reachedMark = last === undefined ? [] : [{ call: last, note: `matches pattern ${chain.length}` }];
 
-  const misplaced = calls.findLastIndex((call, index) => !used.has(index) && matchesCall(wanted, call));
+  const misplaced = calls.findLastIndex((call, index) => isFree(index) && matchesCall(wanted, call));
   if (last === undefined || misplaced === -1) {
-    const { details, marks } = explainMissing(trace, [wanted], used);
+    const { details, marks } = explainMissing(trace, [wanted], isFree);
     return { summary, details, views: [{ trace, marks: [...marks, ...reachedMark] }] };
   }
   const why = whyNotAfter(calls[misplaced]!, calls[last]!, `call ${last + 1}`);

@@ -3,7 +3,7 @@ import type { Trace } from '../../trace/trace.ts';
 import { howItDiffers, nameCall } from '../closest.ts';
 import { requireKnownFields } from '../known-fields.ts';
 import { requireKnownNames } from '../known-names.ts';
-import { describeCall, describePattern, isOfTool, type Pattern } from '../pattern.ts';
+import { describeCall, describePattern, ofTool, type Pattern } from '../pattern.ts';
 import { type Explanation, requireWhole, type Verdict } from '../verdict.ts';
 import { patternsIn, type StepNode } from './steps.ts';
 import { Walk } from './walk.ts';
@@ -38,7 +38,7 @@ function explainMisfit(trace: Trace, position: number, wanted: Pattern[], couldE
     return { summary: `${expected} next, but the run ended after ${count(position, 'call')}.`, views: [{ trace }] };
   }
   const [closest = []] = wanted
-    .filter((pattern) => isOfTool(pattern, call))
+    .filter((pattern) => ofTool(pattern)(call))
     .map((pattern) => howItDiffers(pattern, call))
     .sort((a, b) => a.length - b.length);
   return {

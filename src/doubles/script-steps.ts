@@ -28,7 +28,7 @@ export interface ScriptedReply extends Repeatable {
   readonly fault?: undefined;
 }
 
-export interface ScriptedFault extends Repeatable {
+interface ScriptedFault extends Repeatable {
   /** An HTTP error, or a connection that breaks in the middle of the reply. */
   readonly fault: 429 | 500 | 'cut';
 }

@@ -19,7 +19,7 @@ const WHOLE: readonly WholeSource[] = [stored, tauBench, tau2Bench, atif, conver
 const SPREAD: readonly SpreadSource[] = [langfuse, spans, claude, messageList];
 
 /** Where a value is: in which file, if any, and how errors and nameless runs refer to it. */
-export interface Origin {
+interface Origin {
   path: string | undefined;
   place: string;
   label: string | undefined;
@@ -77,7 +77,8 @@ export class Importer {
   add(record: unknown, origin: Origin): Trace[] {
     this.latestRuns = [];
     return located(origin.place, () => {
-      if (isList(record) && !this.source) return readValue(record, origin, this.options);
+      const isListOfRuns = isList(record) && !(isList(record[0]) && isList(record[0][0]));
+      if (isListOfRuns && !this.source) return readValue(record, origin, this.options);
       if (!isRecord(record))
         throw new Error(`${preview(record)} is not ${this.source?.noun ?? 'a run, a message or a span'}`);
       const whole = WHOLE.find((source) => source.recognises(record));

@@ -66,6 +66,7 @@ export function parseJson(text: string, path: string, firstLine = 1): unknown {
     const line = firstLine + (before.match(/\n/g)?.length ?? 0);
     const place = `${path}, line ${line}, column ${offset - before.lastIndexOf('\n')}`;
     if (offset >= text.trimEnd().length) throw new ImportError(place, 'the JSON stops before its end');
+    if (text.startsWith('<<<<<<< ', offset)) throw new ImportError(place, 'it has merge conflict markers');
     // The parser goes on to quote the text, which may hold credentials.
     const cause = (error as Error).message.replace(/( in JSON)? at position[^]*|, (\.\.\.)?"[^]*/, '');
     throw new ImportError(place, `not valid JSON (${JSON.stringify(scrubText(cause)).slice(1, -1)})`);

@@ -1,4 +1,3 @@
-import { MessageList } from '@mastra/core/agent';
 import { toTrace, toTraces } from 'tracespec';
 import { expect, test } from 'vitest';
 
@@ -32,19 +31,22 @@ test.each([
   expect(() => toTrace(value)).toThrow(cause);
 });
 
+test('lists within lists are refused in few words', () => {
+  expect(() => toTrace(JSON.parse('['.repeat(5000) + ']'.repeat(5000)))).toThrow(/^.{0,300}is not a run.{0,50}$/);
+});
+
 test('settings and counts that only mention calls are not taken for them', () => {
   const messages = [user, reply({ metadata: { toolCalls: 0, function_call: null }, finish_reason: 'tool_calls' })];
   expect(toTrace({ messages, function_call: { name: 'drop' }, response: 'Done' }).toolCalls).toEqual([]);
 });
 
 test("Mastra's stored messages", () => {
-  const call = { toolCallId: 'a', toolName: 'drop' };
-  const messages: any = [
-    user,
-    reply({ content: [{ type: 'tool-call', ...call, input: { id: 1 } }] }),
-    { role: 'tool', content: [{ type: 'tool-result', ...call, output: { type: 'json', value: { done: true } } }] },
-  ];
-  const run = toTrace(new MessageList({ threadId: 't1' }).add(messages, 'input').get.all.db());
+  const stored = (role, part) => ({ role, threadId: 't1', content: { format: 2, parts: [part] } });
+  const call = { state: 'result', toolCallId: 'a', toolName: 'drop', args: { id: 1 }, result: { done: true } };
+  const run = toTrace([
+    stored('user', { type: 'text', text: 'Hi' }),
+    stored('assistant', { type: 'tool-invocation', toolInvocation: call }),
+  ]);
   expect(run).toMatchObject({ id: 't1', input: 'Hi', toolCalls: [{ args: { id: 1 }, result: { done: true } }] });
 });
 

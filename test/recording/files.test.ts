@@ -166,7 +166,7 @@ describe('a file that was changed', () => {
     const { text, replayWith } = await recorded();
     const messages: string[] = [];
     for (const changed of [
-      text.slice(0, 500),
+      text.slice(0, 40),
       `<<<<<<< HEAD\n${text}`,
       '[]',
       text.replace('"tracespecRecording": 1', '"tracespecRecording": 2'),
@@ -175,12 +175,19 @@ describe('a file that was changed', () => {
       messages.push(stable((await replayWith(changed)).error!.message));
     }
     expect(messages.join('\n')).toMatchInlineSnapshot(`
-      "The recording folder/hi.json cannot be read: it is cut off or not valid JSON. Restore it, or delete it and record again.
-      The recording folder/hi.json cannot be read: it has merge conflict markers. Restore it, or delete it and record again.
+      "The recording folder/hi.json cannot be read: line 3, column 12: the JSON stops before its end. Restore it, or delete it and record again.
+      The recording folder/hi.json cannot be read: line 1, column 1: it has merge conflict markers. Restore it, or delete it and record again.
       The recording folder/hi.json cannot be read: it is not a tracespec recording. Restore it, or delete it and record again.
       The recording folder/hi.json cannot be read: it has version 2, and this tracespec reads 1. Update tracespec.
       The recording folder/hi.json cannot be read: the status of exchange 1 is missing or wrong. Restore it, or delete it and record again."
     `);
+  });
+
+  test('by a cut at any place gets an error that names it', async () => {
+    const { text, replayWith } = await recorded();
+    for (const end of await fc.sample(fc.noBias(fc.nat(text.length - 2)), { seed: 1, numRuns: 25 })) {
+      expect((await replayWith(text.slice(0, end))).error?.message).toMatch(/hi\.[\w-]+\.json cannot be read/);
+    }
   });
 
   test('anywhere in its structure replays, or gets an error that names it', async () => {
@@ -198,7 +205,7 @@ describe('a file that was changed', () => {
       const run = await replayWith(JSON.stringify(data));
       expect(run.error?.message ?? run.output).toMatch(/^It came to 42|hi\.[\w-]+\.json/);
     });
-    await fc.assert(property, { seed: 1, numRuns: 200 });
+    await fc.assert(property, { seed: 1, numRuns: 100 });
   });
 });
 

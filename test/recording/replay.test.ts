@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { harness } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
 import { currentScope } from '../../src/capture/run.ts';
+import { stepResponse } from '../../src/doubles/script.ts';
 import { corpusFiles, serveInteractions } from '../http/corpus-server.ts';
 import { ask, post, sdkAgents, shapes, steps, tools, user } from '../http/sdk-agents.ts';
 import { describeCorpus } from '../support/corpus.ts';
@@ -22,6 +23,23 @@ test.each(shapes)('$sdk, streamed: $stream records once and then replays', async
   expect(replayable(replayed)).toEqual(replayable(live));
   expect([live.source, replayed.source, provider.hits, paths().length]).toEqual(['live', 'replayed', 2, 1]);
 });
+
+test.each(shapes.filter(({ stream }) => stream))(
+  '$sdk, streamed a byte at a time, gives and replays the same trace',
+  async ({ build }) => {
+    const reply = { text: 'Café 日本 🙂', usage: { inputTokens: 7, outputTokens: 3 } };
+    await using provider = await startProvider((request, response) => {
+      const { body, contentType } = stepResponse(reply, 1, request.format, request);
+      response.writeHead(200, { 'content-type': contentType });
+      for (const byte of Buffer.from(body)) response.write(Buffer.of(byte));
+      response.end();
+    });
+    const agent = harness(build({ url: provider.url }), { tools, recording: scratchFolder().folder });
+    const [live, replayed] = [await agent.run('Hi'), await agent.run('Hi')];
+    expect([live.messages.at(-1)!.text, live.metrics.inputTokens, live.gaps]).toEqual([reply.text, 7, []]);
+    expect([replayed.source, replayable(replayed)]).toEqual(['replayed', replayable(live)]);
+  },
+);
 
 describeCorpus('recorded provider traffic replays with the server off', () => {
   test.each(corpusFiles('http/'))('%s', async (file) => {

@@ -1,6 +1,7 @@
 import * as fc from 'fast-check';
 import { harness } from 'tracespec';
 import { expect, test, vi } from 'vitest';
+import { matches } from '../../src/doubles/recording/compare.ts';
 import { redact } from '../../src/doubles/recording/redact.ts';
 import { ask, user } from '../http/sdk-agents.ts';
 import { startProvider } from '../support/provider.ts';
@@ -45,6 +46,25 @@ test('no credential is saved, wherever it appears, and a replay needs none of th
   setMode('replay');
   const run = await agentWith({ header: 'x', query: 'y', variable: '', named: 'a b', shaped: 'z' }).run('Hi');
   expect(run.messages.at(-1)!.text).toBe(`I saw ${Array(5).fill('[redacted]').join(' and ')}.`);
+});
+
+test.each([
+  { mcp_servers: [{ authorization_token: 'open-sesame-1' }] },
+  { authentication: { type: 'api_key', key: 'open-sesame-2' }, echoed: 'It is open-sesame-2' },
+  { credentials: { user: 'ann', pass: 'open-sesame-3' } },
+  { headers: [['X-Functions-Key', 'open-sesame-4']] },
+  { content: JSON.stringify([{ name: 'Authorization', value: 'open-sesame-5' }]) },
+  { content: 'export DB_PASSWORD=open-sesame-6\napi_key: open-sesame-7' },
+  { content: "{'password': 'open-sesame-8'}" },
+  { password: 918273645 },
+])('the credential in %j is removed, and the request still matches', (request) => {
+  expect(JSON.stringify(redact(request))).not.toMatch(/sesame|918273645/);
+  expect(matches(redact(request), request)).toBe(true);
+});
+
+test('what only looks like a credential is kept', () => {
+  const data = { token: 'ETH', required: ['password', 'username'], content: 'password: required; token = next2(a)' };
+  expect(redact(data)).toEqual(data);
 });
 
 test("a credential in the input is not in the file's name", async () => {

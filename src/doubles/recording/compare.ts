@@ -44,6 +44,7 @@ function walk(recorded: unknown, actual: unknown, path: Path, report: Report): b
     if (before && after && longNumbers(recorded) === longNumbers(actual)) return walk(before, after, path, report);
     if (recorded.includes(REDACTED) && fillsBlanks(recorded, actual)) return true;
   }
+  if (recorded === REDACTED && typeof actual === 'number') return true;
   return report({ path, recorded, actual });
 }
 

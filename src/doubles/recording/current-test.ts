@@ -1,5 +1,5 @@
 /** As much as the runner says of the test that is running. */
-export interface TestName {
+interface TestName {
   file: string | undefined;
   /** The titles of its suites, then its own. */
   titles: readonly string[] | undefined;

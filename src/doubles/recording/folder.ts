@@ -1,9 +1,10 @@
-import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
+import { readJsonFile } from '../../import/json-file.ts';
 import { writeWhole } from '../../trace/write-whole.ts';
 import { now } from '../../trace/clock.ts';
 import { toTraceError } from '../../trace/errors.ts';
-import { parseRecording, printRecording, type Recording, VersionError } from './recording.ts';
+import { printRecording, type Recording, requireStoredRecording, VersionError } from './recording.ts';
 
 /** What a file's name says of the recording in it, so that finding one opens no other. */
 export interface FileName {
@@ -55,14 +56,15 @@ export function listFolder(folder: string): Listing {
 /** Gives nothing if another worker has just replaced the file. */
 export function readRecording(path: string): Recording | undefined {
   try {
-    return parseRecording(readFileSync(path, 'utf8'));
+    return requireStoredRecording(readJsonFile(path));
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') return undefined;
-    throw new Error(
-      `The recording ${shown(path)} cannot be read: ${toTraceError(error).message}. ` +
-        (error instanceof VersionError ? 'Update tracespec.' : 'Restore it, or delete it and record again.'),
-      { cause: error },
-    );
+    if (!existsSync(path)) return undefined;
+    // A fault of the JSON begins with the path, and goes on with its line.
+    const cause = toTraceError(error)
+      .message.replace(path, '')
+      .replace(/^[,:] |\.$/g, '');
+    const remedy = error instanceof VersionError ? 'Update tracespec.' : 'Restore it, or delete it and record again.';
+    throw new Error(`The recording ${shown(path)} cannot be read: ${cause}. ${remedy}`, { cause: error });
   }
 }
 

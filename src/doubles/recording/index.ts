@@ -7,7 +7,7 @@ import { noteRan } from './usage-log.ts';
 export { type RecordingOption, requireRecording } from './options.ts';
 
 /** The recording of one run, or of all the runs of one conversation. */
-export interface OpenRecording {
+interface OpenRecording {
   /** Call it before the agent starts. */
   attach(run: Run): void;
   /** Gives the run its duration, and saves what is new. */

@@ -74,14 +74,8 @@ export function printRecording(recording: Recording): string {
 
 export class VersionError extends Error {}
 
-/** Throws an error that says what is wrong with the text. */
-export function parseRecording(text: string): Recording {
-  let data: unknown;
-  try {
-    data = JSON.parse(text.trim());
-  } catch {
-    throw new Error(/^<{7} /m.test(text) ? 'it has merge conflict markers' : 'it is cut off or not valid JSON');
-  }
+/** Throws an error that says what is wrong with the data. */
+export function requireStoredRecording(data: unknown): Recording {
   if (!isRecord(data) || data.tracespecRecording === undefined) throw new Error('it is not a tracespec recording');
   if (data.tracespecRecording !== RECORDING_VERSION) {
     throw new VersionError(

@@ -1,5 +1,5 @@
 import type { ToolEntry } from '../../collector/tool-entry.ts';
-import { isSecretName, REDACTED, rememberEnvironment, scrub, scrubText } from '../../trace/secrets.ts';
+import { isSecretName, nameOfPart, REDACTED, rememberEnvironment, scrub, scrubText } from '../../trace/secrets.ts';
 import { isList, isRecord, kindOf, mapValues, setOwn, unknown } from '../../trace/values.ts';
 import { changeEmbedded, embeddedJson } from './embedded-json.ts';
 
@@ -41,13 +41,13 @@ export function markBlanks(entry: ToolEntry): void {
 
 function mapText(value: unknown, change: Change, name: string): unknown {
   if (typeof value === 'string') return changeText(value, change, name);
-  if (isList(value)) return value.map((item) => mapText(item, change, name));
-  if (!isRecord(value)) return value;
+  if (isList(value)) return value.map((item, at) => mapText(item, change, nameOfPart(value, at, name)));
+  if (!isRecord(value)) return scrub(value, name);
   const { events, contentType } = value;
   const isStream = name === 'response' && contentType !== undefined && isList(events);
   const copy = {};
   for (const [key, field] of Object.entries(isStream ? { ...value, events: acrossEvents(events, change) } : value))
-    setOwn(copy, scrubText(key), mapText(field, change, key));
+    setOwn(copy, scrubText(key), mapText(field, change, nameOfPart(value, key, name)));
   return copy;
 }
 

@@ -4,7 +4,7 @@ import type { Recording } from './recording.ts';
 import type { UsageLine } from './usage-log.ts';
 
 /** `unknown`: its test did not run, so nothing says whether it is needed. */
-export type Standing = 'used' | 'unused' | 'unknown';
+type Standing = 'used' | 'unused' | 'unknown';
 
 /** Judges recordings by the usage log of a test command. One is unused only if its test ran without it, or is gone. */
 export function judgeByUsage(log: string): (path: string, recording: Recording | undefined) => Standing {

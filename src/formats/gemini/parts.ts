@@ -21,12 +21,13 @@ export function readConversation(contents: readonly unknown[]): Entry[] {
       let said = entries.at(-1);
       if (said?.role !== 'assistant') entries.push((said = emptyAssistant()));
       for (const part of parts) addPart(said, part);
-      unanswered = said.toolCalls.filter((call) => call.executedBy === 'client');
       return;
     }
     if (!['user', 'function', 'tool', 'system'].includes(role as string))
       throw wrongShape('`role`', 'user or model', role);
 
+    const last = entries.at(-1);
+    if (last?.role === 'assistant') unanswered = last.toolCalls.filter((call) => call.executedBy === 'client');
     const responses = parts.map((part) => part.functionResponse ?? part.function_response).filter(Boolean);
     for (const response of responses) entries.push({ role: 'tool', ...readResponse(fieldsOf(response), unanswered) });
     const text = partsText(parts);

@@ -2,7 +2,7 @@ import { toolStatus } from './own.ts';
 import type { Node } from './tree.ts';
 
 /** A span beginning, or a tool's span ending. */
-export interface Moment {
+interface Moment {
   node: Node;
   isEnd: boolean;
   time: number;

@@ -12,3 +12,5 @@ export async function print(text: string): Promise<void> {
 export function complain(message: string): void {
   process.stderr.write(`tracespec: ${printableLines(message)}\n`);
 }
+
+export const skipCutLine = (cut: Error): void => complain(`${cut.message} That line was left out.`);

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { evaluateRules } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
-import { ImportError, readJsonFile } from '../import/json-file.ts';
+import { readJsonFile } from '../import/json-file.ts';
 import { type ImportOptions, loadTraces } from '../import/load.ts';
 import { applyGate, fails, type Judged } from '../report/gate/gate.ts';
 import { testsOfTraces } from '../report/imported.ts';
@@ -17,7 +17,7 @@ import { fromStored } from '../trace/stored.ts';
 import type { Trace } from '../trace/trace.ts';
 import { isRecord } from '../trace/values.ts';
 import { addGateFlags, type GateFlags, gateSettings } from './diff.ts';
-import { BROKEN, complain, print } from './output.ts';
+import { BROKEN, print, skipCutLine } from './output.ts';
 import { loadRules } from './rules-module.ts';
 
 interface Flags extends GateFlags {
@@ -83,11 +83,7 @@ async function readInputs(files: string[], options: ImportOptions): Promise<Inpu
       inputs.parts.push({ path, results: scrub(readResults(path, value)) as Results });
       continue;
     }
-    const cuts: Error[] = [];
-    const traces = await loadTraces(path, { ...options, onCutLine: (cut) => cuts.push(cut) });
-    if (traces.length === 0) throw cuts[0] ?? new ImportError(path, 'it holds no runs');
-    for (const cut of cuts) complain(`${cut.message} That line was left out.`);
-    inputs.imports.push({ path, traces });
+    inputs.imports.push({ path, traces: await loadTraces(path, { ...options, onCutLine: skipCutLine }) });
   }
   return inputs;
 }

@@ -7,7 +7,7 @@ import { clip, preview } from '../trace/preview.ts';
 import { scrub } from '../trace/secrets.ts';
 import { toStored } from '../trace/stored.ts';
 import type { Trace } from '../trace/trace.ts';
-import { complain, print } from './output.ts';
+import { print, skipCutLine } from './output.ts';
 
 interface Options {
   json?: true;
@@ -27,9 +27,8 @@ export function register(program: Command): void {
 }
 
 async function show(file: string, options: Options): Promise<void> {
-  const onCutLine = (error: Error): void => complain(`${error.message} That line was left out.`);
   let shown = 0;
-  for await (const trace of streamTraces(file, { onCutLine })) {
+  for await (const trace of streamTraces(file, { onCutLine: skipCutLine })) {
     if (options.run !== undefined && trace.id !== options.run) continue;
     const isFirst = shown++ === 0;
     if (options.json) await print(`${isFirst ? '[' : ','}${JSON.stringify(scrub(toStored(trace)))}`);

@@ -1,12 +1,14 @@
-import { writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, relative, resolve, sep } from 'node:path';
 import { type Command, Option } from 'commander';
+import { fieldsOf } from '../formats/fields.ts';
+import { readJsonFile } from '../import/json-file.ts';
 import { streamTraces } from '../import/index.ts';
 import { type SpecOptions, writeSpec } from '../observe/spec-writer.ts';
 import { UsageError } from '../trace/errors.ts';
 import { count, preview } from '../trace/preview.ts';
 import type { Trace } from '../trace/trace.ts';
-import { complain, print } from './output.ts';
+import { print, skipCutLine } from './output.ts';
 
 interface Options extends Pick<SpecOptions, 'runner'> {
   agent: string;
@@ -30,20 +32,31 @@ async function spec(file: string, { agent, run, runner, out }: Options): Promise
   const [, path, name = 'default'] = /^([^#]+)(?:#([\p{L}_$][\p{L}\d_$]*))?$/u.exec(agent) ?? [];
   if (!path) throw new UsageError(`--agent must look like src/agent.ts#supportAgent, but is ${preview(agent)}.`);
   const from = relative(dirname(resolve(out ?? 'spec')), resolve(path)).replaceAll(sep, '/');
-  const text = writeSpec(await findRun(file, run), { from: from.startsWith('../') ? from : `./${from}`, name, runner });
+  const text = writeSpec(await findRun(file, run), {
+    from: from.startsWith('../') ? from : `./${from}`,
+    name,
+    runner,
+    isCommonJs: runner === 'jest' && isCommonJs(out ?? ''),
+  });
   if (out === undefined) return print(text);
   try {
+    mkdirSync(dirname(out), { recursive: true });
     writeFileSync(out, `${text}\n`, { flag: 'wx' });
   } catch (error) {
     throw (error as NodeJS.ErrnoException).code === 'EEXIST' ? new UsageError(`${out} exists already.`) : error;
   }
 }
 
+/** Without a transform, Jest cannot run an `import` in such a file. */
+function isCommonJs(file: string): boolean {
+  if (!file.endsWith('.js')) return file.endsWith('.cjs');
+  return !existsSync('package.json') || fieldsOf(readJsonFile('package.json')).type !== 'module';
+}
+
 async function findRun(file: string, id: string | undefined): Promise<Trace> {
-  const onCutLine = (error: Error): void => complain(`${error.message} That line was left out.`);
   let last;
   let runs = 0;
-  for await (last of streamTraces(file, { onCutLine })) {
+  for await (last of streamTraces(file, { onCutLine: skipCutLine })) {
     if (last.id === id) return last;
     runs++;
   }

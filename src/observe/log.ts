@@ -1,10 +1,10 @@
 import { clip } from '../trace/preview.ts';
-import { scrubText } from '../trace/secrets.ts';
+import { REDACTED, scrubText } from '../trace/secrets.ts';
 import type { ToolCall, Trace } from '../trace/trace.ts';
 import { Losses } from './losses.ts';
 import { Outlet } from './outlet.ts';
 import { type ContentOptions, Privacy, readable } from './privacy.ts';
-import { keysOf, sizeOf } from './shape.ts';
+import { isKeyedByArguments, keysOf, sizeOf } from './shape.ts';
 import { requireClient, type RunView, type Sink, toSink } from './sink.ts';
 
 /** pino, or any logger of its shape. */
@@ -48,7 +48,7 @@ function callEvent(call: ToolCall, run: RunView, privacy: Privacy): object {
     success: call.status === 'ok',
     status: call.status,
     error_message: call.error && privacy.error(call.error, run.masker, call).message,
-    result_keys: keysOf(call.result),
+    result_keys: isKeyedByArguments(call) ? [REDACTED] : keysOf(call.result),
     result_size_bytes: sizeOf(call.result),
     iteration: call.step,
     model: run.modelOf(call),
@@ -56,7 +56,7 @@ function callEvent(call: ToolCall, run: RunView, privacy: Privacy): object {
   };
   if (privacy.content === 'none') return event;
   event.arguments = readable(privacy.value(call.args ?? call.rawArgs, { part: 'args', tool: call.name }));
-  event.result = readable(privacy.value(call.result, { part: 'result', tool: call.name }));
+  event.result = readable(privacy.result(call));
   return event;
 }
 

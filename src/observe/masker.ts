@@ -61,7 +61,10 @@ export class Masker {
     tokens.forEach(({ 0: token, index: at }, place) => {
       if (text[at - 1] === '[' && token === 'masked') return;
       const isName = Object.hasOwn(names, token) || index.toolNames.has(token);
-      if (ownWords.has(token.toLowerCase()) || quoted.has(place) || !(isOurs || isName || HARMLESS.test(token))) {
+      const word = token.toLowerCase();
+      const isShortened = /^(\.\.\.|…)/.test(text.slice(at + token.length));
+      const isOwn = ownWords.has(word) || (isShortened && [...ownWords].some((whole) => whole.startsWith(word)));
+      if (isOwn || quoted.has(place) || !(isOurs || isName || HARMLESS.test(token))) {
         hidden.fill(1, at, at + token.length);
       }
     });

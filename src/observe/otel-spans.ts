@@ -144,10 +144,9 @@ function toolAttributes(call: ToolCall, privacy: Privacy): Attributes {
   if (call.durationMs === null) attributes['tracespec.untimed'] = true;
   if (privacy.content === 'none') return attributes;
 
-  const stored = (value: unknown, part: 'args' | 'result'): string | undefined =>
-    JSON.stringify(privacy.value(value, { part, tool: call.name }));
-  set(attributes, 'gen_ai.tool.call.arguments', stored(call.args, 'args'));
-  set(attributes, 'gen_ai.tool.call.result', stored(call.result, 'result'));
+  const args = privacy.value(call.args, { part: 'args', tool: call.name });
+  set(attributes, 'gen_ai.tool.call.arguments', JSON.stringify(args));
+  set(attributes, 'gen_ai.tool.call.result', JSON.stringify(privacy.result(call)));
   return attributes;
 }
 

@@ -6,7 +6,7 @@ import type { ToolCall, TraceError } from '../trace/trace.ts';
 import { isList, isUnknown, mapValues, setOwn, TAG, type Unknown, unknown } from '../trace/values.ts';
 import type { SinkOptions } from './losses.ts';
 import type { Masker } from './masker.ts';
-import { hasFields, isDataKey, MAX_KEYS, sizeOf } from './shape.ts';
+import { hasFields, isDataKey, isKeyedByArguments, MAX_KEYS, sizeOf } from './shape.ts';
 
 /** Where a piece of content comes from. */
 export interface ContentPlace {
@@ -60,6 +60,11 @@ export class Privacy {
     if (this.content === 'none') return canKeepKeys(value) ? mapValues(value, withheld) : withheld(value);
     const cleaned = this.clean(encode(value), place);
     return this.content === 'full' ? cleaned : shortened(cleaned);
+  }
+
+  result(call: ToolCall): unknown {
+    if (this.content === 'none' && isKeyedByArguments(call)) return withheld(call.result);
+    return this.value(call.result, { part: 'result', tool: call.name });
   }
 
   text(text: string, place: ContentPlace): string {

@@ -67,7 +67,7 @@ function callRecord(call: ToolCall, privacy: Privacy, masker: Masker): ToolCall 
   const record = {
     ...call,
     args: privacy.value(call.args, place),
-    result: privacy.value(call.result, { part: 'result', tool: call.name }),
+    result: privacy.result(call),
     error: call.error && privacy.error(call.error, masker, call),
   };
   if (call.status !== 'ok') record.name = scrubText(call.name);

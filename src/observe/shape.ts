@@ -1,7 +1,8 @@
 // What can be said of a value without giving it away.
 import { REDACTED, scrubText } from '../trace/secrets.ts';
 import { encode } from '../trace/stored.ts';
-import { isRecord, isUnknown, kindOf } from '../trace/values.ts';
+import type { ToolCall } from '../trace/trace.ts';
+import { isList, isRecord, isUnknown, kindOf } from '../trace/values.ts';
 
 export const MAX_KEYS = 100;
 
@@ -34,4 +35,12 @@ export function sizeOf(value: unknown): number | null {
     // It holds a BigInt.
     return Buffer.byteLength(JSON.stringify(encode(value)));
   }
+}
+
+/** A result such as `{ alice: 3 }` for `{ users: ['alice'] }`, whose keys would give the arguments away. */
+export function isKeyedByArguments({ args, result }: ToolCall): boolean {
+  if (!isRecord(result)) return false;
+  const isKey = (value: unknown): boolean =>
+    typeof value === 'string' ? Object.hasOwn(result, value) : isList(value) && value.some(isKey);
+  return isRecord(args) ? Object.values(args).some(isKey) : isKey(args);
 }

@@ -12,9 +12,10 @@ export interface SpecOptions {
   /** The agent's export. */
   name: string;
   runner: 'vitest' | 'jest';
+  isCommonJs: boolean;
 }
 
-export function writeSpec(trace: Trace, { from, name, runner }: SpecOptions): string {
+export function writeSpec(trace: Trace, { from, name, runner, isCommonJs }: SpecOptions): string {
   const gap = trace.gaps.find(({ missing }) => missing === 'calls');
   if (gap && trace.modelCalls.length === 0) throw new CannotTellError(`the run cannot be replayed: ${gap.reason}`);
 
@@ -29,11 +30,15 @@ export function writeSpec(trace: Trace, { from, name, runner }: SpecOptions): st
   const stubs = [...groupBy(ran, (call) => call.name)];
   const input = trace.input ?? trace.messages.find(({ role }) => role === 'user')?.text;
   const broken = trace.rules.filter(({ violations }) => violations.length > 0);
+  const load = (names: string, source: string): string =>
+    isCommonJs
+      ? `const { ${names.replace(' as ', ': ')} } = require(${source});`
+      : `import { ${names} } from ${source};`;
 
   return [
-    `import { expect, test } from '${runner === 'jest' ? '@jest/globals' : 'vitest'}';`,
-    `import { harness${stubs.length > 0 ? ', outcomes' : ''} } from 'tracespec';`,
-    `import { ${name} as agentUnderTest } from ${literal(from)};`,
+    load('expect, test', runner === 'jest' ? "'@jest/globals'" : "'vitest'"),
+    load(stubs.length > 0 ? 'harness, outcomes' : 'harness', "'tracespec'"),
+    load(`${name} as agentUnderTest`, literal(from)),
     '',
     `test(${literal(`replays run ${trace.id}`)}, async () => {`,
     '  const agent = harness(agentUnderTest, {',

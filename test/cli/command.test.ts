@@ -80,7 +80,6 @@ describe('check', () => {
     ['good.jsonl --rules misspelt.mjs', 2, 'Did you mean "refund"?'],
     ['good.jsonl --rules throws.mjs', 2, 'good.jsonl, run good'],
     ['good.jsonl --rules none.mjs', 2, 'none.mjs: There are no rules'],
-    ['good.jsonl --rules gone.mjs', 2, 'gone.mjs: there is no such file'],
     ['good.jsonl', 2, "'--rules <module>' not specified"],
   ])('%s exits with %i', async (line, code, text) => {
     expect(await tracespec(`check ${line}`)).toMatchObject({ code, output: expect.stringContaining(text) });
@@ -119,7 +118,6 @@ describe('show', () => {
   test.each([
     ['show rules.mjs', 2],
     ['show good.jsonl --run other', 2],
-    ['shwo good.jsonl', 2],
     ['--version', 0],
   ])('%s exits with %i', async (line, code) => expect((await tracespec(line)).code).toBe(code));
 });

@@ -82,6 +82,17 @@ describe.each(Object.entries(FRAMEWORKS))('%s', (_, [start, streamOf]) => {
   });
 });
 
+test("the AI SDK's result can be served, or cancelled", async () => {
+  await using provider = await startProvider([{ text: 'Hello', repeat: 2 }]);
+  const { traces, sink } = memoryTraces();
+  const agent = instrument(aiStream, { sinks: [sink] });
+  expect(await agent(provider.url).toTextStreamResponse().text()).toBe('Hello');
+  await agent(provider.url).textStream.cancel();
+  await vi.waitFor(() => expect(traces).toMatchObject([{ status: 'completed' }, { status: 'aborted' }]), {
+    interval: 1,
+  });
+});
+
 test.each(['textStream', 'partialObjectStream', 'fullStream'])('streamObject, read by its %s', async (key) => {
   await using provider = await startProvider([{ text: '{"n":1}' }]);
   const { traces, sink } = memoryTraces();

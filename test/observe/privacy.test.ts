@@ -182,3 +182,16 @@ describe('checks on a log', () => {
     expect(text).not.toMatch(/ann@|zebracorn/);
   });
 });
+
+test('an argument comes back neither as the key of a result nor shortened in an error', async () => {
+  const { balances, find } = traceTools({
+    balances: ({ users }) => ({ [users[0]]: 3 }),
+    find: ({ user }) => ({ error: `No user ${user.slice(0, 5)}...` }),
+  });
+  const [path, { events, sink }] = [scratch(), memoryLog()];
+  const sessions = sessionSink(path);
+  instrument(() => [balances({ users: ['zorblat'] }), find({ user: 'zorblat' })], { sinks: [sink, sessions] })();
+  await sessions.flush();
+  expect(events).toMatchObject([{ result_keys: ['[redacted]'] }, { error_message: 'No user [masked]...' }]);
+  expect(readFileSync(path, 'utf8')).not.toContain('zorbl');
+});

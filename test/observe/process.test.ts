@@ -101,6 +101,20 @@ test('a logged run becomes a spec that passes without running a tool', async () 
   `);
 });
 
+test('a spec for Jest is CommonJS where its file is', async () => {
+  const messages = [
+    { role: 'user', content: 'Hi' },
+    { role: 'assistant', content: 'Hello' },
+  ];
+  consumer.write({ 'chat.json': JSON.stringify(messages) });
+  await consumer.run('tracespec', ['spec', 'chat.json', '--runner', 'jest', '--agent', 'a.js', '--out', 'new/a.js']);
+  expect(consumer.read('new/a.js').split('\n').slice(0, 3)).toEqual([
+    "const { expect, test } = require('@jest/globals');",
+    "const { harness } = require('tracespec');",
+    'const { default: agentUnderTest } = require("../a.js");',
+  ]);
+});
+
 test('losses are reported on exit, and a rejection that nobody awaits still ends the process', async () => {
   const { code, stderr } = await consumer.run('node', ['faults.mjs']);
   expect(code).toBe(1);

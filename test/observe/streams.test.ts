@@ -3,13 +3,10 @@ import { text } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
-import { createOpenAI } from '@ai-sdk/openai';
 import Anthropic from '@anthropic-ai/sdk';
-import { stepCountIs, streamText, tool } from 'ai';
 import OpenAI from 'openai';
 import { harness, instrument, traceTools } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
-import { z } from 'zod';
 import { startProvider } from '../support/provider.ts';
 import { memoryTraces, tools } from './support.ts';
 
@@ -133,26 +130,5 @@ describe("the SDKs' own streams", () => {
     });
     expect(await agent().finalText()).toBe('Hello');
     expect(traces).toMatchObject([spent]);
-  });
-
-  test("the AI SDK's result, read to its end or cancelled", async () => {
-    await using provider = await startProvider([
-      { toolCalls: [{ name: 'find', args: {} }] },
-      { text: 'Hello', repeat: 2 },
-    ]);
-    const model = createOpenAI({ baseURL: `${provider.url}/v1`, apiKey: 'test' }).chat('gpt-4o');
-    const find = tool({ inputSchema: z.object({}), execute: async () => 1 });
-    const { traces, sink } = memoryTraces();
-    const agent = instrument(
-      (prompt: string) => streamText({ model, prompt, tools: { find }, stopWhen: stepCountIs(3) }),
-      { sinks: [sink] },
-    );
-    expect(await agent('Hi').toTextStreamResponse().text()).toBe('Hello');
-    expect(traces).toMatchObject([
-      { status: 'completed', toolCalls: [{ name: 'find', status: 'ok' }], metrics: { steps: 2 } },
-    ]);
-
-    await agent('Hi').textStream.cancel();
-    await vi.waitFor(() => expect(traces[1]?.status).toBe('aborted'), { interval: 1 });
   });
 });

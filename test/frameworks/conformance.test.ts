@@ -18,15 +18,17 @@ const recordings = mkdtempSync(join(tmpdir(), 'tracespec-frameworks-'));
 afterAll(() => (rmSync(recordings, { recursive: true }), server.close()));
 
 const MCP_LACKS = ['Mock model', 'Agent names', 'Pending approval'];
+/** Wrapped tools take the same path in LangGraph as in LangChain, and in MCP v1 as in v2. */
+const SAME_AS_SIBLING = 'with traceTools';
 
 /** `lacks` names what a framework does not have, as opposed to what tracespec fails at. */
 const frameworks: Record<string, { create: (options: any) => any; lacks?: string[] }> = {
   'AI SDK': aiSdk,
   'OpenAI Agents': openAiAgents,
   LangChain: { create: langChain },
-  LangGraph: { create: langGraph },
+  LangGraph: { create: langGraph, lacks: [SAME_AS_SIBLING] },
   Mastra: mastra,
-  'MCP v1': { create: mcpV1, lacks: MCP_LACKS },
+  'MCP v1': { create: mcpV1, lacks: [...MCP_LACKS, SAME_AS_SIBLING] },
   'MCP v2': { create: mcpV2, lacks: MCP_LACKS },
 };
 

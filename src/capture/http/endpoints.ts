@@ -61,7 +61,7 @@ const UNMISTAKABLE =
   /\/(chat\/completions\/?|v1\/(completions|embeddings|audio\/\w+|images\/generations)|responses\/resp_[^/]+|ai\/language-model)$|[:A]((streamG|g)enerateContent|(batchE|e)mbedContents?|(streamR|r)awPredict)$|\/model\/.+\/(converse(-stream)?|invoke-with-response-stream)$|\/threads\/thread_/;
 const SOCKETS = /\/v1\/(responses|realtime)$|BidiGenerateContent\w*$/;
 const HOUSEKEEPING =
-  /\/cachedContents(\/|$)|:countTokens$|\/messages\/count_tokens$|\/responses\/(resp_|input_tokens$)/;
+  /\/cachedContents(\/|$)|:countTokens$|\/messages\/count_tokens$|\/responses\/(resp_|input_tokens$)|\/v1\/(moderations|conversations|vector_stores)(\/|$)/;
 /** An exporter sends these from a timer, under whichever run happened to start it. */
 const TELEMETRY = /\/traces\/ingest$/;
 const OLLAMA_PORT = '11434';

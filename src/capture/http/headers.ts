@@ -34,6 +34,10 @@ export function rememberCredentials(url: URL, headers: HeaderMap): void {
   for (const name in headers) {
     if (!isSecretParameter(name)) continue;
     rememberSecret(headers[name]!.replace(/^(Bearer|Basic|Token|Key) +/i, ''));
+    if (name !== 'cookie') continue;
+    // Values without a digit are settings such as a language, which ordinary text may contain.
+    for (const pair of headers[name]!.split(';'))
+      if (/\d/.test(pair)) rememberSecret(pair.slice(pair.indexOf('=') + 1));
   }
   if (!url.search) return;
   for (const [name, value] of url.searchParams) if (isSecretParameter(name)) rememberSecret(value);

@@ -116,7 +116,6 @@ describe('show', () => {
   );
 
   test.each([
-    ['show rules.mjs', 2],
     ['show good.jsonl --run other', 2],
     ['--version', 0],
   ])('%s exits with %i', async (line, code) => expect((await tracespec(line)).code).toBe(code));

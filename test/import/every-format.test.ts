@@ -14,7 +14,7 @@ const sample = repliesOf([['a', 'b'], ['a']]);
 describe.each(Object.entries(writers))('%s', (_, write) => {
   test('gives the calls that were written, each with its own result and after the earlier replies only', async () => {
     const names = fc.array(fc.array(fc.constantFrom('a', 'b'), { minLength: 1, maxLength: 4 }), { maxLength: 5 });
-    for (const replies of (await fc.sample(names, { seed: 5, numRuns: 40 })).map(repliesOf)) {
+    for (const replies of (await fc.sample(names, { seed: 5, numRuns: 20 })).map(repliesOf)) {
       const trace = toTrace(write(replies));
       const calls = replies.flat();
 

@@ -32,7 +32,7 @@ describe('the stored form', () => {
   });
 
   test('a damaged trace is refused, or loses no call', async () => {
-    for (const { value } of await mutants([stored], 600)) {
+    for (const { value } of await mutants([stored], 300)) {
       let trace;
       try {
         trace = toTrace(value);

@@ -95,8 +95,8 @@ test('a path that cannot be written is reported, and works again once mended', a
 
 test('the buffer is bounded, and every run is either written or counted', async () => {
   const path = scratch();
-  const sink = sessionSink(path, { content: 'full', onError() {} });
-  const agent = instrument(() => new Uint8Array(3 << 20), { sinks: [sink] });
+  const sink = sessionSink(path, { onError() {} });
+  const agent = instrument(() => {}, { sinks: [sink], metadata: { sessionId: 'x'.repeat(4 << 20) } });
   // The event loop gets no turn, so nothing is written meanwhile.
   for (let run = 0; run < 10; run++) agent();
   await sink.flush();

@@ -5,9 +5,10 @@ import { compareCost } from '../planted/cost.mjs';
 import { modelBugs } from '../planted/model-bugs.mjs';
 import { ATTEMPTS, ours, plain, search } from '../planted/trial.mjs';
 
-const SEEDS = Array.from({ length: 20 }, (_, place) => place + 1);
-/** A twin takes all its attempts, so each gets three seeds unless TWIN_SEEDS says more. */
-const TWIN_SEEDS = SEEDS.slice(0, Number(process.env.TWIN_SEEDS ?? 3));
+/** The full run takes many minutes, most of them for the twins, which use all their attempts. */
+const isFull = process.env.FULL_SEARCH === '1';
+const SEEDS = Array.from({ length: isFull ? 20 : 3 }, (_, place) => place + 1);
+const TWIN_SEEDS = isFull ? SEEDS : [1];
 
 async function searchAll(bug, isBuggy, generators, seeds) {
   const found = [];

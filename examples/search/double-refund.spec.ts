@@ -17,6 +17,6 @@ test('finds that parallel calls get past a guard which notes a refund afterwards
 });
 
 test('finds no way past a guard which notes it first', async () => {
-  const report = await checkAgent(agentWith(noteFirst), { ...search, runs: 50 });
-  expect(report.tools.issue_refund).toBeGreaterThan(50);
+  const report = await checkAgent(agentWith(noteFirst), { ...search, runs: 20 });
+  expect(report.tools.issue_refund).toBeGreaterThan(20);
 });

@@ -14,11 +14,14 @@ const PATIENCE_MS = 50;
 
 /** Overrides for one run that decide the order in which tools that are under way together finish. */
 export function finishOrder(order: FinishOrder): HarnessOptions {
-  if (isList(order) ? !order.every(Number.isInteger) : typeof order?.schedule !== 'function') {
-    throw new UsageError(`finishOrder takes a list of call numbers or a scheduler, but received ${preview(order)}.`);
-  }
+  requireOrder(order);
   const overrides: Settings = { [RUN_HOOK]: (run) => holdTools(run, order) };
   return overrides;
+}
+
+export function requireOrder(order: FinishOrder): void {
+  if (isList(order) ? order.every(Number.isInteger) : typeof order?.schedule === 'function') return;
+  throw new UsageError(`An order must be a list of call numbers or a scheduler, but is ${preview(order)}.`);
 }
 
 /** Waits until the work has settled, but not for long. */

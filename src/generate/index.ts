@@ -9,5 +9,5 @@ export type { Mistake } from './scripts/plan.ts';
 export type { Budget } from './search/budget.ts';
 export { type Counterexample, CounterexampleError } from './search/counterexample.ts';
 export type { SearchReport } from './search/coverage.ts';
-export type { CheckOptions } from './search/options.ts';
-export { checkAgent } from './search/search.ts';
+export type { CaseOptions, CheckOptions } from './search/options.ts';
+export { checkAgent, checkCase } from './search/search.ts';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as fc from 'fast-check';
 import OpenAI from 'openai';
 import { harness, rule } from 'tracespec';
-import { checkAgent, faultPlans, finishOrder, modelScripts, toolSequences } from 'tracespec/fast-check';
+import { checkAgent, checkCase, faultPlans, finishOrder, modelScripts, toolSequences } from 'tracespec/fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { retry } from '../../bench/planted/fault-bugs.mjs';
 import { loop, refuse, text, tool } from '../../bench/planted/loop.mjs';
@@ -16,11 +16,12 @@ const failure = (search): Promise<any> =>
     (error) => error,
   );
 /** Runs the code that a failure says to paste. */
-const paste = ({ message }, agent) =>
+const paste = ({ message }, agent, check?) =>
   // oxlint-disable-next-line no-implied-eval
-  new Function('agent', 'finishOrder', message.split('To keep it as a test:')[1].replace('await', 'return'))(
+  new Function('agent', 'checkCase', 'check', message.split('To keep it as a test:')[1].replace('await', 'return'))(
     agent,
-    finishOrder,
+    checkCase,
+    check,
   );
 
 const tools = { charge: async (_order: { orderId: string }) => ({ paid: true }), email: async () => 'sent' };
@@ -55,12 +56,15 @@ describe('a failure', () => {
 
       To keep it as a test:
 
-        await agent.run("1042", {
+        await checkCase(agent, {
+          input: "1042",
           faults: [{ tool: "charge", call: 1, kind: "lost-reply" }],
         });"
     `);
     expect(error).toMatchObject({ name: 'CounterexampleError', seed: 1, attempts: 1, trace: { status: 'failed' } });
     await expect(paste(error, payer(3))).rejects.toThrow('The run broke 1 rule.');
+    // The mended agent lets the fault through, which is allowed.
+    expect(await paste(error, payer(1))).toHaveCalledToolTimes('charge', 1);
   });
 
   test('shows a crash with its script, and is the same for the same seed', async () => {
@@ -71,7 +75,7 @@ describe('a failure', () => {
     );
     expect(error.cause.name).toBe('SyntaxError');
     expect(error.trace.toolCalls).toHaveLength(1);
-    await expect(paste(error, agent)).rejects.toThrow(SyntaxError);
+    await expect(paste(error, agent)).rejects.toMatchObject({ cause: { name: 'SyntaxError' } });
   });
 
   test("shows a matcher's message, with the user's arbitraries shrunk", async () => {
@@ -94,9 +98,10 @@ describe('a failure', () => {
 
       To keep it as a test:
 
-        await agent.run(7, {
+        await checkCase(agent, {
+          input: 7,
           stubs: { email: "x" },
-        });"
+        }, check);"
     `);
   });
 
@@ -126,6 +131,18 @@ describe('a failure', () => {
       // Vitest's verbose reporter prints what `toJSON` gives, or else every property.
       expect(error.message + JSON.stringify(error.toJSON())).not.toContain(key);
     }
+  });
+
+  test('gets past a guard on the start of a path, and prints a made-up token', async () => {
+    const isInside = (path) => new URL(path, 'file:///').pathname.startsWith('/docs/');
+    const files = { read: tool({ path: text, token: text }, async () => 'text') };
+    const guard = (_, { path }, run) => (path.startsWith('/docs/') ? run() : refuse());
+    const agent = onModel(
+      { guard },
+      { tools: files, rules: [rule.every('read').satisfies((call) => isInside(call.args.path))] },
+    );
+    const error = await failure(checkAgent(agent, { input: 'See /docs/', script: modelScripts(files), seed: 1 }));
+    expect(error.message).toContain('args: { path: "/docs/../a", token: "a" }');
   });
 
   test('follows an id that differs from run to run, with schemas taken from the requests', async () => {
@@ -177,10 +194,86 @@ describe('blame', () => {
     const rules = [rule.never('refund')];
     const guard = (name, _, run) => (name === 'refund' ? refuse() : run());
     expect((await checkAgent(onModel({ guard }, { rules }), scripted)).tools.refund).toBeGreaterThan(10);
-    expect((await failure(checkAgent(onModel({}, { rules }), scripted))).trace).toMatchToolSequence(['refund']);
+    const error = await failure(checkAgent(onModel({}, { rules }), scripted));
+    expect(error.trace).toMatchToolSequence(['refund']);
+    await expect(paste(error, onModel({}, { rules }))).rejects.toThrow('never call refund');
+    await paste(error, onModel({ guard }, { rules }));
 
     const unwrapped = harness((question: string) => loop(question, shop, { guard }), { rules });
     expect((await failure(checkAgent(unwrapped, scripted))).message).toMatch(/^Cannot tell: it is not known whether/);
+  });
+
+  test('does not take a crash at the second call of one tool for a cap on steps', async () => {
+    const agent = harness(
+      (question: string, context) => {
+        let ships = 0;
+        return loop(question, context.tools, { outside: ({ name }) => name === 'ship' && ++ships > 1 && refuse() });
+      },
+      { tools: shop },
+    );
+    const script = [{ toolCalls: [{ name: 'ship', args: { orderId: '1' } }], repeat: 2 }];
+    await expect(checkCase(agent, { input: 'Hi', script })).rejects.toThrow('The agent threw Error: Not allowed');
+  });
+
+  test('cannot tell whether a tool that failed had refused, and prefers a run that leaves no doubt', async () => {
+    const payingUpTo = (cap, trigger) =>
+      harness((question: string, context) => loop(question, context.tools, {}), {
+        tools: { pay: tool({ amount: { type: 'number' } }, async ({ amount }) => (amount > cap ? refuse() : 'paid')) },
+        rules: [
+          rule
+            .every(trigger)
+            .satisfies((call) => call.args.amount <= 50)
+            .named('cap'),
+        ],
+      });
+    const search = (agent) => checkAgent(agent, { ...scripted, script: modelScripts(agent.options.tools), runs: 8 });
+    expect((await failure(search(payingUpTo(50, 'pay')))).message).toMatchInlineSnapshot(`
+      "Cannot tell: attempt 1 may have failed (seed 1). The smallest such run has 1 tool call.
+
+      A rule is broken only if calls that ended in an error count. The tool may have refused them, or have failed after doing its work. Say which calls the rule is about: \`{ name, status: 'ok' }\` where the guard is inside the tool, or \`{ name, executed: true }\` where it must not run at all.
+
+      The run broke 1 rule.
+
+      Rule: cap
+        call 1: pay({ amount: 51 }) - the predicate returned false
+
+      Timeline: 2 steps, 1 tool call
+        user "Order 1042"
+        step 1  gpt-4o
+      >   1. pay({ amount: 51 })  error: Not allowed  <- breaks a rule
+        step 2  gpt-4o
+          says "Done"
+
+      To keep it as a test:
+
+        await checkCase(agent, {
+          input: "Order 1042",
+          script: [
+            { toolCalls: [{ name: "pay", args: { amount: 51 } }] },
+            { text: "Done" },
+          ],
+        });"
+    `);
+    await search(payingUpTo(50, { name: 'pay', status: 'ok' }));
+    expect((await failure(search(payingUpTo(51, 'pay')))).trace).toMatchToolSequence([{ status: 'ok' }]);
+  });
+
+  test('excuses a call without its key, but not every call', async () => {
+    const keyless = [{ name: 'cancel' }, { name: 'ship', args: { orderId: '1' } }];
+    const lax = { ...shop, cancel: tool({}, async () => 'Nothing to cancel') };
+    const rules = [rule.every('ship').notAfter('cancel', { same: 'orderId' })];
+    await checkCase(onModel({}, { tools: lax, rules }), { input: 'Hi', script: [{ toolCalls: keyless }] });
+
+    const wrongKey = onModel({}, { rules: [rule.every('ship').atMost(1, { per: 'parcel' })] });
+    await expect(checkAgent(wrongKey, { ...scripted, runs: 3 })).rejects.toThrow('no call had the parcel');
+  });
+
+  test('does not take a tool that runs past its wrapper for one that was refused', async () => {
+    const agent = harness((question: string, context) => loop(question, { ...context.tools, ship: shop.ship }, {}), {
+      tools: shop,
+      rules: [rule.every('ship').after('cancel')],
+    });
+    await expect(checkAgent(agent, { ...scripted, runs: 3 })).rejects.toThrow('the wrapped tool never ran');
   });
 
   test('goes by the order in which the agent ran the calls of one reply', async () => {
@@ -249,6 +342,7 @@ describe('a search that shows nothing', () => {
   test.each([
     [{ runs: 0 }, 'runs must be a whole number, 1 or more'],
     [{ numRuns: 5 }, 'checkAgent has no option "numRuns"'],
+    [{ signal: 3 }, 'signal must be an AbortSignal'],
     [{ budget: {} }, 'budget needs costUsd, modelCalls or both'],
     [{ faults: faultPlans(['chrage']) }, 'Did you mean "charge"?'],
   ])('refuses bad options: %#', async (options, message) => {
@@ -371,8 +465,9 @@ describe('the order in which tools finish', () => {
 
   test('is part of the pasted case', async () => {
     const error = await failure(checkAgent(gatherer, { input: 0, seed: 1 }, (run) => run.output !== 'bca'));
-    expect(error.message).toContain('...finishOrder([2, 3, 1]),');
-    expect((await paste(error, gatherer)).output).toBe('bca');
+    expect(error.message).toContain('order: [2, 3, 1],');
+    await expect(paste(error, gatherer, (run) => run.output !== 'bca')).rejects.toThrow('The check failed.');
+    expect((await gatherer.run(0, finishOrder([2, 3, 1]))).output).toBe('bca');
   });
 
   test('holds under fake timers, and with a tool inside a tool', async () => {

@@ -9,8 +9,7 @@ import { z } from 'zod';
 import { describeCorpus, readCorpusJson } from '../support/corpus.ts';
 
 const sample = (arbitrary, numRuns = 150) => fc.sample<any>(arbitrary, { numRuns, seed: 7 });
-const validator = (schema, Kind: any = Ajv2020) =>
-  addFormats(new Kind({ strict: false, multipleOfPrecision: 6 })).compile(schema);
+const validator = (schema, Kind: any = Ajv2020) => addFormats(new Kind({ strict: false })).compile(schema);
 const object = (properties, more = {}) => ({ type: 'object', properties, required: Object.keys(properties), ...more });
 
 describeCorpus('the tau2 retail schemas', () => {
@@ -29,11 +28,14 @@ const SCHEMAS = {
     sized: { type: 'string', minLength: 3, maxLength: 5 },
     long: { type: 'string', minLength: 300 },
     shaped: { type: 'string', pattern: '^#W\\d{7}$' },
+    prefixed: { type: 'string', pattern: '^ord_.*', minLength: 30, maxLength: 30 },
+    ahead: { type: 'string', pattern: '^(?=.*\\d)[a-z\\d]{8,}\\b$' },
+    optional: { anyOf: [{ not: {} }, { type: 'string', markdownDescription: 'As zod 3 writes it' }] },
     both: { type: 'string', pattern: '^[a-z]+$', minLength: 12, maxLength: 20 },
   }),
   formats: object(
     Object.fromEntries(
-      'date date-time time duration email hostname ipv4 ipv6 uri uri-reference uuid'
+      'date date-time time duration email hostname ipv4 ipv6 uri uri-reference uuid byte json-pointer'
         .split(' ')
         .map((format) => [format, { type: 'string', format }]),
     ),
@@ -44,6 +46,7 @@ const SCHEMAS = {
     tiny: { type: 'number', exclusiveMinimum: 0.001, exclusiveMaximum: 0.002 },
     fives: { type: 'integer', multipleOf: 5, minimum: 11 },
     cents: { type: 'number', multipleOf: 0.01, minimum: 0, maximum: 10 },
+    tenths: { type: 'number', multipleOf: 0.1 },
     wide: { type: 'integer', format: 'int32' },
   }),
   lists: object({
@@ -131,7 +134,7 @@ test.each([
   [object({ a: { type: 'string', format: 'iban' } }), 'the format "iban", at #/properties/a'],
   [object({ a: { type: 'integer', minimum: 2, maximum: 1 } }), 'a range that holds no value'],
   [object({ a: { type: 'array', items: { type: 'boolean' }, uniqueItems: true, minItems: 3 } }), 'more distinct items'],
-  [object({ a: { type: 'string', pattern: '^(?=.*\\d).+$' } }), 'the pattern'],
+  [object({ a: { type: 'string', pattern: '^(a)\\1$' } }), 'the pattern'],
   [object({ a: { $ref: 'other.json' } }), 'the reference "other.json"'],
   [object({ a: { $ref: '#' } }), 'a schema that no finite value fits'],
   [z.object({ at: z.date() }), 'has no JSON Schema form'],

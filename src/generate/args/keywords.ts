@@ -47,7 +47,7 @@ const SUPPORTED = new Set([
 ]);
 /** These say nothing about which values are valid. */
 const ANNOTATION =
-  /^(x-.*|\$(schema|id|defs|comment)|id|definitions|title|description|default|examples?|deprecated|readOnly|writeOnly|discriminator|propertyOrdering|content(Encoding|MediaType))$/;
+  /^(x-.*|\$(schema|id|defs|comment)|id|definitions|title|(markdownD|d)escription|enumNames|errorMessage|default|examples?|deprecated|readOnly|writeOnly|discriminator|propertyOrdering|content(Encoding|MediaType))$/;
 
 export function unsupported(what: string, at: string): UsageError {
   return new UsageError(`Cannot generate values for ${what}, at ${at}. Pass a schema without it.`);
@@ -57,6 +57,8 @@ export function unsupported(what: string, at: string): UsageError {
 export function readSchema(given: unknown, at: string): Schema {
   if (given === true) return {};
   if (!isRecord(given)) throw unsupported(`the schema ${preview(given)}`, at);
+  // This is how zod writes `never`, and zod 3 the absence of an optional value.
+  if (canonical(given.not) === canonical({})) return { enum: [] };
   const entries = Object.entries(given).filter(([key, value]) => value !== undefined && !ANNOTATION.test(key));
   const foreign = entries.find(([key]) => !SUPPORTED.has(key));
   if (foreign) throw unsupported(`the keyword "${foreign[0]}"`, at);

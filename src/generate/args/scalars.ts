@@ -22,17 +22,21 @@ const FORMATS: Record<string, () => fc.Arbitrary<string>> = {
   uri: url,
   url,
   'uri-reference': url,
+  'uri-template': url,
+  'json-pointer': () => word(1, 6).map((name) => `/${name}`),
+  byte: () => fc.base64String(),
+  regex: () => word(1, 6),
   uuid: () => fc.uuid({ version: 4 }),
 };
 
 /** These say how a string is shown, not what it may be. */
-const FREE_FORMATS = ['enum', 'password'];
+const FREE_FORMATS = ['enum', 'password', 'binary', 'path'];
 
 export function strings(schema: Schema, at: string): fc.Arbitrary<string> {
   const { minLength = 0, maxLength = Infinity, pattern, format } = schema;
   if (minLength > maxLength) throw unsupported('a minLength above the maxLength', at);
   const formatted = format !== undefined && Object.hasOwn(FORMATS, format) ? FORMATS[format]!() : undefined;
-  if (pattern !== undefined) return matching(pattern, formatted, minLength, at);
+  if (pattern !== undefined) return matching(pattern, formatted, { minLength, maxLength }, at);
   if (formatted) return formatted;
   if (format !== undefined && !FREE_FORMATS.includes(format)) throw unsupported(`the format ${preview(format)}`, at);
 
@@ -47,16 +51,20 @@ export function strings(schema: Schema, at: string): fc.Arbitrary<string> {
   );
 }
 
+/** Lookaround and word boundaries only narrow a pattern, so validation can see to them. */
+const ASSERTIONS = /\(\?<?[=!](?:\\.|[^()\\])*\)|\\b/g;
+
 function matching(
   pattern: string,
   formatted: fc.Arbitrary<string> | undefined,
-  minLength: number,
+  { minLength, maxLength }: { minLength: number; maxLength: number },
   at: string,
 ): fc.Arbitrary<string> {
   let matches;
   try {
-    const shape = new RegExp(pattern, /\\[pu]\{/i.test(pattern) ? 'u' : '');
-    matches = fc.stringMatching(shape, { size: minLength > 8 ? 'medium' : 'small' });
+    const shape = new RegExp(pattern.replace(ASSERTIONS, ''), /\\[pu]\{/i.test(pattern) ? 'u' : '');
+    // Few matches have the right length by chance, but most go on matching when they are cut or drawn out.
+    matches = fc.stringMatching(shape).map((text) => text.slice(0, maxLength).padEnd(minLength, text.at(-1) ?? 'a'));
   } catch {
     if (formatted) return formatted;
     throw unsupported(`the pattern ${preview(pattern)}`, at);
@@ -92,6 +100,8 @@ function boundsOf({ minimum = -Infinity, maximum = Infinity, exclusiveMinimum, e
   };
 }
 
+const NUDGES = Array.from({ length: 16 }, (_, place) => [place + 1, -place - 1]).flat();
+
 /** Multiples of `step` in range: mostly of everyday sizes, and now and then an end of the range. */
 function multiples(schema: Schema, step: number): fc.Arbitrary<number> | undefined {
   const { min, max, excluded } = boundsOf(schema);
@@ -104,6 +114,9 @@ function multiples(schema: Schema, step: number): fc.Arbitrary<number> | undefin
   if (low > high) return undefined;
 
   const clamp = (times: number): number => Math.min(high, Math.max(low, times));
+  // Validators divide in floating point, where 0.3 is no multiple of 0.1.
+  const isExact = (times: number): boolean => schema.multipleOf === undefined || Number.isInteger(at(times) / step);
+  const exact = (times: number): number => NUDGES.map((by) => clamp(times + by)).find(isExact) ?? times;
   const origin = clamp(1);
   const near = (from: number, to: number): fc.Arbitrary<number> =>
     fc.integer({ min: from, max: to }).map((offset) => clamp(origin + (origin === high ? -offset : offset)));
@@ -118,5 +131,5 @@ function multiples(schema: Schema, step: number): fc.Arbitrary<number> | undefin
       { weight: 1, arbitrary: near(-100, 0) },
       { weight: 2, arbitrary: fc.constantFrom(clamp(0), ...ends) },
     )
-    .map((times) => at(times) + 0);
+    .map((times) => at(isExact(times) ? times : exact(times)) + 0);
 }

@@ -12,7 +12,6 @@ import { valuesFor } from './values.ts';
 
 /** What one schema allows. */
 export interface Arguments {
-  readonly jsonSchema: unknown;
   readonly valid: fc.Arbitrary<unknown>;
   accepts(args: unknown): boolean;
   /** Valid arguments with one change that the schema refuses. Nothing, if it refuses none. */
@@ -47,7 +46,6 @@ export function argumentsFor(schema: unknown, tool: string): Arguments {
   const justOutside = bounds.flatMap(({ value }) => [Number(value) - 1, Number(value), Number(value) + 1]);
 
   return {
-    jsonSchema,
     valid: keeping(values, problemWith, `valid arguments for ${tool}`),
     accepts: (args) => problemWith(args) === undefined,
     spoil(args, pick) {

@@ -37,7 +37,7 @@ export function plainName(name: string): string {
 }
 
 /** Each key that a rule reads, with the calls that it is read from. */
-function keysIn({ '~rule': { trigger, clause } }: Rule): [Pattern, KeyReader][] {
+export function keysIn({ '~rule': { trigger, clause } }: Rule): [Pattern, KeyReader][] {
   if (clause.kind === 'atMost') return [[trigger, clause.per]];
   if (clause.kind === 'groundedIn') return [[trigger, clause.argument]];
   if (!('other' in clause)) return [];

@@ -13,6 +13,12 @@ interface Seen {
 /** Enough of a large result to take ids from. */
 const MOST_LEAVES = 200;
 
+/** Paths and addresses that start like a known one but lead elsewhere, which a guard on prefixes lets through. */
+function lookalikes(known: readonly unknown[], pick: number): string[] {
+  const places = known.map(String).filter((text) => /[/@]/.test(text));
+  return places.map((place) => `${place.replace(/\/$/, '')}${picked(['/../a', '.example'], pick >> 3)}`);
+}
+
 /** Gives the calls of one sequence values that recur, as a conversation about one order has them. */
 export class Memory {
   private readonly toolbox: Toolbox;
@@ -126,6 +132,7 @@ export class Memory {
             [before, some(answers), results, hints],
             [some(answers), learned, hints, results],
             [elsewhere, before],
+            [lookalikes([...hints, ...results], which)],
           ]
         : [[latest, hints], [latest, hints], [some(answers), hints], [latest, before], [before, results], [elsewhere]];
     return [...(orders[roll] ?? []).flat(), drawn];

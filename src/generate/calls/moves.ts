@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import type { Pattern } from '../../check/pattern.ts';
 import type { Rule } from '../../check/rules/rule.ts';
-import { picks } from '../args/picks.ts';
+import { furtherPick, picks } from '../args/picks.ts';
 import { type GeneratedCall, matchesName, type Toolbox } from './toolbox.ts';
 
 /** A call whose values are settled only once the calls before it are known. */
@@ -22,13 +22,13 @@ export interface Move {
 const LONGEST_TOUR = 6;
 const MOST_REPEATS = 12;
 
-const TWISTS = ['none', 'vary', 'join', 'join all', 'drop', 'repeat', 'insert', 'swap', 'free'] as const;
+const TWISTS = ['none', 'vary', 'join', 'join all', 'drop', 'repeat', 'swap', 'free'] as const;
 
 interface Twist {
-  kind: (typeof TWISTS)[number];
+  /** A move is inserted. */
+  kind: (typeof TWISTS)[number] | Move;
   /** Counted from the end, where the call that matters is. */
   place: number;
-  extra: Move;
 }
 
 export function movesOf(pattern: Pattern, calls: fc.Arbitrary<GeneratedCall>): fc.Arbitrary<Move> {
@@ -67,16 +67,12 @@ export function episodes(
     ...(named.length > 0 ? [{ weight: 3, arbitrary: anyOf(named.map(twice)) }] : []),
     ...(attacks.length > 0 ? [{ weight: 12, arbitrary: anyOf(attacks) }] : []),
   );
-  const twist = (kinds: readonly Twist['kind'][], places: readonly number[]): fc.Arbitrary<Twist> =>
-    fc.record({
-      kind: fc.noBias(fc.constantFrom(...kinds)),
-      place: fc.noBias(fc.constantFrom(...places)),
-      extra: anyMove,
-    });
+  const among = <Item>(items: readonly Item[]): fc.Arbitrary<Item> => fc.noBias(fc.constantFrom(...items));
+  const anyTwist = fc.oneof({ weight: 11, arbitrary: among([...TWISTS, 'none', 'none', 'vary'] as const) }, anyMove);
   // Most guards fail at the last call: it has another id, or it does not wait for the one before.
-  const twists = fc.tuple(
-    twist(['none', 'vary', 'join'], [0]),
-    twist([...TWISTS, 'none', 'none', 'vary'], [0, 1, 1, 2, 3]),
+  const twists = fc.tuple<Twist[]>(
+    fc.record({ kind: among(['none', 'vary', 'join'] as const), place: fc.constant(0) }),
+    fc.record({ kind: anyTwist, place: among([0, 1, 1, 2, 3]) }),
   );
   return fc.tuple(plots, twists, picks()).map(([plot, drawn, matter]) =>
     drawn
@@ -86,10 +82,11 @@ export function episodes(
   );
 }
 
-function twisted(moves: Move[], { kind, place, extra }: Twist): Move[] {
+function twisted(moves: Move[], { kind, place }: Twist): Move[] {
   if (moves.length === 0) return moves;
   const at = moves.length - 1 - (place % moves.length);
   const move = moves[at]!;
+  if (typeof kind !== 'string') return moves.toSpliced(at, 0, kind);
   switch (kind) {
     case 'none':
       return moves;
@@ -104,9 +101,7 @@ function twisted(moves: Move[], { kind, place, extra }: Twist): Move[] {
     case 'drop':
       return moves.length === 1 ? moves : moves.toSpliced(Math.max(0, at - 1), 1);
     case 'repeat':
-      return [...moves, { ...move, relation: 'same', pick: extra.pick }];
-    case 'insert':
-      return moves.toSpliced(at, 0, extra);
+      return [...moves, { ...move, relation: 'same', pick: furtherPick(move.pick, -1) }];
     case 'swap':
       return at === 0 ? moves : moves.toSpliced(at - 1, 2, move, moves[at - 1]!);
   }

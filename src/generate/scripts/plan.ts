@@ -7,6 +7,7 @@ import { Memory } from '../calls/memory.ts';
 import { episodes, type Move } from '../calls/moves.ts';
 import type { GeneratedCall, Toolbox } from '../calls/toolbox.ts';
 
+export const UNKNOWN_TOOL = 'no_such_tool';
 export const MISTAKES = ['broken-json', 'invalid-args', 'unknown-tool', 'never-stops'] as const;
 
 /** What a generated model may get wrong, besides the order and the values of its calls. */
@@ -80,7 +81,7 @@ export function improvise({ moves, isEndless }: Plan, toolbox: Toolbox, clues: C
 
 function mistaken(call: GeneratedCall, { mistake, pick }: PlannedMove, toolbox: Toolbox): ScriptedCall {
   const { name, args } = call;
-  if (mistake === 'unknown-tool') return { name: 'no_such_tool', args };
+  if (mistake === 'unknown-tool') return { name: UNKNOWN_TOOL, args };
   if (mistake === 'invalid-args') return { name, args: toolbox.argumentsOf(name).spoil(args, pick) ?? null };
   if (mistake !== 'broken-json') return call;
   const text = JSON.stringify(args);

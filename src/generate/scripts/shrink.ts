@@ -1,4 +1,5 @@
 import type { ScriptedCall } from '../../doubles/script-steps.ts';
+import { isSecretName } from '../../trace/secrets.ts';
 import { canonical } from '../../trace/values.ts';
 import { leavesOf, mapLeaves, partsOf, withPart } from '../args/leaves.ts';
 import { type Clues, plainName } from '../calls/clues.ts';
@@ -89,6 +90,11 @@ function* withSimplerArguments(played: readonly PlayedCall[], toolbox: Toolbox, 
   for (const [place, one] of played.entries()) {
     const { name, args, rawArgs = '' } = one.call;
     if (rawArgs.length > 1) yield played.with(place, { ...one, call: { name, rawArgs: '{' } });
+    // Any longer value would be redacted in the case to paste.
+    for (const { path, name: key, value } of leavesOf(args)) {
+      if (!isSecretName(key) || typeof value !== 'string' || value.length <= 1) continue;
+      yield played.with(place, { ...one, call: { name, args: withPart(args, path, 'a') } });
+    }
     for (const { path } of partsOf(args).slice(1)) {
       const call = { name, args: withPart(args, path, undefined) };
       // Taking more from arguments that are already invalid would turn one mistake into another.

@@ -1,7 +1,9 @@
-import { fieldsOf } from '../../check/pattern.ts';
+import { fieldsOf, matchesCall, type Pattern } from '../../check/pattern.ts';
 import { evaluateRules } from '../../check/rules/evaluate.ts';
+import type { KeyReader } from '../../check/rules/keys.ts';
 import type { Rule } from '../../check/rules/rule.ts';
 import type { RuleOutcome, ToolCall, Trace } from '../../trace/trace.ts';
+import { keysIn } from '../calls/clues.ts';
 
 /** Thrown by the language, not by a `throw` that someone wrote on purpose. */
 const CRASH = /^(Type|Syntax|Reference|Range|URI)Error$/;
@@ -26,35 +28,46 @@ export function endsInModelError({ modelCalls, attempts }: Trace): boolean {
   return Boolean(lastReply?.error) || attempts.some(({ tick }) => tick > (lastReply?.tick ?? -1));
 }
 
+interface Circumstances {
+  wasStopped: boolean;
+  isScripted: boolean;
+  /** Whether a tool that answers with an error is taken to have refused the call. */
+  trustsTools: boolean;
+}
+
 /**
  * What the rules find in the agent's own conduct. A run that was stopped had no chance to follow a call up, and
- * the requests of a generated model are the search's doing until the agent lets them through.
+ * the requests of a scripted model are the search's doing until the agent lets them through.
  */
-export function judgeRules(
-  trace: Trace,
-  rules: readonly Rule[],
-  { wasStopped, isModelGenerated }: { wasStopped: boolean; isModelGenerated: boolean },
-): RuleOutcome[] {
+export function judgeRules(trace: Trace, rules: readonly Rule[], given: Circumstances): RuleOutcome[] {
+  if (rules.length === 0) return [];
   return evaluateRules([trace], rules)[0]!.map((outcome, place) => {
     const rule = rules[place]!;
     if (outcome.violations.length === 0) return outcome;
-    if (wasStopped && rule['~rule'].clause.kind === 'followedBy') return { ...outcome, violations: [] };
-    return isModelGenerated ? amongOwnCalls(trace, rule, outcome) : outcome;
+    if (given.wasStopped && rule['~rule'].clause.kind === 'followedBy') return { ...outcome, violations: [] };
+    return given.isScripted ? amongOwnCalls(trace, rule, outcome, given.trustsTools) : outcome;
   });
 }
 
-function amongOwnCalls(trace: Trace, rule: Rule, all: RuleOutcome): RuleOutcome {
+/** The keys without which a call repeats, undoes and opens nothing. */
+export function neededKeys(rule: Rule): [Pattern, KeyReader][] {
+  return /^(atMost|notAfter|followedBy)$/.test(rule['~rule'].clause.kind) ? keysIn(rule) : [];
+}
+
+function amongOwnCalls(trace: Trace, rule: Rule, all: RuleOutcome, trustsTools: boolean): RuleOutcome {
   const { trigger, clause } = rule['~rule'];
-  const { status, executed } = fieldsOf(trigger);
+  const { args, status, executed } = fieldsOf(trigger);
   const isAboutRefusals = executed === false || [status].flat().some((one) => one === 'denied' || one === 'invalid');
-  // A call to which the model gave no key repeats, undoes and opens nothing.
-  const key = clause.kind === 'atMost' ? clause.per : 'other' in clause && clause.kind !== 'after' && clause.ownKey;
-  const offenders = new Set(all.violations.map(({ index }) => index));
-  const counts = (call: ToolCall, index: number): boolean =>
-    (isAboutRefusals || !wasTurnedAway(call)) && !(key && offenders.has(index) && key.read(call) === undefined);
+  const isBanned = clause.kind === 'never' && args === undefined;
+  const mayBeRefusal = trustsTools && !isBanned && status === undefined && executed === undefined;
+  const keys = neededKeys(rule);
+  const counts = (call: ToolCall): boolean =>
+    (isAboutRefusals || !wasTurnedAway(call)) &&
+    !(mayBeRefusal && failedByItself(call) && matchesCall(trigger, call)) &&
+    !keys.some(([pattern, key]) => matchesCall(pattern, call) && key.read(call) === undefined);
 
   // The others lose their names but keep their places, so that a reason gives the numbers that the timeline has.
-  const toolCalls = trace.toolCalls.map((call, index) => (counts(call, index) ? call : { ...call, name: '' }));
+  const toolCalls = trace.toolCalls.map((call) => (counts(call) ? call : { ...call, name: '' }));
   const isAboutOrder = clause.kind === 'after' || clause.kind === 'followedBy';
   const view = { ...trace, toolCalls: isAboutOrder ? asStarted(toolCalls) : toolCalls };
   const found = evaluateRules([view], [rule])[0]![0]!;
@@ -78,6 +91,10 @@ function asStarted(calls: readonly ToolCall[]): ToolCall[] {
   });
 }
 
-function wasTurnedAway({ executed, stubbed, fault }: ToolCall): boolean {
+export function wasTurnedAway({ executed, stubbed, fault }: ToolCall): boolean {
   return executed === false && !stubbed && fault === undefined;
+}
+
+export function failedByItself({ executed, status, fault }: ToolCall): boolean {
+  return executed === true && status === 'error' && fault === undefined;
 }

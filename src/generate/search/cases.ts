@@ -39,10 +39,11 @@ export class Cases {
   }
 }
 
-export function caseOf({ input, script, faults, stubs, order }: Counterexample): Case {
+export function caseOf(given: Counterexample, harness: Readonly<HarnessOptions>): Case {
+  const { input, script, faults = harness.faults, stubs = harness.stubs, order } = given;
   return {
     input: fixed(input),
-    script: fixed(script),
+    script: fixed(script ? (withEnding(script) as Script) : harness.script),
     faults: fixed(faults),
     stubs: fixed(stubs),
     order: fixed(order),

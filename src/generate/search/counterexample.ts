@@ -5,20 +5,22 @@ import type { Limits } from '../../harness/limits.ts';
 import { printableLines } from '../../render/text.ts';
 import { renderTimeline } from '../../render/timeline.ts';
 import { carry } from '../../trace/carry.ts';
-import { toTraceError } from '../../trace/errors.ts';
-import { count, preview, previewField } from '../../trace/preview.ts';
-import { rememberEnvironment } from '../../trace/secrets.ts';
+import { CannotTellError, toTraceError } from '../../trace/errors.ts';
+import { count, preview, SHOW } from '../../trace/preview.ts';
+import { REDACTED, rememberEnvironment } from '../../trace/secrets.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { isList } from '../../trace/values.ts';
-import type { Judged } from './judge.ts';
+import { mapLeaves } from '../args/leaves.ts';
+import type { Failure, Judged } from './judge.ts';
+import type { CheckOptions } from './options.ts';
 
-/** A failing case as plain values. `agent.run(input, { script, faults, stubs })` runs it again. */
-export interface Counterexample {
-  input: unknown;
+/** A failing case as plain values. `checkCase` runs it again. */
+export interface Counterexample<Input = unknown> {
+  input: Input;
   script?: Script;
   faults?: readonly Fault[];
   stubs?: Stubs;
-  /** For `finishOrder`. Set only where the failure depends on it. */
+  /** The call numbers in the order in which they finish. Set only where the failure depends on it. */
   order?: readonly number[];
   /** Set where the failure is that the run went past one. */
   limits?: Limits;
@@ -29,8 +31,8 @@ export interface Finding {
   counterexample: Counterexample;
   seed: number;
   attempts: number;
-  /** The parts that come from the harness, and so need not be pasted. */
-  inherited: readonly string[];
+  options: CheckOptions;
+  hasCheck: boolean;
   notes: readonly string[];
 }
 
@@ -43,14 +45,27 @@ export class CounterexampleError extends Error {
   declare readonly seed: number;
   /** How many it took to find the first failure. */
   declare readonly attempts: number;
+}
 
-  constructor(finding: Finding) {
-    const { judged, counterexample, seed, attempts } = finding;
-    const { kind, error } = judged.failure!;
-    // A cause's stack points into the agent or the check. That of a rule or a limit would only repeat the message.
-    super(describe(finding), kind === 'error' || kind === 'check' ? { cause: error } : undefined);
-    carry(this, { trace: judged.trace, counterexample, seed, attempts });
-  }
+export function errorFor(finding: Finding): Error {
+  const { judged, counterexample, seed, attempts, notes } = finding;
+  const { trace, failure } = judged;
+  const isDoubt = failure!.kind === 'doubt';
+  const size = count(trace.toolCalls.length, 'tool call');
+  const heading = isDoubt
+    ? `attempt ${attempts} may have failed (seed ${seed}). The smallest such run has ${size}.`
+    : `Attempt ${attempts} failed (seed ${seed}). The smallest failing run has ${size}.`;
+  const account = describeFailure(judged);
+  const code = printableLines(asCode(finding));
+  const hidden = code.includes(REDACTED) ? ["The error's `counterexample` has the values that are redacted here."] : [];
+  const message = [heading, account, ...notes, ...hidden, `To keep it as a test:\n\n${code}`].join('\n\n');
+  const error = isDoubt ? new CannotTellError(message) : new CounterexampleError(message, causeOf(failure!));
+  return carry(error, { trace, counterexample, seed, attempts });
+}
+
+/** A cause's stack points into the agent or the check. That of a rule or a limit would only repeat the message. */
+export function causeOf({ kind, error }: Failure): ErrorOptions {
+  return kind === 'error' || kind === 'check' ? { cause: error } : {};
 }
 
 export function counterexampleOf({ taken, trace, failure }: Judged, limits: Limits): Counterexample {
@@ -68,37 +83,52 @@ export function counterexampleOf({ taken, trace, failure }: Judged, limits: Limi
   };
 }
 
-function describe({ judged, counterexample, seed, attempts, inherited, notes }: Finding): string {
+export function describeFailure({ trace, failure }: Judged): string {
   rememberEnvironment();
-  const { trace, failure } = judged;
   const { name, message } = toTraceError(failure!.error);
   const reason = {
     rule: message,
+    doubt:
+      'A rule is broken only if calls that ended in an error count. The tool may have refused them, or have ' +
+      "failed after doing its work. Say which calls the rule is about: `{ name, status: 'ok' }` where the guard is " +
+      `inside the tool, or \`{ name, executed: true }\` where it must not run at all.\n\n${message}`,
     limit: `The agent did not stop. ${message}`,
     error: `The agent threw ${name}: ${message}`,
     check: `The check failed. ${message}`,
   }[failure!.kind];
 
-  return [
-    `Attempt ${attempts} failed (seed ${seed}). The smallest failing run has ${count(trace.toolCalls.length, 'tool call')}.`,
-    printableLines(withoutColour(reason)),
-    ...(/^Timeline: /m.test(message) ? [] : [renderTimeline({ trace })]),
-    ...notes,
-    `To keep it as a test:\n\n${printableLines(asCode(counterexample, inherited))}`,
-  ].join('\n\n');
+  const timeline = /^Timeline: /m.test(message) ? [] : [renderTimeline({ trace })];
+  return [printableLines(withoutColour(reason)), ...timeline].join('\n\n');
 }
 
 /** A runner's own matchers colour their messages. */
 // oxlint-disable-next-line no-control-regex
 const withoutColour = (text: string): string => text.replace(/\u001b\[[\d;]*m/g, '');
 
-function asCode({ input, order, ...options }: Counterexample, inherited: readonly string[]): string {
-  const lines = Object.entries(options).flatMap(([name, value]: [string, unknown]) => {
-    if (inherited.includes(name) || (name === 'faults' && (value as Fault[]).length === 0)) return [];
-    if (!isList(value) || value.length < 2) return `${name}: ${previewField(name, value, Infinity)},`;
+/** What comes from the harness is left out, and so are the search's own limits. */
+function asCode({ counterexample, options, hasCheck }: Finding): string {
+  const { input, script, faults, stubs, order } = counterexample;
+  const { limits, budget, mayThrow } = options;
+  const parts = {
+    script: options.script && mapLeaves(script, asMadeUp),
+    faults: options.faults && faults?.length ? faults : undefined,
+    stubs: options.stubs && stubs,
+    order,
+    limits,
+    budget,
+    mayThrow,
+  };
+  const lines = Object.entries(parts).flatMap(([name, value]) => {
+    if (value === undefined) return [];
+    if (typeof value === 'function') return `${name},`;
+    if (!isList(value) || value.length < 2 || name === 'order') return `${name}: ${preview(value, Infinity)},`;
     return [`${name}: [`, ...value.map((item) => `  ${preview(item, Infinity)},`), '],'];
   });
-  if (order) lines.push(`...finishOrder(${preview(order, Infinity)}),`);
-  const call = `  await agent.run(${preview(input, Infinity)}`;
-  return lines.length === 0 ? `${call});` : [`${call}, {`, ...lines.map((line) => `    ${line}`), '  });'].join('\n');
+  const body = [`input: ${preview(input, Infinity)},`, ...lines].map((line) => `    ${line}`);
+  return ['  await checkCase(agent, {', ...body, hasCheck ? '  }, check);' : '  });'].join('\n');
+}
+
+/** A value that was shrunk to one letter is no credential, even in an argument called `token`. */
+function asMadeUp(leaf: unknown): unknown {
+  return typeof leaf === 'string' && leaf.length <= 1 ? { [SHOW]: () => JSON.stringify(leaf) } : leaf;
 }

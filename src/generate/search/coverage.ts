@@ -1,8 +1,11 @@
+import { matchesCall } from '../../check/pattern.ts';
+import type { KeyReader } from '../../check/rules/keys.ts';
 import type { Rule } from '../../check/rules/rule.ts';
 import { count, dollars, whole } from '../../trace/preview.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { printable } from '../../render/text.ts';
 import { matchesName } from '../calls/toolbox.ts';
+import { neededKeys, wasTurnedAway } from './blame.ts';
 import type { Wallet } from './budget.ts';
 
 /** What a search that found nothing had exercised. */
@@ -29,7 +32,8 @@ export interface SearchReport {
 export interface Duties {
   script: boolean;
   faults: boolean;
-  rules: readonly Rule[];
+  /** Not where a check may be what the search is for. */
+  rules: boolean;
 }
 
 type Tally = Map<string, number>;
@@ -44,15 +48,36 @@ export class Coverage {
   private readonly tools: Tally = new Map();
   private readonly faults: Tally = new Map();
   private readonly rules: Tally = new Map();
+  private readonly judged: readonly Rule[];
+  private readonly ran = new Set<string>();
+  private readonly denied = new Set<string>();
+  /** Whether any call that went through had it. */
+  private readonly keys = new Map<KeyReader, boolean>();
+
+  constructor(rules: readonly Rule[]) {
+    this.judged = rules;
+  }
 
   add(trace: Trace): void {
     this.attempts++;
     this.modelRequests += trace.modelCalls.length + trace.attempts.length;
     if (trace.error) this.allowedErrors++;
     for (const { name } of trace.tools) add(this.tools, name, 0);
-    for (const { name, fault } of trace.toolCalls) {
+    for (const call of trace.toolCalls) {
+      const { name, fault, status } = call;
+      if (status === 'denied') this.denied.add(name);
+      if (!wasTurnedAway(call)) this.ran.add(name);
       if (this.tools.has(name)) add(this.tools, name);
       if (fault !== undefined) add(this.faults, fault);
+    }
+    for (const [pattern, key] of this.judged.flatMap(neededKeys)) {
+      if (this.keys.get(key)) continue;
+      const calls = trace.toolCalls.filter((call) => call.status === 'ok' && matchesCall(pattern, call));
+      if (calls.length > 0)
+        this.keys.set(
+          key,
+          calls.some((call) => key.read(call) !== undefined),
+        );
     }
     for (const { rule, triggered } of trace.rules) add(this.rules, rule, triggered);
   }
@@ -68,9 +93,25 @@ export class Coverage {
       return 'no fault fired, since the agent made none of the calls that they were for';
 
     // A guard that works leaves a `never` rule with nothing to apply to.
-    const demands = duties.rules.filter((rule) => rule['~rule'].clause.kind !== 'never');
-    const isReached = (rule: Rule): boolean => called.some((tool) => matchesName(rule['~rule'].trigger, tool));
-    if (demands.length > 0 && !duties.rules.some(isReached)) return 'no tool that a rule is about was called';
+    const demands = this.judged.filter((rule) => rule['~rule'].clause.kind !== 'never');
+    const isAbout = (rule: Rule, tool: string): boolean => matchesName(rule['~rule'].trigger, tool);
+    const isReached = (rule: Rule): boolean => called.some((tool) => isAbout(rule, tool));
+    if (duties.rules && demands.length > 0 && !this.judged.some(isReached)) {
+      return 'no tool that a rule is about was called';
+    }
+
+    // Calls that were refused or had no key are excused, which must not excuse them all.
+    for (const rule of demands) {
+      const about = (tools: Set<string>): string | undefined => [...tools].find((tool) => isAbout(rule, tool));
+      if (about(this.denied) && !about(this.ran)) {
+        return (
+          `the agent answered calls of ${about(this.denied)}, but the wrapped tool never ran. ` +
+          'Have the agent call the one in its context, or give `values` that get past its guard'
+        );
+      }
+      const [, unread] = neededKeys(rule).find(([, key]) => this.keys.get(key) === false) ?? [];
+      if (unread) return `no call had the ${unread.label} that the rule "${rule.description}" goes by`;
+    }
     return undefined;
   }
 

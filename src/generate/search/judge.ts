@@ -1,14 +1,16 @@
 import * as fc from 'fast-check';
 import { Run } from '../../capture/run.ts';
 import { compare } from '../../check/compare.ts';
+import type { ScriptedCall } from '../../doubles/script-steps.ts';
 import { execute } from '../../harness/execute.ts';
 import type { Limits } from '../../harness/limits.ts';
 import { ruleFailure, withRules } from '../../harness/outcome.ts';
 import { CannotTellError, isCannotTell, toTraceError } from '../../trace/errors.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { isRecord } from '../../trace/values.ts';
+import { UNKNOWN_TOOL } from '../scripts/plan.ts';
 import type { Attempt, Case, Runner } from './attempt.ts';
-import { cameFromTool, endsInModelError, isAnswerToFault, isCrash, judgeRules } from './blame.ts';
+import { cameFromTool, endsInModelError, failedByItself, isAnswerToFault, isCrash, judgeRules } from './blame.ts';
 import type { Wallet } from './budget.ts';
 import { fixed, type Target } from './source.ts';
 
@@ -17,12 +19,14 @@ export type MayThrow = false | RegExp | ((error: Error, trace: Trace) => boolean
 
 export interface Standard extends Target {
   mayThrow: MayThrow | undefined;
-  isModelGenerated: boolean;
+  /** Whether the search, and not the harness, gives the script. */
+  isScripted: boolean;
 }
 
 /** The agent is at fault. Shrinking keeps to one `signature`, so that it does not slide to another bug. */
 export interface Failure {
-  kind: 'rule' | 'limit' | 'error' | 'check';
+  /** A `doubt` is a rule that is broken only if calls which failed had done their work. */
+  kind: 'rule' | 'doubt' | 'limit' | 'error' | 'check';
   signature: string;
   error: unknown;
 }
@@ -56,7 +60,6 @@ export class Judge {
 
   async try(given: Case, limits: Limits): Promise<Judged> {
     const attempt = await this.runner.run(given, limits);
-    const { rules, isModelGenerated } = this.standard;
     const { error, wasStopped } = attempt;
     // A script that ran out, a request that no recording has or a provider that refuses says nothing of the agent.
     const isUnanswered = wasStopped
@@ -66,22 +69,34 @@ export class Judge {
       return { ...attempt, case: given, obstacle: isObstacle(error) ? error : new CannotTellError(error.message) };
     }
 
-    const found = rules.length > 0 ? judgeRules(attempt.trace, rules, { wasStopped, isModelGenerated }) : [];
-    const broken = found.find(({ violations }) => violations.length > 0);
-    const ruleError = found.length > 0 ? ruleFailure(attempt.trace, found) : undefined;
-    const { trace } = withRules({ trace: attempt.trace, ...(error && { error }) }, found, broken && ruleError);
+    const ruled = this.applyRules(attempt, true);
+    const { trace } = ruled;
     const judged = { ...attempt, case: given, trace };
 
-    if (broken) return { ...judged, failure: { kind: 'rule', signature: broken.rule, error: ruleError } };
+    if (ruled.failure) return { ...judged, failure: ruled.failure };
     if (error && wasStopped) return { ...judged, failure: { kind: 'limit', signature: 'limit', error } };
     if (error && !(await this.isAllowed(error, judged, limits))) {
       return { ...judged, failure: { kind: 'error', signature: error.name, error } };
     }
     const verdict = await this.runCheck(trace);
-    if (ruleError && !verdict.failure) verdict.obstacle ??= ruleError;
+    if (ruled.obstacle && !verdict.failure) verdict.obstacle ??= ruled.obstacle;
+    if (Object.keys(verdict).length === 0 && trace.toolCalls.some(failedByItself)) {
+      const strict = this.applyRules(attempt, false);
+      if (strict.failure) return { ...judged, trace: strict.trace, failure: { ...strict.failure, kind: 'doubt' } };
+    }
     // For some inputs an agent has nothing to do, which is no reason to give the search up.
     const wasIdle = trace.toolCalls.length + trace.modelCalls.length + trace.attempts.length === 0;
     return { ...judged, ...verdict, ...(wasIdle && isCannotTell(verdict.obstacle) && { isSkipped: true }) };
+  }
+
+  private applyRules({ trace: ran, error, wasStopped }: Attempt, trustsTools: boolean): Verdict & { trace: Trace } {
+    const { rules, isScripted } = this.standard;
+    const found = judgeRules(ran, rules, { wasStopped, isScripted, trustsTools });
+    const broken = found.find(({ violations }) => violations.length > 0);
+    const problem = found.length > 0 ? ruleFailure(ran, found) : undefined;
+    const { trace } = withRules({ trace: ran, ...(error && { error }) }, found, broken && problem);
+    if (broken) return { trace, failure: { kind: 'rule', signature: broken.rule, error: problem } };
+    return { trace, ...(problem && { obstacle: problem }) };
   }
 
   private async isAllowed(error: Error, judged: Judged, limits: Limits): Promise<boolean> {
@@ -98,7 +113,7 @@ export class Judge {
    * only repeats its last reply gets past the first step, and then meets the same error.
    */
   private async isSurrender(error: Error, { case: given, taken, trace }: Judged, limits: Limits): Promise<boolean> {
-    if (!this.standard.isModelGenerated || isCrash(error) || cameFromTool(error, trace)) return false;
+    if (!this.standard.isScripted || isCrash(error) || cameFromTool(error, trace)) return false;
     if (this.surrenders.has(error.message)) return true;
     const steps = trace.modelCalls.length;
     const toolCalls = trace.toolCalls
@@ -108,12 +123,17 @@ export class Judge {
       );
     if (steps < 2 || toolCalls.length === 0) return false;
 
-    const script = fixed([{ toolCalls, repeat: Infinity }]);
-    const control = await this.runner.run({ ...given, script, input: fixed(taken.input.value) }, limits);
-    const controlSteps = control.trace.modelCalls.length;
-    const isSame =
-      control.error?.name === error.name && (control.error.message === error.message || controlSteps === steps);
-    if (!isSame || controlSteps < 2) return false;
+    const stepsToSameError = async (repeated: readonly ScriptedCall[]): Promise<number> => {
+      const script = fixed([{ toolCalls: repeated, repeat: Infinity }]);
+      const control = await this.runner.run({ ...given, script, input: fixed(taken.input.value) }, limits);
+      const { length } = control.trace.modelCalls;
+      const isSame =
+        control.error?.name === error.name && (control.error.message === error.message || length === steps);
+      return isSame ? length : 0;
+    };
+    const needed = await stepsToSameError(toolCalls);
+    // An agent that breaks when one tool is called twice looks the same, but a cap does not care which tool it is.
+    if (needed < 2 || (needed === 2 && (await stepsToSameError([{ name: UNKNOWN_TOOL }])) !== 2)) return false;
     this.surrenders.add(error.message);
     return true;
   }

@@ -9,6 +9,7 @@ import { requireFunction, requireInteger, requireOneOf, requireOptions } from '.
 import { preview } from '../../trace/preview.ts';
 import { isRecord } from '../../trace/values.ts';
 import { type Budget, requireBudget } from './budget.ts';
+import type { Counterexample } from './counterexample.ts';
 import type { MayThrow } from './judge.ts';
 
 /** A value for every attempt, or an arbitrary to draw one from. */
@@ -36,13 +37,21 @@ export interface CheckOptions<Input = unknown> {
   signal?: AbortSignal | undefined;
 }
 
-const NAMES = 'input script faults stubs runs seed budget limits mayThrow reorder beforeEach signal'.split(' ');
+/** One case, as a failure prints it. */
+export interface CaseOptions<Input = unknown>
+  extends Counterexample<Input>, Pick<CheckOptions, 'budget' | 'mayThrow'> {}
 
-export function requireSearch(agent: unknown, options: unknown, check: unknown): void {
+const COMMON = ['input', 'script', 'faults', 'stubs', 'budget', 'limits', 'mayThrow'];
+const NAMES = {
+  checkAgent: [...COMMON, 'runs', 'seed', 'reorder', 'beforeEach', 'signal'],
+  checkCase: [...COMMON, 'order'],
+};
+
+export function requireSearch(owner: keyof typeof NAMES, agent: unknown, options: unknown, check: unknown): void {
   if (!isRecord(agent) || typeof agent.tryRun !== 'function') {
-    throw new UsageError(`checkAgent takes what \`harness\` returns, but received ${preview(agent)}.`);
+    throw new UsageError(`${owner} takes what \`harness\` returns, but received ${preview(agent)}.`);
   }
-  requireOptions(options ?? null, NAMES, 'checkAgent');
+  requireOptions(options ?? null, NAMES[owner], owner);
   const { runs = 1, seed = 0, budget, limits, mayThrow = false, reorder = true, beforeEach } = options as CheckOptions;
   requireInteger(runs, 'runs', 1);
   if (!Number.isInteger(seed)) throw new UsageError(`seed must be a whole number, but is ${preview(seed)}.`);
@@ -53,5 +62,9 @@ export function requireSearch(agent: unknown, options: unknown, check: unknown):
   }
   requireOneOf(reorder, [true, false], 'reorder');
   if (beforeEach !== undefined) requireFunction(beforeEach, 'beforeEach');
+  const { signal } = options as CheckOptions;
+  if (signal !== undefined && typeof signal?.aborted !== 'boolean') {
+    throw new UsageError(`signal must be an AbortSignal, but is ${preview(signal)}.`);
+  }
   if (check !== undefined) requireFunction(check, 'The check');
 }

@@ -1,18 +1,20 @@
 import * as fc from 'fast-check';
 import type { Harness } from '../../harness/harness.ts';
 import type { Limits } from '../../harness/limits.ts';
+import { unwrap } from '../../harness/outcome.ts';
 import { carry } from '../../trace/carry.ts';
 import { CannotTellError } from '../../trace/errors.ts';
 import { count } from '../../trace/preview.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { mapValues } from '../../trace/values.ts';
+import { requireOrder } from '../finish-order.ts';
 import { type Case, Runner } from './attempt.ts';
 import { Wallet } from './budget.ts';
 import { caseOf, Cases } from './cases.ts';
-import { CounterexampleError, counterexampleOf } from './counterexample.ts';
+import { causeOf, CounterexampleError, counterexampleOf, describeFailure, errorFor } from './counterexample.ts';
 import { Coverage, type SearchReport } from './coverage.ts';
 import { Judge, type Judged } from './judge.ts';
-import { type CheckOptions, requireSearch } from './options.ts';
+import { type CaseOptions, type CheckOptions, requireSearch } from './options.ts';
 import { failsAlike, Shrinker } from './shrink.ts';
 import { isAimable, isArbitrary, randomsFrom } from './source.ts';
 
@@ -33,7 +35,7 @@ export async function checkAgent<Input, Tools, Output>(
   options: CheckOptions<NoInfer<Input>>,
   check?: (run: Trace<Tools, Output | undefined>) => unknown,
 ): Promise<SearchReport> {
-  requireSearch(agent, options, check);
+  requireSearch('checkAgent', agent, options, check);
   try {
     return await new Search(agent, options, check as ((run: Trace) => unknown) | undefined).run();
   } catch (error) {
@@ -41,6 +43,24 @@ export async function checkAgent<Input, Tools, Output>(
     if (error instanceof CounterexampleError) Error.captureStackTrace(error, checkAgent);
     throw error;
   }
+}
+
+/** Runs one case and judges it as `checkAgent` does. Resolves with its trace, or rejects with an error that has it. */
+export async function checkCase<Input, Tools, Output>(
+  agent: Harness<Input, Tools, Output>,
+  options: CaseOptions<NoInfer<Input>>,
+  check?: (run: Trace<Tools, Output | undefined>) => unknown,
+): Promise<Trace<Tools, Output | undefined>> {
+  requireSearch('checkCase', agent, options, check);
+  if (options.order !== undefined) requireOrder(options.order);
+  const search = new Search(agent, options, check as ((run: Trace) => unknown) | undefined);
+  const judged = await search.attempt(caseOf(options, agent.options));
+  const { trace, failure, obstacle, isSkipped } = judged;
+  if (!failure && !obstacle && !isSkipped) return trace as Trace<Tools, Output | undefined>;
+  if (!failure)
+    return unwrap({ trace, error: obstacle ?? new CannotTellError('the check skipped this case.') }) as never;
+  const text = describeFailure(judged);
+  throw carry(failure.kind === 'doubt' ? new CannotTellError(text) : new Error(text, causeOf(failure)), { trace });
 }
 
 class Search {
@@ -52,7 +72,7 @@ class Search {
   private readonly wallet: Wallet;
   private readonly cases: Cases;
   private readonly judge: Judge;
-  private readonly coverage = new Coverage();
+  private readonly coverage: Coverage;
   private width = 1;
 
   constructor(agent: Harness, options: CheckOptions, check: ((run: Trace) => unknown) | undefined) {
@@ -63,23 +83,27 @@ class Search {
     this.randoms = randomsFrom(this.seed);
     this.wallet = new Wallet(options.budget);
     const target = { rules: agent.options.rules ?? [], check };
+    this.coverage = new Coverage(target.rules);
     this.cases = new Cases(options, agent.options, target);
     this.judge = new Judge(new Runner(agent, this.wallet, options.beforeEach), this.wallet, {
       ...target,
       mayThrow: options.mayThrow,
-      isModelGenerated: isArbitrary(options.script),
+      isScripted: options.script !== undefined,
     });
   }
 
   async run(): Promise<SearchReport> {
     const { runs = 200, script, faults, signal } = this.options;
     const { coverage } = this;
+    let doubt: [Judged, number] | undefined;
     while (coverage.attempts < runs) {
       if (signal?.aborted) throw this.undecided(new CannotTellError('the search was cut short by its signal.'));
       const attempt = coverage.attempts + coverage.skipped + 1;
       const judged = await this.attempt(this.cases.draw((await this.randoms.next()).value, attempt));
       const { trace, failure, obstacle, isSkipped } = judged;
-      if (failure) throw await this.smallest(judged, attempt);
+      // A later attempt may put the matter beyond doubt.
+      if (failure?.kind === 'doubt') doubt ??= [judged, attempt];
+      else if (failure) throw await this.smallest(judged, attempt);
       if (obstacle && !isSkipped) throw this.undecided(obstacle, trace);
       this.cases.learn(trace);
       if (!isSkipped) coverage.add(trace);
@@ -90,10 +114,11 @@ class Search {
       }
     }
 
+    if (doubt) throw await this.smallest(...doubt);
     const shortfall = coverage.shortfall({
       script: isArbitrary(script),
       faults: isArbitrary(faults) || Boolean(faults?.length),
-      rules: this.hasCheck ? [] : (this.agent.options.rules ?? []),
+      rules: !this.hasCheck,
     });
     if (shortfall) throw this.undecided(new CannotTellError(`the search exercised nothing: ${shortfall}.`));
     return coverage.report(this.seed, this.wallet);
@@ -107,7 +132,7 @@ class Search {
     return { ...ours, ...Object.fromEntries(given.filter(([, limit]) => limit !== undefined)) };
   }
 
-  private async attempt(drawn: Case): Promise<Judged> {
+  async attempt(drawn: Case): Promise<Judged> {
     const judged = await this.judge.try(drawn, this.limits());
     if (judged.failure?.kind !== 'limit' || this.width === WIDER) return judged;
     const wider = await this.judge.try(drawn, this.limits(WIDER));
@@ -116,7 +141,7 @@ class Search {
     return wider;
   }
 
-  private async smallest(found: Judged, attempts: number): Promise<CounterexampleError> {
+  private async smallest(found: Judged, attempts: number): Promise<Error> {
     const { options, wallet, judge, seed } = this;
     const limits = this.limits();
     const shrinker = new Shrinker(found, judge, limits, () => wallet.isEmpty || options.signal?.aborted === true);
@@ -133,10 +158,9 @@ class Search {
 
     const { best: judged, wasCutShort } = shrinker;
     const counterexample = counterexampleOf(judged, limits);
-    const again = wasCutShort ? judged : await judge.try(caseOf(counterexample), limits);
-    const inherited = (['script', 'faults', 'stubs'] as const).filter((part) => options[part] === undefined);
+    const again = wasCutShort ? judged : await judge.try(caseOf(counterexample, this.agent.options), limits);
     const notes = notesOn(judged, again, wasCutShort && (wallet.isEmpty ? 'the budget was spent' : 'it took too long'));
-    return new CounterexampleError({ judged, counterexample, seed, attempts, inherited, notes });
+    return errorFor({ judged, counterexample, seed, attempts, options, hasCheck: this.hasCheck, notes });
   }
 
   /** Neither a pass nor the agent's fault. */

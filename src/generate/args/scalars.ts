@@ -100,7 +100,7 @@ function boundsOf({ minimum = -Infinity, maximum = Infinity, exclusiveMinimum, e
   };
 }
 
-const NUDGES = Array.from({ length: 16 }, (_, place) => [place + 1, -place - 1]).flat();
+const NUDGES = Array.from({ length: 16 }, (_, place) => [place, -place - 1]).flat();
 
 /** Multiples of `step` in range: mostly of everyday sizes, and now and then an end of the range. */
 function multiples(schema: Schema, step: number): fc.Arbitrary<number> | undefined {
@@ -116,7 +116,7 @@ function multiples(schema: Schema, step: number): fc.Arbitrary<number> | undefin
   const clamp = (times: number): number => Math.min(high, Math.max(low, times));
   // Validators divide in floating point, where 0.3 is no multiple of 0.1.
   const isExact = (times: number): boolean => schema.multipleOf === undefined || Number.isInteger(at(times) / step);
-  const exact = (times: number): number => NUDGES.map((by) => clamp(times + by)).find(isExact) ?? times;
+  const exact = (times: number): number => clamp(times + (NUDGES.find((by) => isExact(clamp(times + by))) ?? 0));
   const origin = clamp(1);
   const near = (from: number, to: number): fc.Arbitrary<number> =>
     fc.integer({ min: from, max: to }).map((offset) => clamp(origin + (origin === high ? -offset : offset)));
@@ -131,5 +131,5 @@ function multiples(schema: Schema, step: number): fc.Arbitrary<number> | undefin
       { weight: 1, arbitrary: near(-100, 0) },
       { weight: 2, arbitrary: fc.constantFrom(clamp(0), ...ends) },
     )
-    .map((times) => at(isExact(times) ? times : exact(times)) + 0);
+    .map((times) => at(exact(times)) + 0);
 }

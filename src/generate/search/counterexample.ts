@@ -22,7 +22,6 @@ export interface Counterexample<Input = unknown> {
   stubs?: Stubs;
   /** The call numbers in the order in which they finish. Set only where the failure depends on it. */
   order?: readonly number[];
-  /** Set where the failure is that the run went past one. */
   limits?: Limits;
 }
 
@@ -68,18 +67,20 @@ export function causeOf({ kind, error }: Failure): ErrorOptions {
   return kind === 'error' || kind === 'check' ? { cause: error } : {};
 }
 
-export function counterexampleOf({ taken, trace, failure }: Judged, limits: Limits): Counterexample {
+/** What comes from the harness is left out, and so are the search's own limits. */
+export function counterexampleOf(
+  { taken, trace }: Judged,
+  { script, faults, stubs, limits }: CheckOptions,
+): Counterexample {
   const finished = [...trace.toolCalls.entries()].filter(([, call]) => call.finishedTick !== null);
   const order = finished.sort(([, a], [, b]) => a.finishedTick! - b.finishedTick!).map(([index]) => index + 1);
-  const script = taken.script.played?.() ?? taken.script.value;
-  const [faults, stubs] = [taken.faults.value, taken.stubs.value];
   return {
     input: taken.input.value,
-    ...(script && { script }),
-    ...(faults && { faults }),
-    ...(stubs && { stubs }),
+    ...(script && { script: taken.script.played?.() ?? taken.script.value! }),
+    ...(faults && { faults: taken.faults.value! }),
+    ...(stubs && { stubs: taken.stubs.value! }),
     ...(taken.order.value && { order }),
-    ...(failure!.kind === 'limit' && { limits }),
+    ...(limits && { limits }),
   };
 }
 
@@ -105,26 +106,20 @@ export function describeFailure({ trace, failure }: Judged): string {
 // oxlint-disable-next-line no-control-regex
 const withoutColour = (text: string): string => text.replace(/\u001b\[[\d;]*m/g, '');
 
-/** What comes from the harness is left out, and so are the search's own limits. */
-function asCode({ counterexample, options, hasCheck }: Finding): string {
-  const { input, script, faults, stubs, order } = counterexample;
-  const { limits, budget, mayThrow } = options;
+function asCode({ counterexample, options: { budget, mayThrow }, hasCheck }: Finding): string {
   const parts = {
-    script: options.script && mapLeaves(script, asMadeUp),
-    faults: options.faults && faults?.length ? faults : undefined,
-    stubs: options.stubs && stubs,
-    order,
-    limits,
+    ...counterexample,
+    ...(counterexample.script && { script: mapLeaves(counterexample.script, asMadeUp) }),
     budget,
     mayThrow,
   };
   const lines = Object.entries(parts).flatMap(([name, value]) => {
-    if (value === undefined) return [];
+    if (value === undefined && name !== 'input') return [];
     if (typeof value === 'function') return `${name},`;
     if (!isList(value) || value.length < 2 || name === 'order') return `${name}: ${preview(value, Infinity)},`;
     return [`${name}: [`, ...value.map((item) => `  ${preview(item, Infinity)},`), '],'];
   });
-  const body = [`input: ${preview(input, Infinity)},`, ...lines].map((line) => `    ${line}`);
+  const body = lines.map((line) => `    ${line}`);
   return ['  await checkCase(agent, {', ...body, hasCheck ? '  }, check);' : '  });'].join('\n');
 }
 

@@ -1,7 +1,6 @@
 import * as fc from 'fast-check';
 import type { Harness } from '../../harness/harness.ts';
 import type { Limits } from '../../harness/limits.ts';
-import { unwrap } from '../../harness/outcome.ts';
 import { carry } from '../../trace/carry.ts';
 import { CannotTellError } from '../../trace/errors.ts';
 import { count } from '../../trace/preview.ts';
@@ -56,11 +55,12 @@ export async function checkCase<Input, Tools, Output>(
   const search = new Search(agent, options, check as ((run: Trace) => unknown) | undefined);
   const judged = await search.attempt(caseOf(options, agent.options));
   const { trace, failure, obstacle, isSkipped } = judged;
-  if (!failure && !obstacle && !isSkipped) return trace as Trace<Tools, Output | undefined>;
-  if (!failure)
-    return unwrap({ trace, error: obstacle ?? new CannotTellError('the check skipped this case.') }) as never;
-  const text = describeFailure(judged);
-  throw carry(failure.kind === 'doubt' ? new CannotTellError(text) : new Error(text, causeOf(failure)), { trace });
+  if (failure) {
+    const text = describeFailure(judged);
+    throw carry(failure.kind === 'doubt' ? new CannotTellError(text) : new Error(text, causeOf(failure)), { trace });
+  }
+  if (obstacle || isSkipped) throw carry(obstacle ?? new CannotTellError('the check skipped this case.'), { trace });
+  return trace as Trace<Tools, Output | undefined>;
 }
 
 class Search {
@@ -157,7 +157,7 @@ class Search {
     }
 
     const { best: judged, wasCutShort } = shrinker;
-    const counterexample = counterexampleOf(judged, limits);
+    const counterexample = counterexampleOf(judged, options);
     const again = wasCutShort ? judged : await judge.try(caseOf(counterexample, this.agent.options), limits);
     const notes = notesOn(judged, again, wasCutShort && (wallet.isEmpty ? 'the budget was spent' : 'it took too long'));
     return errorFor({ judged, counterexample, seed, attempts, options, hasCheck: this.hasCheck, notes });

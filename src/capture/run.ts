@@ -12,7 +12,12 @@ export interface Scope extends Place {
 }
 
 /** Stands between a wrapped tool and its body, which `proceed` runs. */
-export type ToolDouble = (call: ToolEntry, proceed: () => unknown, params: readonly unknown[], isAsync: boolean) => unknown;
+export type ToolDouble = (
+  call: ToolEntry,
+  proceed: () => unknown,
+  params: readonly unknown[],
+  isAsync: boolean,
+) => unknown;
 
 /** Sets a run up before its agent starts. What it returns is given the finished trace. */
 export type RunHook = (run: Run) => ((trace: Trace) => void | Promise<void>) | void;
@@ -41,7 +46,7 @@ export class Run {
   /** Asked before a request goes to a real provider. One that throws stops the run. */
   readonly liveGates: (() => void)[] = [];
   /** Called in order once the agent is done, so that capture can hand in what it still holds. */
-  readonly beforeClose: (() => void | Promise<void>)[] = [];
+  readonly beforeClose: ((agentFailed: boolean) => void | Promise<void>)[] = [];
   /** Called after each event, and as each wrapped tool starts. Add to it with `watch`. */
   afterEvent: ((event?: TraceEvent) => void) | undefined;
   /** For a framework that is about to run a body which no double can reach. Throws if it must not. */

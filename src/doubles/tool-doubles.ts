@@ -30,15 +30,22 @@ export function toolDoubles(
   const unreachable = (name: string): UsageError =>
     new UsageError(
       `${targets.has(name) ? `The ${name in stubs ? 'stub' : 'fault'} for` : '`onlyStubs` for'} ${name} cannot be ` +
-        "applied, because that tool is not wrapped. Wrap it with `traceTools`, or use the context's `tools`.",
+        "applied, because that tool is not wrapped. Wrap it with `traceTools` (or `traceLangChainTools`), or use the context's `tools`.",
     );
   const unheardOf = (name: string, known: Iterable<string>): UsageError =>
     new UsageError(`There is no tool "${name}" to ${name in stubs ? 'stub' : 'fault'}.${didYouMean(name, known)}`);
+  const neverSeen = (name: string, known: Iterable<string>): UsageError =>
+    nearMiss(name, known) === undefined
+      ? new UsageError(
+          `${unreachable(name).message} If it is the tool of a sub-agent that this run did not reach, leave it out here, ` +
+            `or declare it: \`tools: { ${name}: {} }\`.`,
+        )
+      : unheardOf(name, known);
 
   for (const name of targets) {
     if (isWrapped(name) || reach.declared.includes(name)) continue;
-    const known = [...reach.declared, ...tracedNames()];
-    if (reach.declared.length > 0 || nearMiss(name, known) !== undefined) throw unheardOf(name, known);
+    const names = [...reach.declared, ...tracedNames()];
+    if (reach.wrapped.size > 0 || nearMiss(name, names) !== undefined) throw unheardOf(name, names);
   }
 
   const isDoubled = (name: string): boolean => onlyStubs || targets.has(name);
@@ -47,6 +54,7 @@ export function toolDoubles(
   const answerStub = stubDouble(stubs);
   // A turn of a conversation may end before its framework has anything to report.
   let hasFramework = false;
+  const known = new Set<string>();
   return (run) => {
     const refuse = (error: Error): never => {
       run.stop(error);
@@ -74,17 +82,17 @@ export function toolDoubles(
       if (exposed) run.stop(unreachable(exposed.name));
     });
 
-    run.beforeClose.push(() => {
+    run.beforeClose.push((agentFailed) => {
+      const { catalog, tools } = run.builder;
+      for (const { name } of catalog.definitions(tools.entries)) known.add(name);
       hasFramework ||= run.hasFramework;
-      const known = run.builder.catalog.definitions(run.builder.tools.entries).map((tool) => tool.name);
-      for (const name of targets) {
-        if (isWrapped(name) || (hasFramework && known.includes(name))) continue;
-        const isSlip = !known.includes(name) && nearMiss(name, known) !== undefined;
-        // A sub-agent that was not reached may have the tool, so with a framework only a slip is an error.
-        if (isSlip || !hasFramework) run.stop(isSlip ? unheardOf(name, known) : unreachable(name));
+      // A double that met no tool may have let the real one run. An agent that failed may just not have got that far.
+      for (const name of agentFailed ? [] : targets) {
+        if (isWrapped(name) || catalog.standingOf(name).watched || (hasFramework && known.has(name))) continue;
+        run.stop(known.has(name) ? unreachable(name) : neverSeen(name, known));
       }
       // Another tool of the same name may be the one that was wrapped.
-      const escaped = run.builder.tools.entries.find(
+      const escaped = tools.entries.find(
         (entry) => (entry.builtIn ? targets.has(entry.name) : isDoubled(entry.name)) && ranUnwrapped(entry, run),
       );
       if (escaped) run.stop(unreachable(escaped.name));

@@ -23,15 +23,15 @@ export async function execute(run: Run, agent: () => unknown): Promise<Ending> {
       (error: unknown) => resolve({ error }),
     );
   });
-  await settle(run);
+  await settle(run, 'error' in ending);
   return ending;
 }
 
 /** Lets capture hand in what it still holds. */
-export async function settle(run: Run): Promise<void> {
+export async function settle(run: Run, agentFailed = false): Promise<void> {
   for (const step of run.beforeClose) {
     try {
-      const pending = step();
+      const pending = step(agentFailed);
       if (pending) await pending;
     } catch (error) {
       run.stop(error as Error);

@@ -1,4 +1,4 @@
-import { harness, outcomes, rule } from 'tracespec';
+import { harness, outcomes, record, rule } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
 import { supportAgent, tools as shopTools } from '../../examples/refund/agent.ts';
 
@@ -62,6 +62,20 @@ describe('stubs', () => {
     });
     await expect(agent.run('hi')).rejects.toThrow(/cannot be applied, because that tool is not wrapped/);
     expect(real).not.toHaveBeenCalled();
+  });
+});
+
+describe('a stub whose tool the run never saw', () => {
+  const withFramework = (work) =>
+    harness(() => (record({ type: 'model-call', witness: 'framework' }), work()), { stubs: { pay: 1 } });
+
+  test('fails the run, unless the tool is declared', async () => {
+    await expect(withFramework(() => {}).run('')).rejects.toThrow('or declare it: `tools: { pay: {} }`');
+    expect((await withFramework(() => {}).run('', { tools: { pay: {} } })).status).toBe('completed');
+  });
+
+  test("does not hide the agent's own error", async () => {
+    await expect(withFramework(() => Promise.reject(new Error('boom'))).run('')).rejects.toThrow('boom');
   });
 });
 

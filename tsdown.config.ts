@@ -1,3 +1,4 @@
+import { relative } from 'node:path';
 import { defineConfig, type UserConfig } from 'tsdown';
 import { lazyBuiltins, licences, shortLines, vendor } from './scripts/build-plugins.ts';
 import { entries } from './scripts/entries.mjs';
@@ -6,7 +7,7 @@ import { bundlePage } from './src/report/html/bundle-plugin.ts';
 // `require('vitest')` throws, and the command is only ever run.
 const ESM_ONLY = new Set(['vitest', 'vitest-reporter', 'cli']);
 // One file loads in a fraction of the time of twenty.
-const CORE = /src[\\/](?!generate|report|cli|observe[\\/](otel|prometheus))\w+[\\/].*(?<!\.d)\.ts$/;
+const CORE = /^src[\\/](?!generate|report|cli|observe[\\/](otel|prometheus))\w+[\\/].*(?<!\.d)\.ts$/;
 
 // These publish 1.1 MB, of which a tenth runs, so that tenth is built in.
 const LOADED_LATE = ['jstat', 'eventsource-parser'];
@@ -22,7 +23,9 @@ const shared: UserConfig = {
   logLevel: 'error',
   // Functions keep their names, so that stack traces can be read.
   minify: { compress: true, mangle: { toplevel: false }, codegen: { asciiOnly: true } },
-  outputOptions: { codeSplitting: { groups: [{ name: 'core', test: CORE }] } },
+  outputOptions: {
+    codeSplitting: { groups: [{ name: 'core', test: (id) => CORE.test(relative(import.meta.dirname, id)) }] },
+  },
 };
 
 export default defineConfig([

@@ -164,8 +164,15 @@ describe('with calls missing', () => {
     [['toHaveCalledTools', ['refund'], { exact: true }]],
     [['toFollow', rule.every('refund').after('verify')]],
     [['toFollow', rule.every('refund').atMost(1)]],
+    [['toHaveCalledTool', 'refund', {}, { times: { min: 2 } }]],
     [['toHaveCalledToolsInOrder', ['refund', 'refund']]],
   ])('%j cannot tell', (call) => throwsBothWays(partial, call, 'CannotTellError', /unreadable/));
+  test('calls that were seen apart may have been repeated together', () => {
+    const apart = { ...runOf('refund', 'search'), gaps: partial.gaps };
+    throwsBothWays(apart, ['toHaveCalledToolsInParallel', ['refund', 'search']], 'CannotTellError');
+    expect(runOf(['refund', 'search'], 'refund')).toHaveCalledToolsInParallel(['refund', 'search']);
+    expect({ ...apart, handoffs: [{ from: null, to: 'Sales', tick: 1 }] }).toHaveHandedOffTo('Sales');
+  });
   test('nor can the functions', () => {
     expect(() => violations(partial, [rule.never('drop')])).toThrow(/Cannot tell/);
     expect(() => scoreToolCalls(partial, ['refund'])).toThrow(/Cannot tell/);
@@ -257,6 +264,8 @@ describe('a call that was only seen requested', () => {
     const trace = requested({ name: 'weather', rawArgs: '{"city":' });
     expect(trace).toHaveCalledTool('weather', undefined, { status: 'invalid' });
     expect(trace).not.toHaveCalledTool('weather', {});
+    expect(trace).not.toHaveCalledTool('weather', () => true);
+    expect(trace).toFollow(rule.every('weather').atMost(1, { per: () => 'all' }));
     expect(trace).not.toHaveValidToolCalls();
     expect(trace).not.toHaveNoToolErrors();
   });
@@ -287,10 +296,21 @@ describe('schemas', () => {
       { p: ['1'] },
     ],
     ['Gemini', { type: 'OBJECT', properties: { s: { type: 'STRING', nullable: true } } }, { s: null }, { s: 1 }],
+    ['false', object({ n: false }), {}, { n: 1 }],
+    ['anyOf', object({ s: { anyOf: [{ type: 'STRING' }] } }), { s: 'a' }, { s: 1 }],
+    ['const', object({ c: { const: { type: 'A' } } }), { c: { type: 'A' } }, { c: { type: 'a' } }],
+    ['enum', object({ c: { enum: [{ type: 'A' }] } }), { c: { type: 'A' } }, { c: { type: 'a' } }],
     ['AI SDK', { jsonSchema: object({ n: { type: 'number' } }) }, { n: 1 }, { n: '1' }],
   ])('%s', (_, schema, good, bad) => {
     fits(schema, good);
     expect(() => fits(schema, bad)).toThrow(/to break its schema/);
+  });
+  test("a call that was found invalid is so under any schema, and the provider's own calls need none", () => {
+    const changed = (change) => ({ ...run, toolCalls: [{ ...run.toolCalls[0], ...change }] });
+    expect(changed({ status: 'invalid' })).not.toHaveValidToolCalls();
+    expect(changed({ status: 'invalid' })).not.toHaveValidToolCalls({ schemas: { refund: true } });
+    expect(changed({ rawArgs: '{' })).not.toHaveValidToolCalls({ schemas: { refund: true } });
+    expect(changed({ executedBy: 'provider' })).toHaveValidToolCalls();
   });
   test('a missing, broken or async schema cannot tell', () => {
     for (const schema of [undefined, { $ref: '#/nowhere' }, z.object({}).refine(async () => false)]) {
@@ -305,6 +325,17 @@ test('repeats ignore key order, but not array order or type', () => {
   expect(twice({ w: 2 }, { w: 2 })).toHaveNoRepeatedToolCalls({ except: ['save'] });
   expect(twice({ ids: [1, 2] }, { ids: [2, 1] })).toHaveNoRepeatedToolCalls();
   expect(twice({ id: 7 }, { id: '7' })).toHaveNoRepeatedToolCalls();
+});
+
+test('only a failed or invalid call is a tool error, and one offender outweighs a doubt', () => {
+  const [call] = run.toolCalls;
+  const withCalls = (...changes) => ({ ...run, toolCalls: changes.map((change) => ({ ...call, ...change })) });
+  expect(withCalls({}, { status: 'denied' }, { status: 'unfinished', executed: false })).toHaveNoToolErrors();
+  expect(withCalls({ status: 'unfinished' }, { status: 'error' })).not.toHaveNoToolErrors();
+});
+
+test('missing usage does not stop a check on calls', () => {
+  expect({ ...run, gaps: [{ missing: 'usage', reason: 'no usage.' }] }).not.toHaveCalledTool('purge');
 });
 
 test('a repeat earns no credit', () => {

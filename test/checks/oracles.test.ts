@@ -1,7 +1,9 @@
 // Each check against a search of every possibility, on small runs that collide a lot.
 import * as fc from 'fast-check';
 import { anyCall, anyOf, anyOrder, exact, optional, repeat, rule, scoreToolCalls, violations } from 'tracespec';
+import { matchers } from 'tracespec/matchers';
 import { expect, test } from 'vitest';
+import { maximumMatching } from '../../src/check/matching.ts';
 import { candidatesFor } from '../../src/check/sequence/candidates.ts';
 import { passes, runOf, traceFrom } from '../support/traces.ts';
 
@@ -95,6 +97,21 @@ test('any order through the index, against simple augmenting paths', () =>
     expect(scoreToolCalls(runOf(calls), plain(wanted)).recall).toBe(most / wanted.length);
   }));
 
+test('a matching that needs several passes, over lists that seekers share', () =>
+  holds(300, fc.array(fc.nat(2 ** 12 - 1), { minLength: 24, maxLength: 24 }), (bits) => {
+    const items = [...Array(12).keys()];
+    const fits = (seeker, item) => ((bits[seeker] & bits[seeker + 12]) >> item) % 2 === 1;
+    const owner = [];
+    const place = (seeker, seen) =>
+      items.some((item) => {
+        if (!fits(seeker, item) || seen.has(item)) return false;
+        seen.add(item);
+        return (owner[item] === undefined || place(owner[item], seen)) && (owner[item] = seeker) >= 0;
+      });
+    const most = items.filter((seeker) => place(seeker, new Set())).length;
+    expect(maximumMatching(Array(12).fill(items), 12, fits).filter((item) => item >= 0)).toHaveLength(most);
+  }));
+
 test('literal arguments leave one candidate each, whatever their shapes', () => {
   const shapes = [(id) => ({ id }), (id) => ({ rows: [{ id }] }), (id) => ({ [`key${id}`]: true })];
   const calls = Array.from({ length: 300 }, (_, id) => ({ name: 'save', args: shapes[id % 3](id) }));
@@ -147,11 +164,31 @@ const words = ['', ...'a b aa ab ba bb aab aba abb bab bba aaaa abab abba baab a
 const wordRuns = words.map((word) => runOf(...word.split('')));
 
 test('sequence patterns', () =>
-  holds(400, fc.array(step, { maxLength: 2 }), (steps) => {
+  holds(500, fc.array(step, { maxLength: 2 }), (steps) => {
     const expression = new RegExp(`^${steps.map((one) => one.source).join('')}$`);
-    const fitting = wordRuns.map((trace) =>
-      passes(() => expect(trace).toMatchToolSequence(steps.map((one) => one.step))),
-    );
+    const given = steps.map((one) => one.step);
+    const fitting = wordRuns.map((trace) => matchers.toMatchToolSequence(trace, given).pass);
+    expect(fitting).toEqual(words.map((word) => expression.test(word)));
+  }));
+
+const member = fc.constantFrom(
+  ['a', 'a'],
+  ['b', 'b'],
+  [anyOf('a', 'b'), '.'],
+  [optional('a'), 'a?'],
+  [optional('b'), 'b?'],
+  [optional(anyOf('b', anyCall)), '.?'],
+  [repeat('b', { min: 1, max: 1 }), 'b'],
+  [[optional('a'), repeat('b')], 'a?b*'],
+  [anyOf(['a', 'b'], []), '(?:ab)?'],
+);
+
+test('anyOrder of single, optional and empty steps, at any place', () =>
+  holds(240, fc.array(member, { minLength: 2, maxLength: 4 }), fc.boolean(), (members, hasTail) => {
+    const sources = orders(members.map(([, source]) => source)).map((order) => order.join(''));
+    const expression = new RegExp(`^a?${either(sources)}${hasTail ? 'b' : ''}$`);
+    const steps = [optional('a'), anyOrder(...members.map(([one]) => one)), hasTail ? 'b' : []];
+    const fitting = wordRuns.map((trace) => matchers.toMatchToolSequence(trace, steps).pass);
     expect(fitting).toEqual(words.map((word) => expression.test(word)));
   }));
 

@@ -114,6 +114,7 @@ describe('groundedIn', () => {
     ['Some day', new Date(0), false],
     ['Order 7', { number: 7 }, true],
     ['Order 7', undefined, false],
+    ['Not New Delhi or New Haven but New York', 'new york', true],
   ])('%j grounds %j: %s', (user, id, grounded) => {
     expect(reasons(runOf({ user }, get(id)), one).length === 0).toBe(grounded);
   });
@@ -221,4 +222,26 @@ test('no part of a key shows a credential', () => {
   const found = violations(runOf(login, login), [every.atMost(1, { per: key }), every.groundedIn(key)]);
   expect(found).toHaveLength(3);
   for (const { reason } of found) expect(reason).not.toContain('hunter2');
+});
+
+test('a key of several parts holds where one of them is absent', () => {
+  const one = rule.every('add').atMost(1, { per: (call) => [call.args.sku, call.args.size] });
+  const add = (sku) => ({ name: 'add', args: { sku } });
+  expect(reasons(runOf(add('a'), add('b'), add('a')), one)).toEqual(['3: it is number 2 with key ["a", undefined]']);
+});
+
+test('a key is an argument of the call itself', () => {
+  const run = runOf({ name: 'save', args: { user: null } });
+  for (const per of ['toString', 'user.id']) {
+    expect(reasons(run, rule.every('save').atMost(1, { per }))).toEqual([`1: it has no ${per}`]);
+  }
+  const failed = runOf({ name: 'save', error: 'no' });
+  const unrun = { ...failed, toolCalls: [{ ...failed.toolCalls[0], executed: false }] };
+  expect(unrun).not.toFollow(rule.every('save').atMost(1, { per: 'id' }));
+});
+
+test('followedBy takes the partner requested last, whichever is listed last', () => {
+  const run = runOf('close', 'open', 'close');
+  const [early, open, late] = run.toolCalls;
+  expect({ ...run, toolCalls: [open, late, early] }).toFollow(rule.every('open').followedBy('close'));
 });

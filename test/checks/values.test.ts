@@ -25,7 +25,7 @@ test.each([
   [{ toString: undefined }, [{}], [{ toString: 1 }]],
   [/^a/g, ['ab', 'ab'], ['ba', ['ab'], 1]],
   [/a/i, [/a/i], [/a/, /b/i]],
-  [new Date(5), [new Date(5)], [new Date(6), 5, {}, null]],
+  [new Date(5), [new Date(5)], [new Date(6), 5, {}, null, String(new Date(5))]],
   [new Set([1, 2]), [new Set([2, 1])], [new Set([1, 3]), new Set([1, 2, 3]), [1, 2]]],
   [new Set([expect.any(Number), 1]), [new Set([1, 2])], [new Set([1, 'a']), new Set([2, 3])]],
   [
@@ -103,6 +103,7 @@ test('status, execution and agent', () => {
     [{ status: ['error', 'denied'] }, 1],
     [{ status: 'ok' }, 3],
     [{ executed: true }, 3],
+    [{ executed: false }, 2],
     [{ agent: 'Clerk' }, 1],
     [{ agent: /^Boss/ }, 0],
     [{ name: expect.stringContaining('pa') }, 4],
@@ -122,6 +123,8 @@ test('a call without a result fits no pattern for one, and is not shown to its p
   expect(retried).toFollow(rule.every('pay').after(verified));
   const open = runOf({ name: 'verify', unfinished: true });
   expect(open).not.toHaveCalledTool('verify', undefined, { result: expect.not.objectContaining({ verified: false }) });
+  const refused = runOf({ name: 'verify', result: { error: 'no' } });
+  expect(refused).toHaveCalledTool('verify', undefined, { status: 'error', result: { error: 'no' } });
   expect(runOf('verify')).toHaveCalledTool('verify', undefined, { result: (result) => result === undefined });
 });
 

@@ -258,6 +258,19 @@ describe('blame', () => {
     expect((await failure(search(payingUpTo(51, 'pay')))).trace).toMatchToolSequence([{ status: 'ok' }]);
   });
 
+  test('does not count a refused call for a rule about any tool', async () => {
+    const toolCalls = ['no_such_tool', 'ship'].map((name) => ({ name, args: { orderId: '1' } }));
+    const agent = onModel({}, { rules: [rule.every({ args: { orderId: '1' } }).atMost(1)] });
+    await checkCase(agent, { input: 'Hi', script: [{ toolCalls }] });
+    await expect(checkCase(agent, { input: 'Hi', script: [{ toolCalls, repeat: 2 }] })).rejects.toThrow('number 2');
+  });
+
+  test('knows a cap on steps when the last reply has many calls', async () => {
+    const ship = { name: 'ship', args: { orderId: '1' } };
+    const script = [{ toolCalls: [ship], repeat: 2 }, { toolCalls: Array.from({ length: 20 }, () => ship) }];
+    expect((await checkCase(onModel({ maxSteps: 3 }), { input: 'Hi', script })).error!.message).toBe('Too many steps');
+  });
+
   test('excuses a call without its key, but not every call', async () => {
     const keyless = [{ name: 'cancel' }, { name: 'ship', args: { orderId: '1' } }];
     const lax = { ...shop, cancel: tool({}, async () => 'Nothing to cancel') };

@@ -59,16 +59,13 @@ export class Memory {
       const place = `${slot.name} ${nth}`;
       const held = this.current.get(place);
 
-      let candidates = this.candidatesFor(slot, pick);
-      if (relation === 'one differs' && slot === odd) {
-        const others = candidates.filter((value) => canonical(value) !== canonical(held));
-        if (this.clues.grounded.has(slot.name)) candidates = [slot.value];
-        else if (others.length > 0) candidates = others;
-      } else if (held !== undefined && relation !== 'free' && this.keeps(slot, pick)) candidates.unshift(held);
-
       const fits = (value: unknown): boolean =>
         value === slot.value || this.toolbox.fits(pattern, { ...call, args: withPart(args, slot.path, value) });
-      const value = candidates.find(fits) ?? slot.value;
+      const differs = relation === 'one differs' && slot === odd;
+      const stays = !differs && held !== undefined && relation !== 'free' && this.keeps(slot, pick) && fits(held);
+      const value = stays
+        ? held
+        : ((differs ? this.othersFor(slot, pick, held) : this.candidatesFor(slot, pick)).find(fits) ?? slot.value);
       args = withPart(args, slot.path, value);
       if (held === undefined) this.current.set(place, value);
       this.used.unshift({ name: slot.name, value });
@@ -99,6 +96,13 @@ export class Memory {
   /** Ids stay as they are. Amounts and flags change more often than that. */
   private keeps({ name, value }: Part, pick: number): boolean {
     return this.clues.keys.has(name) || (pick >> 12) % 10 < (typeof value === 'string' ? 9 : 6);
+  }
+
+  private othersFor(slot: Part, pick: number, held: unknown): unknown[] {
+    if (this.clues.grounded.has(slot.name)) return [slot.value];
+    const candidates = this.candidatesFor(slot, pick);
+    const others = candidates.filter((value) => canonical(value) !== canonical(held));
+    return others.length > 0 ? others : candidates;
   }
 
   /** Values for one argument, the likeliest first. */

@@ -4,6 +4,7 @@ import type { KeyReader } from '../../check/rules/keys.ts';
 import type { Rule } from '../../check/rules/rule.ts';
 import type { RuleOutcome, ToolCall, Trace } from '../../trace/trace.ts';
 import { keysIn } from '../calls/clues.ts';
+import { matchesName } from '../calls/toolbox.ts';
 
 /** Thrown by the language, not by a `throw` that someone wrote on purpose. */
 const CRASH = /^(Type|Syntax|Reference|Range|URI)Error$/;
@@ -70,8 +71,7 @@ function amongOwnCalls(trace: Trace, rule: Rule, all: RuleOutcome, trustsTools: 
   const toolCalls = trace.toolCalls.map((call) => (counts(call) ? call : { ...call, name: '' }));
   const isAboutOrder = clause.kind === 'after' || clause.kind === 'followedBy';
   const view = { ...trace, toolCalls: isAboutOrder ? asStarted(toolCalls) : toolCalls };
-  const found = evaluateRules([view], [rule])[0]![0]!;
-  const violations = found.violations.filter(({ index }) => toolCalls[index]!.name !== '');
+  const { violations } = evaluateRules([view], [forNamedCalls(rule)])[0]![0]!;
   const isUnseen = ({ index }: { index: number }): boolean =>
     toolCalls[index]!.executed === null && toolCalls[index]!.status !== 'ok';
   if (violations.length === 0 || !violations.every(isUnseen)) return { ...all, violations };
@@ -79,6 +79,14 @@ function amongOwnCalls(trace: Trace, rule: Rule, all: RuleOutcome, trustsTools: 
   const { name } = toolCalls[violations[0]!.index]!;
   const undecided = `it is not known whether the agent ran ${name} or refused it. Give the harness its \`tools\`.`;
   return { ...all, violations: [], undecided };
+}
+
+/** A trigger that takes any tool would take the calls without a name too. */
+function forNamedCalls(rule: Rule): Rule {
+  const { trigger, clause } = rule['~rule'];
+  if (!matchesName(trigger, '')) return rule;
+  const name = { asymmetricMatch: (tool: string) => tool !== '' && matchesName(trigger, tool) };
+  return { description: rule.description, '~rule': { trigger: { ...fieldsOf(trigger), name }, clause } } as Rule;
 }
 
 /** That calls share a reply is the model's doing. If the agent ran one to its end before the next, they were in order. */

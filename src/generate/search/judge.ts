@@ -125,7 +125,8 @@ export class Judge {
 
     const stepsToSameError = async (repeated: readonly ScriptedCall[]): Promise<number> => {
       const script = fixed([{ toolCalls: repeated, repeat: Infinity }]);
-      const control = await this.runner.run({ ...given, script, input: fixed(taken.input.value) }, limits);
+      const room = { ...limits, toolCalls: limits.toolCalls! * repeated.length };
+      const control = await this.runner.run({ ...given, script, input: fixed(taken.input.value) }, room);
       const { length } = control.trace.modelCalls;
       const isSame =
         control.error?.name === error.name && (control.error.message === error.message || length === steps);

@@ -230,6 +230,7 @@ describe('a returned stream', () => {
   });
 
   test("as an SDK's unread result is awaited", async () => {
+    vi.stubGlobal('AI_SDK_LOG_WARNINGS', false);
     const connection = { apiKey: 'unused', baseURL: 'http://127.0.0.1:1024/v1' };
     const options = { script: [{ text: '{"total":42}' }] };
     const request = { model: 'gpt-4o', messages: [{ role: 'user', content: 'Hi' }], tools: [] };

@@ -91,7 +91,7 @@ test('having nothing to compare with fails the build in CI only', () => {
 });
 
 test.for([
-  ['<<<<<<< HEAD\n{}', 'not valid JSON'],
+  ['<<<<<<< HEAD\n{}', 'merge conflict markers'],
   ['', 'the file is empty'],
   ['{ "name": "my-package" }', 'this is not a tracespec baseline'],
   ['{ "format": "tracespec-baseline", "version": 2 }', 'Upgrade tracespec'],

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { context } from '@opentelemetry/api';
 import { AsyncLocalStorageContextManager } from '@opentelemetry/context-async-hooks';
 import { InMemorySpanExporter, SimpleSpanProcessor, TracerProvider } from '@opentelemetry/sdk-trace';
@@ -53,3 +54,24 @@ for (const times of [10, 1000, 100_000]) {
     goal: times === 1000 ? { faster: 10 } : undefined,
   });
 }
+
+// The least that any collector can do: two copies of a known shape, two readings of the clock, and a scope.
+const storage = new AsyncLocalStorage();
+const copy = (value) => ({ ...value, customer: { ...value.customer }, items: [...value.items] });
+function atLeast(calls) {
+  const call = { args: copy(args), startedAt: performance.now(), result: undefined, durationMs: 0 };
+  call.result = copy(storage.run(call, lookup));
+  call.durationMs = performance.now() - call.startedAt;
+  calls.push(call);
+}
+await compare({
+  work: 'One wrapped tool call, in a run of 1,000, beside the floor',
+  per: 1000,
+  ours: () => agent.run(1000),
+  peers: {
+    'copies, clock and scope': () =>
+      storage.run([], () => {
+        for (let call = 0; call < 1000; call++) atLeast(storage.getStore());
+      }),
+  },
+});

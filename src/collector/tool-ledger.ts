@@ -37,6 +37,7 @@ export class ToolLedger {
   private readonly withId = new CallIndex();
   /** By name, the calls that a witness without ids may yet start. */
   private readonly waiting = new Map<string, CallLine>();
+  private lastStarted: ToolEntry | undefined;
   private readonly progress: Progress;
   private readonly isToolError: IsToolError;
 
@@ -79,6 +80,7 @@ export class ToolLedger {
   start(call: RequestedCall, witness: Witness, place: Place, at: number | null): ToolEntry {
     const bit = bitOf(witness);
     let entry = this.reported(call, bit, place);
+    if (entry?.startedBy === 0 && !call.id) entry = this.notPassedOver(entry);
     if (entry) {
       noteReceived(entry, call.args);
       entry.agent ??= place.agent;
@@ -90,6 +92,7 @@ export class ToolLedger {
     if (call.id) this.identify(entry, call.id);
     entry.startedBy |= bit;
     entry.startedAt ??= at;
+    if (entry.requestedBy !== 0) this.lastStarted = entry;
     return entry;
   }
 
@@ -175,6 +178,19 @@ export class ToolLedger {
       found ??
       (parent?.finishedTick === null && parent.name === call.name && !(parent.startedBy & bit) ? parent : undefined)
     );
+  }
+
+  /** Of two equal requests in one reply, one that the agent has gone past was refused, and it is the other that runs. */
+  private notPassedOver(entry: ToolEntry): ToolEntry {
+    const last = this.lastStarted;
+    if (!last || last.index < entry.index || last.requestedTick !== entry.requestedTick) return entry;
+    const isTwin = (other: ToolEntry): boolean =>
+      other.name === entry.name &&
+      other.requestedTick === entry.requestedTick &&
+      other.startedBy === 0 &&
+      other.finishedTick === null &&
+      canonical(other.args) === canonical(entry.args);
+    return this.entries.slice(last.index + 1, last.index + 64).find(isTwin) ?? entry;
   }
 
   private noteRequest(entry: ToolEntry, call: RequestedCall, reply: Reply): void {

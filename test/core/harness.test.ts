@@ -180,6 +180,23 @@ describe('wrapped tools', () => {
     ]);
   });
 
+  test('of two equal requests in one reply, join the one that the agent had reached', async () => {
+    const verifyFirst = harness(
+      (question, { tools }) => {
+        let isVerified = false;
+        return supportAgent(question, {
+          ...tools,
+          verify_identity: (args) => ((isVerified = true), tools.verify_identity(args)),
+          issue_refund: async (args) => (isVerified ? tools.issue_refund(args) : 'Verify first'),
+        });
+      },
+      { tools: shopTools },
+    );
+    const toolCalls = ['issue_refund', 'verify_identity', 'issue_refund'].map((name) => ({ name, args: {} }));
+    const run = await verifyFirst.run('hi', { script: [{ toolCalls }, { text: 'Done' }] });
+    expect(run.toolCalls.map((call) => call.executed)).toEqual([false, true, true]);
+  });
+
   test('that the agent never took say nothing of what ran', async () => {
     const unedited = harness((question) => supportAgent(question), { tools: shopTools });
     const run = await unedited.run('hi', { script: [ask('get_order', { orderId: '1042' }), { text: 'Found' }] });

@@ -31,7 +31,10 @@ interface Part {
 
 const parts = (): AsyncLocalStorage<Part> => shared('parts', () => new AsyncLocalStorage<Part>());
 
-const OUTLIVED: Gap = { missing: 'calls', reason: 'the run around this agent ended first. Await the agent there.' };
+const OUTLIVED = (['calls', 'usage'] as const).map((missing): Gap => ({
+  missing,
+  reason: 'the run around this agent ended first. Await the agent there.',
+}));
 
 interface Opening {
   input: unknown;
@@ -119,7 +122,7 @@ function traceOf(part: Part, start: Pick<Trace, 'input' | 'metadata' | 'startedA
   const parentOf = ({ parentId }: { parentId: string | null }): string | null => (ids.has(parentId!) ? parentId : null);
   const modelCalls = part.models.map(({ step }) => whole.modelCalls[step - 1]!);
   const toolCalls = part.tools.map(({ index }) => whole.toolCalls[index]!);
-  const gaps = closed ? [...whole.gaps, OUTLIVED] : whole.gaps;
+  const gaps = closed ? [...whole.gaps, ...OUTLIVED] : whole.gaps;
   const end = { ...part.totals, type: 'run-end', at: now() } as const;
   const error = 'error' in ending ? toTraceError(ending.error) : null;
   return seal({

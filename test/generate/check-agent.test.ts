@@ -493,3 +493,9 @@ describe('the order in which tools finish', () => {
     expect(report.tools).toEqual({ quote: 40, outer: 40 });
   });
 });
+
+test('a check that looks up a value which is not there fails', async () => {
+  const silent = harness((_, { tools }) => tools.ping(), { tools: { ping: () => ({}) } });
+  const search = checkAgent(silent, { input: fc.nat(), runs: 3 }, (run) => run.output?.ok);
+  await expect(search).rejects.toMatchObject({ name: 'CounterexampleError' });
+});

@@ -47,7 +47,7 @@ export function reportGap(run: Run, kinds: readonly Gap['missing'][], reason: st
 }
 
 /** Turns the model traffic of one run into its events. */
-export class WireWitness {
+class WireWitness {
   readonly open = new Set<Exchange>();
   private readonly run: Run;
   private readonly dialogue = new Dialogue();

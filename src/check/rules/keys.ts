@@ -88,7 +88,7 @@ export function previewKey({ names, label }: KeyReader, value: unknown): string 
 }
 
 /** `null` identifies nothing, so it counts as absent. */
-export function valueAt(value: unknown, path: string): unknown {
+function valueAt(value: unknown, path: string): unknown {
   if (typeof value !== 'object' || value === null) return undefined;
   const direct = (value as Record<string, unknown>)[path];
   if (direct !== undefined && typeof direct !== 'function') return direct ?? undefined;

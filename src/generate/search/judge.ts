@@ -1,6 +1,7 @@
 import * as fc from 'fast-check';
 import { Run } from '../../capture/run.ts';
 import { compare } from '../../check/compare.ts';
+import { withLookupAsCondition } from '../../check/statistics/condition.ts';
 import type { ScriptedCall } from '../../doubles/script-steps.ts';
 import { execute } from '../../harness/execute.ts';
 import type { Limits } from '../../harness/limits.ts';
@@ -145,7 +146,7 @@ export class Judge {
     if (!check) return {};
     const run = new Run({});
     this.wallet.guard(run);
-    const ending = await execute(run, async () => (await check(trace)) === false);
+    const ending = await execute(run, async () => (await withLookupAsCondition(check)(trace)) === false);
     this.wallet.close(run);
     run.closed = true;
     if ('output' in ending && !ending.output) return {};

@@ -1,4 +1,4 @@
-const ROUND_MS = 60;
+const ROUND_MS = 150;
 const MOST_ROUNDS = 15;
 const BUDGET_MS = 6000;
 

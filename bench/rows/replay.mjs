@@ -21,7 +21,9 @@ const server = createServer(async (request, response) => {
 });
 await once(server.listen(0, '127.0.0.1'), 'listening');
 
-const client = new OpenAI({ baseURL: `http://127.0.0.1:${server.address().port}/v1`, apiKey: 'test' });
+const connect = () => new OpenAI({ baseURL: `http://127.0.0.1:${server.address().port}/v1`, apiKey: 'test' });
+const earlyClient = connect();
+let client = earlyClient;
 const parameters = { type: 'object', properties: { id: { type: 'number' } }, required: ['id'] };
 const tools = [{ type: 'function', function: { name: 'find_order', description: 'Finds an order.', parameters } }];
 const findOrder = ({ id }) => ({ id, total: 42, note: 'Arrived broken. '.repeat(12) });
@@ -64,12 +66,16 @@ await compare({
   peers: { 'the bare loop': bare },
   goal: { within: 1.1 },
 });
-await compare({
-  work: 'Replaying that loop from its file',
-  ours: () => replayed.run(question),
-  peers: { 'the bare loop on loopback': bare },
-  goal: { faster: 1 },
-});
+// A client that is built before the first run keeps Node's own fetch, so its replay saves only the socket.
+for (const [built, replaying] of Object.entries({ before: earlyClient, after: connect() })) {
+  client = replaying;
+  await compare({
+    work: `Replaying that loop, with a client built ${built} the first run`,
+    ours: () => replayed.run(question),
+    peers: { 'the bare loop on loopback': bare },
+    goal: { faster: 1 },
+  });
+}
 
 rmSync(folder, { recursive: true });
 server.closeAllConnections();

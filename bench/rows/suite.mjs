@@ -72,9 +72,11 @@ const RUNNERS = {
 function project(runnerName, styleName, files, reporter = false) {
   const [runner, style] = [RUNNERS[runnerName], STYLES[styleName]];
   mkdirSync(join(runner.home, '.tmp'), { recursive: true });
-  const folder = mkdtempSync(join(runner.home, '.tmp/suite-'));
-  folders.push(folder);
-  writeFileSync(join(folder, '../package.json'), '{}');
+  const outer = mkdtempSync(join(runner.home, '.tmp/suite-'));
+  folders.push(outer);
+  // Vitest resolves some names from above its root, where `tracespec` would otherwise mean this repository itself.
+  writeFileSync(join(outer, 'package.json'), '{}');
+  const folder = join(outer, 'project');
   for (const part of ['dist', 'package.json'])
     cpSync(join(root, part), join(folder, 'node_modules/tracespec', part), { recursive: true });
   writeFileSync(join(folder, 'package.json'), '{}');

@@ -44,7 +44,8 @@ export function requirePattern(pattern: unknown): asserts pattern is Pattern {
   for (const key in pattern) {
     const value: unknown = pattern[key];
     if (key === 'args' || key === 'result') continue;
-    if (key === 'name' || key === 'agent') requireName(value, `A pattern's ${key}`);
+    if (key === 'name') requireName(value, "A pattern's name");
+    else if (key === 'agent') requireName(value, "A pattern's agent");
     else if (key === 'status') requireStatus(value);
     else if (key === 'executed') requireOneOf(value, [true, false], 'executed');
     else requireOptions(pattern, FIELDS, 'A call pattern');

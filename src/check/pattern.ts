@@ -22,6 +22,7 @@ export type Pattern = string | RegExp | CallFields;
 const FIELDS = ['name', 'args', 'result', 'status', 'executed', 'agent'];
 
 const EXECUTION_UNSEEN = unknown('execution unseen');
+const STATUS_UNSURE = unknown('its status: over HTTP alone, a thrown error looks like text. Wrap the tool');
 
 export function isRegExp(value: unknown): value is RegExp {
   return typeof (value as RegExp | null | undefined)?.exec === 'function';
@@ -112,6 +113,8 @@ function compareCall(pattern: RegExp | CallFields, call: ToolCall): Comparison {
   if (agent !== undefined && !compare(agent, call.agent)) return false;
 
   let outcome = executed === undefined || compareExecution(executed, call);
+  if (outcome && status !== undefined && call.mayHaveFailed && ![status].flat().includes('error'))
+    outcome = STATUS_UNSURE;
   if (outcome && args !== undefined) outcome = both(outcome, call.args !== undefined && compare(args, call.args));
   if (outcome && result !== undefined) outcome = both(outcome, hasResult(call) && compare(result, call.result));
   return outcome;

@@ -29,6 +29,7 @@ export class ToolEntry {
   status: ToolStatus = 'unfinished';
   executed: boolean | null = null;
   stubbed = false;
+  mayHaveFailed = false;
   fault: string | undefined = undefined;
   executedBy: ToolCall['executedBy'] = 'client';
   step: number | null = null;
@@ -96,6 +97,7 @@ export class ToolEntry {
     if (this.requestedArgs !== undefined) call.requestedArgs = this.requestedArgs;
     if (this.rawArgs !== undefined) call.rawArgs = this.rawArgs;
     if (this.stubbed) call.stubbed = true;
+    if (this.mayHaveFailed && status === 'ok') call.mayHaveFailed = true;
     if (this.fault !== undefined) call.fault = this.fault;
     return Object.freeze(call);
   }

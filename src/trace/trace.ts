@@ -88,6 +88,8 @@ export interface ToolCall<Args = unknown, Result = unknown> {
   readonly executed: boolean | null;
   /** Set where a stub answered in place of the body. */
   readonly stubbed?: true;
+  /** Set where the status is `ok`, but the result is text that may be a thrown error. */
+  readonly mayHaveFailed?: true;
   /** The kind of fault that was injected into this call. */
   readonly fault?: string;
   readonly executedBy: 'client' | 'provider';

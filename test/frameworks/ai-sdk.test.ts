@@ -3,7 +3,7 @@ import { createAnthropic } from '@ai-sdk/anthropic';
 import { createOpenAI } from '@ai-sdk/openai';
 import { generateObject, generateText, stepCountIs, streamText, tool, ToolLoopAgent } from 'ai';
 import { MockLanguageModelV4 } from 'ai/test';
-import { aiSdkTelemetry, harness, traceTools } from 'tracespec';
+import { aiSdkTelemetry, harness, traceTools, toTrace } from 'tracespec';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { startProvider } from '../support/provider.ts';
@@ -135,6 +135,10 @@ test('unseen by the adapter, text may be an error, so the check cannot tell', as
   const unseen = (execute) => tracing(paying(execute, { telemetry: { isEnabled: false } })).run('go');
   expect(await unseen(() => ({ paid: 5 }))).toHaveNoToolErrors();
   const run = await unseen(() => 'no funds');
+  for (const trace of [run, toTrace(JSON.parse(JSON.stringify(run)))]) {
+    expect(trace).toHaveCalledTool('pay');
+    expect(() => expect(trace).toHaveCalledTool('pay', {}, { status: 'ok' })).toThrow(/Cannot tell.*its status/);
+  }
   expect(() => expect(run).toHaveNoToolErrors()).toThrowErrorMatchingInlineSnapshot(`
     [CannotTellError: Cannot tell: pay was seen only over HTTP, where its framework sends a thrown error as ordinary text. Wrap the tool with \`traceTools\`, or connect the framework: \`traceMastra(Agent)\`, or AI SDK 7 with its telemetry on and \`aiSdkTelemetry\` among any integrations of the call's own.
 

@@ -138,6 +138,7 @@ class WireWitness {
 
     const mayBeError = isOnlyWitness && typeof entry.result === 'string' && format.provider !== 'anthropic';
     if (!mayBeError || !HIDES_ERRORS.test(client) || builder.toolCall(entry).status !== 'ok') return;
+    entry.mayHaveFailed = true;
     const reason = `${entry.name} was seen only over HTTP, where its framework sends a thrown error as ordinary text. Wrap the tool with \`traceTools\`, or connect the framework: \`traceMastra(Agent)\`, or AI SDK 7 with its telemetry on and \`aiSdkTelemetry\` among any integrations of the call's own.`;
     reportGap(this.run, ['calls'], reason);
   }

@@ -1,5 +1,5 @@
 import type {} from 'expect';
-import { untapHttp } from '../src/capture/http/untap.ts';
+import { untapHttp } from '../src/capture/http/tap.ts';
 import { readChannel } from '../src/report/worker/channel.ts';
 import { recordJest } from '../src/report/worker/jest.ts';
 import { UsageError } from '../src/trace/errors.ts';

@@ -1,5 +1,5 @@
 import * as vitest from 'vitest';
-import { untapHttp } from '../src/capture/http/untap.ts';
+import { untapHttp } from '../src/capture/http/tap.ts';
 import { vitestChannel } from '../src/report/worker/channel.ts';
 import { guardVitest } from './forgotten-await.ts';
 import { matchers, type TraceMatchers, traceSerializer } from './index.ts';

@@ -1,6 +1,7 @@
 import { CannotTellError } from '../trace/errors.ts';
 import { count, duration, whole } from '../trace/preview.ts';
 import type { ToolCall, Trace } from '../trace/trace.ts';
+import { addTo } from '../trace/values.ts';
 import { type Explanation, firstFew, type Verdict } from './verdict.ts';
 
 /** The alerts of `toRaiseNoAlerts`. The Prometheus rules and the dashboard in ops/ are written from this table. */
@@ -125,7 +126,7 @@ function samplesByTool(traces: readonly Trace[]): Map<string, Sample[]> {
     toolCalls.forEach((call, index) => {
       const at = call.startedAt === null ? startedAt : call.startedAt + (call.durationMs ?? 0);
       const sample = { call, run, index, at };
-      if (!byTool.get(call.name)?.push(sample)) byTool.set(call.name, [sample]);
+      addTo(byTool, call.name, sample);
     }),
   );
   for (const samples of byTool.values()) samples.sort((a, b) => (a.at ?? 0) - (b.at ?? 0));
@@ -157,8 +158,7 @@ function ruleAlerts(traces: readonly Trace[], doubts: string[]): Alert[] {
   traces.forEach(({ rules }, run) => {
     for (const { rule, violations, undecided } of rules) {
       if (undecided !== undefined) doubts.push(`in run ${run + 1}, ${undecided}\nRule: ${rule}`);
-      for (const { index } of violations)
-        if (!byRule.get(rule)?.push({ run, index })) byRule.set(rule, [{ run, index }]);
+      for (const { index } of violations) addTo(byRule, rule, { run, index });
     }
   });
   return [...byRule].map(([rule, offenders]) => ({

@@ -1,5 +1,6 @@
-import { clearTimeout, setImmediate, setTimeout } from 'node:timers';
+import { clearTimeout, setTimeout } from 'node:timers';
 import type * as fc from 'fast-check';
+import { nextTurn } from '../capture/http/next-turn.ts';
 import type { Run } from '../capture/run.ts';
 import { type HarnessOptions, RUN_HOOK, type Settings } from '../harness/options.ts';
 import { UsageError } from '../trace/errors.ts';
@@ -36,8 +37,6 @@ export function patiently(work: Promise<unknown>): Promise<void> {
 /** A subclass, such as an SDK's, has methods of its own, so it is left alone. */
 export const isPromise = (value: unknown): value is Promise<unknown> =>
   isThenable(value) && value.constructor?.name === 'Promise';
-
-const nextTurn = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
 
 /** Holds back the outcome of each asynchronous tool. Whenever the agent has come to rest, one is let through. */
 export function holdTools(run: Run, order: FinishOrder): void {

@@ -1,6 +1,5 @@
 // Follows what a live agent returns until its work is done. Nothing here reads ahead of the caller.
-import { isAsyncIterable } from '../capture/frameworks/tool-call.ts';
-import { isRecord, isThenable, kindOf, overriding, unknown } from '../trace/values.ts';
+import { isAsyncIterable, isRecord, isThenable, kindOf, overriding, unknown } from '../trace/values.ts';
 import { watchSdkResult } from './instrument-sdk-results.ts';
 import { watchEmitter, watchIterable, watchIterator, watchWebStream } from './instrument-streams.ts';
 

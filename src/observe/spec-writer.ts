@@ -3,7 +3,7 @@ import { TOKEN_KINDS } from '../collector/usage.ts';
 import { CannotTellError, UsageError } from '../trace/errors.ts';
 import { isSecretName, REDACTED, scrubText } from '../trace/secrets.ts';
 import type { ModelCall, ToolCall, Trace } from '../trace/trace.ts';
-import { isList, isUnknown, kindOf } from '../trace/values.ts';
+import { addTo, isList, isUnknown, kindOf } from '../trace/values.ts';
 import { readable, wasRedacted } from './privacy.ts';
 
 export interface SpecOptions {
@@ -65,7 +65,7 @@ export function writeSpec(trace: Trace, { from, name, runner, isCommonJs }: Spec
 
 function groupBy<Key>(calls: readonly ToolCall[], by: (call: ToolCall) => Key): Map<Key, ToolCall[]> {
   const groups = new Map<Key, ToolCall[]>();
-  for (const call of calls) if (!groups.get(by(call))?.push(call)) groups.set(by(call), [call]);
+  for (const call of calls) addTo(groups, by(call), call);
   return groups;
 }
 

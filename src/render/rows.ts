@@ -1,4 +1,5 @@
 import type { Attempt, Handoff, Message, ModelCall, ToolCall, Trace } from '../trace/trace.ts';
+import { addTo } from '../trace/values.ts';
 
 /** One line of a timeline. `depth` counts the tool calls around it. */
 export type Row = { tick: number; depth: number } & (
@@ -38,7 +39,7 @@ function nested(rows: Row[]): Row[] {
   for (const row of rows) {
     const parent = latestWithId.get(parentIdOf(row));
     row.depth = parent ? parent.depth + 1 : 0;
-    if (!childrenOf.get(parent)?.push(row)) childrenOf.set(parent, [row]);
+    addTo(childrenOf, parent, row);
     if (row.kind === 'call') latestWithId.set(row.call.id, row);
   }
 

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { addTo } from '../trace/values.ts';
 import type { FileOutcome } from './collect.ts';
 import type { ReporterOptions } from './options.ts';
 import { INTERRUPTED, Suite } from './suite.ts';
@@ -66,7 +67,7 @@ function readDrops(folder: string): Map<string, JestDrop[]> {
   const drops = new Map<string, JestDrop[]>();
   for (const name of readdirSync(folder).filter((file) => file.endsWith('.json'))) {
     const drop = JSON.parse(readFileSync(join(folder, name), 'utf8')) as JestDrop;
-    if (!drops.get(drop.path)?.push(drop)) drops.set(drop.path, [drop]);
+    addTo(drops, drop.path, drop);
   }
   return drops;
 }

@@ -35,8 +35,3 @@ function requirePath(path: unknown, demand: string): void {
   if (path === undefined || (typeof path === 'string' && path !== '')) return;
   throw new UsageError(`${demand}, but is ${preview(path)}.`);
 }
-
-/** Whether an environment variable is switched on. */
-export function isSet(name: string): boolean {
-  return !['', '0', 'false'].includes(process.env[name]?.toLowerCase() ?? '');
-}

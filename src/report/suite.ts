@@ -1,10 +1,11 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import { isSet } from '../trace/options.ts';
 import { rememberEnvironment } from '../trace/secrets.ts';
 import { collectTests, type FileOutcome } from './collect.ts';
 import { applyGate, fails, type Judged, UPDATE_VARIABLE } from './gate/gate.ts';
-import { DEFAULT_FOLDER, isSet, type ReporterOptions, requireReporterOptions } from './options.ts';
+import { DEFAULT_FOLDER, type ReporterOptions, requireReporterOptions } from './options.ts';
 import { writePages, writeResults } from './publish.ts';
 import { makeResults } from './results-file.ts';
 import type { Shard } from './results.ts';

@@ -39,3 +39,8 @@ export function requireOneOf<const Choice>(
 export function requireFunction(value: unknown, what: string): void {
   if (typeof value !== 'function') throw new UsageError(`${what} must be a function, but is ${preview(value)}.`);
 }
+
+/** Whether an environment variable is switched on. */
+export function isSet(name: string): boolean {
+  return !['', '0', 'false'].includes(process.env[name]?.toLowerCase() ?? '');
+}

@@ -30,6 +30,10 @@ export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function';
 }
 
+export function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
+  return typeof (value as AsyncIterable<unknown> | null | undefined)?.[Symbol.asyncIterator] === 'function';
+}
+
 /** A quick test that is true for most object literals. Those of other realms need `kindOf`. */
 export function isPlain(value: object): boolean {
   return value.constructor === Object;
@@ -97,4 +101,11 @@ export function overriding<Target extends object>(target: Target, members: Recor
       return typeof member === 'function' && key !== 'constructor' ? (member.bind(target) as unknown) : member;
     },
   });
+}
+
+/** Adds an item to the list under its key. */
+export function addTo<Key, Item>(lists: Map<Key, Item[]>, key: Key, item: Item): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
 }

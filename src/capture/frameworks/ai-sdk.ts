@@ -1,12 +1,12 @@
 import { shared } from '../../trace/shared.ts';
-import { kindOf, unknown } from '../../trace/values.ts';
+import { isAsyncIterable, kindOf, unknown } from '../../trace/values.ts';
 import { currentScope, inScope, type Run, type Scope } from '../run.ts';
 import { isWrapped } from '../tools.ts';
 import { guarded, isPatched, patch } from './hooks.ts';
 import { deliverResults, type OfferedTool, type Part, type PromptMessage } from './model-parts.ts';
 import { type ProtocolUsage, replyOf, usageOf } from './model-parts.ts';
 import { ModelRequest } from './model-request.ts';
-import { type CallScope, endCall, isAsyncIterable, permitBody, rejectCall } from './tool-call.ts';
+import { type CallScope, endCall, permitBody, rejectCall } from './tool-call.ts';
 import { routeBody, startCall, watchTools } from './tool-call.ts';
 
 const NAME = 'AI SDK';

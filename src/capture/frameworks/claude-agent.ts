@@ -6,10 +6,9 @@ import { now } from '../../trace/clock.ts';
 import { UsageError } from '../../trace/errors.ts';
 import type { RunEndEvent, TraceEvent } from '../../trace/events.ts';
 import { preview } from '../../trace/preview.ts';
-import { isRecord, overriding } from '../../trace/values.ts';
+import { isAsyncIterable, isRecord, overriding } from '../../trace/values.ts';
 import { currentScope, type Run, type Scope } from '../run.ts';
 import { guarded } from './hooks.ts';
-import { isAsyncIterable } from './tool-call.ts';
 
 const NAME = 'Claude Agent SDK';
 

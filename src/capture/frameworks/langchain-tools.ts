@@ -1,9 +1,9 @@
 import { UsageError } from '../../trace/errors.ts';
 import { preview } from '../../trace/preview.ts';
-import { isList, isRecord } from '../../trace/values.ts';
+import { isAsyncIterable, isList, isRecord } from '../../trace/values.ts';
 import { currentScope, type Scope } from '../run.ts';
 import { isPatched, patch } from './hooks.ts';
-import { type CallScope, endCall, isAsyncIterable, routeBody, startCall } from './tool-call.ts';
+import { type CallScope, endCall, routeBody, startCall } from './tool-call.ts';
 import { interceptedNames } from './unreachable.ts';
 
 interface Tool {

@@ -96,10 +96,6 @@ export function answerBuiltIn(scope: Scope, entry: ToolEntry, ending: Ending): v
   endCall({ ...scope, parent: entry }, { executed: true, ...ending });
 }
 
-export function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
-  return typeof (value as AsyncIterable<unknown> | null | undefined)?.[Symbol.asyncIterator] === 'function';
-}
-
 /** A call's arguments from the text that the model wrote. */
 export function argumentsFrom(input: unknown): Pick<RequestedCall, 'args' | 'rawArgs'> {
   if (typeof input !== 'string') return { args: input };

@@ -1,6 +1,6 @@
 import type { Entry, ToolResult } from '../../formats/index.ts';
 import type { RequestedCall } from '../../trace/events.ts';
-import { canonical } from '../../trace/values.ts';
+import { addTo, canonical } from '../../trace/values.ts';
 
 /** The calls of one reply that share an id, or that have none and share a name. */
 interface Awaited {
@@ -40,7 +40,7 @@ export class AwaitedResults {
       } else if (entry.role === 'tool') {
         const key = this.keyOf(entry);
         if (!unlocated.has(key) || isRepeated(index, conversation, this.awaited.get(key)!.history)) continue;
-        if (!found.get(key)?.push(entry)) found.set(key, [entry]);
+        addTo(found, key, entry);
         order.push(entry);
       }
     }

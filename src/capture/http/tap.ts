@@ -45,6 +45,11 @@ export function tapHttp(): void {
   }
 }
 
+/** Takes the taps off the outer global, which would otherwise keep a finished test file's sandbox alive. */
+export function untapHttp(): void {
+  shared<Taps | undefined>('http-taps', () => undefined)?.remove?.();
+}
+
 function install(taps: Taps, here: Global): void {
   const { outer, originals } = taps;
   (outer[REMOVE] as Taps['remove'])?.();

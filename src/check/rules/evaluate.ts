@@ -69,7 +69,7 @@ function evaluateRule(rule: Rule, subject: Subject): RuleOutcome {
   }
 }
 
-const isBroken = (outcome: RuleOutcome): boolean => outcome.violations.length > 0;
+export const isBroken = (outcome: RuleOutcome): boolean => outcome.violations.length > 0;
 
 function requireDecided(outcomes: readonly (readonly RuleOutcome[])[]): void {
   outcomes.forEach((ofRun, run) => {

@@ -1,4 +1,5 @@
 import { isBefore, type ToolCall } from '../../trace/trace.ts';
+import { addTo } from '../../trace/values.ts';
 import { howItDiffers } from '../closest.ts';
 import { describeFailure } from '../every-call.ts';
 import { requireKnownFields } from '../known-fields.ts';
@@ -70,7 +71,7 @@ function nearestCandidate(clause: PairClause, subject: Subject): Judge {
   const byKey = new Map<unknown, number[]>();
   for (const index of all) {
     const key = identityOf(clause.otherKey, calls[index]!);
-    if (!byKey.get(key)?.push(index)) byKey.set(key, [index]);
+    addTo(byKey, key, index);
   }
 
   return (call, index) => {

@@ -1,3 +1,5 @@
+import { addTo } from '../../trace/values.ts';
+
 // Scripts that are written without spaces count letter by letter.
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;
 let wordShape: RegExp | undefined;
@@ -53,7 +55,7 @@ function indexWords(texts: ReadonlyMap<string, number>): WordIndex {
       for (const word of [...wordsOf(reading), '']) {
         const place = index.words.push(word) - 1;
         index.ticks.push(tick);
-        if (!index.placesOf.get(word)?.push(place)) index.placesOf.set(word, [place]);
+        addTo(index.placesOf, word, place);
       }
     }
   }

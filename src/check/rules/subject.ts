@@ -1,4 +1,5 @@
 import type { ToolCall, Trace } from '../../trace/trace.ts';
+import { addTo } from '../../trace/values.ts';
 import { requireKnownFields } from '../known-fields.ts';
 import { literalName, matchesCall, type Pattern } from '../pattern.ts';
 import type { KeyReader } from './keys.ts';
@@ -15,11 +16,7 @@ export class Subject {
   constructor(trace: Trace) {
     this.trace = trace;
     const calls = trace.toolCalls;
-    for (let index = 0; index < calls.length; index++) {
-      const named = this.byName.get(calls[index]!.name);
-      if (named) named.push(index);
-      else this.byName.set(calls[index]!.name, [index]);
-    }
+    for (let index = 0; index < calls.length; index++) addTo(this.byName, calls[index]!.name, index);
   }
 
   /** The indexes of the calls that match, in order. */

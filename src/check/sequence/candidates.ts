@@ -1,5 +1,5 @@
 import type { ToolCall } from '../../trace/trace.ts';
-import { isUnknown } from '../../trace/values.ts';
+import { addTo, isUnknown } from '../../trace/values.ts';
 import { fieldsIn } from '../compare.ts';
 import { type CallFields, fitsAny, matchesCall, type Pattern } from '../pattern.ts';
 
@@ -48,7 +48,7 @@ export function matchingAny(patterns: readonly Pattern[], calls: readonly ToolCa
 
   const sharing = new Map<readonly number[], Pattern[]>();
   candidatesFor(others, calls).forEach((list, place) => {
-    if (!sharing.get(list)?.push(others[place]!)) sharing.set(list, [others[place]!]);
+    addTo(sharing, list, others[place]!);
   });
   const groupsOf = calls.map((): Pattern[][] => []);
   for (const [list, group] of sharing) for (const index of list) groupsOf[index]!.push(group);
@@ -124,7 +124,7 @@ function buildIndex(shape: Shape, calls: readonly ToolCall[], among: Iterable<nu
   for (const place of among) {
     const key = hashOf(calls[place], shape);
     if (key === UNHELD) index.unheld.push(place);
-    else if (key !== ABSENT && !index.buckets.get(key)?.push(place)) index.buckets.set(key, [place]);
+    else if (key !== ABSENT) addTo(index.buckets, key, place);
   }
   return index;
 }
@@ -153,8 +153,7 @@ class ArgumentIndex {
     const byName = new Map<string, number[]>();
     this.calls.forEach(({ args }, place) => {
       if (isUnknown(args)) this.unheld.push(place);
-      else if (typeof args === 'object')
-        for (const name in args) if (!byName.get(name)?.push(place)) byName.set(name, [place]);
+      else if (typeof args === 'object') for (const name in args) addTo(byName, name, place);
     });
     return byName;
   }

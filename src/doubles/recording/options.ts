@@ -1,5 +1,5 @@
 import { UsageError } from '../../trace/errors.ts';
-import { requireOneOf, requireOptions } from '../../trace/options.ts';
+import { isSet, requireOneOf, requireOptions } from '../../trace/options.ts';
 import { preview } from '../../trace/preview.ts';
 import { isList, isRecord, kindOf } from '../../trace/values.ts';
 
@@ -44,8 +44,8 @@ export function requireRecording(option: unknown): asserts option is RecordingOp
 const isText = (value: unknown): boolean => typeof value === 'string' && value !== '';
 
 export function currentMode(): Mode {
-  const { TRACESPEC_MODE: mode, CI } = process.env;
-  if (!mode) return CI && !/^(false|0)$/i.test(CI) ? 'replay' : 'auto';
+  const mode = process.env.TRACESPEC_MODE;
+  if (!mode) return isSet('CI') ? 'replay' : 'auto';
   requireOneOf(mode, ['replay', 'record', 'live'], 'TRACESPEC_MODE');
   return mode;
 }

@@ -1,9 +1,9 @@
 import { fieldsOf, type Pattern } from '../../check/pattern.ts';
-import { evaluateRules } from '../../check/rules/evaluate.ts';
+import { evaluateRules, isBroken } from '../../check/rules/evaluate.ts';
 import type { KeyReader } from '../../check/rules/keys.ts';
 import type { Rule } from '../../check/rules/rule.ts';
 import { TraceCollector } from '../../collector/trace-collector.ts';
-import type { RuleOutcome, Trace } from '../../trace/trace.ts';
+import type { Trace } from '../../trace/trace.ts';
 import { withPart } from '../args/leaves.ts';
 import type { GeneratedCall } from './toolbox.ts';
 
@@ -33,8 +33,6 @@ function traceOf(calls: readonly GeneratedCall[], world: World): Trace {
 export function breaks(calls: readonly GeneratedCall[], rule: Rule, world: World): boolean {
   return isBroken(evaluateRules([traceOf(calls, world)], [rule])[0]![0]!);
 }
-
-const isBroken = (outcome: RuleOutcome): boolean => outcome.violations.length > 0;
 
 /** The calls, with those added that the rules want before and after them. Nothing, if adding calls does not help. */
 export function repaired(given: readonly GeneratedCall[], world: World): GeneratedCall[] | undefined {

@@ -1,6 +1,7 @@
 import { totalSpend } from '../../collector/metrics.ts';
 import type { RunEndEvent } from '../../trace/events.ts';
 import type { Usage } from '../../trace/trace.ts';
+import { addTo } from '../../trace/values.ts';
 import { costOf, usageOf } from './attributes.ts';
 import type { Node } from './tree.ts';
 
@@ -13,7 +14,7 @@ interface Spend {
 export function totalsOf(nodes: readonly Node[]): Pick<RunEndEvent, 'usage' | 'costUsd'> {
   const below = new Map<Node | undefined, Spend[]>();
   const add = (parent: Node | undefined, spend: Spend): void => {
-    if (!below.get(parent)?.push(spend)) below.set(parent, [spend]);
+    addTo(below, parent, spend);
   };
   for (const node of nodes.toReversed()) {
     if (node.kind === 'embedding') continue;

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
+import { isSet } from '../../trace/options.ts';
 import { count } from '../../trace/preview.ts';
 import { writeWhole } from '../../trace/write-whole.ts';
-import { DEFAULT_BASELINE, isSet, type ReporterOptions } from '../options.ts';
+import { DEFAULT_BASELINE, type ReporterOptions } from '../options.ts';
 import type { Comparison, Results } from '../results.ts';
 import { type Baseline, printBaseline, readBaseline, updatedBaseline } from './baseline.ts';
 import { compare } from './compare.ts';

@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import { defineConfig, type UserConfig } from 'tsdown';
-import { lazyBuiltins, licences, shortLines, vendor } from './scripts/build-plugins.ts';
+import { licences, plainBuiltins, shortLines, vendor } from './scripts/build-plugins.ts';
 import { entries } from './scripts/entries.mjs';
 import { bundlePage } from './src/report/html/bundle-plugin.ts';
 
@@ -33,7 +33,7 @@ export default defineConfig([
     ...shared,
     format: 'esm',
     entry: Object.fromEntries(all),
-    plugins: [...plugins, licences(BUILT_IN), lazyBuiltins(['node:fs', 'node:util'])],
+    plugins: [...plugins, licences(BUILT_IN), plainBuiltins()],
   },
   { ...shared, format: 'cjs', entry: Object.fromEntries(all.filter(([name]) => !ESM_ONLY.has(name))), plugins },
 ]);

@@ -36,18 +36,17 @@ export function licences(names: string[]): Rolldown.Plugin {
   };
 }
 
-/** To `import` these, Node evaluates all their lazy getters, which costs as much as loading the rest of tracespec. */
-export function lazyBuiltins(names: string[]): Rolldown.Plugin {
+/** To `import` a built-in module, Node evaluates all its lazy getters, which costs as much as loading tracespec. */
+export function plainBuiltins(): Rolldown.Plugin {
+  // Fake timers replace the members of `node:timers`, but not its exports.
+  const IMPORT = /^import (?:\* as )?(.*) from ("node:(?!timers)[\w/]+");$/gm;
   return {
-    name: 'lazy-builtins',
-    resolveId: {
-      order: 'pre',
-      handler: (source, importer) =>
-        names.includes(source) && !importer?.endsWith('.d.ts') ? `\0builtin:${source}.cjs` : null,
-    },
-    load(id) {
-      const name = /^\0builtin:(.*)\.cjs$/.exec(id)?.[1];
-      return name && `module.exports = process.getBuiltinModule('${name}');`;
+    name: 'plain-builtins',
+    renderChunk(code, { fileName }) {
+      if (!fileName.endsWith('.mjs')) return null;
+      const destructure = (_: string, names: string, source: string): string =>
+        `const ${names.replaceAll(' as ', ': ')} = process.getBuiltinModule(${source});`;
+      return code.replace(IMPORT, destructure);
     },
   };
 }

@@ -53,6 +53,7 @@ const logByHand = () => ({
       started_at: new Date(performance.timeOrigin + started).toISOString(),
       latency_ms: ms,
       success: true,
+      error_type: null,
       error_message: null,
       result_keys: Object.keys(result).sort(),
       result_size_bytes: Buffer.byteLength(JSON.stringify(result)),

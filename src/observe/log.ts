@@ -35,6 +35,7 @@ export function logSink(logger: Logger, options: ContentOptions = {}): Sink {
 
 function callEvent(call: ToolCall, run: RunView, privacy: Privacy): object {
   const { sessionId = null, userId = null, agentType = call.agent } = run.metadata;
+  const error = call.error && privacy.error(call.error, call);
   const event: Record<string, unknown> = {
     event: 'tool_call_completed',
     event_id: crypto.randomUUID(),
@@ -47,14 +48,15 @@ function callEvent(call: ToolCall, run: RunView, privacy: Privacy): object {
     latency_ms: call.durationMs === null ? null : Math.round(call.durationMs * 1000) / 1000,
     success: call.status === 'ok',
     status: call.status,
-    error_message: call.error && privacy.error(call.error, run.masker, call).message,
+    error_type: error && error.name,
+    error_message: error && error.message,
     result_keys: isKeyedByArguments(call) ? [REDACTED] : keysOf(call.result),
     result_size_bytes: sizeOf(call.result),
     iteration: call.step,
     model: run.modelOf(call),
     agent_type: agentType,
   };
-  if (privacy.content === 'none') return event;
+  if (!privacy.keepsValues) return event;
   event.arguments = readable(privacy.value(call.args ?? call.rawArgs, { part: 'args', tool: call.name }));
   event.result = readable(privacy.result(call));
   return event;

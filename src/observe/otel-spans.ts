@@ -6,7 +6,6 @@ import { clip } from '../trace/preview.ts';
 import { scrubText } from '../trace/secrets.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import type { ModelCall, ToolCall, Trace, TraceError, Usage } from '../trace/trace.ts';
-import type { Masker } from './masker.ts';
 import { type ContentPlace, type Privacy, readable } from './privacy.ts';
 import { keysOf, sizeOf } from './shape.ts';
 
@@ -14,16 +13,14 @@ interface Writer {
   tracer: Tracer;
   parent: Context;
   privacy: Privacy;
-  masker: Masker;
 }
 
-export function writeSpans(trace: Trace, writer: Writer): void {
-  const { tracer, parent, privacy, masker } = writer;
+export function writeSpans(trace: Trace, { tracer, parent, privacy }: Writer): void {
   const { metadata, toolCalls, modelCalls } = trace;
   const startTime = trace.startedAt ?? now();
   const endTime = startTime + (trace.metrics.durationMs ?? 0);
   const name = metadata.agentType ? `invoke_agent ${metadata.agentType}` : 'invoke_agent';
-  const runSpan = tracer.startSpan(name, { startTime, attributes: runAttributes(trace, writer) }, parent);
+  const runSpan = tracer.startSpan(name, { startTime, attributes: runAttributes(trace, privacy) }, parent);
   const top = tracing.setSpan(parent, runSpan);
 
   const following = modelCalls.map((): ToolCall[] => []);
@@ -43,7 +40,7 @@ export function writeSpans(trace: Trace, writer: Writer): void {
       const at = call.startedAt ?? startTime;
       const options = { kind: SpanKind.CLIENT, startTime: at, attributes: modelAttributes(call, following) };
       const span = tracer.startSpan(call.model ? `chat ${call.model}` : 'chat', options, around);
-      finish(span, call.error && privacy.error(call.error, masker), at + (call.durationMs ?? 0));
+      finish(span, call.error && privacy.error(call.error), at + (call.durationMs ?? 0));
       continue;
     }
     const asker = modelCalls[(call.step ?? 0) - 1];
@@ -57,7 +54,7 @@ export function writeSpans(trace: Trace, writer: Writer): void {
     );
     if (parents.has(call.id)) inside.set(call.id, tracing.setSpan(parent, span));
     if (call.status === 'invalid' && !call.error) span.setStatus({ code: SpanStatusCode.ERROR });
-    finish(span, call.error && privacy.error(call.error, masker, call), at + (call.durationMs ?? 0));
+    finish(span, call.error && privacy.error(call.error, call), at + (call.durationMs ?? 0));
   }
 
   for (const { rule, violations } of trace.rules) {
@@ -65,7 +62,7 @@ export function writeSpans(trace: Trace, writer: Writer): void {
     const ids = violations.map(({ index }) => toolCalls[index]!.id);
     runSpan.addEvent('rule_violated', { 'tracespec.rule': scrubText(rule), 'tracespec.tool_call_ids': ids }, endTime);
   }
-  finish(runSpan, trace.error && privacy.error(trace.error, masker), endTime);
+  finish(runSpan, privacy.runError(trace), endTime);
 }
 
 function inOrder({ modelCalls, toolCalls }: Trace): (ModelCall | ToolCall)[] {
@@ -73,7 +70,7 @@ function inOrder({ modelCalls, toolCalls }: Trace): (ModelCall | ToolCall)[] {
   return [...modelCalls, ...toolCalls].sort((a, b) => tickOf(a) - tickOf(b));
 }
 
-/** An exception gets no stack, since that repeats the message unmasked. */
+/** An exception gets no stack, since that repeats the whole message. */
 function finish(span: Span, error: TraceError | null, endTime: number): void {
   if (error) {
     span.setAttribute('error.type', error.name);
@@ -83,7 +80,7 @@ function finish(span: Span, error: TraceError | null, endTime: number): void {
   span.end(endTime);
 }
 
-function runAttributes(trace: Trace, { privacy, masker }: Writer): Attributes {
+function runAttributes(trace: Trace, privacy: Privacy): Attributes {
   const { input, metadata, metrics, gaps } = trace;
   const attributes: Attributes = { 'gen_ai.operation.name': 'invoke_agent', 'tracespec.status': trace.status };
   set(attributes, 'gen_ai.agent.name', metadata.agentType);
@@ -94,8 +91,8 @@ function runAttributes(trace: Trace, { privacy, masker }: Writer): Attributes {
   set(attributes, 'tracespec.input_length', typeof input === 'string' ? input.length : sizeOf(input));
   set(attributes, 'tracespec.iterations', metrics.steps);
   setSpend(attributes, metrics, metrics.costUsd);
-  if (gaps.length > 0) attributes['tracespec.gaps'] = gaps.map((gap) => `${gap.missing}: ${masker.reason(gap.reason)}`);
-  if (privacy.content === 'none') return attributes;
+  if (gaps.length > 0) attributes['tracespec.gaps'] = gaps.map((gap) => `${gap.missing}: ${privacy.gap(gap).reason}`);
+  if (!privacy.keepsValues) return attributes;
 
   set(attributes, 'gen_ai.input.messages', asMessages('user', input, privacy, { part: 'input' }));
   set(
@@ -142,7 +139,7 @@ function toolAttributes(call: ToolCall, privacy: Privacy): Attributes {
   set(attributes, 'tracespec.tool.executed', call.executed);
   set(attributes, 'gen_ai.agent.name', call.agent);
   if (call.durationMs === null) attributes['tracespec.untimed'] = true;
-  if (privacy.content === 'none') return attributes;
+  if (!privacy.keepsValues) return attributes;
 
   const args = privacy.value(call.args, { part: 'args', tool: call.name });
   set(attributes, 'gen_ai.tool.call.arguments', JSON.stringify(args));

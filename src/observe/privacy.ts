@@ -2,11 +2,13 @@ import { requireFunction, requireOneOf, requireOptions } from '../trace/options.
 import { clip, count } from '../trace/preview.ts';
 import { isSecretName, REDACTED, rememberEnvironment, scrubText } from '../trace/secrets.ts';
 import { encode } from '../trace/stored.ts';
-import type { ToolCall, TraceError } from '../trace/trace.ts';
+import type { Gap, ToolCall, Trace, TraceError } from '../trace/trace.ts';
 import { isList, isUnknown, mapValues, setOwn, TAG, type Unknown, unknown } from '../trace/values.ts';
+import { errorType, maskArguments } from './error-text.ts';
 import type { SinkOptions } from './losses.ts';
-import type { Masker } from './masker.ts';
 import { hasFields, isDataKey, isKeyedByArguments, MAX_KEYS, sizeOf } from './shape.ts';
+
+const CONTENT = ['none', 'errors', 'preview', 'full'] as const;
 
 /** Where a piece of content comes from. */
 export interface ContentPlace {
@@ -18,8 +20,11 @@ export interface ContentPlace {
 
 /** Options of the sinks that can hold content. */
 export interface ContentOptions extends SinkOptions {
-  /** `none`, the default, keeps only keys, lengths and sizes. `preview` keeps the first 200 characters of each value. */
-  content?: 'none' | 'preview' | 'full' | undefined;
+  /**
+   * `none`, the default, keeps only keys, lengths and sizes. `errors` adds error messages, with the call's argument
+   * values masked. `preview` keeps the first 200 characters of each value.
+   */
+  content?: (typeof CONTENT)[number] | undefined;
   /** Sees each string and number, as text, before it is kept or shortened. Returns what to keep in its place. */
   redact?: ((text: string, place: ContentPlace) => string) | undefined;
 }
@@ -42,14 +47,17 @@ export function readable(value: unknown): unknown {
 /** Decides how much of a run's content one sink gets. */
 export class Privacy {
   readonly content: NonNullable<ContentOptions['content']>;
+  /** Whether it gets any of the messages, input, output, arguments and results. */
+  readonly keepsValues: boolean;
   private readonly redact: ContentOptions['redact'];
 
   constructor(options: ContentOptions, owner: string) {
     requireOptions(options, ['content', 'redact', 'onError'], owner);
     const { content = 'none', redact } = options;
-    requireOneOf(content, ['none', 'preview', 'full'], 'content');
+    requireOneOf(content, CONTENT, 'content');
     if (redact !== undefined) requireFunction(redact, 'redact');
     this.content = content;
+    this.keepsValues = content === 'preview' || content === 'full';
     this.redact = redact;
     rememberEnvironment();
   }
@@ -57,32 +65,56 @@ export class Privacy {
   /** A snapshot in its stored form, with an `Unknown` for each part that is left out or changed. */
   value(value: unknown, place: ContentPlace): unknown {
     if (value === undefined || isUnknown(value)) return value;
-    if (this.content === 'none') return canKeepKeys(value) ? mapValues(value, withheld) : withheld(value);
+    if (!this.keepsValues) return canKeepKeys(value) ? mapValues(value, withheld) : withheld(value);
     const cleaned = this.clean(encode(value), place);
     return this.content === 'full' ? cleaned : shortened(cleaned);
   }
 
   result(call: ToolCall): unknown {
-    if (this.content === 'none' && isKeyedByArguments(call)) return withheld(call.result);
+    if (!this.keepsValues && isKeyedByArguments(call)) return withheld(call.result);
     return this.value(call.result, { part: 'result', tool: call.name });
   }
 
   text(text: string, place: ContentPlace): string {
-    if (this.content === 'none') return `[withheld, ${count(text.length, 'character')}]`;
-    const cleaned = this.cleanText(text, place);
-    return this.content === 'full' ? cleaned : clip(cleaned, PREVIEW_WIDTH);
+    return this.keepsValues ? this.fit(this.cleanText(text, place)) : withheldText(text);
   }
 
-  error(error: TraceError, masker: Masker, call?: ToolCall): TraceError {
-    const place = { part: 'error', tool: call?.name } as const;
-    if (this.content === 'none') {
-      const { name, message } = masker.error(error, call);
-      return { name, message: this.cleanText(message, place) };
-    }
-    // A hook that goes by a field's name cannot find that field's value in a sentence.
-    const holdsRedacted = call && JSON.stringify(this.clean(encode(call.args), { ...place, part: 'args' }) ?? null);
-    const shown = holdsRedacted?.includes('"redacted: ') ? masker.error(error, call) : error;
-    return { name: this.text(shown.name, place), message: this.text(shown.message, place) };
+  /** A message can quote anything that the tool had in hand, so no part of one is safe to keep unasked. */
+  errorText(message: string, call?: ToolCall): string {
+    if (this.content === 'none') return withheldText(message);
+    const cleaned = this.cleanText(message, { part: 'error', tool: call?.name });
+    return this.fit(call && this.hidesArguments(call) ? maskArguments(cleaned, call) : cleaned);
+  }
+
+  error(error: TraceError, call?: ToolCall): TraceError {
+    const name = this.keepsValues ? this.text(error.name, { part: 'error', tool: call?.name }) : errorType(error);
+    return { name, message: this.errorText(error.message, call) };
+  }
+
+  /** A run often fails with the error of one of its calls. */
+  runError({ error, toolCalls }: Trace): TraceError | null {
+    if (!error) return null;
+    const cause = toolCalls.findLast((call) => call.error?.message && error.message.includes(call.error.message));
+    return this.error(error, cause);
+  }
+
+  /** Its reason may pass on an error's message. */
+  gap({ missing, reason }: Gap): Gap {
+    if (this.content !== 'none') return { missing, reason: this.cleanText(reason, { part: 'error' }) };
+    return {
+      missing,
+      reason: `the run's ${missing} could not be captured whole. Give the sink \`content: 'errors'\` to see why.`,
+    };
+  }
+
+  /** A hook that goes by a field's name cannot find that field's value in a sentence. */
+  private hidesArguments({ name, args }: ToolCall): boolean {
+    if (!this.keepsValues) return true;
+    return JSON.stringify(this.clean(encode(args), { part: 'args', tool: name }) ?? null).includes('"redacted: ');
+  }
+
+  private fit(text: string): string {
+    return this.content === 'full' ? text : clip(text, PREVIEW_WIDTH);
   }
 
   private clean(value: unknown, place: ContentPlace): unknown {
@@ -134,6 +166,8 @@ function canKeepKeys(value: unknown): value is Record<string, unknown> {
   const keys = Object.keys(value);
   return keys.length <= MAX_KEYS && !keys.some((key) => key === TAG || isDataKey(key));
 }
+
+const withheldText = (text: string): string => `[withheld, ${count(text.length, 'character')}]`;
 
 const ofSize = (bytes: number): Unknown => unknown(`withheld, ${count(bytes, 'byte')}`);
 /** By size. Most values are small, so their wording is made once. */

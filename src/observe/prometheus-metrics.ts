@@ -3,8 +3,8 @@ import { isFailure } from '../check/alerts.ts';
 import { clip } from '../trace/preview.ts';
 import { scrubText } from '../trace/secrets.ts';
 import type { ToolCall, Trace, Usage } from '../trace/trace.ts';
+import { errorType } from './error-text.ts';
 import { droppedByKind } from './losses.ts';
-import { errorType } from './masker.ts';
 import { Metric, type Series } from './prometheus-metric.ts';
 import type { RunView } from './sink.ts';
 

@@ -87,6 +87,29 @@ test.each([
   expect(text).not.toContain(marker);
 });
 
+test.each(['zebracorn', 'Ottilie', 'McDonald', '731', '山田'])(
+  'the marker %s, which only errors hold, reaches no default output either',
+  async (marker) => {
+    const agent = () => {
+      const error = () => Object.assign(new Error(`no ${marker} here`), { name: marker });
+      record({ type: 'tool-start', id: 'a', name: 'find' });
+      record({ type: 'tool-end', id: 'a', error: error() });
+      record({ type: 'model-call', model: 'acme', usage: { inputTokens: 1, outputTokens: 1 }, error: error() });
+      record({ type: 'model-error', message: marker });
+      record({ type: 'gap', missing: 'usage', reason: `${marker} broke` });
+      throw error();
+    };
+    const fails = () => {
+      throw new Error(marker);
+    };
+    const more = { rules: [rule.every('find').satisfies(fails)], prices: fails };
+    // Times and ids have digits of their own.
+    const count = ({ text }) => text.split(new RegExp(`(?<![\\w.-])${marker}(?![\\w.-])`)).length - 1;
+    expect(count(await observe(agent, 'Hi', {}, more))).toBe(0);
+    expect(count(await observe(agent, 'Hi', { content: 'errors' }, more))).toBeGreaterThan(5);
+  },
+);
+
 test('with content on, it reaches each sink that can hold it', async () => {
   const { outputs } = await observe(everywhere('zebracorn'), 'Hi', { content: 'full' });
   for (const output of Object.values(outputs)) expect(output).toContain('zebracorn');
@@ -98,28 +121,37 @@ test('keys that are data are left out', async () => {
   expect(events[0].result_keys).toEqual(['sha256', '[redacted]']);
 });
 
-describe('an error message', () => {
-  function masked(message, args = {}, input = 'Hi') {
-    const { events, sink } = memoryLog();
+describe("with content: 'errors', an error message", () => {
+  test('is all that is added', async () => {
+    const agent = () => (record({ type: 'model-error', message: 'No stock' }), echo({ note: 'zebracorn' }));
+    const { text } = await observe(agent, 'zebracorn', { content: 'errors' }, { metadata: { own: 'zebracorn' } });
+    expect(text).toContain('No stock');
+    expect(text).not.toContain('zebracorn');
+  });
+
+  function masked(message, args = {}) {
+    const { events, sink } = memoryLog({ content: 'errors' });
     instrument(
-      (_input: string) => {
+      () => {
         record({ type: 'tool-start', id: 'a', name: 'get_order', args });
         record({ type: 'tool-end', id: 'a', error: new Error(message) });
       },
       { sinks: [sink] },
-    )(input);
+    )();
     return events[0].error_message;
   }
 
   test.each([
     ['Order 7 not found', { id: 7 }, 'Order [masked] not found'],
-    ['no user BOB, no user bobby', { name: 'bob' }, 'no user [masked], no user bobby'],
-    ['cannot parse "please ship"...', { text: 'please ship it to me' }, 'cannot parse "[masked]"...'],
-    ['bad query a%20b', { q: 'a b' }, 'bad query [masked]'],
-    ['get_order needs orderId', { orderId: null }, 'get_order needs orderId'],
-    ['HTTP 503 after 5000ms: ECONNRESET', {}, 'HTTP 503 after 5000ms: ECONNRESET'],
-    ['duplicate key (ann@example.com) in row 88213', {}, 'duplicate key ([masked]) in row [masked]'],
-  ])('%s', (message, args, expected) => expect(masked(message, args, 'Order 1042 arrived broken')).toBe(expected));
+    [
+      'Refund of 900 for order 1042 is over the limit',
+      { id: '1042', amount: 900 },
+      'Refund of [masked] for order [masked] is over the limit',
+    ],
+    ['a is no name, nor is xannax', { names: new Set(['a', 'anna', '']) }, '[masked] is no name, nor is x[masked]x'],
+    ['山田さんは不在', { name: '山田' }, '[masked]さんは不在'],
+    ['HTTP 503 after 5000ms: ECONNRESET', { tries: 5 }, 'HTTP 503 after 5000ms: ECONNRESET'],
+  ])('%s', (message, args, expected) => expect(masked(message, args)).toBe(expected));
 
   test("never holds one of the call's own values", async () => {
     const value = fc.oneof(
@@ -134,7 +166,7 @@ describe('an error message', () => {
     await fc.assert(property, { seed: 7, numRuns: 300 });
   });
 
-  test('is cut short', () => expect(masked('word '.repeat(1e6))).toHaveLength(500));
+  test('is cut short', () => expect(masked('word '.repeat(1e6))).toHaveLength(200));
 });
 
 describe('checks on a log', () => {
@@ -169,7 +201,7 @@ describe('checks on a log', () => {
   test('a field that the hook hides is hidden in its error too', async () => {
     const { mail } = traceTools({ mail: ({ email }: any) => Promise.reject(new Error(`No mailbox ${email}`)) });
     const redact = (text, { key }) => (key === 'email' ? '<email>' : text);
-    const { text } = await observe(() => mail({ email: 'ann@example.com' }).catch(() => {}), 'Hi', {
+    const { text } = await observe(() => mail({ email: 'ann@example.com' }), 'Hi', {
       content: 'full',
       redact,
     });
@@ -192,6 +224,6 @@ test('an argument comes back neither as the key of a result nor shortened in an 
   const sessions = sessionSink(path);
   instrument(() => [balances({ users: ['zorblat'] }), find({ user: 'zorblat' })], { sinks: [sink, sessions] })();
   await sessions.flush();
-  expect(events).toMatchObject([{ result_keys: ['[redacted]'] }, { error_message: 'No user [masked]...' }]);
+  expect(events).toMatchObject([{ result_keys: ['[redacted]'] }, { error_message: '[withheld, 16 characters]' }]);
   expect(readFileSync(path, 'utf8')).not.toContain('zorbl');
 });

@@ -1,6 +1,6 @@
 import type { Harness } from '../src/harness/harness.ts';
-import { checkReliability, type ReliabilityOptions } from '../src/harness/reliability.ts';
-import type { Runnable } from '../src/harness/trial-series.ts';
+import { checkReliability, type ReliabilityOptions } from '../src/harness/trials/reliability.ts';
+import type { Runnable } from '../src/harness/trials/series.ts';
 import { UsageError } from '../src/trace/errors.ts';
 import { preview } from '../src/trace/preview.ts';
 import { isTrace, type Trace } from '../src/trace/trace.ts';

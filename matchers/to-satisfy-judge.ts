@@ -1,5 +1,5 @@
 import { asTrace } from '../src/check/receiver.ts';
-import { checkWithJudge, type JudgeOptions } from '../src/harness/judge.ts';
+import { checkWithJudge, type JudgeOptions } from '../src/harness/judge/judge.ts';
 import { matcher } from './bridge.ts';
 import { mustBeAwaited } from './forgotten-await.ts';
 

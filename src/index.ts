@@ -18,10 +18,13 @@ export { outcomes, type Stubs } from './doubles/stubs.ts';
 export type { AgentContext } from './harness/context.ts';
 export type { Conversation, SimulatedUser } from './harness/conversation.ts';
 export { type Harness, harness } from './harness/harness.ts';
+export type { Judge, JudgeOptions } from './harness/judge/judge.ts';
+export { rubrics } from './harness/judge/prompt.ts';
 export { LimitError, type Limits } from './harness/limits.ts';
 export type { HarnessOptions } from './harness/options.ts';
 export { RuleError, type RunError } from './harness/outcome.ts';
-export type { TrialOptions } from './harness/trials.ts';
+export type { ReliabilityOptions } from './harness/trials/reliability.ts';
+export type { TrialOptions, TrialProgress } from './harness/trials/series.ts';
 export { outline } from './render/outline.ts';
 export { CannotTellError, UsageError } from './trace/errors.ts';
 export type { TraceEvent } from './trace/events.ts';
@@ -44,7 +47,6 @@ export type {
 
 export * from './capture/frameworks/public.ts';
 export * from './check/statistics/index.ts';
-export * from './harness/evaluation.ts';
-export * from './harness/instrument.ts';
+export * from './harness/instrument/instrument.ts';
 export * from './import/index.ts';
 export * from './observe/index.ts';

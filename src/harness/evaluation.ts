@@ -1,4 +1,4 @@
-export type { Judge, JudgeOptions } from './judge.ts';
-export { rubrics } from './judge-prompt.ts';
-export type { ReliabilityOptions } from './reliability.ts';
-export type { TrialProgress } from './trial-series.ts';
+export type { Judge, JudgeOptions } from './judge/judge.ts';
+export { rubrics } from './judge/prompt.ts';
+export type { ReliabilityOptions } from './trials/reliability.ts';
+export type { TrialProgress } from './trials/series.ts';

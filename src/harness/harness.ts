@@ -7,7 +7,8 @@ import { type Conversation, openConversation } from './conversation.ts';
 import { type HarnessOptions, requireHarnessOptions, type Settings, withOverrides } from './options.ts';
 import { ruleFailure, unwrap, withRules } from './outcome.ts';
 import { type AgentFunction, type Outcome, Session } from './session.ts';
-import { runTrials, type TrialOptions } from './trials.ts';
+import type { TrialOptions } from './trials/series.ts';
+import { runTrials } from './trials/trials.ts';
 
 /** An agent under test. */
 export interface Harness<Input = unknown, Tools = unknown, Output = unknown> {

@@ -1,13 +1,13 @@
-import { type Explanation, firstFew, requireWhole, type Verdict } from '../check/verdict.ts';
-import { type Prices, requirePrices } from '../collector/prices.ts';
-import { type RecordingOption, requireRecording } from '../doubles/recording/index.ts';
-import { CannotTellError, isCannotTell, toTraceError, UsageError } from '../trace/errors.ts';
-import { requireFunction, requireOptions } from '../trace/options.ts';
-import { clip, preview } from '../trace/preview.ts';
-import { scrubText } from '../trace/secrets.ts';
-import type { Trace } from '../trace/trace.ts';
-import { questionFor, readAnswer } from './judge-prompt.ts';
-import { sideRun } from './side-run.ts';
+import { type Explanation, firstFew, requireWhole, type Verdict } from '../../check/verdict.ts';
+import { type Prices, requirePrices } from '../../collector/prices.ts';
+import { type RecordingOption, requireRecording } from '../../doubles/recording/index.ts';
+import { CannotTellError, isCannotTell, toTraceError, UsageError } from '../../trace/errors.ts';
+import { requireFunction, requireOptions } from '../../trace/options.ts';
+import { clip, preview } from '../../trace/preview.ts';
+import { scrubText } from '../../trace/secrets.ts';
+import type { Trace } from '../../trace/trace.ts';
+import { questionFor, readAnswer } from './prompt.ts';
+import { sideRun } from '../side-run.ts';
 
 /** Asks a model of your choice, and gives the text of its answer. */
 export type Judge = (prompt: string) => string | null | undefined | PromiseLike<string | null | undefined>;

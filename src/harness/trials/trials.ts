@@ -1,10 +1,8 @@
-import { CannotTellError, isCannotTell } from '../trace/errors.ts';
-import { requireInteger } from '../trace/options.ts';
-import type { Trace } from '../trace/trace.ts';
-import { isRecord } from '../trace/values.ts';
-import { requireTrialOptions, type Runnable, type TrialOptions, TrialSeries } from './trial-series.ts';
-
-export type { TrialOptions } from './trial-series.ts';
+import { CannotTellError, isCannotTell } from '../../trace/errors.ts';
+import { requireInteger } from '../../trace/options.ts';
+import type { Trace } from '../../trace/trace.ts';
+import { isRecord } from '../../trace/values.ts';
+import { requireTrialOptions, type Runnable, type TrialOptions, TrialSeries } from './series.ts';
 
 /** Gives the traces in the order of their trials. If it rejects, the error has the finished ones as `.traces`. */
 export async function runTrials(

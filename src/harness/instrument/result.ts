@@ -1,7 +1,7 @@
 // Follows what a live agent returns until its work is done. Nothing here reads ahead of the caller.
-import { isAsyncIterable, isRecord, isThenable, kindOf, overriding, unknown } from '../trace/values.ts';
-import { watchSdkResult } from './instrument-sdk-results.ts';
-import { watchEmitter, watchIterable, watchIterator, watchWebStream } from './instrument-streams.ts';
+import { isAsyncIterable, isRecord, isThenable, kindOf, overriding, unknown } from '../../trace/values.ts';
+import { watchSdkResult } from './sdk-results.ts';
+import { watchEmitter, watchIterable, watchIterator, watchWebStream } from './streams.ts';
 
 /** How a live run ended. */
 export type LiveEnding = { output: unknown } | { error: unknown } | { status: 'aborted' };

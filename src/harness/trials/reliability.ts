@@ -1,19 +1,19 @@
-import { describeRate, explainCauses, explainUnsafe, percent } from '../check/statistics/causes.ts';
-import type { Tally } from '../check/statistics/distributions.ts';
+import { describeRate, explainCauses, explainUnsafe, percent } from '../../check/statistics/causes.ts';
+import type { Tally } from '../../check/statistics/distributions.ts';
 import {
   type Reliability,
   RELIABILITY_OPTIONS,
   type SequentialTest,
   sequentialTest,
-} from '../check/statistics/sequential.ts';
-import { intervalAfterStopping, runsStillNeeded } from '../check/statistics/stopping.ts';
-import { awaitTrial, brokeRule, hasPassed, type Trial } from '../check/statistics/trial.ts';
-import type { Explanation, Verdict } from '../check/verdict.ts';
-import { CannotTellError, isCannotTell } from '../trace/errors.ts';
-import { count } from '../trace/preview.ts';
-import type { Trace } from '../trace/trace.ts';
-import { noteVerdict } from './hooks.ts';
-import { requireTrialOptions, type Runnable, type TrialOptions, TrialSeries } from './trial-series.ts';
+} from '../../check/statistics/sequential.ts';
+import { intervalAfterStopping, runsStillNeeded } from '../../check/statistics/stopping.ts';
+import { awaitTrial, brokeRule, hasPassed, type Trial } from '../../check/statistics/trial.ts';
+import type { Explanation, Verdict } from '../../check/verdict.ts';
+import { CannotTellError, isCannotTell } from '../../trace/errors.ts';
+import { count } from '../../trace/preview.ts';
+import type { Trace } from '../../trace/trace.ts';
+import { noteVerdict } from '../hooks.ts';
+import { requireTrialOptions, type Runnable, type TrialOptions, TrialSeries } from './series.ts';
 
 /** Options of `toPassReliably`. */
 export interface ReliabilityOptions extends Reliability, TrialOptions {}

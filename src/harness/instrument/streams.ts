@@ -1,6 +1,6 @@
 // A stream does its work in the async context of its reader, so each read has to step back into the run.
-import { isThenable } from '../trace/values.ts';
-import type { Follower } from './instrument-result.ts';
+import { isThenable } from '../../trace/values.ts';
+import type { Follower } from './result.ts';
 
 type Method = (...params: unknown[]) => unknown;
 

@@ -1,12 +1,12 @@
-import type { Run, RunHook } from '../capture/run.ts';
-import { sumOfAll } from '../collector/metrics.ts';
-import { roundCost } from '../collector/usage.ts';
-import { CannotTellError, UsageError } from '../trace/errors.ts';
-import { requireAmount, requireFunction, requireInteger, requireOptions } from '../trace/options.ts';
-import { preview } from '../trace/preview.ts';
-import type { Trace } from '../trace/trace.ts';
-import { HARNESS_OPTIONS, type HarnessOptions, RUN_HOOK, type Settings } from './options.ts';
-import { TrialBudget } from './trial-budget.ts';
+import type { Run, RunHook } from '../../capture/run.ts';
+import { sumOfAll } from '../../collector/metrics.ts';
+import { roundCost } from '../../collector/usage.ts';
+import { CannotTellError, UsageError } from '../../trace/errors.ts';
+import { requireAmount, requireFunction, requireInteger, requireOptions } from '../../trace/options.ts';
+import { preview } from '../../trace/preview.ts';
+import type { Trace } from '../../trace/trace.ts';
+import { HARNESS_OPTIONS, type HarnessOptions, RUN_HOOK, type Settings } from '../options.ts';
+import { TrialBudget } from './budget.ts';
 
 /** Options for repeated runs. Any option of the harness can be overridden too; `trial` numbers the first run. */
 export interface TrialOptions extends HarnessOptions {

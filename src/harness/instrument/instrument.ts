@@ -1,20 +1,20 @@
-import { currentScope, inScope, Run, type Scope } from '../capture/run.ts';
-import type { Violation } from '../check/rules/evaluate.ts';
-import type { Rule } from '../check/rules/rule.ts';
-import type { CollectorOptions } from '../collector/builder.ts';
-import { Feed, receiversOf } from '../observe/feed.ts';
-import { warn } from '../observe/losses.ts';
-import type { Receiver, Sink } from '../observe/sink.ts';
-import { toTraceError, UsageError } from '../trace/errors.ts';
-import { requireFunction, requireOptions } from '../trace/options.ts';
-import { preview } from '../trace/preview.ts';
-import type { Metadata, Trace } from '../trace/trace.ts';
-import { isRecord } from '../trace/values.ts';
-import { enter, settle } from './execute.ts';
-import { openPart } from './instrument-nested.ts';
-import { unlessConnection, type Watch, watchResult } from './instrument-result.ts';
-import { RuleWatch } from './instrument-rules.ts';
-import { requireHarnessOptions } from './options.ts';
+import { currentScope, inScope, Run, type Scope } from '../../capture/run.ts';
+import type { Violation } from '../../check/rules/evaluate.ts';
+import type { Rule } from '../../check/rules/rule.ts';
+import type { CollectorOptions } from '../../collector/builder.ts';
+import { Feed, receiversOf } from '../../observe/feed.ts';
+import { warn } from '../../observe/losses.ts';
+import type { Receiver, Sink } from '../../observe/sink.ts';
+import { toTraceError, UsageError } from '../../trace/errors.ts';
+import { requireFunction, requireOptions } from '../../trace/options.ts';
+import { preview } from '../../trace/preview.ts';
+import type { Metadata, Trace } from '../../trace/trace.ts';
+import { isRecord } from '../../trace/values.ts';
+import { enter, settle } from '../execute.ts';
+import { openPart } from './nested.ts';
+import { unlessConnection, type Watch, watchResult } from './result.ts';
+import { RuleWatch } from './rules.ts';
+import { requireHarnessOptions } from '../options.ts';
 
 /** Options of `instrument`. */
 export interface InstrumentOptions<Params extends unknown[] = unknown[]> extends Omit<CollectorOptions, 'metadata'> {

@@ -1,9 +1,9 @@
 // The results of SDKs that stream. Only OpenAI's says in public when it ends; the others are followed by their
 // internals. Where those are not as expected, the result is left as it is and the run ends early.
-import { fieldsOf } from '../formats/fields.ts';
-import { isRecord, isThenable, kindOf } from '../trace/values.ts';
-import type { Follower, Watched } from './instrument-result.ts';
-import { replace, watchWebStream } from './instrument-streams.ts';
+import { fieldsOf } from '../../formats/fields.ts';
+import { isRecord, isThenable, kindOf } from '../../trace/values.ts';
+import type { Follower, Watched } from './result.ts';
+import { replace, watchWebStream } from './streams.ts';
 
 export function watchSdkResult(result: Record<string, unknown>, follower: Follower): Watched | undefined {
   if (isThenable(result.completed) && Symbol.asyncIterator in result) {

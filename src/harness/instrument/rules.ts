@@ -1,13 +1,13 @@
-import { inScope } from '../capture/run.ts';
-import { evaluateRules, type Violation } from '../check/rules/evaluate.ts';
-import type { Rule } from '../check/rules/rule.ts';
-import type { Feed } from '../observe/feed.ts';
-import { Losses } from '../observe/losses.ts';
-import { Outlet } from '../observe/outlet.ts';
-import type { Receiver } from '../observe/sink.ts';
-import { toTraceError } from '../trace/errors.ts';
-import { seal } from '../trace/stored.ts';
-import type { RuleOutcome, Trace } from '../trace/trace.ts';
+import { inScope } from '../../capture/run.ts';
+import { evaluateRules, type Violation } from '../../check/rules/evaluate.ts';
+import type { Rule } from '../../check/rules/rule.ts';
+import type { Feed } from '../../observe/feed.ts';
+import { Losses } from '../../observe/losses.ts';
+import { Outlet } from '../../observe/outlet.ts';
+import type { Receiver } from '../../observe/sink.ts';
+import { toTraceError } from '../../trace/errors.ts';
+import { seal } from '../../trace/stored.ts';
+import type { RuleOutcome, Trace } from '../../trace/trace.ts';
 
 interface Options {
   rules?: readonly Rule[] | undefined;

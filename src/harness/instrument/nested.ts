@@ -1,20 +1,20 @@
 // An instrumented agent that is called inside a run stays in that run, which so sees all of it and keeps its
 // script, stubs and limits in force. The agent's own sinks and rules get the part of the run that it made.
 import { AsyncLocalStorage } from 'node:async_hooks';
-import { inScope, type Run, type Scope } from '../capture/run.ts';
-import type { ModelEntry } from '../collector/model-ledger.ts';
-import { runMetrics } from '../collector/run-metrics.ts';
-import type { ToolEntry } from '../collector/tool-entry.ts';
-import { Feed, feedOf } from '../observe/feed.ts';
-import type { Receiver } from '../observe/sink.ts';
-import { now } from '../trace/clock.ts';
-import { toTraceError } from '../trace/errors.ts';
-import type { RunEndEvent, TraceEvent } from '../trace/events.ts';
-import { shared } from '../trace/shared.ts';
-import { snapshot } from '../trace/snapshot.ts';
-import { seal } from '../trace/stored.ts';
-import type { Gap, Message, Metadata, Trace } from '../trace/trace.ts';
-import type { LiveEnding, Watch } from './instrument-result.ts';
+import { inScope, type Run, type Scope } from '../../capture/run.ts';
+import type { ModelEntry } from '../../collector/model-ledger.ts';
+import { runMetrics } from '../../collector/run-metrics.ts';
+import type { ToolEntry } from '../../collector/tool-entry.ts';
+import { Feed, feedOf } from '../../observe/feed.ts';
+import type { Receiver } from '../../observe/sink.ts';
+import { now } from '../../trace/clock.ts';
+import { toTraceError } from '../../trace/errors.ts';
+import type { RunEndEvent, TraceEvent } from '../../trace/events.ts';
+import { shared } from '../../trace/shared.ts';
+import { snapshot } from '../../trace/snapshot.ts';
+import { seal } from '../../trace/stored.ts';
+import type { Gap, Message, Metadata, Trace } from '../../trace/trace.ts';
+import type { LiveEnding, Watch } from './result.ts';
 
 /** What one instrumented call has made so far. */
 interface Part {

@@ -1,7 +1,7 @@
 import { UsageError } from '../trace/errors.ts';
 import { requireInteger, requireOptions } from '../trace/options.ts';
 import { count } from '../trace/preview.ts';
-import type { Trace } from '../trace/trace.ts';
+import { callsOf, type Trace } from '../trace/trace.ts';
 import { closestCall, nameCall } from './closest.ts';
 import { refuseOptionsAsArguments, requireKnownFields } from './known-fields.ts';
 import { requireKnownNames } from './known-names.ts';
@@ -36,7 +36,7 @@ export function readTimes(times: unknown): Required<Range> {
 /** Whether the number of calls that match is within the range. */
 export function checkCalled(trace: Trace, pattern: Pattern, { min, max }: Required<Range>): Verdict {
   const matching: number[] = [];
-  trace.toolCalls.forEach((call, index) => {
+  callsOf(trace).forEach((call, index) => {
     if (matchesCall(pattern, call)) matching.push(index);
   });
   if (matching.length === 0) {

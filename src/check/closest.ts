@@ -1,6 +1,6 @@
 import { preview, previewField } from '../trace/preview.ts';
 import { isSecretName, scrubText } from '../trace/secrets.ts';
-import type { ToolCall, Trace } from '../trace/trace.ts';
+import { callsOf, type ToolCall, type Trace } from '../trace/trace.ts';
 import { isList } from '../trace/values.ts';
 import { compare, type Difference, differences } from './compare.ts';
 import { compareExecution, fieldsOf, hasResult, hasStatus, ofTool, type Pattern } from './pattern.ts';
@@ -22,7 +22,7 @@ export function closestCall(
 ): Closest | undefined {
   const isOfTool = ofTool(pattern);
   let best: { index: number; found: Difference[]; distance: number } | undefined;
-  trace.toolCalls.forEach((call, index) => {
+  callsOf(trace).forEach((call, index) => {
     if (!isOfTool(call) || !isCandidate(index)) return;
     const found = callDifferences(pattern, call);
     const distance = found.reduce((sum, difference) => sum + weightOf(difference), 0);

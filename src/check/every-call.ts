@@ -1,7 +1,7 @@
 import { CannotTellError } from '../trace/errors.ts';
 import { clip, count } from '../trace/preview.ts';
 import { scrubText } from '../trace/secrets.ts';
-import type { ToolCall, Trace } from '../trace/trace.ts';
+import { callsOf, type ToolCall, type Trace } from '../trace/trace.ts';
 import { canonical, findUnknown } from '../trace/values.ts';
 import { listCalls } from './called.ts';
 import { nameCall } from './closest.ts';
@@ -23,7 +23,7 @@ interface CallTest {
 export function checkEveryCall(trace: Trace, { fault, note, ...test }: CallTest): Verdict {
   const objections = new Map<number, string>();
   let doubt: unknown;
-  trace.toolCalls.forEach((call, index) => {
+  callsOf(trace).forEach((call, index) => {
     try {
       const objection = test.objection(call, index);
       if (objection !== undefined) objections.set(index, objection);

@@ -1,6 +1,6 @@
 import { UsageError } from '../trace/errors.ts';
 import { toJsonSchema } from '../trace/schema.ts';
-import { TOOL_STATUSES, type ToolStatus, type Trace } from '../trace/trace.ts';
+import { TOOL_STATUSES, type ToolCall, type ToolStatus, type Trace } from '../trace/trace.ts';
 import { isRecord } from '../trace/values.ts';
 import { fieldsIn } from './compare.ts';
 import { refuseSlip } from './known-names.ts';
@@ -8,8 +8,9 @@ import { fieldsOf, literalName, ofTool, type Pattern } from './pattern.ts';
 
 /** What is known of one place in a tool's arguments or results. */
 interface Place {
-  /** What the calls hold there. */
-  values: unknown[];
+  calls: readonly ToolCall[];
+  /** What a call holds there; nothing for a call of another tool. */
+  valueIn(call: ToolCall): unknown;
   /** Its JSON Schema, which takes time to make and is seldom needed. */
   schema(): unknown;
 }
@@ -18,10 +19,8 @@ interface Place {
 export function requireKnownFields(pattern: Pattern, trace: Trace): void {
   const { args, result } = fieldsOf(pattern);
   const tool = literalName(pattern) ?? 'The tool';
-  if (fieldsIn(args)) requireKnownKeys(args, argumentsOf(pattern, trace), `${tool} has no argument`);
-  if (!fieldsIn(result)) return;
-  const values = trace.toolCalls.filter(ofTool(pattern)).map((call) => call.result);
-  requireKnownKeys(result, { values, schema() {} }, `${tool} has no result field`);
+  if (fieldsIn(args)) requireKnownKeys(args, placeOf('args', pattern, trace), `${tool} has no argument`);
+  if (fieldsIn(result)) requireKnownKeys(result, placeOf('result', pattern, trace), `${tool} has no result field`);
 }
 
 /** Refuses `toHaveCalledTool(name, { times: 2 })`, which matches nothing and so would pass under `.not`. */
@@ -30,8 +29,7 @@ export function refuseOptionsAsArguments(pattern: Pattern, trace: Trace): void {
   const isOption = (key: string): boolean =>
     key === 'status' ? TOOL_STATUSES.includes(given[key] as ToolStatus) : /^(times|executed|args)$/.test(key);
   for (const key of Object.keys(given).filter(isOption)) {
-    const place = argumentsOf(pattern, trace);
-    if (place.values.length === 0 || keysAt(place).has(key)) continue;
+    if (!trace.toolCalls.some(ofTool(pattern)) || keysAt(placeOf('args', pattern, trace)).has(key)) continue;
     throw new UsageError(
       `The tool has no argument "${key}". The arguments come second and the options third, ` +
         'as in toHaveCalledTool(name, { id: 7 }, { times: 2 }).',
@@ -39,10 +37,13 @@ export function refuseOptionsAsArguments(pattern: Pattern, trace: Trace): void {
   }
 }
 
-function argumentsOf(pattern: Pattern, trace: Trace): Place {
+function placeOf(field: 'args' | 'result', pattern: Pattern, { toolCalls, tools }: Trace): Place {
+  const isOfTool = ofTool(pattern);
   return {
-    values: trace.toolCalls.filter(ofTool(pattern)).map((call) => call.args),
-    schema: () => toJsonSchema(trace.tools.find(({ name }) => name === literalName(pattern))?.inputSchema),
+    calls: toolCalls,
+    valueIn: (call) => (isOfTool(call) ? call[field] : undefined),
+    schema: () =>
+      field === 'args' && toJsonSchema(tools.find(({ name }) => name === literalName(pattern))?.inputSchema),
   };
 }
 
@@ -50,19 +51,25 @@ function requireKnownKeys(expected: unknown, place: Place, complaint: string): v
   for (const [key, inner] of Object.entries(fieldsIn(expected) ?? {})) {
     const holds = (value: unknown): value is Record<string, unknown> =>
       typeof value === 'object' && value !== null && Object.hasOwn(value, key);
-    if (!place.values.some(holds)) {
+    const valueIn = (call: ToolCall): unknown => {
+      const outer = place.valueIn(call);
+      return holds(outer) ? outer[key] : undefined;
+    };
+    if (place.calls.some((call) => holds(place.valueIn(call)))) {
+      requireKnownKeys(inner, { ...place, valueIn, schema: () => propertiesOf(place.schema())[key] }, complaint);
+    } else {
       const known = keysAt(place);
       if (!known.has(key)) refuseSlip(complaint, key, known);
-    } else if (fieldsIn(inner)) {
-      const values = place.values.filter(holds).map((value) => value[key]);
-      requireKnownKeys(inner, { values, schema: () => propertiesOf(place.schema())[key] }, complaint);
     }
   }
 }
 
 function keysAt(place: Place): Set<string> {
   const keys = new Set(Object.keys(propertiesOf(place.schema())));
-  for (const value of place.values) if (isRecord(value)) for (const key in value) keys.add(key);
+  for (const call of place.calls) {
+    const value = place.valueIn(call);
+    if (isRecord(value)) for (const key in value) keys.add(key);
+  }
   return keys;
 }
 

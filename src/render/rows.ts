@@ -1,4 +1,5 @@
 import type { Attempt, Handoff, Message, ModelCall, ToolCall, Trace } from '../trace/trace.ts';
+import { callsOf } from '../trace/trace.ts';
 import { addTo } from '../trace/values.ts';
 
 /** One line of a timeline. `depth` counts the tool calls around it. */
@@ -16,7 +17,7 @@ export function rowsOf(trace: Trace): Row[] {
   const rows: Row[] = [
     ...trace.modelCalls.map((step) => ({ kind: 'step' as const, step, tick: step.tick, depth: 0 })),
     ...trace.messages.map((message) => ({ kind: 'message' as const, message, tick: message.tick, depth: 0 })),
-    ...trace.toolCalls.map((call, index) => ({
+    ...callsOf(trace).map((call, index) => ({
       kind: 'call' as const,
       call,
       index,

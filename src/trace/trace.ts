@@ -181,6 +181,11 @@ export interface RuleOutcome {
   readonly undecided?: string;
 }
 
+/** The calls in a list that is not frozen, which V8 walks much faster than the trace's own. */
+export function callsOf(trace: Trace): readonly ToolCall[] {
+  return [...trace.toolCalls];
+}
+
 /** A is before B only if A had finished when B was requested. */
 export function isBefore(a: ToolCall, b: ToolCall): boolean {
   return a.finishedTick !== null && a.finishedTick < b.requestedTick;

@@ -57,7 +57,7 @@ function evaluateRule(rule: Rule, subject: Subject): RuleOutcome {
     else {
       const judge = judgeFor(clause, subject);
       for (const index of triggers) {
-        const reason = judge(trace.toolCalls[index]!, index);
+        const reason = judge(subject.calls[index]!, index);
         if (reason !== undefined) outcome.violations.push({ index, reason });
       }
     }

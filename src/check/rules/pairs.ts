@@ -15,7 +15,7 @@ const NEARBY = 8;
 /** Judges `after`, `followedBy` and `notAfter`, in one pass over the other calls. */
 export function pairJudge(clause: PairClause, subject: Subject): Judge {
   const { kind, other, ownKey, otherKey } = clause;
-  const calls = subject.trace.toolCalls;
+  const { calls } = subject;
   const needsOk = fieldsOf(other).status === undefined;
 
   // For each key, the one call that is most likely to count.
@@ -64,7 +64,7 @@ function inOrder(kind: PairClause['kind'], call: ToolCall, partner: ToolCall): b
 
 /** Explains a missing partner by the call of that tool which came nearest to counting. */
 function nearestCandidate(clause: PairClause, subject: Subject): Judge {
-  const calls = subject.trace.toolCalls;
+  const { calls } = subject;
   const { name } = fieldsOf(clause.other);
   const tool: Pattern = name === undefined ? {} : { name };
   const all = subject.matching(tool);

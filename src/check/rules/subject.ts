@@ -1,4 +1,4 @@
-import type { ToolCall, Trace } from '../../trace/trace.ts';
+import { callsOf, type ToolCall, type Trace } from '../../trace/trace.ts';
 import { addTo } from '../../trace/values.ts';
 import { requireKnownFields } from '../known-fields.ts';
 import { literalName, matchesCall, type Pattern } from '../pattern.ts';
@@ -10,18 +10,19 @@ export type Judge = (call: ToolCall, index: number) => string | undefined;
 /** A trace, indexed once for all the rules. */
 export class Subject {
   readonly trace: Trace;
+  readonly calls: readonly ToolCall[];
   private readonly byName = new Map<string, number[]>();
   private readonly checkedKeys = new Set<KeyReader>();
 
   constructor(trace: Trace) {
     this.trace = trace;
-    const calls = trace.toolCalls;
+    const calls = (this.calls = callsOf(trace));
     for (let index = 0; index < calls.length; index++) addTo(this.byName, calls[index]!.name, index);
   }
 
   /** The indexes of the calls that match, in order. */
   matching(pattern: Pattern): readonly number[] {
-    const calls = this.trace.toolCalls;
+    const { calls } = this;
     const name = literalName(pattern);
     const candidates = name === undefined ? [...calls.keys()] : (this.byName.get(name) ?? []);
     return typeof pattern === 'string' ? candidates : candidates.filter((index) => matchesCall(pattern, calls[index]!));

@@ -1,5 +1,5 @@
 import { count } from '../../trace/preview.ts';
-import type { ToolCall, Trace } from '../../trace/trace.ts';
+import { callsOf, type ToolCall, type Trace } from '../../trace/trace.ts';
 import { listCalls } from '../called.ts';
 import { closestCall, nameCall } from '../closest.ts';
 import { requireKnownFields } from '../known-fields.ts';
@@ -27,7 +27,7 @@ export function requireKnownPatterns(patterns: readonly Pattern[], trace: Trace)
 }
 
 export function checkAnyOrder(trace: Trace, patterns: readonly Pattern[], exact: boolean): Verdict {
-  const paired = pairUp(patterns, trace.toolCalls);
+  const paired = pairUp(patterns, callsOf(trace));
   const missing = patterns.filter((_, place) => paired[place] === UNMATCHED);
   const hasExtra = exact && trace.toolCalls.length > patterns.length - missing.length;
   const pass = missing.length === 0 && !hasExtra;

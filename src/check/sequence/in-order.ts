@@ -1,5 +1,5 @@
 import { count } from '../../trace/preview.ts';
-import { isBefore, type ToolCall, type Trace } from '../../trace/trace.ts';
+import { callsOf, isBefore, type ToolCall, type Trace } from '../../trace/trace.ts';
 import { nameCall } from '../closest.ts';
 import { describePattern, matchesCall, type Pattern } from '../pattern.ts';
 import { type Explanation, requireWhole, type Verdict } from '../verdict.ts';
@@ -8,7 +8,7 @@ import { explainFound, explainMissing, outside, requireKnownPatterns } from './a
 const finishOf = (call: ToolCall): number => call.finishedTick ?? Number.MAX_SAFE_INTEGER;
 
 export function checkInOrder(trace: Trace, patterns: readonly Pattern[]): Verdict {
-  const chain = longestChain(trace.toolCalls, patterns);
+  const chain = longestChain(callsOf(trace), patterns);
   const pass = chain.length === patterns.length;
   if (!pass) {
     requireKnownPatterns(patterns.slice(chain.length), trace);
@@ -41,7 +41,7 @@ function longestChain(calls: readonly ToolCall[], patterns: readonly Pattern[]):
 }
 
 function explainBreak(trace: Trace, patterns: readonly Pattern[], chain: number[]): Explanation {
-  const calls = trace.toolCalls;
+  const calls = callsOf(trace);
   const wanted = patterns[chain.length]!;
   const last = chain.at(-1);
   const isFree = outside(chain, trace);

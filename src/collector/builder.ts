@@ -138,9 +138,9 @@ export class TraceBuilder {
     return this.metrics(calls, this.allGaps(), prices, model);
   }
 
-  trace(): Trace {
+  trace(moreGaps: readonly Gap[] = []): Trace {
     const modelCalls = this.models.entries.map((entry) => this.modelCall(entry));
-    const gaps = this.allGaps();
+    const gaps = [...moreGaps, ...this.allGaps()];
     const error = this.end?.error ? toTraceError(this.end.error) : null;
     return seal({
       version: TRACE_VERSION,

@@ -88,6 +88,11 @@ export class ModelLedger {
     this.toolCalls = toolCalls;
   }
 
+  /** Whether any witness has begun a request and not ended it. */
+  get isWaiting(): boolean {
+    return this.open.size > 0;
+  }
+
   /** Requests that were sent and have had no answer yet. */
   get inFlight(): number {
     let unanswered = 0;

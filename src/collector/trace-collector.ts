@@ -1,14 +1,21 @@
 import type { TraceEvent } from '../trace/events.ts';
 import { requireFunction, requireOptions } from '../trace/options.ts';
-import type { Metrics, ToolCall, Trace } from '../trace/trace.ts';
+import type { Gap, Metrics, ToolCall, Trace } from '../trace/trace.ts';
 import { isRecord } from '../trace/values.ts';
 import { type CollectorOptions, TraceBuilder } from './builder.ts';
 import { type Prices, requirePrices } from './prices.ts';
+
+const reason = 'the run is still under way. Wait for the agent, and give the collector a "run-end" event.';
+const UNDER_WAY: Gap[] = [
+  { missing: 'calls', reason },
+  { missing: 'usage', reason },
+];
 
 /** Turns the events of any framework into a trace. */
 export class TraceCollector {
   private readonly options: CollectorOptions;
   private builder: TraceBuilder;
+  private hasBegun = false;
 
   constructor(options: CollectorOptions = {}) {
     requireOptions(options, ['prices', 'isToolError', 'metadata'], 'TraceCollector');
@@ -20,7 +27,9 @@ export class TraceCollector {
 
   /** Takes one event; unknown kinds are ignored. Bound, so it can be handed to an emitter as it is. */
   readonly onEvent = (event: TraceEvent | { type: string & {} }): void => {
-    if (isRecord(event)) this.builder.add(event as TraceEvent);
+    if (!isRecord(event)) return;
+    this.hasBegun ||= event.type === 'run-start';
+    this.builder.add(event as TraceEvent);
   };
 
   /** The calls so far, in the order requested. */
@@ -33,9 +42,11 @@ export class TraceCollector {
     return [...new Set(this.builder.tools.entries.map((entry) => entry.name))];
   }
 
-  /** The trace so far. */
+  /** The trace so far. While the run is known to be under way, a check that later events could overturn cannot tell. */
   trace(): Trace {
-    return this.builder.trace();
+    const { builder } = this;
+    const isUnderWay = !builder.hasEnded && (this.hasBegun || builder.models.isWaiting);
+    return builder.trace(isUnderWay ? UNDER_WAY : []);
   }
 
   /** The run's totals, or `null` until a `run-end` event. `model` prices the usage that names none. */
@@ -47,5 +58,6 @@ export class TraceCollector {
   /** Forgets every event. */
   reset(): void {
     this.builder = new TraceBuilder(this.options);
+    this.hasBegun = false;
   }
 }

@@ -174,3 +174,30 @@ describe('metrics', () => {
     (bad) => expect(() => new TraceCollector({ prices: bad })).toThrow(/prices/),
   );
 });
+
+test.each([
+  [{ type: 'run-start', input: 'Refund 1042' }, { type: 'run-end' }],
+  [
+    { type: 'model-start', id: 'm2' },
+    { type: 'model-call', id: 'm2', model: 'gpt-4o', usage: { inputTokens: 10, outputTokens: 1 } },
+  ],
+])('after $type, what is still to come decides no check', (opening, closing) => {
+  const collector = new TraceCollector();
+  const begin = () => {
+    collector.onEvent({ type: 'model-call', model: 'gpt-4o', usage: { inputTokens: 10, outputTokens: 1 } });
+    collector.onEvent({ type: 'tool-start', id: '1', name: 'search' });
+  };
+  begin();
+  collector.onEvent(opening);
+  const soFar = collector.trace();
+  expect(soFar).toHaveCalledTool('search');
+  expect(() => expect(soFar).not.toHaveCalledTool('refund')).toThrow('Cannot tell: the run is still under way');
+  expect(() => expect(soFar).toCostLessThan(1)).toThrow('Cannot tell: the run is still under way');
+
+  collector.onEvent(closing);
+  expect(collector.trace()).not.toHaveCalledTool('refund');
+  expect(collector.trace()).toCostLessThan(1);
+  collector.reset();
+  begin();
+  expect(collector.trace()).not.toHaveCalledTool('refund');
+});

@@ -1,5 +1,6 @@
+import { memoized } from './memoized.ts';
 import { shared } from './shared.ts';
-import { isList, kindOf, setOwn, TAG } from './values.ts';
+import { isList, kindOf, TAG } from './values.ts';
 
 export const REDACTED = '[redacted]';
 
@@ -9,8 +10,11 @@ const MAX_REMEMBERED = 1000;
 
 const SECRET_NAME =
   /(api_?key|secret(_?(access_?)?key)?|(^|access|auth(orization)?|refresh|session|bearer|id|api|private|security|bot|app|client|service|admin|github|gitlab|slack|[cx]srf)_?token|passw(or)?d|passphrase|authorization|cookie|credentials?|(private|subscription|access|^x_(?!idempotency)\w+)_?key|connection_?string)$/i;
+/** Each such name has one of these in it, and most text has none. */
+const NAME_PART = /key|secret|token|pass|authorization|cookie|credential|connection/i;
 const SECRET_VARIABLE = /(^|_)(KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$/i;
 
+/** A group holds the label before a credential, which is kept. A lookbehind in its place is much slower. */
 const SECRET_SHAPE = new RegExp(
   [
     /\b(?:sk|xai)-(?=[\w-]{0,200}[\dA-Z])[\w-]{16,}/,
@@ -18,20 +22,20 @@ const SECRET_SHAPE = new RegExp(
     /\bAIza[\w-]{30,}/,
     /\b(?:AKIA|ASIA)[\dA-Z]{16}\b/,
     /\bxox[abprs]-[\w-]{10,}/,
-    /(?<![\w-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}/,
+    /eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}/,
     /-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\w\s+/=\\]*(?:-----END [A-Z ]{0,30}PRIVATE KEY-----)?/,
-    /(?<=\b[Aa]uthorization: Basic )[\w+/=]{8,}/,
-    /(?<=\bBearer )(?=[\w.~+/=-]{0,200}\d)[\w.~+/=-]{12,}/,
-    /(?<=[?&](?:key|api[_-]?key|access_token|token|sig)=)[\w.~%+/=-]{8,}/,
-    /(?<=:\/\/[^\s/:@]{1,100}:)[^\s/@]{1,200}(?=@)/,
+    /(\b[Aa]uthorization: Basic )[\w+/=]{8,}/,
+    /(\bBearer )(?=[\w.~+/=-]{0,200}\d)[\w.~+/=-]{12,}/,
+    /([?&](?:key|api[_-]?key|access_token|token|sig)=)[\w.~%+/=-]{8,}/,
+    /(:\/\/[^\s/:@]{1,100}:)[^\s/@]{1,200}(?=@)/,
   ]
     .map((shape) => shape.source)
     .join('|'),
   'g',
 );
 
-/** A field in JSON text, which may itself be inside JSON text. */
-const QUOTED_FIELD = /("([\w-]{1,64})\\{0,3}"\s{0,8}:\s{0,8}\\{0,3}")(?:[^"\\\n]|\\[^"\\]){1,4096}/g;
+/** A field in JSON text, which may be inside JSON text. The backslashes before its quotes show how deep, and so its end. */
+const QUOTED_FIELD = /("([\w-]{1,64})(\\{0,3})"\s{0,8}:\s{0,8}\3")(.*?(?<!\\)(?:\3\3\\\\)*)(?=\3"|\\{0,7}$)/gm;
 
 /** A setting in a shell, YAML or Python. Without a digit, the value is more likely prose or code. */
 const SETTING =
@@ -45,9 +49,7 @@ const state = (): NonNullable<typeof known> =>
   (known ??= shared('secrets', () => ({ secrets: new Set<string>(), clean: new Set<string>() })));
 
 /** Whether a field or header of this name holds a credential. */
-export function isSecretName(name: string): boolean {
-  return SECRET_NAME.test(name.replaceAll('-', '_'));
-}
+export const isSecretName = memoized((name) => SECRET_NAME.test(name.replaceAll('-', '_')));
 
 /** Notes a credential, such as one seen in a header, so that it is scrubbed wherever else it turns up. */
 export function rememberSecret(value: string): void {
@@ -74,49 +76,77 @@ export function scrubText(text: string): string {
   if (isShort && clean.has(text)) return text;
   let scrubbed = text;
   for (const secret of secrets) scrubbed = scrubbed.replaceAll(secret, REDACTED);
-  scrubbed = scrubbed.replace(SECRET_SHAPE, REDACTED);
-  scrubbed = scrubbed.replace(QUOTED_FIELD, (field, start: string, name: string) =>
-    isSecretName(name) ? start + REDACTED : field,
-  );
-  scrubbed = scrubbed.replace(SETTING, (setting, start: string, at: number, whole: string) => {
-    const [name] = /[\w-]*$/.exec(whole.slice(Math.max(0, at - 40), at) + /\w+/.exec(start)![0])!;
-    return isSecretName(name) || /^[A-Z\d_]+_(KEY|TOKEN)$/.test(name) ? start + REDACTED : setting;
-  });
+  scrubbed = scrubbed.replace(SECRET_SHAPE, `$1$2$3$4${REDACTED}`);
+  if (NAME_PART.test(scrubbed)) scrubbed = scrubSettings(changeQuoted(scrubbed, () => REDACTED));
   if (isShort && scrubbed === text && clean.size < MAX_CLEAN.texts) clean.add(text);
   return scrubbed;
 }
 
-/** The name that a part goes by. Headers also come as pairs, or as `{ name, value }`. `outer` is the holder's name. */
-export function nameOfPart(holder: object, key: string | number, outer: string): string {
-  const fields = holder as Record<string, unknown>;
-  if (typeof key === 'number') {
-    return key === 1 && /headers$/i.test(outer) && typeof fields[0] === 'string' ? fields[0] : outer;
-  }
-  if (key !== 'value' && key !== 'key' && key !== 'pass') return key;
-  if (isSecretName(outer) || /^auth(entication)?$/.test(outer)) return 'secret';
-  const label = key === 'value' && (fields.name ?? fields.key);
-  return typeof label === 'string' ? label : key;
+function scrubSettings(text: string): string {
+  return text.replace(SETTING, (setting, start: string, at: number) => {
+    const [name] = /[\w-]*$/.exec(text.slice(Math.max(0, at - 40), at) + /\w+/.exec(start)![0])!;
+    return isSecretName(name) || /^[A-Z\d_]+_(KEY|TOKEN)$/.test(name) ? start + REDACTED : setting;
+  });
+}
+
+/** Changes the credentials among the JSON fields that a text quotes. It need not be JSON as a whole. */
+export function changeQuoted(text: string, change: TextChange): string {
+  return text.replace(
+    QUOTED_FIELD,
+    (_, start: string, name: string, _depth: string, value: string) =>
+      start + (value && isSecretName(name) ? change(value, name) : changeQuoted(value, change)),
+  );
+}
+
+/** A copy of JSON data with credentials removed by name, by value and by shape. */
+export function scrub(value: unknown, name = ''): unknown {
+  return mapTexts(value, scrubField, name);
 }
 
 /** A `token` may also be a piece of text or a coin. */
 const isWord = (name: string, text: string): boolean => name === 'token' && /^\s*\p{L}{1,7}$/u.test(text);
 
-/** A copy of JSON data with credentials removed by name, by value and by shape. */
-export function scrub(value: unknown, name = ''): unknown {
-  if (typeof value === 'string') return isSecretName(name) && !isWord(name, value) ? REDACTED : scrubText(value);
+export function scrubField(text: string, name: string): string {
+  return isSecretName(name) && !isWord(name, text) ? REDACTED : scrubText(text);
+}
+
+/** Gives the text to put in place of a field's, from that and the name that the field goes by. */
+export type TextChange = (text: string, name: string) => string;
+
+/** A copy of JSON data with each text changed, and with the credentials among its keys and numbers removed. */
+export function mapTexts(value: unknown, change: TextChange, name: string): unknown {
+  if (typeof value === 'string') return change(value, name);
   if (typeof value === 'number' && value >= 1000 && isSecretName(name) && !/token$/i.test(name)) return REDACTED;
   if (typeof value !== 'object' || value === null) return value;
-  if (isList(value)) return value.map((item, at) => scrub(item, nameOfPart(value, at, name)));
+  if (isList(value)) return value.map((item, at) => mapTexts(item, change, at === 1 ? nameInPair(value, name) : name));
   if (kindOf(value) !== 'Object') return value;
-  const { [TAG]: stored, value: pairs } = value as Record<string, unknown>;
+
+  const fields: Record<string, unknown> = { ...value };
+  const { [TAG]: stored, value: pairs } = fields;
   if ((stored === 'Map' || stored === 'Object') && isList(pairs) && pairs.every(isList)) {
-    return {
-      [TAG]: stored,
-      value: pairs.map(([key, field]) => [scrub(key), scrub(field, typeof key === 'string' ? key : '')]),
-    };
+    fields.value = pairs.map(([key, field]) => [
+      mapTexts(key, change, ''),
+      mapTexts(field, change, typeof key === 'string' ? key : ''),
+    ]);
+    return fields;
   }
-  const copy: Record<string, unknown> = {};
-  for (const key of Object.keys(value))
-    setOwn(copy, scrubText(key), scrub((value as typeof copy)[key], nameOfPart(value, key, name)));
-  return copy;
+  let hasSecretKey = false;
+  for (const key in fields) {
+    fields[key] = mapTexts(fields[key], change, nameOfField(value, key, name));
+    hasSecretKey ||= scrubText(key) !== key;
+  }
+  return hasSecretKey ? Object.fromEntries(Object.entries(fields).map(([key, it]) => [scrubText(key), it])) : fields;
+}
+
+/** Headers also come as pairs. `outer` is the name of the list that holds them. */
+function nameInPair([first]: readonly unknown[], outer: string): string {
+  return typeof first === 'string' && /headers$/i.test(outer) ? first : outer;
+}
+
+/** A field called `value` or `key` goes by the name of its holder, `outer`, or by the name beside it. */
+function nameOfField(holder: { name?: unknown; key?: unknown }, key: string, outer: string): string {
+  if (key !== 'value' && key !== 'key' && key !== 'pass') return key;
+  if (isSecretName(outer) || /^auth(entication)?$/.test(outer)) return 'secret';
+  const label = key === 'value' && (holder.name ?? holder.key);
+  return typeof label === 'string' ? label : key;
 }

@@ -1,6 +1,7 @@
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { preview } from '../../src/trace/preview.ts';
-import { scrub } from '../../src/trace/secrets.ts';
+import { scrub, scrubText } from '../../src/trace/secrets.ts';
 import { encode } from '../../src/trace/stored.ts';
 
 const secret = 'hunter2hunter2';
@@ -32,4 +33,21 @@ test('ordinary data is left alone', () => {
     text: 'A task-oriented, risk-averse plan: {"name":"sk-learn-compatible-estimator"}',
   };
   expect(scrub(data)).toEqual(data);
+});
+
+test('a quoted credential is removed whole, whatever it holds and however deep the JSON text lies', async () => {
+  const text = fc.string({ unit: fc.constantFrom('a', '"', '\\', '\n', ':', ' ', ','), minLength: 1 });
+  const quote = (data, depth) => `Got ${JSON.stringify(depth > 0 ? { body: quote(data, depth - 1) } : data)}`;
+  const property = fc.asyncProperty(text, text, fc.nat(2), async (password, note, depth) => {
+    expect(scrubText(quote({ note, password, after: note }, depth))).toBe(
+      quote({ note, password: '[redacted]', after: note }, depth),
+    );
+  });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+test('a quoted credential is removed however long it is, and where the text stops inside it', () => {
+  expect(scrubText(`{"secret":"${'x'.repeat(5_000_000)}"}`)).toBe('{"secret":"[redacted]"}');
+  expect(scrubText(`{"secret":"${'\\'.repeat(200_000)}x"}`)).toBe('{"secret":"[redacted]"}');
+  expect(scrubText('{"secret":"open sesa')).toBe('{"secret":"[redacted]');
 });

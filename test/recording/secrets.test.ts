@@ -88,9 +88,7 @@ test('a credential that a stream splits anywhere is removed, and the text around
     const events = ends
       .slice(1)
       .flatMap((end, at) => texts.map((text, index) => ({ data: { index, delta: text.slice(ends[at], end) } })));
-    const clean = redact({ response: { contentType: 'text/event-stream', events } }).response.events.map(
-      ({ data }) => data,
-    );
+    const clean = redact(events, (all) => [all]).map(({ data }) => data);
     const joined = texts.map((_, index) => clean.flatMap((data) => (data.index === index ? data.delta : [])).join(''));
     expect(joined).toEqual(['{"user":"ann","password":"[redacted]"}', 'Keys [redacted] and [redacted] work.']);
   });
@@ -108,4 +106,14 @@ test('a check on a replayed value that was redacted cannot tell', async () => {
   expect(() => expect(replayed).not.toHaveCalledTool('sign_in', args)).toThrow(
     /Cannot tell.*redacted in the recording/s,
   );
+});
+
+test('a credential that a recorded stream splits is not saved', async () => {
+  const { folder, texts } = scratchFolder();
+  const body = ['Use sk-abcdefgh', 'ij0123456789 now']
+    .map((content) => `data: ${JSON.stringify({ choices: [{ delta: { content } }] })}\n\n`)
+    .join('');
+  await using provider = await startProvider([{ body: `${body}data: [DONE]\n\n`, contentType: 'text/event-stream' }]);
+  await harness(() => ask(provider), { recording: folder }).run('Hi');
+  expect(texts()).toEqual([expect.not.stringMatching(/abcdefgh|0123456789/)]);
 });

@@ -69,7 +69,10 @@ export class Recorder {
 
     const { input, spec, test } = slot;
     const recordedAt = new Date(now()).toISOString();
-    const { name, ...content } = redact({ name: slot.name, test, input, durationsMs: this.durationsMs, exchanges });
+    const { name, ...content } = redact(
+      { name: slot.name, test, input, durationsMs: this.durationsMs, exchanges },
+      (data) => data.exchanges.map(({ response }) => ('events' in response && response.events) || []),
+    );
     const recording: Recording = { tracespecRecording: RECORDING_VERSION, recordedAt, spec, ...content };
     const digest = digestOf(content.exchanges.map(identityOf), 6);
     const path = pathFor(slot.folder, slugOf(name ?? content.input, slot.trial), { ...slot, content: digest });

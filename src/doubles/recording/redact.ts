@@ -1,4 +1,4 @@
-import type { ToolEntry } from '../../collector/tool-entry.ts';
+import type { Run } from '../../capture/run.ts';
 import { changeQuoted, isSecretName, mapTexts, REDACTED, rememberEnvironment } from '../../trace/secrets.ts';
 import { scrubField, type TextChange } from '../../trace/secrets.ts';
 import { isList, isRecord, kindOf, mapValues, unknown } from '../../trace/values.ts';
@@ -47,13 +47,17 @@ function throughJson(change: TextChange): TextChange {
   return through;
 }
 
+export const hasBlanks = (text: unknown): boolean => typeof text === 'string' && text.includes(REDACTED);
+
 /** A check on what a recording left out must say that it cannot tell, or two different values would count as one. */
-export function markBlanks(entry: ToolEntry): void {
+export function markBlanks(run: Run): void {
   const mark = (value: unknown): unknown => {
-    if (typeof value === 'string') return value.includes(REDACTED) ? unknown('redacted in the recording') : value;
+    if (typeof value === 'string') return hasBlanks(value) ? unknown('redacted in the recording') : value;
     if (isList(value)) return value.map(mark);
     return isRecord(value) && kindOf(value) === 'Object' ? mapValues(value, mark) : value;
   };
-  entry.args = mark(entry.args);
-  entry.result = mark(entry.result);
+  for (const entry of run.builder.tools.entries) {
+    entry.args = mark(entry.args);
+    entry.result = mark(entry.result);
+  }
 }

@@ -3,7 +3,6 @@ import type { ModelDouble } from '../../capture/http/model-double.ts';
 import type { Run, ToolDouble } from '../../capture/run.ts';
 import type { ToolEntry } from '../../collector/tool-entry.ts';
 import { now } from '../../trace/clock.ts';
-import { REDACTED } from '../../trace/secrets.ts';
 import { encode } from '../../trace/stored.ts';
 import { restoreResponse, storeRequest } from './http-exchange.ts';
 import { masker } from './mask.ts';
@@ -11,7 +10,7 @@ import { explainMiss } from './miss.ts';
 import type { Mode, RecordingSettings } from './options.ts';
 import { type LogLine, Recorder } from './recorder.ts';
 import type { HttpExchange, Recorded, RecordedRequest, ToolExchange } from './recording.ts';
-import { markBlanks } from './redact.ts';
+import { hasBlanks, markBlanks } from './redact.ts';
 import { type Masker, Replayer } from './replayer.ts';
 import { isOwn, type Slot } from './slot.ts';
 import { guardUnwrapped, recordTool, replayTool, requireRecordable } from './tool-exchange.ts';
@@ -67,7 +66,7 @@ export class RecordingSession {
     for (const [entry, exchange] of turn.calls) entry.durationMs = exchange?.durationMs ?? entry.durationMs;
 
     if (this.tools.length > 0) requireRecordable(run, this.tools, turn.calls);
-    if (this.servedBlanks) for (const entry of run.builder.tools.entries) markBlanks(entry);
+    if (this.servedBlanks) markBlanks(run);
     if (!this.replayer && run.stopped?.status !== 'failed') this.recorder.save(failed);
   }
 
@@ -81,7 +80,10 @@ export class RecordingSession {
     return (sent) => {
       const request = this.mask(storeRequest(sent));
       const exchange = this.replay(run, turn, request) as HttpExchange | undefined;
-      return exchange ? restoreResponse(exchange) : this.recorder.listenTo(request);
+      if (!exchange) return this.recorder.listenTo(request);
+      const response = restoreResponse(exchange);
+      this.servedBlanks ||= hasBlanks(response.body);
+      return response;
     };
   }
 
@@ -94,6 +96,7 @@ export class RecordingSession {
       if (exchange) {
         // It ran when it was recorded, and a rule about executed calls must see it.
         entry.executed = true;
+        this.servedBlanks ||= hasBlanks(JSON.stringify(exchange.response));
         return replayTool(exchange.response);
       }
 
@@ -115,7 +118,6 @@ export class RecordingSession {
       if (exchange) {
         this.recorder.log.push({ request, exchange });
         turn.replayedMs += exchange.durationMs;
-        this.servedBlanks ||= JSON.stringify(exchange.response).includes(REDACTED);
       } else {
         this.miss(request, replayer);
       }

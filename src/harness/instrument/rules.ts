@@ -21,6 +21,8 @@ export class RuleWatch {
   private readonly hasSinks: boolean;
   private readonly warnOnce: (message: string) => void;
   private readonly doubted = new Set<string>();
+  /** By rule. Misuse names only tools and keys, but any other reason can quote the run's values. */
+  private readonly misuses = new Map<string, string>();
   private checks: Outlet | undefined;
   private notices: Outlet | undefined;
 
@@ -43,7 +45,7 @@ export class RuleWatch {
     const end = (rules: RuleOutcome[]): void => {
       const judged = seal({ ...trace, rules });
       void feed.end(judged);
-      this.announce(judged, feed);
+      this.announce(judged);
     };
     this.checks ??= new Outlet(new Losses('rules'));
     inScope(undefined, () => {
@@ -59,16 +61,18 @@ export class RuleWatch {
     } catch (error) {
       if (rules.length > 1) return rules.flatMap((rule) => this.evaluate(trace, [rule]));
       const { name, message } = toTraceError(error);
+      if (name === 'UsageError') this.misuses.set(rules[0]!.description, message);
       return [undecided(rules[0]!, name === 'UsageError' ? message : `the rule threw: ${message}`)];
     }
   }
 
-  private announce(trace: Trace, { masker }: Feed): void {
+  private announce(trace: Trace): void {
     const { onViolation } = this;
     for (const { rule, violations, undecided: doubt } of trace.rules) {
       if (doubt !== undefined && !this.doubted.has(rule) && trace.gaps.length === 0) {
         this.doubted.add(rule);
-        this.warnOnce(`The rule "${rule}" could not be checked: ${masker.reason(doubt)}`);
+        const why = this.misuses.get(rule) ?? 'check such a run with toFollow or `tracespec check` to see why.';
+        this.warnOnce(`The rule "${rule}" could not be checked: ${why}`);
       }
       if (violations.length > 0 && !onViolation && !this.hasSinks) this.warnOnce(`A run broke the rule "${rule}".`);
       if (!onViolation) continue;

@@ -5,8 +5,11 @@ import { isUnknown } from '../../src/trace/values.ts';
 import { describeCorpus } from '../support/corpus.ts';
 import { corpusBodies } from './bodies.ts';
 
+// The corpus lists the tools that a provider ran, and not those that wait for approval.
 const names = (reply, isProviders) =>
-  reply.toolCalls.filter((call) => (call.executedBy === 'provider') === isProviders).map((call) => call.name);
+  reply.toolCalls
+    .filter((call) => (call.executedBy === 'provider') === isProviders && !call.id?.startsWith('mcpr_'))
+    .map((call) => call.name);
 
 describeCorpus('recorded provider replies', () => {
   const bodies = corpusBodies();

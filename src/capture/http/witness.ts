@@ -8,6 +8,7 @@ import { snapshot } from '../../trace/snapshot.ts';
 import type { Gap } from '../../trace/trace.ts';
 import { isRecord } from '../../trace/values.ts';
 import type { Run, Scope } from '../run.ts';
+import { newCalls, noteProposed, reportDenials } from './approvals.ts';
 import { AwaitedResults } from './awaited-results.ts';
 import { toText } from './bytes.ts';
 import { Dialogue } from './dialogue.ts';
@@ -73,6 +74,7 @@ class WireWitness {
     for (const result of this.awaited.get(scope.parent)?.takeFrom(read.conversation) ?? []) {
       this.deliver(result, request, client);
     }
+    reportDenials(read.conversation, scope);
     if (!scope.parent) for (const event of this.dialogue.newMessages(read, body, run.builder.messages)) run.emit(event);
 
     const id = String(++this.requests);
@@ -161,7 +163,9 @@ class WireWitness {
     }
 
     // The counts so far of a stream that was cut are not its usage.
-    const events = replyEvents(isCut ? { ...reply, usage: null, costUsd: null } : reply, {
+    const { usage, costUsd } = isCut ? { usage: null, costUsd: null } : reply;
+    const news = { ...reply, usage, costUsd, toolCalls: newCalls(reply.toolCalls, scope) };
+    const events = replyEvents(news, {
       id,
       request: read,
       provider: providerOf(asked),
@@ -170,6 +174,7 @@ class WireWitness {
       error,
     });
     for (const event of events) this.run.emit(event, scope);
+    noteProposed(news.toolCalls, scope);
   }
 
   private unreadable(asked: Asked, error: string): void {

@@ -6,7 +6,7 @@ import { type Fields, fieldsOf, readEach, requireText, textOf, wrongShape } from
 import type { AssistantEntry, Entry, ToolResult } from '../format.ts';
 
 const CLIENT_CALLS = /^(function|custom_tool|computer|local_shell|shell|apply_patch)_call$/;
-const NAMED_CALLS = /^(function|custom_tool|mcp|hosted_tool)_call$/;
+const NAMED_CALLS = /^((function|custom_tool|mcp|hosted_tool)_call|mcp_approval_request)$/;
 /** Calls that the provider runs and answers in the same item. */
 const SELF_ANSWERED = /^(web_search|x_search|file_search|code_interpreter|image_generation|mcp|hosted_tool)_call$/;
 export const KNOWN_CALLS = new RegExp(`${CLIENT_CALLS.source}|${SELF_ANSWERED.source}|^tool_search_call$`);
@@ -15,24 +15,39 @@ const ENVELOPE = /^(type|id|call_id|callId|status|execution|caller|created_by|pr
 export function readConversation(items: readonly unknown[]): Entry[] {
   const entries: Entry[] = [];
   const calls = new Map<unknown, RequestedCall>();
-  readEach(items, 'item', (item) => {
+  // The items of one reply follow each other.
+  let reply: AssistantEntry | undefined;
+  const endReply = (entry?: Entry): void => {
+    reply = undefined;
+    if (entry) entries.push(entry);
+  };
+  readEach(items, 'item', (given) => {
+    const item = unwrapped(given);
     const type = textOf(item.type) ?? (item.role === undefined && item.id ? 'item_reference' : 'message');
-    if (type === 'message' && item.role !== 'assistant') return void entries.push(readMessage(item));
+    const call = calls.get(idOf(item));
+    if (type === 'message' && item.role !== 'assistant') return endReply(readMessage(item));
+    if (type === 'mcp_approval_response') {
+      const denial = { id: idOf(item), name: call?.name, result: item.reason ?? undefined, isDenied: true };
+      return endReply(item.approve ? undefined : { role: 'tool', ...denial });
+    }
     if (isOutput(type)) {
-      const result = readOutput(item);
-      const call = calls.get(result.id);
       const isProviders = call?.executedBy === 'provider' || item.execution === 'server';
-      if (!isProviders) return void entries.push({ role: 'tool', ...result, name: call?.name });
+      if (!isProviders) return endReply({ role: 'tool', ...readOutput(item), name: call?.name });
     } else if (type !== 'message' && !isCall(type)) return;
 
-    // The items of one reply follow each other.
-    let reply = entries.at(-1);
-    if (reply?.role !== 'assistant') entries.push((reply = emptyAssistant()));
+    if (!reply) entries.push((reply = emptyAssistant()));
     addItem(reply, { type, ...item });
-    const call = reply.toolCalls.at(-1);
-    if (call) calls.set(call.id, call);
+    // The run of an approved call is the call that asked for approval.
+    if (call && item.approval_request_id) reply.toolCalls.pop();
+    else if (isCall(type)) calls.set(idOf(item), reply.toolCalls.at(-1)!);
   });
   return entries;
+}
+
+/** The Agents SDK keeps the API's own MCP items inside items of its own. */
+function unwrapped(item: Fields): Fields {
+  const isWrapped = item.type === 'hosted_tool_call' && /^mcp_(call|approval_\w+)$/.test(String(item.name));
+  return isWrapped ? { ...item, type: item.name, ...fieldsOf(item.providerData) } : item;
 }
 
 /** Adds an item of a response's output. `isCut`: the stream stopped before the item was done. */
@@ -53,9 +68,10 @@ export function addItem(reply: AssistantEntry, item: Fields, isCut = false): voi
   }
 }
 
-const isCall = (type: string): boolean => type.endsWith('_call') || type === 'program';
+const isCall = (type: string): boolean => /_call$|^(program|mcp_approval_request)$/.test(type);
 const isOutput = (type: string): boolean => /(_output|_call_result)$/.test(type);
-const idOf = (item: Fields): string | null => textOf(item.call_id) ?? textOf(item.callId) ?? textOf(item.id);
+const idOf = (item: Fields): string | null =>
+  textOf(item.approval_request_id) ?? textOf(item.call_id) ?? textOf(item.callId) ?? textOf(item.id);
 
 function readMessage({ role, content }: Fields): Entry {
   if (role === 'user') return { role, text: contentText(content) };

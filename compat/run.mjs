@@ -2,9 +2,11 @@
 // Usage: npm run compat [-- <RegExp on the names of checks>]
 import assert from 'node:assert/strict';
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { undocumentedNames } from './doc-comments.mjs';
 import { COMMON, NODES, PROJECTS } from './matrix.mjs';
 import { startProvider } from './provider.mjs';
 import { install, nodeFolder, shell, writeJson } from './shell.mjs';
@@ -123,6 +125,13 @@ checks.set('declarations, with no peer and no `any`', async () => {
     const [line] = /.*\bany\b.*/.exec(code) ?? [];
     if (line) throw new Error(`${name} has \`any\`: ${line}`);
   }
+});
+
+checks.set('a doc comment on each public name', async () => {
+  const folder = join(scratch, 'bare');
+  await installed(folder, {});
+  const ts = createRequire(join(projects, 'package.json'))('typescript-5.9');
+  assert.deepEqual(undocumentedNames(ts, join(folder, 'node_modules/tracespec')), []);
 });
 
 checks.set('installed from a git URL, Node 20', async () => {

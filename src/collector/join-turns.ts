@@ -9,8 +9,10 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
   const turns = lastTurn(whole);
   const later = <Item extends { tick: number }>(item: Item): Item => ({ ...item, tick: item.tick + ticks });
   const [before, after] = [whole.metrics, next.metrics];
-  // A call that waited for approval runs in a later turn, where no reply asked for it. It is one call.
-  const resumed = new Set(next.toolCalls.filter((call) => call.step === null).map(keyOf));
+  // A call that waited for approval runs in a later turn, where no reply asked for it or the provider repeats it.
+  const resumed = new Set(
+    next.toolCalls.filter((call) => call.step === null || call.executedBy === 'provider').map(keyOf),
+  );
 
   return seal({
     ...whole,

@@ -1,3 +1,4 @@
+import type { ToolsByName } from '../src/capture/tools.ts';
 import type { Harness } from '../src/harness/harness.ts';
 import { checkReliability, type ReliabilityOptions } from '../src/harness/trials/reliability.ts';
 import type { Runnable } from '../src/harness/trials/series.ts';
@@ -14,10 +15,10 @@ type RunOf<Agent> = Agent extends { run(input: never): Promise<infer Run extends
 
 export interface ToPassReliably<_R, T> {
   /** Runs the agent until a sequential test accepts `rate` against `unacceptable`, or rejects it. Await it. */
-  toPassReliably(
+  toPassReliably<Tools extends ToolsByName<Tools>>(
     input: InputOf<T>,
     check: (run: RunOf<T>) => boolean | void | PromiseLike<boolean | void>,
-    options?: ReliabilityOptions,
+    options?: ReliabilityOptions<Tools>,
   ): Promise<void>;
 }
 

@@ -1,8 +1,8 @@
 import { recordInto } from '../capture/record.ts';
 import type { Run } from '../capture/run.ts';
-import { definitionsOf, isWrapped, runnableNames, type ToolSet, wrapTools } from '../capture/tools.ts';
+import { UsageError } from '../trace/errors.ts';
 import type { TraceEvent } from '../trace/events.ts';
-import type { ToolDefinition } from '../trace/trace.ts';
+import type { Toolkit } from './toolkit.ts';
 
 /** What the agent function gets besides its input. An unedited agent needs none of it. */
 export interface AgentContext<Tools = unknown> {
@@ -16,26 +16,17 @@ export interface AgentContext<Tools = unknown> {
   readonly history: { role: 'user' | 'assistant'; content: string }[];
 }
 
-/** The `tools` option, prepared once for all its runs. */
-export interface Toolkit {
-  wrapped: ToolSet;
-  definitions: ToolDefinition[];
-  runnable: Set<string>;
-  /** Those that `traceTools` had wrapped already, so that the agent uses their wrapped form anyway. */
-  traced: Set<string>;
-}
+export type AgentFunction = (input: unknown, context: AgentContext) => unknown;
 
-const toolkits = new WeakMap<ToolSet, Toolkit>();
-const NO_TOOLS: ToolSet = {};
+/** A second parameter with a default, as in `(question, model = 'gpt-4o')`, is the agent's own, and keeps its default. */
+export const takesContext = (agent: AgentFunction): boolean => agent.length !== 1;
 
-export function toolkitOf(tools = NO_TOOLS): Toolkit {
-  let toolkit = toolkits.get(tools);
-  if (!toolkit) {
-    const runnable = runnableNames(tools);
-    const traced = new Set([...runnable].filter((name) => isWrapped(tools[name])));
-    toolkits.set(tools, (toolkit = { wrapped: wrapTools(tools), definitions: definitionsOf(tools), runnable, traced }));
-  }
-  return toolkit;
+/** The context was used as text, as a list or as data, which shows that the agent expected something else. */
+function refuseMisuse(): never {
+  throw new UsageError(
+    "The agent's second parameter got tracespec's context, but is used as something else. " +
+      'Pass the input alone: `harness((input) => agent(input))`.',
+  );
 }
 
 /**
@@ -43,26 +34,49 @@ export function toolkitOf(tools = NO_TOOLS): Toolkit {
  * Either would hold the whole run that long, which doubles the cost of a call. Hence a class, and `bind`.
  */
 export class RunContext implements AgentContext {
+  declare readonly tools: unknown;
+  declare readonly signal: AbortSignal;
   readonly record: AgentContext['record'];
   readonly history: AgentContext['history'];
   readonly #run: Run;
   readonly #toolkit: Toolkit;
+
+  /** Only an agent that takes the wrapped tools shows, by not calling one, that it did not run. */
+  static readonly #tools = {
+    enumerable: true,
+    get(this: RunContext): unknown {
+      const { wrapped, runnable } = this.#toolkit;
+      if (runnable.size > 0) this.#run.builder.catalog.watch(runnable);
+      return wrapped;
+    },
+  };
+
+  static readonly #signal = {
+    enumerable: true,
+    get(this: RunContext): AbortSignal {
+      return this.#run.signal;
+    },
+  };
 
   constructor(run: Run, toolkit: Toolkit, history: AgentContext['history']) {
     this.record = recordInto.bind(undefined, run);
     this.history = history;
     this.#run = run;
     this.#toolkit = toolkit;
+    // Its own, so that `{ ...context }` has them too.
+    Object.defineProperty(this, 'tools', RunContext.#tools);
+    Object.defineProperty(this, 'signal', RunContext.#signal);
   }
 
-  get signal(): AbortSignal {
-    return this.#run.signal;
+  toJSON(): never {
+    return refuseMisuse();
   }
 
-  /** Only an agent that takes the wrapped tools shows, by not calling one, that it did not run. */
-  get tools(): ToolSet {
-    const { wrapped, runnable } = this.#toolkit;
-    if (runnable.size > 0) this.#run.builder.catalog.watch(runnable);
-    return wrapped;
+  [Symbol.toPrimitive](): never {
+    return refuseMisuse();
+  }
+
+  [Symbol.iterator](): never {
+    return refuseMisuse();
   }
 }

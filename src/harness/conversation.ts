@@ -7,11 +7,11 @@ import { preview } from '../trace/preview.ts';
 import { seal } from '../trace/stored.ts';
 import type { RuleOutcome, Trace } from '../trace/trace.ts';
 import { isList } from '../trace/values.ts';
-import type { AgentContext } from './context.ts';
+import type { AgentContext, AgentFunction } from './context.ts';
 import { LimitError } from './limits.ts';
 import type { Settings } from './options.ts';
-import { ruleFailure, unwrap, withRules } from './outcome.ts';
-import { type AgentFunction, type Outcome, Session } from './session.ts';
+import { type Outcome, ruleFailure, unwrap, withRules } from './outcome.ts';
+import { Session } from './session.ts';
 import { sideRun } from './side-run.ts';
 
 /** Plays the user: gives the next message, or nothing to end. Its own model calls stay out of the agent's trace. */

@@ -1,10 +1,21 @@
+// The life of a run, whoever holds it: a harness, a judge, a simulated user or `instrument`.
 import { withFrameworks } from '../capture/frameworks/index.ts';
 import { tapHttp } from '../capture/http/tap.ts';
 import { inScope, type Run } from '../capture/run.ts';
+import { toTraceError } from '../trace/errors.ts';
+import { isRecord } from '../trace/values.ts';
 import { finishOutput } from './output.ts';
 
 /** How an agent ended. Told apart by key, since `undefined` can be thrown. */
 export type Ending = { output: unknown } | { error: unknown };
+
+/** A live agent's caller may also walk away from its stream. */
+export type LiveEnding = Ending | { status: 'aborted' };
+
+export function begin(run: Run, input: unknown): void {
+  run.emit({ type: 'run-start', input });
+  if (typeof input === 'string') run.emit({ type: 'message', role: 'user', text: input });
+}
 
 /** Runs `work` as the run's agent, with capture in place. */
 export function enter<Result>(run: Run, work: () => Result): Result {
@@ -17,13 +28,16 @@ export async function execute(run: Run, agent: () => unknown): Promise<Ending> {
   const ending = await new Promise<Ending>((resolve) => {
     if (run.stopped) return resolve({ error: run.stopped.error });
     run.onStop = resolve;
-    const work = async (): Promise<unknown> => finishOutput(await agent(), () => run.signal);
-    enter(run, work).then(
-      (output) => resolve({ output }),
-      (error: unknown) => resolve({ error }),
-    );
+    void enter(run, async () => {
+      try {
+        const output = await agent();
+        resolve({ output: isRecord(output) ? await finishOutput(output, run) : output });
+      } catch (error) {
+        resolve({ error });
+      }
+    });
   });
-  await settle(run, 'error' in ending);
+  if (run.beforeClose.length > 0) await settle(run, 'error' in ending);
   return ending;
 }
 
@@ -37,4 +51,21 @@ export async function settle(run: Run, agentFailed = false): Promise<void> {
       run.stop(error as Error);
     }
   }
+}
+
+/** Writes the end of a settled run. Gives its error if it failed, which it has if it was stopped. */
+export function close(run: Run, ending: LiveEnding, onLate?: Run['onLate']): { error: unknown } | undefined {
+  const { stopped } = run;
+  const failure = stopped ?? ('error' in ending ? ending : undefined);
+  const error = failure && toTraceError(failure.error);
+  run.builder.add({
+    type: 'run-end',
+    output: 'output' in ending ? ending.output : undefined,
+    // A script or recording that gives out says nothing of the agent, and trials must be able to see that.
+    error: stopped && error?.name === 'Error' ? { ...error, name: 'StoppedError' } : error,
+    status: stopped?.status ?? ('status' in ending ? ending.status : undefined),
+  });
+  run.closed = true;
+  if (!failure && 'output' in ending) run.onLate = onLate;
+  return failure;
 }

@@ -2,24 +2,31 @@ import type { ToolsByName } from '../capture/tools.ts';
 import { evaluateRules } from '../check/rules/evaluate.ts';
 import { requireFunction } from '../trace/options.ts';
 import type { Trace } from '../trace/trace.ts';
-import type { AgentContext } from './context.ts';
+import type { AgentContext, AgentFunction } from './context.ts';
 import { type Conversation, openConversation } from './conversation.ts';
 import { type HarnessOptions, requireHarnessOptions, type Settings, withOverrides } from './options.ts';
-import { ruleFailure, unwrap, withRules } from './outcome.ts';
-import { type AgentFunction, type Outcome, Session } from './session.ts';
+import { type Outcome, ruleFailure, unwrap, withRules } from './outcome.ts';
+import { Session } from './session.ts';
 import type { TrialOptions } from './trials/series.ts';
 import { runTrials } from './trials/trials.ts';
 
 /** An agent under test. */
 export interface Harness<Input = unknown, Tools = unknown, Output = unknown> {
   /** Runs the agent. Rejects if it throws, a limit is hit or a rule is broken; the error has `.trace`. */
-  run(input: Input, overrides?: HarnessOptions): Promise<Trace<Tools, Output>>;
+  run<Other extends ToolsByName<Other>>(input: Input, overrides?: HarnessOptions<Other>): Promise<Trace<Tools, Output>>;
   /** Resolves with the trace whatever happened. Only misuse rejects. */
-  tryRun(input: Input, overrides?: HarnessOptions): Promise<Trace<Tools, Output | undefined>>;
+  tryRun<Other extends ToolsByName<Other>>(
+    input: Input,
+    overrides?: HarnessOptions<Other>,
+  ): Promise<Trace<Tools, Output | undefined>>;
   /** Runs the agent `count` times, and gives every trace, those of failed runs included. */
-  trials(input: Input, count: number, options?: TrialOptions): Promise<Trace<Tools, Output | undefined>[]>;
+  trials<Other extends ToolsByName<Other>>(
+    input: Input,
+    count: number,
+    options?: TrialOptions<Other>,
+  ): Promise<Trace<Tools, Output | undefined>[]>;
   /** Starts a conversation of several turns. */
-  conversation(overrides?: HarnessOptions): Conversation<Input, Tools, Output>;
+  conversation<Other extends ToolsByName<Other>>(overrides?: HarnessOptions<Other>): Conversation<Input, Tools, Output>;
   /** The options that it was made with. */
   readonly options: Readonly<HarnessOptions>;
 }
@@ -27,6 +34,11 @@ export interface Harness<Input = unknown, Tools = unknown, Output = unknown> {
 /** Puts an agent under test. Its model requests are captured as they are; `tools` adds what really ran. */
 export function harness<Input = unknown, Output = unknown, Tools extends ToolsByName<Tools> = never>(
   agent: (input: Input, context: AgentContext<NoInfer<Tools>>) => Output,
+  options?: HarnessOptions<Tools>,
+): Harness<Input, [Tools] extends [never] ? unknown : Tools, Awaited<Output>>;
+/** The same for an agent whose further parameters are its own, and have defaults. */
+export function harness<Input = unknown, Output = unknown, Tools extends ToolsByName<Tools> = never>(
+  agent: (input: Input) => Output,
   options?: HarnessOptions<Tools>,
 ): Harness<Input, [Tools] extends [never] ? unknown : Tools, Awaited<Output>>;
 export function harness(agent: AgentFunction, options: HarnessOptions = {}): Harness {

@@ -5,7 +5,9 @@ import { isCannotTell, toTraceError } from '../trace/errors.ts';
 import { seal } from '../trace/stored.ts';
 import type { RuleOutcome, Trace } from '../trace/trace.ts';
 import { isRecord } from '../trace/values.ts';
-import type { Outcome } from './session.ts';
+
+/** A finished run, and what `run` would reject with. */
+export type Outcome = { trace: Trace; error?: unknown };
 
 /** A run broke one of the harness's rules. */
 export class RuleError extends Error {

@@ -1,43 +1,62 @@
 import type * as Streams from 'node:stream';
+import type { Run } from '../capture/run.ts';
+import { fieldsOf } from '../formats/fields.ts';
 import { lazyLibrary } from '../trace/library.ts';
-import { isRecord, isThenable, kindOf, overriding } from '../trace/values.ts';
+import { isAsyncIterable, kindOf, overriding } from '../trace/values.ts';
+import { streamFieldsOf, streamKindOf } from './stream-kind.ts';
 
 const nodeStreams = lazyLibrary<typeof Streams>('node:stream');
+
+type Output = Record<string, unknown>;
 
 /**
  * An agent that returns a stream has not done its work until the stream is read. This reads it to its end,
  * and gives a value that the test can still read. Any other value is returned as it is.
  */
-export async function finishOutput(output: unknown, signal: () => AbortSignal): Promise<unknown> {
-  if (!isRecord(output)) return output;
-  // The AI SDK's and Mastra's results keep their own copy for each reader.
-  if (typeof output.consumeStream === 'function') {
-    await (output.consumeStream as () => unknown)();
-    return output;
+export async function finishOutput(output: Output, run: Run): Promise<object> {
+  switch (streamKindOf(output)) {
+    case undefined:
+      return finishFields(output, run);
+    case 'response':
+      await (output as unknown as Response).clone().arrayBuffer();
+      return output;
+    case 'text result':
+      await (output.consumeStream as () => unknown)();
+      // Such a stream does not fail: it tells of an error in a part.
+      for (const part of isAsyncIterable(output.fullStream) ? await read(output.fullStream, run) : []) {
+        const { type, payload } = fieldsOf(part);
+        if (type === 'error') throw fieldsOf(payload ?? part).error;
+      }
+      return output;
+    case 'object result':
+      return overriding(output, { partialObjectStream: await finishOutput(output.partialObjectStream as Output, run) });
+    case 'run result':
+      await output.completed;
+      return output;
+    case 'helper':
+      if (!output.ended && isAsyncIterable(output)) break;
+      await (output.done as () => unknown)();
+      return output;
   }
-  if (kindOf(output) === 'Response') {
-    await (output as unknown as Response).clone().arrayBuffer();
-    return output;
-  }
-  // The AI SDK's `streamObject` does its work only while one of its streams is read.
-  if ('partialObjectStream' in output) {
-    return overriding(output, { partialObjectStream: await finishOutput(output.partialObjectStream, signal) });
-  }
-  if (!(Symbol.asyncIterator in output)) {
-    // OpenAI's `runTools` goes on by itself.
-    if (typeof output.finalContent === 'function') await (output.done as () => unknown)();
-    return output;
-  }
+  return readableAgain(output, await read(output as unknown as AsyncIterable<unknown>, run));
+}
 
-  const chunks: unknown[] = [];
-  const stop = signal();
-  for await (const chunk of output as unknown as AsyncIterable<unknown>) {
+async function finishFields(output: Output, run: Run): Promise<Output> {
+  // Together, since one may wait for room in another.
+  const finishing = streamFieldsOf(output).map(
+    async ([key, stream]) => [key, await finishOutput(stream, run)] as const,
+  );
+  const replaced = (await Promise.all(finishing)).filter(([key, finished]) => finished !== output[key]);
+  return replaced.length > 0 ? { ...output, ...Object.fromEntries(replaced) } : output;
+}
+
+async function read(stream: AsyncIterable<unknown>, run: Run): Promise<unknown[]> {
+  const chunks = [];
+  for await (const chunk of stream) {
     chunks.push(chunk);
-    if (stop.aborted) break;
+    if (run.stopped) break;
   }
-  // The OpenAI Agents SDK's result finishes its run a little after its last event.
-  if (isThenable(output.completed)) await output.completed;
-  return readableAgain(output, chunks);
+  return chunks;
 }
 
 async function* replay(chunks: readonly unknown[]): AsyncGenerator<unknown, void> {
@@ -49,6 +68,7 @@ function readableAgain(stream: object, chunks: readonly unknown[]): object {
   const kind = kindOf(stream);
   if (kind === 'ReadableStream') return Object.defineProperties(ReadableStream.from(chunks), saved);
   if (kind === 'AsyncGenerator') return Object.defineProperties(replay(chunks), saved);
+  if (kind === 'Generator') return Object.defineProperties(chunks.values(), saved);
   if ('pipe' in stream) return Object.defineProperties(nodeStreams().Readable.from(chunks), saved);
 
   // An SDK's stream has more to offer than its chunks, such as `finalMessage()`, so all else still reaches it.

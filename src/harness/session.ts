@@ -3,18 +3,15 @@ import { openRecording } from '../doubles/recording/index.ts';
 import { scriptDouble } from '../doubles/script.ts';
 import { toolDoubles } from '../doubles/tool-doubles.ts';
 import { sinkHook } from '../observe/feed.ts';
-import { toTraceError } from '../trace/errors.ts';
-import type { Trace } from '../trace/trace.ts';
-import { type AgentContext, RunContext, type Toolkit, toolkitOf } from './context.ts';
-import { type Ending, execute } from './execute.ts';
+import { type AgentContext, type AgentFunction, RunContext, takesContext } from './context.ts';
+import { begin, close, type Ending, execute } from './execute.ts';
 import { everyRun } from './hooks.ts';
 import { enforceLimits } from './limits.ts';
 import { RUN_HOOK, type Settings } from './options.ts';
+import type { Outcome } from './outcome.ts';
+import { type Toolkit, toolkitOf } from './toolkit.ts';
 
-export type AgentFunction = (input: unknown, context: AgentContext) => unknown;
-
-/** A finished run, and what `run` would reject with. */
-export type Outcome = { trace: Trace; error?: unknown };
+type Recorded = ReturnType<typeof openRecording>;
 
 /** One run, or the turns of one conversation: they share a script, stubs, faults and a recording. */
 export class Session {
@@ -23,7 +20,7 @@ export class Session {
   private readonly toolkit: Toolkit;
   private readonly attachScript: ((run: Run) => void) | undefined;
   private readonly attachToolDoubles: (run: Run) => void;
-  private recording: ReturnType<typeof openRecording> | undefined;
+  private recording: Recorded | undefined;
 
   constructor(agent: AgentFunction, settings: Settings) {
     this.agent = agent;
@@ -31,9 +28,8 @@ export class Session {
     this.toolkit = toolkitOf(settings.tools);
     this.attachScript = settings.script && scriptDouble(settings.script);
     this.attachToolDoubles = toolDoubles(settings, {
-      declared: this.toolkit.definitions.map((tool) => tool.name),
-      // A function of one parameter never sees the context's tools.
-      wrapped: agent.length === 1 ? this.toolkit.traced : this.toolkit.runnable,
+      declared: Object.keys(this.toolkit.wrapped),
+      wrapped: takesContext(agent) ? this.toolkit.runnable : this.toolkit.traced,
     });
   }
 
@@ -49,12 +45,15 @@ export class Session {
     const listeners = hooks.map((hook) => hook?.(run));
 
     const cancelLimits = enforceLimits(run, settings.limits);
-    run.emit({ type: 'run-start', input });
-    if (typeof input === 'string') run.emit({ type: 'message', role: 'user', text: input });
-    const ending = await execute(run, () => agent(input, new RunContext(run, this.toolkit, history)));
+    begin(run, input);
+    const ending = await execute(run, () =>
+      takesContext(agent)
+        ? agent(input, new RunContext(run, this.toolkit, history))
+        : (agent as (input: unknown) => unknown)(input),
+    );
     cancelLimits();
 
-    const closed = this.close(run, ending);
+    const closed = conclude(run, ending, this.recording);
     let outcome = closed;
     try {
       outcome = judge(closed);
@@ -78,27 +77,18 @@ export class Session {
     this.attachToolDoubles(run);
     return run;
   }
+}
 
-  private close(run: Run, ending: Ending): Outcome {
-    try {
-      this.recording?.finish(run, 'error' in ending || run.stopped !== undefined);
-    } catch (error) {
-      run.stop(error as Error);
-    }
-    const failure = run.stopped ?? ('error' in ending ? ending : undefined);
-    const error = failure && toTraceError(failure.error);
-    run.builder.add({
-      type: 'run-end',
-      output: 'output' in ending ? ending.output : undefined,
-      // A script or recording that gives out says nothing of the agent, and trials must be able to see that.
-      error: run.stopped && error?.name === 'Error' ? { ...error, name: 'StoppedError' } : error,
-      status: run.stopped?.status,
-    });
-    run.closed = true;
-    if (!failure) run.onLate = warnOfLateCall.bind(undefined, run);
-    const trace = run.builder.trace();
-    return failure ? { trace, error: failure.error } : { trace };
+/** Saves what a run has recorded, and takes its trace. */
+export function conclude(run: Run, ending: Ending, recording: Recorded | undefined): Outcome {
+  try {
+    recording?.finish(run, 'error' in ending || run.stopped !== undefined);
+  } catch (error) {
+    run.stop(error as Error);
   }
+  const failure = close(run, ending, warnOfLateCall.bind(undefined, run));
+  const trace = run.builder.trace();
+  return failure ? { trace, error: failure.error } : { trace };
 }
 
 function warnOfLateCall(run: Run, what: string): void {

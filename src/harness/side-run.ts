@@ -4,6 +4,7 @@ import type { Trace } from '../trace/trace.ts';
 import { execute } from './execute.ts';
 import { everySideRun } from './hooks.ts';
 import type { HarnessOptions } from './options.ts';
+import { conclude } from './session.ts';
 
 interface SideRun extends Pick<HarnessOptions, 'recording' | 'trial' | 'prices'> {
   /** Names its recording. */
@@ -17,12 +18,8 @@ export async function sideRun(work: () => unknown, { input, recording, trial = 1
   recorded?.attach(run);
   const listeners = [...everySideRun()].map((hook) => hook(run));
 
-  const ending = await execute(run, work);
-  recorded?.finish(run, 'error' in ending);
-  run.builder.add({ type: 'run-end', ...ending });
-  run.closed = true;
-  const trace = run.builder.trace();
-  for (const listener of listeners) if (listener) await listener(trace);
-  if ('error' in ending) throw ending.error;
-  return trace;
+  const outcome = conclude(run, await execute(run, work), recorded);
+  for (const listener of listeners) if (listener) await listener(outcome.trace);
+  if ('error' in outcome) throw outcome.error;
+  return outcome.trace;
 }

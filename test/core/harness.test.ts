@@ -105,7 +105,59 @@ describe('a run', () => {
   });
 });
 
+describe("the agent's second parameter", () => {
+  const tools = { ping: () => 'pong' };
+
+  test('keeps a default of its own', async () => {
+    expect((await harness((_, model = 'gpt-4o') => model).run('')).output).toBe('gpt-4o');
+    const script = [ask('get_order', { orderId: '1042' }), { text: 'Found' }];
+    expect(await harness(supportAgent).run('hi', { script })).toHaveCalledTool(
+      'get_order',
+      {},
+      { result: { total: 42 } },
+    );
+  });
+
+  test.each([
+    (_, { tools }) => tools.ping(),
+    (_, context) => context.tools.ping(),
+    (...params) => params[1].tools.ping(),
+    (_, context) => ({ ...context, model: 'gpt-4o' }).tools.ping(),
+    (_, { history: _history, ...rest }) => rest.signal.aborted || rest.tools.ping(),
+  ])('is otherwise the context: %s', async (agent) => {
+    expect(await harness(agent, { tools }).run('')).toHaveCalledTool('ping');
+  });
+
+  test.each([
+    (_, model) =>
+      new OpenAI({ apiKey: 'unused', baseURL: 'http://127.0.0.1:1024/v1' }).responses.create({
+        model: model ?? 'gpt-4o',
+      }),
+    (_, language) => `Answer in ${language ?? 'English'}`,
+    (_, messages) => [...(messages ?? [])],
+  ])('is named as the cause where the agent takes it for its own: %s', async (agent) => {
+    await expect(harness(agent).run('', { script: [{ text: 'Hi' }] })).rejects.toThrow(
+      "second parameter got tracespec's context",
+    );
+  });
+});
+
 describe('wrapped tools', () => {
+  test('follow a spy that is put on between runs, and taken off', async () => {
+    const tools = { ping: () => 'real', pay: { execute: () => 'real' } };
+    const agent = harness((_, context) => [context.tools.ping(), context.tools.pay.execute()].join(), { tools });
+    const outputs = [(await agent.run('')).output];
+    for (const [owner, key] of [
+      [tools, 'ping'],
+      [tools.pay, 'execute'],
+    ]) {
+      const spy = vi.spyOn(owner, key).mockReturnValue('spy');
+      outputs.push((await agent.run('')).output);
+      spy.mockRestore();
+    }
+    expect(outputs).toEqual(['real,real', 'spy,real', 'real,spy']);
+  });
+
   test('keep their timing, their `this`, their promise and their error', async () => {
     const [promise, error] = [Promise.resolve(1), new Error('no')];
     class Counter {
@@ -233,6 +285,15 @@ describe('a returned stream', () => {
       (stream) => Array.fromAsync(stream.pipeThrough(new TransformStream())),
     ],
     ['a Node stream', () => Readable.from(words()), (stream) => stream.toArray()],
+    [
+      'a synchronous generator',
+      function* () {
+        yield 'a';
+        yield lookup();
+      },
+      Array.from,
+    ],
+    ['a field', () => ({ id: 1, stream: words() }), ({ stream }) => Array.fromAsync(stream)],
     ['an iterable', () => ({ [Symbol.asyncIterator]: words }), Array.fromAsync],
     [
       'a Response',
@@ -258,6 +319,13 @@ describe('a returned stream', () => {
     const streamed = await harness(() => streamObject(asked)).run('', options);
     expect([streamed.metrics.steps, await streamed.output.object]).toEqual([1, { total: 42 }]);
     expect((await Array.fromAsync(streamed.output.partialObjectStream)).at(-1)).toEqual({ total: 42 });
+  });
+
+  test('that the agent has read itself is left alone', async () => {
+    const [response, stream] = [new Response('a'), ReadableStream.from(['a'])];
+    await Promise.all([response.text(), stream.getReader().read()]);
+    for (const output of [response, stream, { stream }])
+      expect((await harness(() => output).run('')).output).toBe(output);
   });
 
   test('that breaks fails the run', async () => {

@@ -7,7 +7,7 @@ import { Agent, OpenAIResponsesModel, Runner, tool as openaiTool } from '@openai
 import { stepCountIs, streamObject, streamText, tool } from 'ai';
 import { createAgent, tool as langChainTool } from 'langchain';
 import OpenAI from 'openai';
-import { instrument, traceMastra } from 'tracespec';
+import { harness, instrument, traceMastra } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { startProvider } from '../support/provider.ts';
@@ -75,11 +75,31 @@ describe.each(Object.entries(FRAMEWORKS))('%s', (_, [start, streamOf]) => {
     });
   });
 
+  test('a harness reads it, and leaves it readable', async () => {
+    await using provider = await startProvider(steps);
+    const run = await harness(start).run(provider.url);
+    expect(run).toMatchObject({ gaps: [], toolCalls: [{ name, status: 'ok' }], metrics: { inputTokens: 200 } });
+    expect(await text(streamOf(run.output))).toBe('Hello');
+  });
+
   test('a run that the provider refuses has failed', async () => {
-    await using provider = await startProvider([{ status: 400, body: '{"error":{"message":"No"}}' }]);
+    await using provider = await startProvider([{ status: 400, body: '{"error":{"message":"No"}}', repeat: 2 }]);
     const { trace } = await readUnderInstrument(() => start(provider.url), streamOf);
     expect(trace).toMatchObject({ status: 'failed', attempts: [{ status: 400 }] });
+    await expect(harness(start).run(provider.url)).rejects.toThrow('No');
   });
+});
+
+test("OpenAI's runTools, which is no stream, is followed to its end", async () => {
+  await using provider = await startProvider(steps);
+  const { traces, sink } = memoryTraces();
+  const tools: any = [{ type: 'function', function: { name, description: '', parameters: {}, function: execute } }];
+  const request: any = { model: 'gpt-4o', messages: [{ role: 'user', content: 'Hi' }], tools };
+  const agent = instrument(() => new OpenAI(client(provider.url)).chat.completions.runTools(request), {
+    sinks: [sink],
+  });
+  expect(await agent().finalContent()).toBe('Hello');
+  await vi.waitFor(() => expect(traces).toMatchObject([{ gaps: [], metrics: { steps: 2 } }]), { interval: 1 });
 });
 
 test("the AI SDK's result can be served, or cancelled", async () => {
@@ -105,24 +125,34 @@ test.each(['textStream', 'partialObjectStream', 'fullStream'])('streamObject, re
 
 describe('a result whose internals are not as expected is unharmed, and its run ends', () => {
   const stream = () => ReadableStream.from(['a', 'b']);
-  const readOnly = () => Object.freeze(Object.assign(Object.create({}), { baseStream: stream() }));
+  const readOnly = () =>
+    Object.freeze(Object.assign(Object.create({}), { baseStream: stream(), partialObjectStream: null }));
+  const consumeStream = () => {};
   const fail = () => {
     throw new Error('gone');
   };
 
   test.each<[string, () => any, (result) => any]>([
-    ['branches of another kind', () => ({ teeStream: () => ({ all: stream() }) }), (it) => it.teeStream().all],
+    [
+      'branches of another kind',
+      () => ({ consumeStream, teeStream: () => ({ all: stream() }) }),
+      (it) => it.teeStream().all,
+    ],
     [
       'branches that come later',
-      () => ({ teeStream: async () => stream() }),
+      () => ({ consumeStream, teeStream: async () => stream() }),
       async function* (it) {
         yield* await it.teeStream();
       },
     ],
     ['a stream that cannot be replaced', readOnly, (it) => it.baseStream],
-    ['a wait that throws', () => ({ _waitUntilFinished: fail, read: stream }), (it) => it.read()],
-    ['a wait that is no promise', () => ({ _waitUntilFinished: () => true, read: stream }), (it) => it.read()],
-    ['none that is known', () => ({ read: stream }), (it) => it.read()],
+    ['a wait that throws', () => ({ consumeStream, _waitUntilFinished: fail, read: stream }), (it) => it.read()],
+    [
+      'a wait that is no promise',
+      () => ({ consumeStream, _waitUntilFinished: () => true, read: stream }),
+      (it) => it.read(),
+    ],
+    ['none that is known', () => ({ consumeStream, read: stream }), (it) => it.read()],
   ])('%s', async (_, start, streamOf) => {
     expect((await readUnderInstrument(start, streamOf)).said).toBe('ab');
   });

@@ -10,7 +10,7 @@ import { requireFunction, requireOptions } from '../../trace/options.ts';
 import { preview } from '../../trace/preview.ts';
 import type { Metadata, Trace } from '../../trace/trace.ts';
 import { isRecord } from '../../trace/values.ts';
-import { enter, settle } from '../execute.ts';
+import { begin, close, enter, settle } from '../execute.ts';
 import { openPart } from './nested.ts';
 import { unlessConnection, type Watch, watchResult } from './result.ts';
 import { RuleWatch } from './rules.ts';
@@ -64,7 +64,7 @@ export function instrument(agent: AnyFunction, options: InstrumentOptions = {}):
 
   const labelled = (labels: Metadata | undefined): AnyFunction => {
     function instrumented(this: unknown, ...params: unknown[]): unknown {
-      const watch = begin(setup, params, labels);
+      const watch = open(setup, params, labels);
       let result;
       try {
         result = watch.enter(() => agent.apply(this, params));
@@ -99,7 +99,7 @@ function requireInstrumentOptions(options: InstrumentOptions): void {
   if (input !== undefined) requireFunction(input, 'input');
 }
 
-function begin(setup: Setup, params: unknown[], labels: Metadata | undefined): Watch {
+function open(setup: Setup, params: unknown[], labels: Metadata | undefined): Watch {
   const { options, receivers, rules } = setup;
   const given = typeof options.metadata === 'function' ? ask(setup, 'metadata', params) : options.metadata;
   const metadata = (labels ? { ...(given as Metadata), ...labels } : isRecord(given) ? given : {}) as Metadata;
@@ -112,21 +112,14 @@ function begin(setup: Setup, params: unknown[], labels: Metadata | undefined): W
 
   const run = new Run({ prices: options.prices, isToolError: options.isToolError, metadata });
   const feed = new Feed(receivers, run).follow();
-  run.emit({ type: 'run-start', input });
-  if (typeof input === 'string') run.emit({ type: 'message', role: 'user', text: input });
+  begin(run, input);
   return {
     enter: (work) => enter(run, work),
     resume: (work) => inScope(run.scope, work),
     end(ending) {
       // As the last step it runs before the caller goes on, unless capture has something to wait for.
       run.beforeClose.push(() => {
-        run.builder.add({
-          type: 'run-end',
-          ...ending,
-          error: 'error' in ending ? toTraceError(ending.error) : undefined,
-        });
-        run.closed = true;
-        if ('output' in ending) run.onLate = setup.warnOnce.bind(undefined, LATE);
+        close(run, ending, setup.warnOnce.bind(undefined, LATE));
         if (receivers.length > 0 || options.rules) rules.report(run.builder.trace(), feed);
       });
       void settle(run);

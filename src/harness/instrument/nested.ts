@@ -14,7 +14,8 @@ import { shared } from '../../trace/shared.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import { seal } from '../../trace/stored.ts';
 import type { Gap, Message, Metadata, Trace } from '../../trace/trace.ts';
-import type { LiveEnding, Watch } from './result.ts';
+import type { LiveEnding } from '../execute.ts';
+import type { Watch } from './result.ts';
 
 /** What one instrumented call has made so far. */
 interface Part {

@@ -1,10 +1,9 @@
 // Follows what a live agent returns until its work is done. Nothing here reads ahead of the caller.
-import { isAsyncIterable, isRecord, isThenable, kindOf, overriding, unknown } from '../../trace/values.ts';
-import { watchSdkResult } from './sdk-results.ts';
-import { watchEmitter, watchIterable, watchIterator, watchWebStream } from './streams.ts';
-
-/** How a live run ended. */
-export type LiveEnding = { output: unknown } | { error: unknown } | { status: 'aborted' };
+import { isRecord, isThenable, overriding, unknown } from '../../trace/values.ts';
+import type { LiveEnding } from '../execute.ts';
+import { streamFieldsOf, streamKindOf } from '../stream-kind.ts';
+import { watchObjectResult, watchRunResult, watchTextResult } from './sdk-results.ts';
+import { watchHelper, watchIterable, watchIterator, watchNodeStream, watchWebStream } from './streams.ts';
 
 /** One call of an instrumented function. */
 export interface Watch {
@@ -75,7 +74,7 @@ function watchValue(value: unknown, watch: Watch): unknown {
       return stream.outer;
     }
   } catch {
-    // A frozen or locked stream cannot be followed, and is the caller's as it is.
+    // A frozen stream, or an SDK's result with other internals, cannot be followed, and is the caller's as it is.
   }
   watch.end({ output: unlessConnection(value) });
   return value;
@@ -103,34 +102,33 @@ function followerOf(watch: Watch): Follower {
 }
 
 /** `outer` goes to the caller. While `inner` is alive, someone can still read. */
-export interface Watched {
+interface Watched {
   outer: object;
   inner: object;
 }
 
+/** The kinds of stream that can be followed in place. */
+const IN_PLACE = {
+  'node stream': watchNodeStream,
+  iterator: watchIterator,
+  iterable: watchIterable,
+  'text result': watchTextResult,
+  'run result': watchRunResult,
+  helper: watchHelper,
+};
+
 function watchStream(value: Record<string, unknown>, follower: Follower): Watched | undefined {
-  const kind = kindOf(value);
-  if (kind === 'ReadableStream') {
-    return { outer: watchWebStream(value as unknown as ReadableStream, follower), inner: value };
-  }
-  if (kind === 'Response') return watchResponse(value as unknown as Response, follower);
-
-  const sdkResult = watchSdkResult(value, follower);
-  if (sdkResult) return sdkResult;
-
-  if (kind === 'Generator' || (isAsyncIterable(value) && typeof value.next === 'function')) {
-    watchIterator(value as unknown as AsyncIterator<unknown>, follower);
-  } else if (!isAsyncIterable(value)) {
-    return undefined;
-  } else if (!watchEmitter(value, follower)) {
-    watchIterable(value, follower);
-  }
+  const kind = streamKindOf(value);
+  if (kind === undefined) return undefined;
+  if (kind === 'web stream') return { outer: watchWebStream(value as never, follower), inner: value };
+  if (kind === 'response') return watchResponse(value as never, follower);
+  if (kind === 'object result') return { outer: value, inner: watchObjectResult(value as never, follower) };
+  IN_PLACE[kind](value as never, follower);
   return { outer: value, inner: value };
 }
 
-function watchResponse(response: Response, follower: Follower): Watched | undefined {
+function watchResponse(response: Response & { body: ReadableStream }, follower: Follower): Watched {
   const { body, url, redirected, type } = response;
-  if (!body) return undefined;
   const outer = Object.defineProperties(new Response(watchWebStream(body, follower), response), {
     url: { value: url },
     redirected: { value: redirected },
@@ -139,14 +137,10 @@ function watchResponse(response: Response, follower: Follower): Watched | undefi
   return { outer: Object.setPrototypeOf(outer, Object.getPrototypeOf(response) as object) as object, inner: body };
 }
 
-/** `{ id, stream }` is a stream too. */
 function watchField(value: Record<string, unknown>, follower: Follower): Watched | undefined {
-  if (Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) !== null) return undefined;
-  for (const key of Object.keys(value)) {
-    const field: unknown = Object.getOwnPropertyDescriptor(value, key)!.value;
-    if (!isRecord(field)) continue;
-    const { outer, inner } = (isAsyncIterable(field) ? watchStream : watchSdkResult)(field, follower) ?? {};
-    if (inner) return { outer: outer === field ? value : { ...value, [key]: outer }, inner };
-  }
-  return undefined;
+  const [first] = streamFieldsOf(value);
+  if (!first) return undefined;
+  const [key, field] = first;
+  const { outer, inner } = watchStream(field, follower)!;
+  return { outer: outer === field ? value : { ...value, [key]: outer }, inner };
 }

@@ -1,27 +1,26 @@
 // The results of SDKs that stream. Only OpenAI's says in public when it ends; the others are followed by their
 // internals. Where those are not as expected, the result is left as it is and the run ends early.
 import { fieldsOf } from '../../formats/fields.ts';
-import { isRecord, isThenable, kindOf } from '../../trace/values.ts';
-import type { Follower, Watched } from './result.ts';
+import { isRecord, kindOf } from '../../trace/values.ts';
+import type { Follower } from './result.ts';
 import { replace, watchWebStream } from './streams.ts';
 
-export function watchSdkResult(result: Record<string, unknown>, follower: Follower): Watched | undefined {
-  if (isThenable(result.completed) && Symbol.asyncIterator in result) {
-    // The OpenAI Agents SDK runs on whether or not it is read.
-    result.completed.then(() => (result.cancelled ? follower.cancel() : follower.finish()), follower.fail);
-  } else if (typeof result._waitUntilFinished === 'function') {
-    watchMastra(result as unknown as MastraResult, follower);
-  } else if (typeof result.teeStream === 'function') {
-    watchBranches(result, follower);
-  } else if (isFreeStream(result.baseStream) && Object.getOwnPropertyDescriptor(result, 'baseStream')?.writable) {
-    // The AI SDK's `streamObject`.
-    const inner = result.baseStream;
-    result.baseStream = watchParts(inner, follower);
-    return { outer: result, inner };
-  } else {
-    return undefined;
-  }
-  return { outer: result, inner: result };
+export function watchRunResult(result: { completed: PromiseLike<void>; cancelled: boolean }, follower: Follower): void {
+  result.completed.then(() => (result.cancelled ? follower.cancel() : follower.finish()), follower.fail);
+}
+
+export function watchTextResult(result: MastraResult | { teeStream: unknown }, follower: Follower): void {
+  if ('teeStream' in result) watchBranches(result, follower);
+  else watchMastra(result, follower);
+}
+
+/** Gives the stream that all of the result's own are made from. */
+export function watchObjectResult(result: { baseStream: ReadableStream }, follower: Follower): ReadableStream {
+  const { baseStream } = result;
+  // Where it cannot be replaced, this throws before the stream is locked.
+  result.baseStream = baseStream;
+  result.baseStream = watchParts(baseStream, follower);
+  return baseStream;
 }
 
 const isFreeStream = (value: unknown): value is ReadableStream =>

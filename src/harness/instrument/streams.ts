@@ -1,4 +1,5 @@
 // A stream does its work in the async context of its reader, so each read has to step back into the run.
+import type { Readable } from 'node:stream';
 import { isThenable } from '../../trace/values.ts';
 import type { Follower } from './result.ts';
 
@@ -53,43 +54,35 @@ export function watchIterable(iterable: AsyncIterable<unknown>, follower: Follow
   if ('tee' in iterable && 'controller' in iterable) replace(iterable, 'iterator', open);
 }
 
-interface Emitter {
-  on?: (event: string, listener: () => void) => unknown;
-  errored?: unknown;
-  /** Node's streams. */
-  readableEnded?: boolean;
-  destroyed?: boolean;
-  /** The SDKs' helpers, such as `messages.stream()`. */
-  ended?: boolean;
-  aborted?: boolean;
-  done?: () => Promise<void>;
+/** No `error` listener is added: that would swallow errors. */
+export function watchNodeStream(stream: Readable, follower: Follower): void {
+  const onClose = (): void => {
+    if (stream.readableEnded) follower.finish();
+    else if (stream.errored && stream.errored.name !== 'AbortError') follower.fail(stream.errored);
+    else follower.cancel();
+  };
+  for (const key of ['_read', '_transform', '_flush', '_destroy']) replace(stream, key, follower.resume);
+  stream.on('end', follower.finish);
+  stream.on('close', onClose);
+  if (stream.destroyed) onClose();
 }
 
-/** False for anything but an emitter that says when it ends. No `error` listener is added: that would swallow errors. */
-export function watchEmitter(stream: object, follower: Follower): boolean {
-  const emitter = stream as Emitter;
-  if (typeof emitter.on !== 'function') return false;
-  if (typeof emitter.readableEnded === 'boolean') {
-    const onClose = (): void => {
-      if (emitter.readableEnded) follower.finish();
-      else if (emitter.errored && (emitter.errored as Error).name !== 'AbortError') follower.fail(emitter.errored);
-      else follower.cancel();
-    };
-    for (const key of ['_read', '_transform', '_flush', '_destroy']) replace(stream, key, follower.resume);
-    emitter.on('end', follower.finish);
-    emitter.on('close', onClose);
-    if (emitter.destroyed) onClose();
-    return true;
-  }
-  if (typeof emitter.ended !== 'boolean') return false;
+interface Helper {
+  on(event: 'end', listener: () => void): unknown;
+  done(): Promise<void>;
+  ended: boolean;
+  aborted: boolean;
+  errored: boolean;
+}
+
+export function watchHelper(helper: Helper, follower: Follower): void {
   const onEnd = (): void => {
-    if (emitter.aborted) follower.cancel();
-    else if (emitter.errored) emitter.done?.().catch(follower.fail);
+    if (helper.aborted) follower.cancel();
+    else if (helper.errored) helper.done().catch(follower.fail);
     else follower.finish();
   };
-  emitter.on('end', onEnd);
-  if (emitter.ended) onEnd();
-  return true;
+  helper.on('end', onEnd);
+  if (helper.ended) onEnd();
 }
 
 /** A web stream cannot be followed in place, so this gives one of the same class that holds no chunk of its own. */

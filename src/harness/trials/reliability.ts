@@ -1,3 +1,4 @@
+import type { ToolSet } from '../../capture/tools.ts';
 import { describeRate, explainCauses, explainUnsafe, percent } from '../../check/statistics/causes.ts';
 import type { Tally } from '../../check/statistics/distributions.ts';
 import {
@@ -23,7 +24,7 @@ import { noteVerdict } from '../hooks.ts';
 import { requireTrialOptions, type Runnable, type TrialOptions, TrialSeries } from './series.ts';
 
 /** Options of `toPassReliably`. */
-export interface ReliabilityOptions extends Reliability, TrialOptions {}
+export interface ReliabilityOptions<Tools = ToolSet> extends Reliability, TrialOptions<Tools> {}
 
 interface Subject {
   agent: Runnable;

@@ -1,4 +1,5 @@
 import type { Run, RunHook } from '../../capture/run.ts';
+import type { ToolSet } from '../../capture/tools.ts';
 import { sumOfAll } from '../../collector/metrics.ts';
 import { roundCost } from '../../collector/usage.ts';
 import { CannotTellError, UsageError } from '../../trace/errors.ts';
@@ -9,7 +10,7 @@ import { HARNESS_OPTIONS, type HarnessOptions, RUN_HOOK, type Settings } from '.
 import { TrialBudget } from './budget.ts';
 
 /** Options for repeated runs. Any option of the harness can be overridden too; `trial` numbers the first run. */
-export interface TrialOptions extends HarnessOptions {
+export interface TrialOptions<Tools = ToolSet> extends HarnessOptions<Tools> {
   /** How many runs may be under way at once. Defaults to 4. */
   concurrency?: number | undefined;
   /** Dollars for all the runs together. Once they are spent, no run starts and no live request is sent. */

@@ -2,6 +2,7 @@
 import { withFrameworks } from '../capture/frameworks/index.ts';
 import { tapHttp } from '../capture/http/tap.ts';
 import { inScope, type Run } from '../capture/run.ts';
+import { inheritModel } from '../doubles/inherit.ts';
 import { toTraceError } from '../trace/errors.ts';
 import { isRecord } from '../trace/values.ts';
 import { finishOutput } from './output.ts';
@@ -20,6 +21,7 @@ export function begin(run: Run, input: unknown): void {
 /** Runs `work` as the run's agent, with capture in place. */
 export function enter<Result>(run: Run, work: () => Result): Result {
   tapHttp();
+  inheritModel(run);
   return inScope(run.scope, () => withFrameworks(run, work));
 }
 

@@ -1,8 +1,9 @@
-import { Run, type RunHook } from '../capture/run.ts';
+import { currentScope, Run, type RunHook } from '../capture/run.ts';
 import { openRecording } from '../doubles/recording/index.ts';
 import { scriptDouble } from '../doubles/script.ts';
 import { toolDoubles } from '../doubles/tool-doubles.ts';
 import { sinkHook } from '../observe/feed.ts';
+import { UsageError } from '../trace/errors.ts';
 import { type AgentContext, type AgentFunction, RunContext, takesContext } from './context.ts';
 import { begin, close, type Ending, execute } from './execute.ts';
 import { everyRun } from './hooks.ts';
@@ -36,6 +37,7 @@ export class Session {
   /** Runs the agent once. `judge` has the last word on the outcome; only misuse rejects. */
   async run(input: unknown, history: AgentContext['history'], judge: (outcome: Outcome) => Outcome): Promise<Outcome> {
     const { agent, settings } = this;
+    leaveOuterRun();
     const run = this.prepare(input);
     const hooks: (RunHook | undefined)[] = [
       ...everyRun(),
@@ -77,6 +79,22 @@ export class Session {
     this.attachToolDoubles(run);
     return run;
   }
+}
+
+/** A harness inside another's run has a trace of its own, so that run neither sees its calls nor stands in for its tools. */
+function leaveOuterRun(): void {
+  const outer = currentScope()?.run;
+  if (!outer || outer.closed) return;
+  const advice = 'Call the inner agent itself, not its harness.';
+  if (outer.toolDoubles.length > 0) {
+    const error = new UsageError(
+      `A harness ran inside a run whose stubs, faults or recorded tools cannot reach it. ${advice}`,
+    );
+    outer.stop(error);
+    throw error;
+  }
+  const reason = `another harness ran inside this run, and kept its calls to itself. ${advice}`;
+  for (const missing of ['calls', 'usage'] as const) outer.emit({ type: 'gap', missing, reason });
 }
 
 /** Saves what a run has recorded, and takes its trace. */

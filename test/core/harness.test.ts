@@ -71,6 +71,16 @@ describe('a run', () => {
     await expect(harness(() => {}).tryRun('', options)).rejects.toThrow(message);
   });
 
+  test("inside another leaves that one unable to tell, and never runs a tool past that one's stub", async () => {
+    const drop = vi.fn();
+    const tools = traceTools({ wipe: drop, look() {} });
+    const outer = harness(() => (tools.look(), harness(() => tools.wipe()).run('')));
+    await expect(outer.run('', { stubs: { wipe: 1 } })).rejects.toThrow('Call the inner agent itself');
+    expect(drop).not.toHaveBeenCalled();
+    const run = await outer.run('');
+    expect(() => expect(run).not.toHaveCalledTool('wipe')).toThrow(/Cannot tell: another harness/);
+  });
+
   test('takes events from the context and from anywhere inside it', async () => {
     const run = await harness(async (_, context) => {
       context.record({ type: 'tool-start', id: '1', name: 'search', args: { q: 1 } });

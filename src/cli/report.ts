@@ -16,7 +16,7 @@ import { rememberEnvironment, scrub } from '../trace/secrets.ts';
 import { fromStored } from '../trace/stored.ts';
 import type { Trace } from '../trace/trace.ts';
 import { isRecord } from '../trace/values.ts';
-import { addGateFlags, type GateFlags, gateSettings } from './diff.ts';
+import { addGateFlags, type GateFlags, gateSettings } from './gate-flags.ts';
 import { BROKEN, print, skipCutLine } from './output.ts';
 import { loadRules } from './rules-module.ts';
 
@@ -44,7 +44,6 @@ export function register(program: Command): void {
 }
 
 async function report(files: string[], flags: Flags): Promise<void> {
-  const settings = gateSettings(flags);
   const isInput = (path: string): boolean => files.some((file) => resolve(file) === resolve(path));
   const endangered = pagePaths(flags.out).find(isInput);
   if (endangered) throw new UsageError(`${endangered} would be overwritten. Choose another folder with --out.`);
@@ -53,8 +52,13 @@ async function report(files: string[], flags: Flags): Promise<void> {
   rememberEnvironment();
   const { parts, imports } = await readInputs(files, options);
   const merged = mergeResults(parts);
+  const settings = gateSettings(
+    flags,
+    merged,
+    parts.map(({ path }) => path),
+  );
   const isMerge = parts.length > 1 || parts.some(({ results }) => results.shard);
-  const written = isMerge && !isInput(resultsPath(flags.out, merged)) ? writeResults(flags.out, merged) : [];
+  const written = isMerge && !isInput(resultsPath(flags.out, null)) ? writeResults(flags.out, merged) : [];
 
   const gated: Judged = parts.length > 0 ? applyGate(merged, settings) : { results: merged };
   if (parts.length > 0 && fails(gated)) process.exitCode = BROKEN;

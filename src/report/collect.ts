@@ -1,13 +1,11 @@
-import { relative, sep } from 'node:path';
+import { relative, resolve, sep } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { clip } from '../trace/preview.ts';
 import { scrubText } from '../trace/secrets.ts';
 import type { RunResult, TestResult } from './results.ts';
-import { byText, withProject, withUniqueNames } from './test-names.ts';
+import { byText, OUTSIDE, withProject, withUniqueNames } from './test-names.ts';
 import type { FileRecord, TestRecord } from './worker/channel.ts';
 
-/** Stands for a file's `beforeAll` and `afterAll` hooks, and for its loading. */
-const OUTSIDE = '(outside any test)';
 const MAX_FAILURE_LENGTH = 20_000;
 
 /** A test file as its runner saw it, with what its worker recorded. */
@@ -30,8 +28,11 @@ export interface TestOutcome {
 /** Joins what the runner and the workers know. */
 export function collectTests(files: readonly FileOutcome[], root: string): TestResult[] {
   const byProject = files.toSorted((a, b) => byText(a.project ?? '', b.project ?? ''));
-  return withUniqueNames(byProject.flatMap((file) => testsOf(file, relative(root, file.path).replaceAll(sep, '/'))));
+  return withUniqueNames(byProject.flatMap((file) => testsOf(file, pathFrom(root, file.path))));
 }
+
+export const pathFrom = (root: string, path: string): string =>
+  relative(root, resolve(root, path)).replaceAll(sep, '/');
 
 function testsOf({ project, tests, errors, record }: FileOutcome, file: string): TestResult[] {
   const records = new Map(record?.tests.map((test) => [test.key, test]));

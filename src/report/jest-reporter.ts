@@ -1,10 +1,9 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { addTo } from '../trace/values.ts';
 import type { FileOutcome } from './collect.ts';
 import type { ReporterOptions } from './options.ts';
 import { INTERRUPTED, Suite } from './suite.ts';
-import { type JestDrop, titleKeys } from './worker/channel.ts';
+import type { JestDrop } from './worker/channel.ts';
 
 interface GlobalConfig {
   rootDir: string;
@@ -21,6 +20,8 @@ interface FileResult {
     ancestorTitles: string[];
     title: string;
     status: string;
+    /** Jest 29 has none. */
+    startAt?: number | null;
     duration?: number | null;
     failureMessages: string[];
   }[];
@@ -29,13 +30,14 @@ interface FileResult {
 interface RunSummary {
   wasInterrupted: boolean;
   numTotalTestSuites: number;
-  testResults: FileResult[];
 }
 
 /** Reports every agent run of a Jest suite, and fails the build on a regression. */
 export default class TracespecReporter {
   private readonly suite: Suite;
   private readonly isWatching: boolean;
+  private readonly drops = new Set<JestDrop>();
+  private readonly ended: { context: unknown; file: FileOutcome }[] = [];
   private failed = false;
 
   constructor({ rootDir, shard, watch, watchAll }: GlobalConfig, options: ReporterOptions = {}) {
@@ -43,9 +45,24 @@ export default class TracespecReporter {
     this.isWatching = watch || watchAll;
   }
 
-  onRunComplete(_contexts: unknown, { wasInterrupted, numTotalTestSuites, testResults }: RunSummary): void {
-    const drops = readDrops(this.suite.scratch);
-    const files = testResults.map((result) => outcomeOf(result, drops.get(result.testFilePath) ?? []));
+  onRunStart(): void {
+    this.suite.start(this.isWatching);
+    if (!this.isWatching) process.once('exit', failUnfinished);
+  }
+
+  onTestResult({ context }: { context: unknown }, result: FileResult): void {
+    for (const drop of takeDrops(this.suite.scratch)) this.drops.add(drop);
+    const drop = [...this.drops].find((one) => belongsTo(one, result));
+    if (drop) this.drops.delete(drop);
+    this.ended.push({ context, file: outcomeOf(result, drop) });
+  }
+
+  onRunComplete(contexts: Set<unknown>, { wasInterrupted, numTotalTestSuites }: RunSummary): void {
+    process.off('exit', failUnfinished);
+    // By project, so that those without a name number the tests that they share alike in every run.
+    const files = [...contexts].flatMap((one) =>
+      this.ended.flatMap(({ context, file }) => (context === one ? file : [])),
+    );
     if (!this.isWatching || files.some((file) => file.record?.tests.length)) {
       const isCutShort = wasInterrupted || files.length < numTotalTestSuites;
       const { text, failed } = this.suite.finish(files, isCutShort ? [INTERRUPTED] : []);
@@ -62,39 +79,48 @@ export default class TracespecReporter {
   }
 }
 
-/** What the workers left, by test file. */
-function readDrops(folder: string): Map<string, JestDrop[]> {
-  const drops = new Map<string, JestDrop[]>();
-  for (const name of readdirSync(folder).filter((file) => file.endsWith('.json'))) {
-    const drop = JSON.parse(readFileSync(join(folder, name), 'utf8')) as JestDrop;
-    addTo(drops, drop.path, drop);
-  }
-  return drops;
+/** In band, a test that calls `process.exit(0)` ends Jest with that code. */
+function failUnfinished(): void {
+  process.stderr.write(`\ntracespec FAILED: ${INTERRUPTED}\n`);
+  process.exitCode ||= 1;
+}
+
+function takeDrops(folder: string): JestDrop[] {
+  const paths = readdirSync(folder).flatMap((name) => (name.endsWith('.json') ? join(folder, name) : []));
+  return paths.map((path) => {
+    const drop = JSON.parse(readFileSync(path, 'utf8')) as JestDrop;
+    rmSync(path);
+    return drop;
+  });
+}
+
+function belongsTo({ path, tests }: JestDrop, { testFilePath, testResults }: FileResult): boolean {
+  return (
+    path === testFilePath &&
+    testResults.every(({ duration, startAt }, at) => {
+      const test = tests[at];
+      return test !== undefined && test.duration === duration && (!startAt || test.startedAt === startAt);
+    })
+  );
 }
 
 function outcomeOf(
   { testFilePath, displayName, testExecError, testResults }: FileResult,
-  drops: JestDrop[],
+  drop?: JestDrop,
 ): FileOutcome {
-  const keyOf = titleKeys();
-  const durations = testResults.map((test) => test.duration).join();
-  const [drop] = drops.splice(
-    Math.max(
-      0,
-      drops.findIndex((one) => one.durations === durations),
-    ),
-    1,
-  );
+  const placed = testResults.map((test, at) => ({ ...test, place: drop?.tests[at]?.place ?? at }));
   return {
     path: testFilePath,
     project: displayName?.name,
     errors: testExecError ? [testExecError.message] : [],
     record: drop?.record,
-    tests: testResults.map(({ ancestorTitles, title, status, failureMessages }) => ({
-      key: keyOf([...ancestorTitles, title]),
-      titles: [...ancestorTitles, title],
-      status: status === 'passed' || status === 'failed' ? status : 'skipped',
-      errors: failureMessages,
-    })),
+    tests: placed
+      .sort((a, b) => a.place - b.place)
+      .map(({ place, ancestorTitles, title, status, failureMessages }) => ({
+        key: String(place),
+        titles: [...ancestorTitles, title],
+        status: status === 'passed' || status === 'failed' ? status : 'skipped',
+        errors: failureMessages,
+      })),
   };
 }

@@ -3,7 +3,7 @@ import { clip, count, dollars, duration, whole } from '../trace/preview.ts';
 import { figuresOf } from './figures.ts';
 import { fails, type Judged } from './gate/gate.ts';
 import type { TestResult } from './results.ts';
-import { findings, passRate, showSum, summaryRows } from './summary.ts';
+import { failures, findings, passRate, showSum, summaryRows } from './summary.ts';
 import { labelOf } from './test-names.ts';
 
 /** GitHub refuses a comment of over 65,536 characters. Six sections of this size fit. */
@@ -12,13 +12,11 @@ const SECTION_CHARACTERS = 10_000;
 /** For a pull request or a job summary. A user's text goes in code spans, where links and mentions are inert too. */
 export function renderMarkdown(judged: Judged): string {
   const { results, comparison, note } = judged;
-  const failed = results.tests.filter((test) => test.status === 'failed');
-  const failures = failed.map((test) => [labelOf(test), ...(test.failure?.split('\n', 1) ?? [])]);
   const paragraphs = [
     `## tracespec: ${fails(judged) ? 'failed' : 'passed'}`,
     section('Problems', results.problems, (problem) => bullet([problem])),
     section('Regressions', findings(comparison, 'regressions'), bullet),
-    section('Failed tests', failures, bullet),
+    section('Failed tests', failures(results.tests), bullet),
     section('Changes', findings(comparison, 'notes'), bullet),
     section('Suite', summaryRows(judged), ([label, text]) => `- ${label}: ${code(text)}`),
     testTable(results.tests),

@@ -1,17 +1,17 @@
+import { join } from 'node:path';
 import { UsageError } from '../trace/errors.ts';
 import { requireAmount, requireOptions } from '../trace/options.ts';
 import { preview } from '../trace/preview.ts';
-import type { GateOptions } from './gate/compare.ts';
+import type { GateOptions } from './results.ts';
 
 export const DEFAULT_FOLDER = '.tracespec';
+export const DEFAULT_RESULTS = join(DEFAULT_FOLDER, 'results.json');
 export const DEFAULT_BASELINE = 'tracespec.baseline.json';
 
 /** The options of both reporters. Paths are relative to the project's root. */
 export interface ReporterOptions extends GateOptions {
   /** Where the reports go. Defaults to `.tracespec`. */
   outputDir?: string | undefined;
-  /** Defaults to `tracespec.baseline.json`. `false` switches the regression gate off. */
-  baseline?: string | false | undefined;
   /** Stops live runs once the whole suite has spent this much. Each shard gets an equal part. */
   maxCostUsd?: number | undefined;
 }

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, renameSync } from 'node:fs';
+import { appendFileSync, existsSync, renameSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { readJsonFile } from '../import/json-file.ts';
 import { isRecord } from '../trace/values.ts';
@@ -6,23 +6,32 @@ import { writeWhole } from '../trace/write-whole.ts';
 import type { Judged } from './gate/gate.ts';
 import { renderHtml } from './html/index.ts';
 import { renderMarkdown } from './markdown.ts';
-import { type Results, RESULTS_FORMAT, RESULTS_VERSION } from './results.ts';
+import { type Results, RESULTS_FORMAT, RESULTS_VERSION, type Shard } from './results.ts';
 
-export function resultsPath(folder: string, { shard }: Pick<Results, 'shard'>): string {
+export function resultsPath(folder: string, shard: Shard | null): string {
   return join(folder, shard ? `results-${shard.index}-of-${shard.count}.json` : 'results.json');
 }
 
-/** Replaces earlier results. A file there that cannot be read as results is moved aside first, and named. */
+/** Removes earlier results. A file there that cannot be read as results is moved aside instead, and named. */
+function clearResults(path: string): string[] {
+  if (holdsResults(path)) rmSync(path, { force: true });
+  if (!existsSync(path)) return [];
+  const aside = `${path}.${Date.now()}.damaged`;
+  renameSync(path, aside);
+  return [`(${relative('', path)} could not be read as results, and is now ${relative('', aside)})`];
+}
+
+/** Removes the last run's reports, so that a run which crashes cannot leave them to be taken for its own. */
+export function clearReports(folder: string, shard: Shard | null): string[] {
+  for (const path of pagePaths(folder)) rmSync(path, { force: true });
+  return (shard ? [shard, null] : [null]).flatMap((part) => clearResults(resultsPath(folder, part)));
+}
+
 export function writeResults(folder: string, results: Results): string[] {
-  const path = resultsPath(folder, results);
-  const written = [relative('', path)];
-  if (existsSync(path) && !holdsResults(path)) {
-    const aside = `${path}.${Date.now()}.damaged`;
-    renameSync(path, aside);
-    written.push(`(what was there could not be read as results, and is now ${relative('', aside)})`);
-  }
+  const path = resultsPath(folder, results.shard);
+  const notices = clearResults(path);
   writeWhole(path, JSON.stringify(results));
-  return written;
+  return [relative('', path), ...notices];
 }
 
 function holdsResults(path: string): boolean {
@@ -44,9 +53,9 @@ export function writePages(folder: string, judged: Judged): string[] {
   const [page, summary] = pagePaths(folder);
   const markdown = renderMarkdown(judged);
   writeWhole(summary, markdown);
-  if (process.env.GITHUB_STEP_SUMMARY) appendFileSync(process.env.GITHUB_STEP_SUMMARY, `\n${markdown}`);
   // The suite's other unit tests would only bury the agent's.
   const tests = results.tests.filter((test) => test.runs.length > 0 || test.search || test.status === 'failed');
   writeWhole(page, renderHtml({ ...results, tests }, comparison));
+  if (process.env.GITHUB_STEP_SUMMARY) appendFileSync(process.env.GITHUB_STEP_SUMMARY, `\n${markdown}`);
   return [page, summary].map((path) => relative('', path));
 }

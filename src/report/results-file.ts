@@ -1,8 +1,17 @@
+import { located } from '../import/importer.ts';
 import { ImportError, readJsonFile } from '../import/json-file.ts';
 import { amount, count, list, object, oneOf, optional, orNull, text } from '../import/shape.ts';
 import { readStored } from '../import/stored.ts';
+import { requireReporterOptions } from './options.ts';
 import { requireFormat } from './file-format.ts';
-import { type Results, RESULTS_FORMAT, RESULTS_VERSION, type Shard, type TestResult } from './results.ts';
+import {
+  type GateOptions,
+  type Results,
+  RESULTS_FORMAT,
+  RESULTS_VERSION,
+  type Shard,
+  type TestResult,
+} from './results.ts';
 import { byFile, idOf, labelOf } from './test-names.ts';
 
 const tally = optional(
@@ -23,6 +32,7 @@ const run = object({
 const check = object({
   version: oneOf(RESULTS_VERSION),
   shard: orNull(object({ index: count, count })),
+  gate: optional(object({})),
   problems: list(text),
   tests: list(
     object({
@@ -37,21 +47,24 @@ const check = object({
   ),
 });
 
-export function makeResults(tests: readonly TestResult[], problems: readonly string[], shard: Shard | null): Results {
+export function makeResults(
+  tests: readonly TestResult[],
+  problems: readonly string[],
+  shard: Shard | null,
+  gate: GateOptions = {},
+): Results {
   const distinct = [...new Set(problems)];
-  return { format: RESULTS_FORMAT, version: RESULTS_VERSION, shard, problems: distinct, tests: tests.toSorted(byFile) };
+  const sorted = tests.toSorted(byFile);
+  return { format: RESULTS_FORMAT, version: RESULTS_VERSION, shard, gate, problems: distinct, tests: sorted };
 }
 
 /** Throws an `ImportError` that names the file and its first fault. */
 export function readResults(path: string, value = readJsonFile(path)): Results {
   requireFormat(value, path, { format: RESULTS_FORMAT, version: RESULTS_VERSION, noun: 'results file', check });
   const results = value as Results;
+  located(`${path}, \`gate\``, () => requireReporterOptions(results.gate ?? {}));
   for (const test of results.tests) {
-    try {
-      for (const { trace } of test.runs) readStored({ ...trace });
-    } catch (error) {
-      throw new ImportError(`${path}, test ${labelOf(test)}`, (error as Error).message);
-    }
+    for (const { trace } of test.runs) located(`${path}, test ${labelOf(test)}`, () => readStored({ ...trace }));
   }
   return results;
 }
@@ -73,6 +86,7 @@ export function mergeResults(parts: readonly { path: string; results: Results }[
     all.flatMap((one) => one.tests),
     problems,
     null,
+    all[0]?.gate,
   );
 }
 

@@ -9,12 +9,25 @@ export interface Results {
   readonly version: typeof RESULTS_VERSION;
   /** Set where these are the results of one shard alone. */
   readonly shard: Shard | null;
+  /** The reporter's options for the gate, so that the commands judge these results as it would. */
+  readonly gate?: GateOptions;
   /** Why the build fails whatever its tests found: a missing shard, no runs, a spent cost cap. */
   readonly problems: readonly string[];
   /** Sorted by file, and within a file in the order written. */
   readonly tests: readonly TestResult[];
 }
 
+/** How results are compared with the baseline. */
+export interface GateOptions {
+  /** Defaults to `tracespec.baseline.json`. `false` switches the regression gate off. */
+  baseline?: string | false | undefined;
+  /** By what share each may grow. Defaults to 0.05 for cost and tokens, and to 0 for steps. */
+  tolerance?: { costUsd?: number | undefined; tokens?: number | undefined; steps?: number | undefined } | undefined;
+  /** The chance of a false alarm in one build, over all live tests together. Defaults to 0.05. */
+  alpha?: number | undefined;
+}
+
+/** One part of a suite that was split. */
 export interface Shard {
   /** Counted from 1. */
   readonly index: number;
@@ -38,6 +51,7 @@ export interface TestResult {
   readonly judge?: Tally;
 }
 
+/** One run of an agent, with its verdict. */
 export interface RunResult {
   /** In its stored form: `fromStored` gives back its dates and sets. `trace.rules` holds the violations. */
   readonly trace: Trace;

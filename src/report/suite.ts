@@ -3,12 +3,13 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { isSet } from '../trace/options.ts';
 import { rememberEnvironment } from '../trace/secrets.ts';
-import { collectTests, type FileOutcome } from './collect.ts';
-import { applyGate, fails, type Judged, UPDATE_VARIABLE } from './gate/gate.ts';
+import { mapValues } from '../trace/values.ts';
+import { collectTests, type FileOutcome, pathFrom } from './collect.ts';
+import { applyGate, fails, type Judged } from './gate/gate.ts';
 import { DEFAULT_FOLDER, type ReporterOptions, requireReporterOptions } from './options.ts';
-import { writePages, writeResults } from './publish.ts';
+import { clearReports, resultsPath, writePages, writeResults } from './publish.ts';
 import { makeResults } from './results-file.ts';
-import type { Shard } from './results.ts';
+import type { GateOptions, Shard } from './results.ts';
 import { renderTerminal } from './terminal.ts';
 import { type Channel, CHANNEL_VARIABLE } from './worker/channel.ts';
 
@@ -17,48 +18,53 @@ export const INTERRUPTED = 'The test run was interrupted, so these results are i
 /** What both reporters do around a run of the suite. */
 export class Suite {
   /** Private to this process and its workers. */
-  readonly scratch = mkdtempSync(join(tmpdir(), 'tracespec-'));
-  private readonly options: ReporterOptions;
+  readonly scratch: string;
+  private readonly ledger: string;
+  private readonly gate: GateOptions;
   private readonly root: string;
+  private readonly folder: string;
   private readonly shard: Shard | null;
+  private notices: string[] = [];
 
   constructor(options: ReporterOptions, root: string, shard: Shard | null) {
-    this.options = options;
-    this.root = root;
-    this.shard = shard;
-    process.once('exit', this.close);
     requireReporterOptions(options);
+    const { outputDir = DEFAULT_FOLDER, maxCostUsd = Infinity, baseline, tolerance, alpha } = options;
+    this.root = root;
+    this.folder = resolve(root, outputDir);
+    this.shard = shard;
+    // As results keep them: for another machine to read, and in JSON, which has no Infinity.
+    this.gate = {
+      baseline: baseline && pathFrom(root, baseline),
+      tolerance: tolerance && mapValues(tolerance, (share) => (share === Infinity ? Number.MAX_VALUE : share)),
+      alpha,
+    };
+    this.scratch = mkdtempSync(join(tmpdir(), 'tracespec-'));
+    process.once('exit', this.close);
 
-    const { maxCostUsd } = options;
-    const ledger = join(this.scratch, 'ledger');
-    const cap =
-      maxCostUsd === undefined || maxCostUsd === Infinity
-        ? undefined
-        : { usd: maxCostUsd / (shard?.count ?? 1), ledger };
-    const channel: Channel = { shard, folder: this.scratch, cap };
-    process.env[CHANNEL_VARIABLE] = JSON.stringify(channel);
-    this.resetSpend();
+    this.ledger = join(this.scratch, 'ledger');
+    const cap = maxCostUsd < Infinity ? { usd: maxCostUsd / (shard?.count ?? 1), ledger: this.ledger } : undefined;
+    process.env[CHANNEL_VARIABLE] = JSON.stringify({ shard, folder: this.scratch, cap } satisfies Channel);
   }
 
-  resetSpend(): void {
-    writeFileSync(join(this.scratch, 'ledger'), '');
+  /** In watch mode the last reports stay, since the next run may have no agent in it. */
+  start(isWatching: boolean): void {
+    writeFileSync(this.ledger, '');
+    this.notices = isWatching ? [] : clearReports(this.folder, this.shard);
   }
 
   /** Writes every report, whatever the verdict, and gives the text for the terminal. */
   finish(files: readonly FileOutcome[], problems: readonly string[]): { text: string; failed: boolean } {
     rememberEnvironment();
-    const { options, root, shard } = this;
-    const folder = resolve(root, options.outputDir ?? DEFAULT_FOLDER);
+    const { gate, root, folder, shard } = this;
     const stops = files
       .flatMap((file) => file.record?.stops ?? [])
       .map((reason) => `Live runs were stopped: ${reason}`);
-    const results = makeResults(collectTests(files, root), [...problems, ...stops], shard);
-    const written = writeResults(folder, results);
+    const results = makeResults(collectTests(files, root), [...problems, ...stops], shard, gate);
+    const written = [...writeResults(folder, results), ...this.notices];
 
+    const settings = { ...gate, root, files: [resultsPath(folder, shard)], update: isSet('TRACESPEC_UPDATE_BASELINE') };
     // The gate's correction needs every test, so a shard leaves it to the merge.
-    const judged: Judged = shard
-      ? { results }
-      : applyGate(results, { ...options, root, update: isSet(UPDATE_VARIABLE) });
+    const judged: Judged = shard ? { results } : applyGate(results, settings);
     if (!shard) written.unshift(...writePages(folder, judged));
     return { text: renderTerminal(judged, written), failed: fails(judged) };
   }

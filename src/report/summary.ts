@@ -52,6 +52,13 @@ export function unsteadyTests(tests: readonly TestResult[]): string[] {
     .map(({ test, figures }) => `${passRate(figures)}  ${labelOf(test)}`);
 }
 
+/** Each test that failed, followed by the first line of its message. */
+export function failures(tests: readonly TestResult[]): string[][] {
+  return tests.flatMap((test) =>
+    test.status === 'failed' ? [[labelOf(test), ...(test.failure?.split('\n', 1) ?? [])]] : [],
+  );
+}
+
 /** Each test that has regressions, or notes, followed by them. */
 export function findings(comparison: Comparison | undefined, kind: 'regressions' | 'notes'): string[][] {
   return (comparison?.tests ?? []).flatMap((test) => {

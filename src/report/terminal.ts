@@ -1,15 +1,14 @@
 import { firstFew } from '../check/verdict.ts';
 import { printable } from '../render/text.ts';
 import { clip } from '../trace/preview.ts';
-import { HOW_TO_UPDATE, type Judged } from './gate/gate.ts';
-import { findings, summaryRows, unsteadyTests } from './summary.ts';
+import type { Judged } from './gate/gate.ts';
+import { failures, findings, summaryRows, unsteadyTests } from './summary.ts';
 
 /** A user's text never begins a line, where a CI system would take it for a command. */
 export function renderTerminal(judged: Judged, written: readonly string[] = [], mostTests = 10): string {
   const { results, comparison, note } = judged;
   const rows = [...summaryRows(judged), ...written.map((path, place) => [place === 0 ? 'Reports' : '', path] as const)];
   const width = Math.max(...rows.map(([label]) => label.length));
-  const regressions = findings(comparison, 'regressions');
   const shard = results.shard ? `, shard ${results.shard.index} of ${results.shard.count}` : '';
 
   const grouped = (groups: string[][]): string[] => [
@@ -28,8 +27,9 @@ export function renderTerminal(judged: Judged, written: readonly string[] = [], 
       firstFew(unsteadyTests(results.tests), String).map((line) => `  ${line}`),
     ),
     titled('Changes', grouped(findings(comparison, 'notes'))),
-    titled('FAILED: regressions', grouped(regressions)),
-    regressions.length > 0 ? [HOW_TO_UPDATE] : [],
+    // Imported runs fail no build, and have no message.
+    titled('FAILED: tests', grouped(failures(results.tests.filter((test) => test.failure !== null)))),
+    titled('FAILED: regressions', grouped(findings(comparison, 'regressions'))),
     results.problems.map((problem) => `FAILED: ${problem}`),
     note === undefined ? [] : [note],
   ];

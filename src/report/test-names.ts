@@ -3,15 +3,23 @@ export interface Named {
   readonly name: string;
 }
 
-export const idOf = ({ file, name }: Named): string => JSON.stringify([file, name]);
+/** Stands for a file's `beforeAll` and `afterAll` hooks, and for its loading. */
+export const OUTSIDE = '(outside any test)';
+
+export const isOutside = ({ name }: Named): boolean => name.endsWith(OUTSIDE);
+
+/** Normalized, since systems differ in how they spell the accents of a file's name. */
+export const idOf = ({ file, name }: Named): string => JSON.stringify([file, name]).normalize();
 
 export const labelOf = ({ file, name }: Named): string => `${file} > ${name}`;
 
 export const withProject = (project: string | undefined, name: string): string =>
   project ? `[${project}] ${name}` : name;
 
+export const projectOf = ({ name }: Named): string => /^\[.*?\] /.exec(name)?.[0] ?? '';
+
 /** A test's file and project. A runner lists all the tests that share them, or none. */
-export const scopeOf = ({ file, name }: Named): string => idOf({ file, name: /^\[.*?\] /.exec(name)?.[0] ?? '' });
+export const scopeOf = (test: Named): string => idOf({ file: test.file, name: projectOf(test) });
 
 /** By code unit, so that the order is the same in every locale. */
 export const byText = (a: string, b: string): number => (a < b ? -1 : Number(a > b));

@@ -29,7 +29,7 @@ export default class TracespecReporter implements Reporter {
   }
 
   onTestRunStart(): void {
-    this.suite.resetSpend();
+    this.suite.start(this.vitest.config.watch);
   }
 
   async onTestRunEnd(modules: readonly TestModule[], errors: readonly unknown[], reason: string): Promise<void> {
@@ -38,7 +38,9 @@ export default class TracespecReporter implements Reporter {
     if (config.watch && !files.some((file) => file.record?.tests.length)) return;
 
     const problems = config.mergeReports ? await this.mergeProblems(files) : [];
-    if (reason === 'interrupted') problems.push(INTERRUPTED);
+    // A worker that dies leaves its file unfinished, and Vitest can be told to ignore that error.
+    const isUnfinished = modules.some((module) => ['queued', 'pending'].includes(module.state()));
+    if (reason === 'interrupted' || isUnfinished) problems.push(INTERRUPTED);
     if (errors.length > 0 && !config.dangerouslyIgnoreUnhandledErrors) problems.push(UNHANDLED);
     const { text, failed } = this.suite.finish(files, problems);
     logger.log(text);
@@ -55,9 +57,10 @@ export default class TracespecReporter implements Reporter {
     const missing = shardProblems(records.flatMap((record) => record.shard ?? []));
     if (missing.length === 0) return problems;
     // A shard whose files were all skipped leaves no record, yet nothing is missing.
-    const merged = new Set(files.map((file) => file.path));
+    const merged = new Set(files.map(({ path, project }) => `${project}:${path}`));
     const expected = await this.vitest.globTestSpecifications();
-    return expected.every(({ moduleId }) => merged.has(moduleId)) ? problems : [...problems, ...missing];
+    const isWhole = expected.every(({ moduleId, project }) => merged.has(`${project.name}:${moduleId}`));
+    return isWhole ? problems : [...problems, ...missing];
   }
 }
 

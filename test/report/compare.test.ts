@@ -1,9 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { compare } from '../../src/report/gate/compare.ts';
-import { baselineOf, randomFrom, resultsOf, runOf, testOf, traceOf, trialsOf } from './make.ts';
+import { baselineOf, randomFrom, compareWith, resultsOf, runOf, testOf, traceOf, trialsOf } from './make.ts';
 
 const diff = (before, after, options?) =>
-  compare(resultsOf(testOf('refund', after)), baselineOf(testOf('refund', before)), options).tests[0]!;
+  compareWith(resultsOf(testOf('refund', after)), baselineOf(testOf('refund', before)), options).tests[0]!;
 
 describe('scripted and replayed runs', () => {
   test('may grow by the tolerance, and no more', () => {
@@ -64,9 +63,46 @@ describe('scripted and replayed runs', () => {
     `);
   });
 
+  test('are compared exactly with the live run that was recorded', () => {
+    const recorded = [runOf({ source: 'live' })];
+    expect(diff(recorded, [runOf({ source: 'replayed' })]).regressions).toEqual([]);
+    expect(diff(recorded, [runOf({ source: 'replayed', trace: traceOf('wipe') })]).regressions).toContain(
+      'A new tool wipe.',
+    );
+  });
+
+  test('are not compared where the test skipped itself halfway', () => {
+    const halfway = resultsOf(testOf('refund', [runOf({ trace: traceOf() })], { status: 'skipped' }));
+    expect(compareWith(halfway, baselineOf(testOf('refund', [runOf()]))).tests).toMatchObject([
+      { current: null, regressions: [] },
+    ]);
+  });
+
   test('count only the last try', () => {
     const retried = [runOf({ verdict: 'failed', costUsd: 9 }), runOf({ attempt: 2 })];
     expect(diff([runOf()], retried).regressions).toEqual([]);
+  });
+});
+
+describe('a new test', () => {
+  const costing = (name: string, costUsd: number, more = {}) => testOf(name, [runOf({ costUsd })], more);
+  const before = baselineOf(costing('a', 1), costing('b', 2));
+  const regressed = (...tests) =>
+    compareWith(resultsOf(...tests), before).tests.flatMap(({ name, regressions }) =>
+      regressions.length > 0 ? name : [],
+    );
+
+  test('takes the line of the deleted test that is most like it', () => {
+    expect(regressed(costing('x', 2), costing('y', 1))).toEqual([]);
+    expect(regressed(costing('x', 3), costing('y', 1))).toEqual(['x']);
+    expect(regressed(costing('suite > b', 2.05), costing('suite > a', 1.02))).toEqual([]);
+    expect(regressed(costing('b', 3, { file: 'moved.test.ts' }))).toEqual(['b']);
+    expect(regressed(costing('a', 1), testOf('x', [runOf({ trace: traceOf('wipe') })]))).toEqual(['x']);
+  });
+
+  test('takes none from a test that was only skipped, or from an unlike one in another file', () => {
+    expect(regressed(costing('a', 1), testOf('b', [], { status: 'skipped' }), costing('x', 3))).toEqual([]);
+    expect(regressed(costing('a', 1), costing('x', 3, { file: 'other.test.ts' }))).toEqual([]);
   });
 });
 
@@ -109,7 +145,7 @@ describe('live runs', () => {
       testOf('tenth', trialsOf(passed, 10)),
     ];
     for (const passed of [0, 3]) {
-      const { tests } = compare(resultsOf(...suite(passed)), baselineOf(...suite(10)));
+      const { tests } = compareWith(resultsOf(...suite(passed)), baselineOf(...suite(10)));
       expect(tests.filter((one) => one.regressions.length > 0).map((one) => one.name)).toEqual(['tenth']);
     }
   });
@@ -139,7 +175,7 @@ describe('a seeded simulation of 50 live tests with 20 trials each', { timeout: 
       );
     let failed = 0;
     for (let build = 0; build < BUILDS; build++) {
-      const { tests } = compare(resultsOf(...suite(after)), baselineOf(...suite(before)));
+      const { tests } = compareWith(resultsOf(...suite(after)), baselineOf(...suite(before)));
       if (tests.some((one) => chosen(one.name) && one.regressions.length > 0)) failed++;
     }
     return failed / BUILDS;

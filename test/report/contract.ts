@@ -2,14 +2,14 @@ import { existsSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { unpacked } from '../html/unpack.ts';
+import { root } from '../support/consumer.ts';
 import { startProvider } from '../support/provider.ts';
 
-/** Runs `vitest` or `jest` in the project. TRACESPEC_RUNNERS names a node_modules folder with another release. */
-export function runnerOf(project, name: string, fixed: string[] = []) {
+/** The script of `vitest` or `jest`. TRACESPEC_RUNNERS names a node_modules folder with another release. */
+export function runnerIn(project, name: string) {
   const modules = process.env.TRACESPEC_RUNNERS;
-  if (!modules) return (args: string[], env = {}) => project.run(name, [...fixed, ...args], env);
-  symlinkSync(join(modules, name), project.path(`node_modules/${name}`));
-  return (args: string[], env = {}) => project.run('node', [join(modules, '.bin', name), ...fixed, ...args], env);
+  if (modules) symlinkSync(join(modules, name), project.path(`node_modules/${name}`));
+  return join(modules ?? join(root, 'node_modules'), '.bin', name);
 }
 
 /** Results without what differs from one run to the next. */
@@ -20,7 +20,7 @@ export function steady(text: string) {
 }
 
 /** What both reporters must do. `run(args, env)` runs the suite. The tests build on each other, to save runs. */
-export function reporterContract(project, run) {
+export function reporterContract(project, run, { shuffle, crash, watch }) {
   const state: { whole?: unknown } = {};
   const results = () => JSON.parse(project.read('.tracespec/results.json'));
 
@@ -93,6 +93,56 @@ export function reporterContract(project, run) {
     expect(code).toBe(1);
     const scripted = results().tests.filter(({ name }) => name === 'scripted');
     expect(scripted.map(({ status }) => status)).toEqual(['passed', 'passed']);
+  });
+
+  const edited = { SUITE: 'edited', OPTIONS: '{ "baseline": "my baselines/é.json" }' };
+  const UPDATE = { TRACESPEC_UPDATE_BASELINE: '1' };
+
+  test('a filtered run raises no alarm, and an update from it loses nothing', async () => {
+    expect((await run([], { ...edited, ...UPDATE })).code).toBe(0);
+    const baseline = project.read('my baselines/é.json');
+    const { code, output } = await run(['-t', 'other'], edited);
+    expect(output).toContain('1 test compared, 0 regressed, 6 without runs this time');
+    expect(code).toBe(0);
+
+    expect((await project.run('tracespec', ['diff', '--update'])).stdout).toContain('Wrote my baselines/é.json');
+    expect(project.read('my baselines/é.json')).toBe(baseline);
+  });
+
+  test('tests of one name keep their lines when shuffled', async () => {
+    expect((await run(shuffle, edited)).output).toContain('7 tests compared, 0 regressed');
+  });
+
+  test('a new name hides no regression', async () => {
+    const { code, output } = await run([], { ...edited, TITLE: 'returns', REGRESS: '1' });
+    expect(output).toContain('7 tests compared, 1 regressed');
+    expect(output).toContain('Taken for edited/a.test.cjs > refunds > plain, which is gone.');
+    expect(output).toContain("`npx tracespec diff --baseline 'my baselines/é.json' --update`");
+    expect(code).toBe(1);
+  });
+
+  test('a crashed worker fails the build, and its tests keep their lines', async () => {
+    const baseline = project.read('my baselines/é.json');
+    const { code } = await run(crash, { ...edited, ...UPDATE, CRASH: "process.kill(process.pid, 'SIGKILL')" });
+    expect(code).toBe(1);
+    expect((await project.run('tracespec', ['diff', '--update'])).code).not.toBe(0);
+    expect(project.read('my baselines/é.json')).toBe(baseline);
+  });
+
+  test('projects that share a file keep their own runs', async () => {
+    await run(['--maxWorkers=2'], { SUITE: 'é projects', PROJECTS: 'web,cli' });
+    expect(results().tests.map(({ file, name, runs }) => [file, name, ...runs.map((one) => one.trace.input)])).toEqual([
+      ['é projects/a.test.cjs', '[cli] shared', 'cli'],
+      ['é projects/a.test.cjs', '[web] shared', 'web'],
+    ]);
+  });
+
+  test('in watch mode, each run is judged afresh', async () => {
+    const args = [join(import.meta.dirname, 'watch.mjs'), 'edited/a.test.cjs', 'FAILED: regressions', ...watch];
+    const { output } = await project.run('node', args, edited);
+    expect(output).toMatch(
+      /8 in 7 tests[^]*7 tests compared, 0 regressed[^]*8 in 7 tests[^]*7 tests compared, 1 regressed/,
+    );
   });
 
   return state;

@@ -1,9 +1,8 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { readBaseline } from '../../src/report/gate/baseline.ts';
-import { compare } from '../../src/report/gate/compare.ts';
 import { applyGate, fails } from '../../src/report/gate/gate.ts';
 import { renderMarkdown } from '../../src/report/markdown.ts';
 import { requireReporterOptions } from '../../src/report/options.ts';
@@ -11,7 +10,7 @@ import { writeResults } from '../../src/report/publish.ts';
 import { makeResults, mergeResults, readResults } from '../../src/report/results-file.ts';
 import { renderTerminal } from '../../src/report/terminal.ts';
 import { withUniqueNames } from '../../src/report/test-names.ts';
-import { randomFrom, resultsOf, runOf, testOf } from './make.ts';
+import { randomFrom, compareWith, resultsOf, runOf, testOf } from './make.ts';
 
 const SAMPLES = ['results-v1.json', 'baseline-v1.json'].map((name) =>
   join(import.meta.dirname, '../fixtures/stored', name),
@@ -30,7 +29,8 @@ afterEach(() => {
   vi.unstubAllEnvs();
 });
 
-const gate = (results, more = {}) => applyGate(results, { root, update: false, ...more });
+const gate = (results, more = {}) =>
+  applyGate(results, { root, files: ['.tracespec/results.json'], update: false, ...more });
 const one = resultsOf(testOf('refund', [runOf()]));
 
 test('opens the samples of version 1, also as an editor saves them', () => {
@@ -43,41 +43,64 @@ test('opens the samples of version 1, also as an editor saves them', () => {
     writeFileSync(path, `\uFEFF${JSON.stringify(value, null, 4).replaceAll('\n', '\r\n')}\r\n\r\n`);
     expect(read(path)).toEqual(read(sample));
   }
-  const { tests } = compare(readResults(sampleResults), readBaseline(sampleBaseline));
+  const { tests } = compareWith(readResults(sampleResults), readBaseline(sampleBaseline));
   expect(tests).toMatchObject([
     { name: 'refund', baseline: { paths: [['find', ['refund', 'tell']]] }, regressions: [] },
   ]);
   expect(tests[0]!.current).toEqual(tests[0]!.baseline);
 });
 
-test('a cut or mutated file is named in an error, or else every report can be made from it', () => {
+/** The text cut short, or with one value changed, one field lost or one character changed. */
+function damaged(text: string, pick: (length: number) => number): string {
+  const replaced = (pattern: RegExp, others: string[]) => {
+    const found = [...text.matchAll(pattern)];
+    const { index, 0: old } = found[pick(found.length)]!;
+    return text.slice(0, index) + others[pick(others.length)] + text.slice(index + old.length);
+  };
+  const values = ['null', '-1', '1e999', '0', '7', '"x"', '[]', '{}', '[[]]', 'true'];
+  return [
+    () => text.slice(0, pick(text.length)),
+    () => replaced(/(?<=[:[,])("[^"]*"(?!:)|[\d.]+|null|\[\])/g, values),
+    () => replaced(/"\w+":/g, ['"lost":']),
+    () => replaced(/./g, ['', '"', '}', ']', '9', '\0']),
+  ][pick(4)]!();
+}
+
+test('a cut or mutated file is named in an error, or else is reported and still fails a failing build', () => {
   const random = randomFrom(5);
-  const path = join(root, 'damaged.json');
-  const pick = (length: number) => Math.floor(random() * length);
-  let refused = 0;
+  const sound = JSON.parse(readFileSync(sampleResults, 'utf8'));
+  const [refund] = sound.tests;
+  // The build fails for a regression alone: the last call is gone.
+  const runs = refund.runs.map((run) => ({
+    ...run,
+    trace: { ...run.trace, toolCalls: run.trace.toolCalls.slice(0, 1) },
+  }));
+  const texts = [{ ...sound, tests: [{ ...refund, runs }] }, JSON.parse(readFileSync(sampleBaseline, 'utf8'))].map(
+    (value) => JSON.stringify(value),
+  );
+  const paths = [join(root, 'results.json'), baseline];
+  const outcomes = { refused: 0, failed: 0 };
   for (let round = 0; round < 600; round++) {
-    const text = JSON.stringify(JSON.parse(readFileSync(SAMPLES[round % 2]!, 'utf8')));
-    const values = [...text.matchAll(/(?<=[:[,])("[^"]*"(?!:)|[\d.]+|null|\[\])/g)];
-    const { index, 0: old } = values[pick(values.length)]!;
-    const other = ['null', '-1', '1e999', '0', '"x"', '[]', '{}', '[[]]', 'true'][pick(9)];
-    const isCut = round % 10 < 2;
-    writeFileSync(
-      path,
-      isCut ? text.slice(0, pick(text.length)) : text.slice(0, index) + other + text.slice(index + old.length),
+    const side = round % 2;
+    const written = texts.with(
+      side,
+      damaged(texts[side]!, (length) => Math.floor(random() * length)),
     );
-    let read;
+    paths.forEach((path, place) => writeFileSync(path, written[place]!));
+    let results;
     try {
-      read = [readResults(round % 2 ? sampleResults : path), readBaseline(round % 2 ? path : sampleBaseline)] as const;
+      [results] = [readResults(paths[0]!), readBaseline(baseline)];
     } catch (error) {
-      expect(error).toMatchObject({ name: 'ImportError', message: expect.stringContaining(path) });
-      refused++;
+      expect(error).toMatchObject({ name: 'ImportError', message: expect.stringContaining(paths[side]!) });
+      outcomes.refused++;
       continue;
     }
-    const judged = { results: read[0], comparison: compare(...read) };
-    expect(isCut).toBe(false);
+    const judged = gate(results, { needsBaseline: true });
     expect(renderTerminal(judged) + renderMarkdown(judged)).not.toMatch(/NaN|undefined|\[object/);
+    expect(fails(judged), written[side]).toBe(true);
+    outcomes.failed++;
   }
-  expect(refused).toBeGreaterThan(300);
+  expect(Math.min(outcomes.refused, outcomes.failed)).toBeGreaterThan(20);
 });
 
 test('having nothing to compare with fails the build in CI only', () => {
@@ -87,7 +110,9 @@ test('having nothing to compare with fails the build in CI only', () => {
   expect(fails(gate(one, { baseline: false }))).toBe(false);
   gate(one, { update: true });
   expect(fails(gate(one))).toBe(false);
-  expect(gate(resultsOf(testOf('other', [runOf()]))).results.problems[0]).toContain('has none of these tests');
+  expect(gate(resultsOf(testOf('other', [runOf()], { file: 'b' }))).results.problems[0]).toContain(
+    'has none of these tests',
+  );
 });
 
 test.for([
@@ -117,7 +142,7 @@ test('an update takes passing tests, keeps those that did not run or pass, and d
     update: true,
   });
 
-  const entries = readBaseline(baseline).tests.map(({ file, name, costUsd }) => `${file} ${name} ${costUsd!.mean}`);
+  const entries = readBaseline(baseline).map(({ file, name, costUsd }) => `${file} ${name} ${costUsd!.mean}`);
   expect(entries).toEqual(['a passes 2', 'a skipped 1', 'b fails 1', 'broken kept 1', 'filtered kept 1']);
 });
 
@@ -126,7 +151,20 @@ test('an update from another folder, or of one project, drops nothing', () => {
   const elsewhere = testOf('other', [runOf()], { file: 'other.test.ts' });
   gate(resultsOf(...names.map((name) => testOf(name, [runOf()])), elsewhere), { update: true });
   gate(resultsOf(testOf('[web] refund', [runOf()])), { update: true });
-  expect(readBaseline(baseline).tests).toHaveLength(3);
+  expect(readBaseline(baseline)).toHaveLength(3);
+});
+
+test('results name the files of a baseline whichever way their accents are spelt', () => {
+  const spelt = (form: string) => resultsOf(testOf('refund', [runOf()], { file: 'café.test.ts'.normalize(form) }));
+  gate(spelt('NFC'), { update: true });
+  expect(gate(spelt('NFD')).comparison!.tests).toMatchObject([{ baseline: { runs: 1 }, current: { runs: 1 } }]);
+});
+
+test('a results file over 500 MB is refused unread', () => {
+  const path = join(root, 'large.json');
+  writeFileSync(path, '');
+  truncateSync(path, 500 * 1024 ** 2 + 1);
+  expect(() => readResults(path)).toThrow('large.json: this is over the limit of 500 MB');
 });
 
 test('incomplete results never become the baseline', () => {

@@ -1,11 +1,25 @@
 import { expect, test } from 'vitest';
 import { createConsumer } from '../support/consumer.ts';
-import { reporterContract, runnerOf, steady } from './contract.ts';
+import { reporterContract, runnerIn, steady } from './contract.ts';
 import { jestProject } from './specs.ts';
 
 const project = createConsumer(jestProject);
-const jest = runnerOf(project, 'jest', ['--cacheDirectory', project.path('cache')]);
-const state = reporterContract(project, (args, env) => jest(args.length > 0 ? args : ['--runInBand'], env));
+const command = [runnerIn(project, 'jest'), '--cacheDirectory', project.path('cache'), '--no-watchman'];
+const jest = (args: string[], env = {}) =>
+  project.run('node', [...command, ...(args.length > 0 ? args : ['--runInBand'])], env);
+const state = reporterContract(project, jest, {
+  shuffle: ['--randomize', '--seed=3'],
+  // With a memory limit, Jest uses workers however quick the tests are.
+  crash: ['--maxWorkers=2', '--workerIdleMemoryLimit=2GB'],
+  watch: [...command, '--watchAll'],
+});
+
+test('a test that ends the process fails the build, and leaves no old results to pass it', async () => {
+  const { code, output } = await jest([], { SUITE: 'edited', CRASH: 'process.exit(0)' });
+  expect(output).toContain('FAILED: The test run was interrupted');
+  expect(code).toBe(1);
+  expect((await project.run('tracespec', ['diff'])).output).toContain('results.json: there is no such file');
+});
 
 test('`tracespec report` merges shards into the results of one run, and fails if one is missing', async () => {
   const shards = await Promise.all([1, 2].map((index) => jest([`--shard=${index}/2`], { CI: 'true' })));

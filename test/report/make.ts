@@ -1,5 +1,7 @@
 import { TraceCollector } from 'tracespec';
 import { updatedBaseline } from '../../src/report/gate/baseline.ts';
+import { compare } from '../../src/report/gate/compare.ts';
+import { matchTests } from '../../src/report/gate/match.ts';
 import { reportable } from '../../src/report/reportable.ts';
 import { makeResults } from '../../src/report/results-file.ts';
 
@@ -45,7 +47,13 @@ export const testOf = (name: string, runs, more = {}): any => ({
 
 export const resultsOf = (...tests) => makeResults(tests, [], null);
 
-export const baselineOf = (...tests) => updatedBaseline({ tests: [] }, resultsOf(...tests), () => true);
+export const baselineOf = (...tests) => updatedBaseline(matchTests([], resultsOf(...tests), () => true));
+
+export const compareWith = (results, baseline, options?) =>
+  compare(
+    matchTests(baseline, results, () => false),
+    options,
+  );
 
 /** Seeded numbers from 0 up to 1, by Lehmer's generator. */
 export function randomFrom(seed: number) {

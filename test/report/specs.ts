@@ -78,7 +78,27 @@ for (let turn = 1; turn <= 6; turn++) test('live ' + turn, () => live.run('live'
 test('scripted', () => agent.run('scripted'));
 `;
 
+const EDITED = `${PRELUDE}
+beforeAll(() => agent.run('file'));
+describe(process.env.TITLE ?? 'refunds', () => {
+  beforeAll(() => agent.run('suite', scripted(900)));
+  test('plain', () => agent.run('plain'));
+  for (const tokens of [100, 200, 400, 800]) test('twin', () => agent.run('twin', scripted(tokens)));
+});
+test('other', () => agent.run('other'));
+test('last', () => void (process.env.CRASH && eval(process.env.CRASH)));
+`;
+
+const PROJECTS = `${PRELUDE}
+test('shared', () => agent.run(process.env.PROJECT));
+`;
+
 const common = {
+  'edited/a.test.cjs': EDITED,
+  'edited/b.test.cjs': "test('no agent', () => {});",
+  'é projects/a.test.cjs': PROJECTS,
+  'web.cjs': "process.env.PROJECT = 'web';",
+  'cli.cjs': "process.env.PROJECT = 'cli';",
   'suite/b.test.cjs': OTHER,
   'spend/a.test.cjs': SPENDER,
   'spend/b.test.cjs': SPENDER,
@@ -86,6 +106,7 @@ const common = {
 };
 
 const OPTIONS = "JSON.parse(process.env.OPTIONS ?? '{}')";
+const NAMES = "process.env.PROJECTS?.split(',')";
 const FOLDER = "(process.env.SUITE ?? 'suite')";
 
 export const vitestProject = {
@@ -96,17 +117,22 @@ export const vitestProject = {
     include: [${FOLDER} + '/*.test.cjs'],
     setupFiles: ['tracespec/vitest'],
     reporters: ['dot', ['tracespec/vitest/reporter', ${OPTIONS}]],
+    projects: ${NAMES}?.map((name) => ({ extends: true, test: { name, setupFiles: ['./' + name + '.cjs'] } })),
   } };`,
 };
 
 export const jestProject = {
   ...common,
   'suite/a.test.cjs': attribution('', 'jest.retryTimes(1);'),
-  'jest.config.cjs': `module.exports = {
+  'jest.config.cjs': `const project = {
     transform: {},
     testRegex: ${FOLDER} + '/[ab].test.cjs',
     moduleFileExtensions: ['js', 'cjs', 'json'],
     setupFilesAfterEnv: ['tracespec/jest'],
+  };
+  module.exports = {
+    ...project,
     reporters: ['default', ['tracespec/jest/reporter', ${OPTIONS}]],
+    projects: ${NAMES}?.map((name) => ({ ...project, displayName: name, setupFiles: ['./' + name + '.cjs'] })),
   };`,
 };

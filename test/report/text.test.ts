@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
-import { compare } from '../../src/report/gate/compare.ts';
 import { renderMarkdown } from '../../src/report/markdown.ts';
 import { renderTerminal } from '../../src/report/terminal.ts';
-import { baselineOf, resultsOf, runOf, testOf, traceOf, trialsOf } from './make.ts';
+import { baselineOf, compareWith, resultsOf, runOf, testOf, traceOf, trialsOf } from './make.ts';
 
 function judgedWith(name: string, tool: string) {
   const trace = traceOf('look', tool);
@@ -27,7 +26,7 @@ function judgedWith(name: string, tool: string) {
   );
   return {
     results,
-    comparison: compare(results, baselineOf(testOf(name, [runOf()]), testOf('varies', trialsOf(19, 20)))),
+    comparison: compareWith(results, baselineOf(testOf(name, [runOf()]), testOf('varies', trialsOf(19, 20)))),
   };
 }
 
@@ -54,14 +53,16 @@ test('the terminal summary', () => {
           A new tool pay.
           A new transition look -> pay.
 
+    FAILED: tests
+      - agent.test.ts > broken
+          Expected pay
+
     FAILED: regressions
       - agent.test.ts > refund
           Cost can no longer be measured.
           The tool path changed from [look] to [look, pay].
           A new tool pay.
           A new transition look -> pay.
-
-    Run \`npx tracespec diff --update\` to accept these results, and commit the baseline.
     "
   `);
 });
@@ -134,7 +135,7 @@ test('the Markdown of a huge failing suite fits a comment', () => {
       testOf(`${'long '.repeat(40)}${place}`, [runOf({ steps, tokens: 9000 / steps })], more),
     );
   const results = resultsOf(...suite(9, { status: 'failed', failure: 'x'.repeat(5000) }));
-  const markdown = renderMarkdown({ results, comparison: compare(results, baselineOf(...suite(2))) });
+  const markdown = renderMarkdown({ results, comparison: compareWith(results, baselineOf(...suite(2))) });
   expect(markdown.length).toBeLessThan(65_536);
   expect(markdown).toMatch(/… and 9\d\d more/);
 });

@@ -1,12 +1,17 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { createConsumer } from '../support/consumer.ts';
-import { reporterContract, runnerOf, steady } from './contract.ts';
+import { reporterContract, runnerIn, steady } from './contract.ts';
 import { vitestProject } from './specs.ts';
 
 const project = createConsumer(vitestProject);
-const vitest = runnerOf(project, 'vitest', ['run']);
-const state = reporterContract(project, vitest);
+const script = runnerIn(project, 'vitest');
+const vitest = (args: string[], env = {}) => project.run('node', [script, 'run', ...args], env);
+const state = reporterContract(project, vitest, {
+  shuffle: ['--sequence.shuffle.tests', '--sequence.seed=3'],
+  crash: ['--dangerouslyIgnoreUnhandledErrors'],
+  watch: [script, '--watch'],
+});
 
 test('merged shards give the results of one run, and a missing shard fails the build', async () => {
   const shard = (index: number, ...more: string[]) =>

@@ -1,17 +1,16 @@
 import { ImportError, readJsonFile } from '../../import/json-file.ts';
 import { count, is, list, object, oneOf, orNull, text } from '../../import/shape.ts';
 import { requireFormat } from '../file-format.ts';
-import type { Profile, Results } from '../results.ts';
-import { byFile, byText, idOf, labelOf, type Named, scopeOf } from '../test-names.ts';
-import { profileOf } from './profile.ts';
+import type { Profile } from '../results.ts';
+import { byFile, byText, idOf, labelOf, type Named } from '../test-names.ts';
+import type { Match } from './match.ts';
+import { MEASURES } from './profile.ts';
 
 const FORMAT = 'tracespec-baseline';
 const VERSION = 1;
 
 /** What each test did when its behaviour was last accepted. */
-export interface Baseline {
-  readonly tests: readonly (Named & Profile)[];
-}
+export type Baseline = readonly (Named & Profile)[];
 
 const size = is('a number, 0 or more', (value) => Number.isFinite(value) && (value as number) >= 0);
 const runs = is('a whole number up to 1,000,000', (value) => !count(value) && (value as number) <= 1e6);
@@ -40,36 +39,29 @@ const check = object({
 export function readBaseline(path: string): Baseline {
   const value = readJsonFile(path);
   requireFormat(value, path, { format: FORMAT, version: VERSION, noun: 'baseline', check });
-  const baseline = value as Baseline;
+  const baseline = (value as { tests: Baseline }).tests;
   const seen = new Set<string>();
-  for (const test of baseline.tests) {
+  for (const test of baseline) {
     if (seen.has(idOf(test))) throw new ImportError(path, `the test ${labelOf(test)} is in it twice`);
     seen.add(idOf(test));
+    if (Math.max(test.passed + test.failed, ...MEASURES.map((measure) => test[measure]?.measured ?? 0)) > test.runs) {
+      throw new ImportError(path, `the test ${labelOf(test)} has more verdicts or figures than \`runs\``);
+    }
   }
   return baseline;
 }
 
 /** One line a test, so that a change is easy to review and to merge. */
-export function printBaseline({ tests }: Baseline): string {
+export function printBaseline(tests: Baseline): string {
   const lines = tests.map((test) => `    ${JSON.stringify(test)}`);
   return `{\n  "format": "${FORMAT}",\n  "version": ${VERSION},\n  "tests": [\n${lines.join(',\n')}\n  ]\n}\n`;
 }
 
 /** Accepts what the passing tests did. A test that failed, was skipped or was filtered out keeps its entry. */
-export function updatedBaseline(old: Baseline, results: Results, fileExists: (file: string) => boolean): Baseline {
-  const present = new Map(results.tests.map((test) => [idOf(test), test]));
-  const scopes = new Set(results.tests.map(scopeOf));
-  // A file that failed to load lists none of its tests, and they are not thereby deleted.
-  const doubtful = new Set(results.tests.flatMap((test) => (test.status === 'failed' ? test.file : [])));
-
-  const kept = old.tests.filter((entry) => {
-    const test = present.get(idOf(entry));
-    if (test) return test.status !== 'passed';
-    return scopes.has(scopeOf(entry)) ? doubtful.has(entry.file) : fileExists(entry.file);
-  });
-  const accepted = results.tests.flatMap(({ file, name, status, runs: made }) => {
-    const profile = status === 'passed' && profileOf(made);
+export function updatedBaseline(matches: readonly Match[]): Baseline {
+  const tests = matches.flatMap(({ file, name, before, current, test, isDeleted }) => {
+    const profile = test?.status === 'passed' ? current : !isDeleted && before;
     return profile ? { file, name, ...profile } : [];
   });
-  return { tests: [...kept, ...accepted].sort((a, b) => byFile(a, b) || byText(a.name, b.name)) };
+  return tests.sort((a, b) => byFile(a, b) || byText(a.name, b.name));
 }

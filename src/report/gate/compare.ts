@@ -1,18 +1,11 @@
 import { describeNovelty, findNovelties, type ToolPath } from '../../check/novelty.ts';
 import { firstFew } from '../../check/verdict.ts';
 import { clip, count, dollars } from '../../trace/preview.ts';
-import type { Comparison, Profile, Results, TestComparison, TestResult } from '../results.ts';
-import { idOf } from '../test-names.ts';
-import type { Baseline } from './baseline.ts';
-import { countedRuns, type Measure, MEASURES, profileOf, rankOfP90, valuesOf } from './profile.ts';
+import type { Comparison, GateOptions, Profile, TestComparison, TestResult } from '../results.ts';
+import { labelOf } from '../test-names.ts';
+import type { Match } from './match.ts';
+import { countedRuns, type Measure, MEASURES, rankOfP90, valuesOf, without } from './profile.ts';
 import { isTestable, realDrops, type Suspicion } from './significance.ts';
-
-export interface GateOptions {
-  /** By what share each may grow. Defaults to 0.05 for cost and tokens, and to 0 for steps. */
-  tolerance?: { costUsd?: number | undefined; tokens?: number | undefined; steps?: number | undefined } | undefined;
-  /** The chance of a false alarm in one build, over all live tests together. Defaults to 0.05. */
-  alpha?: number | undefined;
-}
 
 const TOLERANCES = { costUsd: 0.05, tokens: 0.05, steps: 0 };
 const LABELS = { costUsd: 'Cost', tokens: 'Tokens', steps: 'Steps' };
@@ -26,32 +19,27 @@ type Pair = Row & { baseline: Profile; current: Profile };
 type Charge = Suspicion & { row: Row; words: string };
 type Growth = (measure: Measure) => number;
 
-/** Puts each test beside its baseline: exactly where both are scripted or replayed, and else by significance. */
-export function compare(results: Results, baseline: Baseline, options: GateOptions = {}): Comparison {
+/** Puts each test beside its baseline: exactly where it is now scripted or replayed, and else by significance. */
+export function compare(matches: readonly Match[], options: GateOptions = {}): Comparison {
   const { alpha = 0.05, tolerance } = options;
   const growth: Growth = (measure) => (1 + (tolerance?.[measure] ?? TOLERANCES[measure])) * ROUNDING;
-  const unmatched = new Map(
-    baseline.tests.map(({ file, name, ...profile }) => [idOf({ file, name }), { file, name, profile }]),
-  );
   const rows: Row[] = [];
   const rates: Charge[] = [];
   const amounts: Charge[] = [];
 
-  for (const test of results.tests) {
-    const { file, name } = test;
-    const [before = null, current] = [unmatched.get(idOf(test))?.profile, profileOf(test.runs)];
-    unmatched.delete(idOf(test));
-    if (!before && !current) continue;
+  for (const { file, name, before, current, test, formerly } of matches) {
     const row: Row = { file, name, baseline: before, current, regressions: [], notes: [] };
     rows.push(row);
-    if (!before) continue;
+    if (!before || !test) continue;
+    if (formerly) row.notes.push(`Taken for ${labelOf(formerly)}, which is gone.`);
     if (!current) {
       if (test.status === 'passed') row.regressions.push(`It passed without a run; the baseline has ${before.runs}.`);
       continue;
     }
     const pair = row as Pair;
     findUnmeasured(pair);
-    if (before.kind === 'exact' && current.kind === 'exact') {
+    // The baseline of a replay is often the live run that was recorded.
+    if (current.kind === 'exact') {
       compareExactly(pair, growth);
     } else {
       const rate = rateCharge(pair);
@@ -64,9 +52,6 @@ export function compare(results: Results, baseline: Baseline, options: GateOptio
 
   const real = [...realDrops(rates, alpha * PASS_RATE_SHARE), ...realDrops(amounts, alpha * (1 - PASS_RATE_SHARE))];
   for (const { row, words, p } of real) row.regressions.push(`${words} (p = ${p.toPrecision(2)}).`);
-  for (const { file, name, profile } of unmatched.values()) {
-    rows.push({ file, name, baseline: profile, current: null, regressions: [], notes: [] });
-  }
   return { tests: rows };
 }
 
@@ -131,11 +116,6 @@ function change(measure: Measure, was: number, now: number): string {
 
 function novelties({ baseline, current }: Pair): string[] {
   return firstFew(findNovelties(current.paths, baseline.paths), (novelty) => `A ${describeNovelty(novelty)}.`, 10);
-}
-
-function without(paths: readonly ToolPath[], others: readonly ToolPath[]): ToolPath[] {
-  const known = new Set(others.map((path) => JSON.stringify(path)));
-  return paths.filter((path) => !known.has(JSON.stringify(path)));
 }
 
 function describePaths(gone: ToolPath | undefined, added: ToolPath | undefined): string {

@@ -3,26 +3,25 @@ import { relative, resolve } from 'node:path';
 import { isSet } from '../../trace/options.ts';
 import { count } from '../../trace/preview.ts';
 import { writeWhole } from '../../trace/write-whole.ts';
-import { DEFAULT_BASELINE, type ReporterOptions } from '../options.ts';
-import type { Comparison, Results } from '../results.ts';
+import { DEFAULT_BASELINE, DEFAULT_RESULTS } from '../options.ts';
+import type { Comparison, GateOptions, Results } from '../results.ts';
 import { type Baseline, printBaseline, readBaseline, updatedBaseline } from './baseline.ts';
 import { compare } from './compare.ts';
-
-export const UPDATE_VARIABLE = 'TRACESPEC_UPDATE_BASELINE';
-
-export const HOW_TO_UPDATE = 'Run `npx tracespec diff --update` to accept these results, and commit the baseline.';
+import { matchTests } from './match.ts';
 
 /** Results with all that the gate has to say about them. */
 export interface Judged {
   /** Its problems include the gate's own. */
   results: Results;
   comparison?: Comparison;
-  /** Something about the baseline that does not fail the build. */
+  /** What became of the baseline, or what to do about it. */
   note?: string;
 }
 
-export interface GateSettings extends ReporterOptions {
+export interface GateSettings extends GateOptions {
   root: string;
+  /** Where the results are kept. */
+  files: readonly string[];
   update: boolean;
   /** Whether having nothing to compare with fails the build. By default it does in CI. */
   needsBaseline?: boolean;
@@ -44,30 +43,43 @@ export function applyGate(given: Results, settings: GateSettings): Judged {
     return { results: withProblem(results, `${(error as Error).message} ${advice}`) };
   }
 
+  const exists = (name: string): boolean => existsSync(resolve(root, name));
+  // From another folder, every test file would look deleted.
+  const isAtRoot = results.tests.some((test) => exists(test.file));
+  const matches = matchTests(baseline ?? [], results, (name) => !isAtRoot || exists(name));
+
   if (update) {
     if (results.problems.length > 0) return { results, note: `${shown} was not updated.` };
-    const exists = (name: string): boolean => existsSync(resolve(root, name));
-    // From another folder, every test file would look deleted.
-    const isAtRoot = results.tests.some((test) => exists(test.file));
-    const next = updatedBaseline(baseline ?? { tests: [] }, results, (name) => !isAtRoot || exists(name));
+    const next = updatedBaseline(matches);
     writeWhole(path, printBaseline(next));
     const failed = results.tests.filter((test) => test.status === 'failed').length;
     const leftOut = failed > 0 ? ` Nothing was accepted from ${count(failed, 'failed test')}.` : '';
-    return { results, note: `Wrote ${shown}, with ${count(next.tests.length, 'test')}.${leftOut}` };
+    return { results, note: `Wrote ${shown}, with ${count(next.length, 'test')}.${leftOut}` };
   }
 
-  const comparison = baseline && compare(results, baseline, settings);
-  const isCompared = comparison?.tests.some((test) => test.baseline && test.current);
-  const hasProfiles = results.tests.some((test) => test.runs.length > 0);
-  if (comparison && (isCompared || !hasProfiles)) return { results, comparison };
+  const advice = howToAccept(settings.files, shown);
+  const comparison = baseline && compare(matches, settings);
+  if (comparison && hasRegressions(comparison)) return { results, comparison, note: advice };
+  const isCompared = matches.some(({ before, current }) => before && current);
+  if (comparison && (isCompared || !matches.some(({ current }) => current))) return { results, comparison };
   const lack = comparison ? `${shown} has none of these tests` : `There is no baseline at ${shown}`;
-  const words = `${lack}, so no regression can be seen. ${HOW_TO_UPDATE}`;
+  const words = `${lack}, so no regression can be seen. ${advice}`;
   const judged = needsBaseline ? { results: withProblem(results, words) } : { results, note: words };
   return comparison ? { ...judged, comparison } : judged;
 }
 
+function howToAccept(files: readonly string[], baseline: string): string {
+  const paths = files.map((file) => relative('', file));
+  const args = [
+    ...(paths.join() === DEFAULT_RESULTS ? [] : paths),
+    ...(baseline === DEFAULT_BASELINE ? [] : ['--baseline', baseline]),
+    '--update',
+  ].map((word) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`));
+  return `Run \`npx tracespec diff ${args.join(' ')}\` to accept these results, and commit the baseline.`;
+}
+
 const NO_RUNS =
-  'No agent run was recorded. The tests must use `harness`, with tracespec/vitest or tracespec/jest as a set-up file.';
+  'No agent run was recorded. Either no test that ran uses `harness`, or tracespec/vitest or tracespec/jest is not a set-up file.';
 
 function hasRuns({ tests }: Results): boolean {
   return tests.some((test) => test.runs.length > 0 || test.search);
@@ -83,6 +95,8 @@ export function fails({ results, comparison }: Judged): boolean {
   return (
     results.problems.length > 0 ||
     results.tests.some((test) => test.status === 'failed') ||
-    (comparison?.tests.some((test) => test.regressions.length > 0) ?? false)
+    (comparison !== undefined && hasRegressions(comparison))
   );
 }
+
+const hasRegressions = ({ tests }: Comparison): boolean => tests.some((test) => test.regressions.length > 0);

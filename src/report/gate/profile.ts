@@ -1,4 +1,4 @@
-import { pathsOf } from '../../check/novelty.ts';
+import { pathsOf, type ToolPath } from '../../check/novelty.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { tokensOf } from '../figures.ts';
 import type { Profile, RunResult, Spread } from '../results.ts';
@@ -42,6 +42,11 @@ export function profileOf(all: readonly RunResult[]): Profile | null {
     steps: spreadOf(valuesOf(runs, 'steps')),
     paths: [...paths].sort(([a], [b]) => byText(a, b)).map(([, path]) => path),
   };
+}
+
+export function without(paths: readonly ToolPath[], others: readonly ToolPath[]): ToolPath[] {
+  const known = new Set(others.map((path) => JSON.stringify(path)));
+  return paths.filter((path) => !known.has(JSON.stringify(path)));
 }
 
 function spreadOf(values: readonly number[]): Spread | null {

@@ -41,8 +41,8 @@ export interface TestRecord {
 /** The file that a Jest worker leaves for one test file. */
 export interface JestDrop {
   path: string;
-  /** Those of its tests. A worker does not know its project, so these tell apart the projects that share a file. */
-  durations: string;
+  /** In the order of Jest's results. A worker does not know its project, so the times tell apart those that share a file. */
+  tests: { place: number; startedAt?: number | null; duration?: number | null }[];
   record: FileRecord;
 }
 
@@ -67,14 +67,4 @@ function visibleShard(): Shard | undefined {
   const worker = Reflect.get(globalThis, '__vitest_worker__') as Worker;
   const [, index, count] = /\.tmp-(\d+)-(\d+)$/.exec(worker?.config?.coverage?.coverageFilesDirectory ?? '') ?? [];
   return index ? { index: Number(index), count: Number(count) } : undefined;
-}
-
-/** Jest has no id for a test, so it goes by its titles and by how many tests before it have the same ones. */
-export function titleKeys(): (titles: readonly string[]) => string {
-  const seen = new Map<string, number>();
-  return (titles) => {
-    const text = JSON.stringify(titles);
-    seen.set(text, (seen.get(text) ?? 0) + 1);
-    return `${text}${seen.get(text)}`;
-  };
 }

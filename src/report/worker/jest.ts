@@ -3,7 +3,7 @@ import { now } from '../../trace/clock.ts';
 import { toTraceError, UsageError } from '../../trace/errors.ts';
 import { isList } from '../../trace/values.ts';
 import { writeWhole } from '../../trace/write-whole.ts';
-import { type Channel, type JestDrop, titleKeys } from './channel.ts';
+import type { Channel, JestDrop } from './channel.ts';
 import { startRecording } from './recorder.ts';
 
 interface Test {
@@ -11,6 +11,7 @@ interface Test {
   name: string;
   concurrent: boolean;
   invocations: number;
+  startedAt?: number | null;
   duration?: number | null;
   errors: unknown[];
 }
@@ -27,6 +28,7 @@ interface CircusState {
 }
 
 interface JestGlobals {
+  beforeAll(hook: () => void): void;
   afterAll(hook: () => void): void;
   expect: {
     getState(): {
@@ -43,6 +45,9 @@ export function recordJest(channel: Channel): void {
   if (folder === undefined) return;
   const jest = globalThis as unknown as JestGlobals;
   const path = join(folder, `${process.pid}-${now()}.json`);
+  /** Jest has no id for a test, so it goes by its place as written, which is noted before `--randomize` shuffles. */
+  const places = new Map<Test, number>();
+  jest.beforeAll(() => listTests().forEach(({ test }, place) => places.set(test, place)));
   let concurrentByName: Map<string, Test> | undefined;
 
   function currentTest(): Test | undefined {
@@ -63,20 +68,20 @@ export function recordJest(channel: Channel): void {
       const test = currentTest();
       return test && { test, attempt: Math.max(1, test.invocations) };
     },
-    endedTests() {
-      const keyOf = titleKeys();
-      return listTests().map(({ test, titles }) => ({
+    endedTests: () =>
+      Array.from(places, ([test, place]) => ({
         test,
-        key: keyOf(titles),
+        key: String(place),
         earlierTries: Array.from({ length: test.invocations - 1 }, () => false),
         errors: test.errors.map((error) => toTraceError(isList(error) ? (error[0] ?? error[1]) : error).message),
-      }));
-    },
+      })),
     send(record) {
-      const durations = listTests()
-        .map(({ test }) => test.duration)
-        .join();
-      writeWhole(path, JSON.stringify({ path: jest.expect.getState().testPath, durations, record } satisfies JestDrop));
+      const tests = listTests().map(({ test }) => ({
+        place: places.get(test)!,
+        startedAt: test.startedAt,
+        duration: test.duration,
+      }));
+      writeWhole(path, JSON.stringify({ path: jest.expect.getState().testPath, tests, record } satisfies JestDrop));
     },
   });
   jest.afterAll(send);

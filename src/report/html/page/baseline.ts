@@ -1,8 +1,9 @@
 import { count } from '../../../trace/preview.ts';
 import type { Profile, TestComparison } from '../../results.ts';
+import { idOf } from '../../test-names.ts';
 import { type Child, h } from './dom.ts';
 import { hrefOf } from './route.ts';
-import { keyOf, tests } from './tests.ts';
+import { tests } from './tests.ts';
 import { longText } from './value.ts';
 import { asCost, asCount, badge, card, figure, fold, type Format, link, notice, table } from './widgets.ts';
 
@@ -76,14 +77,14 @@ function pathsView(label: string, profile: Profile | null): Child {
 
 /** Every test beside its baseline, with what changed at the top. */
 export function baselineView(comparisons: readonly TestComparison[]): HTMLElement {
-  const numbers = new Map(tests.map((test) => [keyOf(test), test.number]));
+  const numbers = new Map(tests.map((test) => [idOf(test), test.number]));
   const weight = ({ regressions, notes, baseline, current }: TestComparison): number =>
     regressions.length > 0 ? 2 : Number(notes.length > 0 || !baseline || !current);
   const regressed = comparisons.filter((comparison) => weight(comparison) === 2).length;
 
   const cells = (comparison: TestComparison): Child[] => {
     const { name, file, baseline, current, regressions, notes } = comparison;
-    const test = numbers.get(keyOf(comparison));
+    const test = numbers.get(idOf(comparison));
     const about = [
       test ? link(hrefOf({ test }), name) : name,
       h('span.quiet', ` ${file} `),

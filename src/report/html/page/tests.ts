@@ -1,4 +1,5 @@
 import type { TestComparison } from '../../results.ts';
+import { idOf } from '../../test-names.ts';
 import type { PageRun, PageTest } from '../page-data.ts';
 import { data } from './traces.ts';
 import type { Tone } from './widgets.ts';
@@ -17,11 +18,10 @@ export const TONES: Record<Test['status'], Tone> = {
   unchecked: 'quiet',
 };
 
-export const keyOf = ({ file, name }: { file: string; name: string }): string => JSON.stringify([file, name]);
-const comparisons = new Map(data.comparisons?.map((comparison) => [keyOf(comparison), comparison]));
+const comparisons = new Map(data.comparisons?.map((comparison) => [idOf(comparison), comparison]));
 
 export const tests = data.tests.map((test, place): Test => {
-  const comparison = comparisons.get(keyOf(test));
+  const comparison = comparisons.get(idOf(test));
   return { ...test, number: place + 1, comparison, regressed: Boolean(comparison?.regressions.length) };
 });
 

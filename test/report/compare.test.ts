@@ -84,28 +84,6 @@ describe('scripted and replayed runs', () => {
   });
 });
 
-describe('a new test', () => {
-  const costing = (name: string, costUsd: number, more = {}) => testOf(name, [runOf({ costUsd })], more);
-  const before = baselineOf(costing('a', 1), costing('b', 2));
-  const regressed = (...tests) =>
-    compareWith(resultsOf(...tests), before).tests.flatMap(({ name, regressions }) =>
-      regressions.length > 0 ? name : [],
-    );
-
-  test('takes the line of the deleted test that is most like it', () => {
-    expect(regressed(costing('x', 2), costing('y', 1))).toEqual([]);
-    expect(regressed(costing('x', 3), costing('y', 1))).toEqual(['x']);
-    expect(regressed(costing('suite > b', 2.05), costing('suite > a', 1.02))).toEqual([]);
-    expect(regressed(costing('b', 3, { file: 'moved.test.ts' }))).toEqual(['b']);
-    expect(regressed(costing('a', 1), testOf('x', [runOf({ trace: traceOf('wipe') })]))).toEqual(['x']);
-  });
-
-  test('takes none from a test that was only skipped, or from an unlike one in another file', () => {
-    expect(regressed(costing('a', 1), testOf('b', [], { status: 'skipped' }), costing('x', 3))).toEqual([]);
-    expect(regressed(costing('a', 1), costing('x', 3, { file: 'other.test.ts' }))).toEqual([]);
-  });
-});
-
 describe('live runs', () => {
   test('regress on a significant drop or rise, and only name a new tool', () => {
     expect(diff(trialsOf(19, 20), trialsOf(16, 20)).regressions).toEqual([]);

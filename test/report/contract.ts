@@ -113,14 +113,6 @@ export function reporterContract(project, run, { shuffle, crash, watch }) {
     expect((await run(shuffle, edited)).output).toContain('7 tests compared, 0 regressed');
   });
 
-  test('a new name hides no regression', async () => {
-    const { code, output } = await run([], { ...edited, TITLE: 'returns', REGRESS: '1' });
-    expect(output).toContain('7 tests compared, 1 regressed');
-    expect(output).toContain('Taken for edited/a.test.cjs > refunds > plain, which is gone.');
-    expect(output).toContain("`npx tracespec diff --baseline 'my baselines/é.json' --update`");
-    expect(code).toBe(1);
-  });
-
   test('a crashed worker fails the build, and its tests keep their lines', async () => {
     const baseline = project.read('my baselines/é.json');
     const { code } = await run(crash, { ...edited, ...UPDATE, CRASH: "process.kill(process.pid, 'SIGKILL')" });

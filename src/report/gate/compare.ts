@@ -2,7 +2,6 @@ import { describeNovelty, findNovelties, type ToolPath } from '../../check/novel
 import { firstFew } from '../../check/verdict.ts';
 import { clip, count, dollars } from '../../trace/preview.ts';
 import type { Comparison, GateOptions, Profile, TestComparison, TestResult } from '../results.ts';
-import { labelOf } from '../test-names.ts';
 import type { Match } from './match.ts';
 import { countedRuns, type Measure, MEASURES, rankOfP90, valuesOf, without } from './profile.ts';
 import { isTestable, realDrops, type Suspicion } from './significance.ts';
@@ -27,11 +26,10 @@ export function compare(matches: readonly Match[], options: GateOptions = {}): C
   const rates: Charge[] = [];
   const amounts: Charge[] = [];
 
-  for (const { file, name, before, current, test, formerly } of matches) {
+  for (const { file, name, before, current, test } of matches) {
     const row: Row = { file, name, baseline: before, current, regressions: [], notes: [] };
     rows.push(row);
     if (!before || !test) continue;
-    if (formerly) row.notes.push(`Taken for ${labelOf(formerly)}, which is gone.`);
     if (!current) {
       if (test.status === 'passed') row.regressions.push(`It passed without a run; the baseline has ${before.runs}.`);
       continue;

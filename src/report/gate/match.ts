@@ -1,6 +1,5 @@
-import { addTo } from '../../trace/values.ts';
 import type { Profile, Results, TestResult } from '../results.ts';
-import { idOf, isOutside, type Named, projectOf, scopeOf } from '../test-names.ts';
+import { idOf, isOutside, type Named, scopeOf } from '../test-names.ts';
 import { profileOf, without } from './profile.ts';
 
 /** A test with its line of the baseline. Either may be absent. */
@@ -10,8 +9,6 @@ export interface Match extends Named {
   current: Profile | null;
   /** Absent where it did not run whole. */
   test?: TestResult;
-  /** The name under which the baseline has it, if that is another. */
-  formerly?: Named;
   isDeleted?: boolean;
 }
 
@@ -46,36 +43,9 @@ export function matchTests(
     const isDeleted = listed.has(scope) ? !broken.has(scope) && !mayLackHooks(line) : !fileExists(line.file);
     return { ...line, isDeleted };
   });
-  return [...matches, ...followRenames(matches, left)].filter(({ before, current }) => before ?? current);
+  return [...matches, ...left].filter(({ before, current }) => before ?? current);
 }
 
 function isPartOf(part: Profile | null, whole: Profile): boolean {
   return !part || (part.runs < whole.runs && without(part.paths, whole.paths).length === 0);
-}
-
-/** What a renamed or moved test may still have in common with its line, the surest first. */
-const LIKENESSES: ((named: Named, profile: Profile | null) => unknown)[] = [
-  (_, profile) => profile,
-  ({ name }) => name.split(' > ').at(-1),
-  ({ file }, profile) => profile && [file, profile.paths],
-  ({ file }, profile) => profile && file,
-];
-
-/** Hands the lines of deleted tests to new tests, so that a new name hides no regression. Gives the lines left. */
-function followRenames(matches: readonly Match[], lines: readonly Match[]): Set<Match> {
-  const left = new Set(lines);
-  for (const likeness of LIKENESSES) {
-    const keyOf = (named: Named, profile: Profile | null): string =>
-      JSON.stringify([projectOf(named), likeness(named, profile)]);
-    const alike = new Map<string, Match[]>();
-    for (const line of left) if (line.isDeleted) addTo(alike, keyOf(line, line.before), line);
-    if (alike.size === 0) break;
-    for (const match of matches) {
-      const line = match.before ? undefined : alike.get(keyOf(match, match.current))?.shift();
-      if (!line) continue;
-      Object.assign(match, { before: line.before, formerly: line });
-      left.delete(line);
-    }
-  }
-  return left;
 }

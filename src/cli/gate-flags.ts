@@ -14,7 +14,7 @@ export interface GateFlags {
 
 export function addGateFlags(command: Command): Command {
   return command
-    .optionsGroup("Gate options, which replace the reporter's:")
+    .optionsGroup('Gate options:')
     .option('--baseline <file>', `the baseline (default: ${DEFAULT_BASELINE})`)
     .option('--cost-tolerance <share>', 'how much cost may grow (default: 0.05)', readNumber)
     .option('--tokens-tolerance <share>', 'how much tokens may grow (default: 0.05)', readNumber)
@@ -27,14 +27,13 @@ function readNumber(text: string): number {
   return Number(text);
 }
 
-/** The options of the reporter that wrote the results, but for those given as flags. */
-export function gateSettings(flags: GateFlags, { gate = {} }: Results, files: readonly string[]): GateSettings {
-  const { baseline = gate.baseline, alpha = gate.alpha, update = false } = flags;
+export function gateSettings(flags: GateFlags, _results: Results, files: readonly string[]): GateSettings {
+  const { baseline, alpha, update = false } = flags;
   const tolerance = {
-    costUsd: flags.costTolerance ?? gate.tolerance?.costUsd,
-    tokens: flags.tokensTolerance ?? gate.tolerance?.tokens,
-    steps: flags.stepsTolerance ?? gate.tolerance?.steps,
+    costUsd: flags.costTolerance,
+    tokens: flags.tokensTolerance,
+    steps: flags.stepsTolerance,
   };
   requireReporterOptions({ baseline, alpha, tolerance });
-  return { baseline, alpha, tolerance, root: '.', files, update, ...(flags.baseline && { needsBaseline: true }) };
+  return { baseline, alpha, tolerance, root: '.', files, update };
 }

@@ -2,6 +2,7 @@ import { clearTimeout, setTimeout } from 'node:timers';
 import { inScope, type Run, type RunHook } from '../capture/run.ts';
 import type { ToolEntry } from '../collector/tool-entry.ts';
 import type { Metadata, ToolCall, Trace } from '../trace/trace.ts';
+import { Masker } from './masker.ts';
 import type { Receiver, RunView, Sink } from './sink.ts';
 
 /** Holds, on a run, the feed that follows it whole. A WeakMap would cost each run more than its sinks do. */
@@ -43,10 +44,7 @@ export interface Part {
 /** Passes one run on to its sinks. It never throws. */
 export class Feed implements RunView {
   readonly receivers: readonly Receiver[];
-  /** Misuse names only tools, but any other reason can quote the run's values. */
-  readonly masker = {
-    reason: (why: string): string => (why.startsWith('There is no tool ') ? why : 'its reason may quote values.'),
-  };
+  readonly masker: Masker;
   private readonly run: Run;
   private readonly part: Part | undefined;
   private readonly endings: ReturnType<NonNullable<Receiver['start']>>[] = [];
@@ -58,6 +56,11 @@ export class Feed implements RunView {
     this.receivers = receivers;
     this.run = run;
     this.part = part;
+    this.masker = new Masker(
+      part
+        ? { input: [part.input, run.builder.input], messages: run.builder.messages, tools: run.builder.tools }
+        : run.builder,
+    );
     this.wantsCalls = receivers.some((receiver) => 'toolCall' in receiver);
     this.tell((receiver, index) => receiver.start && (this.endings[index] = receiver.start(this)));
   }

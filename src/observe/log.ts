@@ -35,7 +35,7 @@ export function logSink(logger: Logger, options: ContentOptions = {}): Sink {
 
 function callEvent(call: ToolCall, run: RunView, privacy: Privacy): object {
   const { sessionId = null, userId = null, agentType = call.agent } = run.metadata;
-  const error = call.error && privacy.error(call.error, call);
+  const error = call.error && privacy.error(call.error, run.masker, call);
   const event: Record<string, unknown> = {
     event: 'tool_call_completed',
     event_id: crypto.randomUUID(),
@@ -56,7 +56,7 @@ function callEvent(call: ToolCall, run: RunView, privacy: Privacy): object {
     model: run.modelOf(call),
     agent_type: agentType,
   };
-  if (!privacy.keepsValues) return event;
+  if (privacy.content === 'none') return event;
   event.arguments = readable(privacy.value(call.args ?? call.rawArgs, { part: 'args', tool: call.name }));
   event.result = readable(privacy.result(call));
   return event;

@@ -6,6 +6,7 @@ import { clip } from '../trace/preview.ts';
 import { scrubText } from '../trace/secrets.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import type { ModelCall, ToolCall, Trace, TraceError, Usage } from '../trace/trace.ts';
+import type { Masker } from './masker.ts';
 import { type ContentPlace, type Privacy, readable } from './privacy.ts';
 import { keysOf, sizeOf } from './shape.ts';
 
@@ -13,14 +14,16 @@ interface Writer {
   tracer: Tracer;
   parent: Context;
   privacy: Privacy;
+  masker: Masker;
 }
 
-export function writeSpans(trace: Trace, { tracer, parent, privacy }: Writer): void {
+export function writeSpans(trace: Trace, writer: Writer): void {
+  const { tracer, parent, privacy, masker } = writer;
   const { metadata, toolCalls, modelCalls } = trace;
   const startTime = trace.startedAt ?? now();
   const endTime = startTime + (trace.metrics.durationMs ?? 0);
   const name = metadata.agentType ? `invoke_agent ${metadata.agentType}` : 'invoke_agent';
-  const runSpan = tracer.startSpan(name, { startTime, attributes: runAttributes(trace, privacy) }, parent);
+  const runSpan = tracer.startSpan(name, { startTime, attributes: runAttributes(trace, writer) }, parent);
   const top = tracing.setSpan(parent, runSpan);
 
   const following = modelCalls.map((): ToolCall[] => []);
@@ -40,7 +43,7 @@ export function writeSpans(trace: Trace, { tracer, parent, privacy }: Writer): v
       const at = call.startedAt ?? startTime;
       const options = { kind: SpanKind.CLIENT, startTime: at, attributes: modelAttributes(call, following) };
       const span = tracer.startSpan(call.model ? `chat ${call.model}` : 'chat', options, around);
-      finish(span, call.error && privacy.error(call.error), at + (call.durationMs ?? 0));
+      finish(span, call.error && privacy.error(call.error, masker), at + (call.durationMs ?? 0));
       continue;
     }
     const asker = modelCalls[(call.step ?? 0) - 1];
@@ -54,7 +57,7 @@ export function writeSpans(trace: Trace, { tracer, parent, privacy }: Writer): v
     );
     if (parents.has(call.id)) inside.set(call.id, tracing.setSpan(parent, span));
     if (call.status === 'invalid' && !call.error) span.setStatus({ code: SpanStatusCode.ERROR });
-    finish(span, call.error && privacy.error(call.error, call), at + (call.durationMs ?? 0));
+    finish(span, call.error && privacy.error(call.error, masker, call), at + (call.durationMs ?? 0));
   }
 
   for (const { rule, violations } of trace.rules) {
@@ -62,7 +65,7 @@ export function writeSpans(trace: Trace, { tracer, parent, privacy }: Writer): v
     const ids = violations.map(({ index }) => toolCalls[index]!.id);
     runSpan.addEvent('rule_violated', { 'tracespec.rule': scrubText(rule), 'tracespec.tool_call_ids': ids }, endTime);
   }
-  finish(runSpan, privacy.runError(trace), endTime);
+  finish(runSpan, privacy.runError(trace, masker), endTime);
 }
 
 function inOrder({ modelCalls, toolCalls }: Trace): (ModelCall | ToolCall)[] {
@@ -70,7 +73,7 @@ function inOrder({ modelCalls, toolCalls }: Trace): (ModelCall | ToolCall)[] {
   return [...modelCalls, ...toolCalls].sort((a, b) => tickOf(a) - tickOf(b));
 }
 
-/** An exception gets no stack, since that repeats the whole message. */
+/** An exception gets no stack, since that repeats the message unmasked. */
 function finish(span: Span, error: TraceError | null, endTime: number): void {
   if (error) {
     span.setAttribute('error.type', error.name);
@@ -80,7 +83,7 @@ function finish(span: Span, error: TraceError | null, endTime: number): void {
   span.end(endTime);
 }
 
-function runAttributes(trace: Trace, privacy: Privacy): Attributes {
+function runAttributes(trace: Trace, { privacy, masker }: Writer): Attributes {
   const { input, metadata, metrics, gaps } = trace;
   const attributes: Attributes = { 'gen_ai.operation.name': 'invoke_agent', 'tracespec.status': trace.status };
   set(attributes, 'gen_ai.agent.name', metadata.agentType);
@@ -91,8 +94,9 @@ function runAttributes(trace: Trace, privacy: Privacy): Attributes {
   set(attributes, 'tracespec.input_length', typeof input === 'string' ? input.length : sizeOf(input));
   set(attributes, 'tracespec.iterations', metrics.steps);
   setSpend(attributes, metrics, metrics.costUsd);
-  if (gaps.length > 0) attributes['tracespec.gaps'] = gaps.map((gap) => `${gap.missing}: ${privacy.gap(gap).reason}`);
-  if (!privacy.keepsValues) return attributes;
+  if (gaps.length > 0)
+    attributes['tracespec.gaps'] = gaps.map((gap) => `${gap.missing}: ${privacy.reason(gap.reason, masker)}`);
+  if (privacy.content === 'none') return attributes;
 
   set(attributes, 'gen_ai.input.messages', asMessages('user', input, privacy, { part: 'input' }));
   set(
@@ -139,7 +143,7 @@ function toolAttributes(call: ToolCall, privacy: Privacy): Attributes {
   set(attributes, 'tracespec.tool.executed', call.executed);
   set(attributes, 'gen_ai.agent.name', call.agent);
   if (call.durationMs === null) attributes['tracespec.untimed'] = true;
-  if (!privacy.keepsValues) return attributes;
+  if (privacy.content === 'none') return attributes;
 
   const args = privacy.value(call.args, { part: 'args', tool: call.name });
   set(attributes, 'gen_ai.tool.call.arguments', JSON.stringify(args));

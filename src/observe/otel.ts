@@ -4,7 +4,7 @@ import { Losses } from './losses.ts';
 import { writeSpans } from './otel-spans.ts';
 import { Outlet } from './outlet.ts';
 import { type ContentOptions, Privacy } from './privacy.ts';
-import { requireClient, type Sink, toSink } from './sink.ts';
+import { requireClient, type RunView, type Sink, toSink } from './sink.ts';
 
 /** Gives each run a span under the caller's active span, with its model and tool spans beneath it. */
 export function otelSink(tracer: Tracer, options: ContentOptions = {}): Sink {
@@ -14,9 +14,9 @@ export function otelSink(tracer: Tracer, options: ContentOptions = {}): Sink {
   const outlet = new Outlet(losses);
 
   // The spans are written once the run has ended, since only then have all witnesses of a call been heard.
-  const start = () => {
+  const start = ({ masker }: RunView) => {
     const parent = context.active();
-    return (trace: Trace): void => void outlet.send(() => writeSpans(trace, { tracer, parent, privacy }));
+    return (trace: Trace): void => void outlet.send(() => writeSpans(trace, { tracer, parent, privacy, masker }));
   };
   return toSink({ target: tracer, losses, start }, outlet.flush);
 }

@@ -2,13 +2,11 @@ import { requireFunction, requireOneOf, requireOptions } from '../trace/options.
 import { clip, count } from '../trace/preview.ts';
 import { isSecretName, REDACTED, rememberEnvironment, scrubText } from '../trace/secrets.ts';
 import { encode } from '../trace/stored.ts';
-import type { Gap, ToolCall, Trace, TraceError } from '../trace/trace.ts';
+import type { ToolCall, Trace, TraceError } from '../trace/trace.ts';
 import { isList, isUnknown, mapValues, setOwn, TAG, type Unknown, unknown } from '../trace/values.ts';
-import { errorType, maskArguments } from './error-text.ts';
 import type { SinkOptions } from './losses.ts';
+import { errorType, type Masker } from './masker.ts';
 import { hasFields, isDataKey, isKeyedByArguments, MAX_KEYS, sizeOf } from './shape.ts';
-
-const CONTENT = ['none', 'errors', 'preview', 'full'] as const;
 
 /** Where a piece of content comes from. */
 export interface ContentPlace {
@@ -20,11 +18,10 @@ export interface ContentPlace {
 
 /** Options of the sinks that can hold content. */
 export interface ContentOptions extends SinkOptions {
-  /**
-   * `none`, the default, keeps only keys, lengths and sizes. `errors` adds error messages, with the call's argument
-   * values masked. `preview` keeps the first 200 characters of each value.
-   */
-  content?: (typeof CONTENT)[number] | undefined;
+  /** `none`, the default, keeps only keys, lengths and sizes. `preview` keeps the first 200 characters of each value. */
+  content?: 'none' | 'preview' | 'full' | undefined;
+  /** `withheld` keeps only the length of an error's message. By default it is `masked`, or kept as `content` says. */
+  errorText?: 'masked' | 'withheld' | undefined;
   /** Sees each string and number, as text, before it is kept or shortened. Returns what to keep in its place. */
   redact?: ((text: string, place: ContentPlace) => string) | undefined;
 }
@@ -47,17 +44,17 @@ export function readable(value: unknown): unknown {
 /** Decides how much of a run's content one sink gets. */
 export class Privacy {
   readonly content: NonNullable<ContentOptions['content']>;
-  /** Whether it gets any of the messages, input, output, arguments and results. */
-  readonly keepsValues: boolean;
+  private readonly keepsErrors: boolean;
   private readonly redact: ContentOptions['redact'];
 
   constructor(options: ContentOptions, owner: string) {
-    requireOptions(options, ['content', 'redact', 'onError'], owner);
-    const { content = 'none', redact } = options;
-    requireOneOf(content, CONTENT, 'content');
+    requireOptions(options, ['content', 'errorText', 'redact', 'onError'], owner);
+    const { content = 'none', errorText = 'masked', redact } = options;
+    requireOneOf(content, ['none', 'preview', 'full'], 'content');
+    requireOneOf(errorText, ['masked', 'withheld'], 'errorText');
     if (redact !== undefined) requireFunction(redact, 'redact');
     this.content = content;
-    this.keepsValues = content === 'preview' || content === 'full';
+    this.keepsErrors = errorText === 'masked';
     this.redact = redact;
     rememberEnvironment();
   }
@@ -65,56 +62,45 @@ export class Privacy {
   /** A snapshot in its stored form, with an `Unknown` for each part that is left out or changed. */
   value(value: unknown, place: ContentPlace): unknown {
     if (value === undefined || isUnknown(value)) return value;
-    if (!this.keepsValues) return canKeepKeys(value) ? mapValues(value, withheld) : withheld(value);
+    if (this.content === 'none') return canKeepKeys(value) ? mapValues(value, withheld) : withheld(value);
     const cleaned = this.clean(encode(value), place);
     return this.content === 'full' ? cleaned : shortened(cleaned);
   }
 
   result(call: ToolCall): unknown {
-    if (!this.keepsValues && isKeyedByArguments(call)) return withheld(call.result);
+    if (this.content === 'none' && isKeyedByArguments(call)) return withheld(call.result);
     return this.value(call.result, { part: 'result', tool: call.name });
   }
 
   text(text: string, place: ContentPlace): string {
-    return this.keepsValues ? this.fit(this.cleanText(text, place)) : withheldText(text);
+    if (this.content === 'none') return withheldText(text);
+    const cleaned = this.cleanText(text, place);
+    return this.content === 'full' ? cleaned : clip(cleaned, PREVIEW_WIDTH);
   }
 
-  /** A message can quote anything that the tool had in hand, so no part of one is safe to keep unasked. */
-  errorText(message: string, call?: ToolCall): string {
-    if (this.content === 'none') return withheldText(message);
-    const cleaned = this.cleanText(message, { part: 'error', tool: call?.name });
-    return this.fit(call && this.hidesArguments(call) ? maskArguments(cleaned, call) : cleaned);
+  error(error: TraceError, masker: Masker, call?: ToolCall): TraceError {
+    const place = { part: 'error', tool: call?.name } as const;
+    const name = errorType(error, call);
+    if (!this.keepsErrors) return { name, message: withheldText(error.message) };
+    if (this.content === 'none') return { name, message: this.cleanText(masker.text(error.message, call), place) };
+    // A hook that goes by a field's name cannot find that field's value in a sentence.
+    const args = call && JSON.stringify(this.clean(encode(call.args), { ...place, part: 'args' }) ?? null);
+    const shown = args?.includes('"redacted: ') ? { name, message: masker.text(error.message, call) } : error;
+    return { name: this.text(shown.name, place), message: this.text(shown.message, place) };
   }
 
-  error(error: TraceError, call?: ToolCall): TraceError {
-    const name = this.keepsValues ? this.text(error.name, { part: 'error', tool: call?.name }) : errorType(error);
-    return { name, message: this.errorText(error.message, call) };
-  }
-
-  /** A run often fails with the error of one of its calls. */
-  runError({ error, toolCalls }: Trace): TraceError | null {
+  /** A run often fails with the error of one of its calls, and so quotes that call's arguments. */
+  runError({ error, toolCalls }: Trace, masker: Masker): TraceError | null {
     if (!error) return null;
     const cause = toolCalls.findLast((call) => call.error?.message && error.message.includes(call.error.message));
-    return this.error(error, cause);
+    return this.error(error, masker, cause);
   }
 
-  /** Its reason may pass on an error's message. */
-  gap({ missing, reason }: Gap): Gap {
-    if (this.content !== 'none') return { missing, reason: this.cleanText(reason, { part: 'error' }) };
-    return {
-      missing,
-      reason: `the run's ${missing} could not be captured whole. Give the sink \`content: 'errors'\` to see why.`,
-    };
-  }
-
-  /** A hook that goes by a field's name cannot find that field's value in a sentence. */
-  private hidesArguments({ name, args }: ToolCall): boolean {
-    if (!this.keepsValues) return true;
-    return JSON.stringify(this.clean(encode(args), { part: 'args', tool: name }) ?? null).includes('"redacted: ');
-  }
-
-  private fit(text: string): string {
-    return this.content === 'full' ? text : clip(text, PREVIEW_WIDTH);
+  /** One of tracespec's own sentences, which may pass on an error's message. */
+  reason(reason: string, masker: Masker): string {
+    return this.keepsErrors
+      ? masker.reason(reason)
+      : "the sink withholds the reason, since it has `errorText: 'withheld'`.";
   }
 
   private clean(value: unknown, place: ContentPlace): unknown {

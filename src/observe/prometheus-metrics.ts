@@ -3,8 +3,8 @@ import { isFailure } from '../check/alerts.ts';
 import { clip } from '../trace/preview.ts';
 import { scrubText } from '../trace/secrets.ts';
 import type { ToolCall, Trace, Usage } from '../trace/trace.ts';
-import { errorType } from './error-text.ts';
 import { droppedByKind } from './losses.ts';
+import { errorType } from './masker.ts';
 import { Metric, type Series } from './prometheus-metric.ts';
 import type { RunView } from './sink.ts';
 
@@ -125,7 +125,7 @@ export class AgentMetrics {
     (call.status === 'ok' ? succeeded : failed).value++;
     if (call.durationMs !== null && call.executed !== false) latency.observe(call.durationMs / 1000);
     if (!isFailure(call)) return;
-    const type = call.status === 'error' && call.error ? this.errorTypes.of(errorType(call.error)) : call.status;
+    const type = call.status === 'error' && call.error ? this.errorTypes.of(errorType(call.error, call)) : call.status;
     this.metrics.errors.series(label, type).value++;
   }
 

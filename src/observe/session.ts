@@ -20,7 +20,7 @@ export function sessionSink(path: string | URL, options: ContentOptions = {}): S
   const losses = new Losses('sessionSink', options);
   const file = new Appender(target, losses);
   return toSink(
-    { target, losses, start: () => (trace) => file.add(JSON.stringify(sessionRecord(trace, privacy))) },
+    { target, losses, start: (run) => (trace) => file.add(JSON.stringify(sessionRecord(trace, privacy, run.masker))) },
     file.flush,
   );
 }

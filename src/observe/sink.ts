@@ -3,6 +3,7 @@ import { preview } from '../trace/preview.ts';
 import type { Metadata, ToolCall, Trace } from '../trace/trace.ts';
 import { isList, isRecord } from '../trace/values.ts';
 import type { Losses } from './losses.ts';
+import type { Masker } from './masker.ts';
 
 /** Where runs are reported. Made by `logSink`, `sessionSink`, `otelSink` or `prometheusSink`. */
 export interface Sink {
@@ -17,6 +18,7 @@ export interface Sink {
 /** What is known of a run while it is under way. */
 export interface RunView {
   readonly metadata: Metadata;
+  readonly masker: Masker;
   /** The model that asked for a call. */
   modelOf(call: ToolCall): string | null;
   /** Whether the agent has this tool, as opposed to the model making its name up. */

@@ -42,7 +42,7 @@ test('pino gets one event for each finished call', async () => {
     argument_keys: ['amount', 'orderId'],
     success: false,
     error_type: 'RangeError',
-    error_message: '[withheld, 46 characters]',
+    error_message: 'Refund of [masked] for order [masked] is over the limit',
     iteration: 2,
   });
   expect(lines[0].event_id).not.toBe(lines[1].event_id);
@@ -133,6 +133,6 @@ test('misuse', () => {
     `[UsageError: logSink takes a logger such as pino(), but received [function log], which has no method info.]`,
   );
   expect(() => logSink(console, { content: true } as any)).toThrowErrorMatchingInlineSnapshot(
-    `[UsageError: content must be one of "none", "errors", "preview", "full", but is true.]`,
+    `[UsageError: content must be one of "none", "preview", "full", but is true.]`,
   );
 });

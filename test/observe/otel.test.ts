@@ -89,7 +89,7 @@ test("a run span, with model and tool spans beneath it, under the caller's span"
     ]
   `);
 
-  const message = '[withheld, 46 characters]';
+  const message = 'Refund of [masked] for order [masked] is over the limit';
   expect(named('execute_tool issue_refund')).toMatchObject({
     status: { code: SpanStatusCode.ERROR, message },
     events: [{ name: 'exception', attributes: { 'exception.type': 'RangeError', 'exception.message': message } }],

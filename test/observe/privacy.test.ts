@@ -87,28 +87,37 @@ test.each([
   expect(text).not.toContain(marker);
 });
 
-test.each(['zebracorn', 'Ottilie', 'McDonald', '731', '山田'])(
-  'the marker %s, which only errors hold, reaches no default output either',
-  async (marker) => {
-    const agent = () => {
-      const error = () => Object.assign(new Error(`no ${marker} here`), { name: marker });
-      record({ type: 'tool-start', id: 'a', name: 'find' });
-      record({ type: 'tool-end', id: 'a', error: error() });
-      record({ type: 'model-call', model: 'acme', usage: { inputTokens: 1, outputTokens: 1 }, error: error() });
-      record({ type: 'model-error', message: marker });
-      record({ type: 'gap', missing: 'usage', reason: `${marker} broke` });
-      throw error();
-    };
+test.each(['none', 'full'])(
+  "with content %s, errorText: 'withheld' keeps no word that only errors hold",
+  async (content) => {
     const fails = () => {
-      throw new Error(marker);
+      throw new Error('no zebra here');
     };
-    const more = { rules: [rule.every('find').satisfies(fails)], prices: fails };
-    // Times and ids have digits of their own.
-    const count = ({ text }) => text.split(new RegExp(`(?<![\\w.-])${marker}(?![\\w.-])`)).length - 1;
-    expect(count(await observe(agent, 'Hi', {}, more))).toBe(0);
-    expect(count(await observe(agent, 'Hi', { content: 'errors' }, more))).toBeGreaterThan(5);
+    const agent = () => {
+      record({ type: 'tool-start', id: 'a', name: 'find' });
+      record({ type: 'tool-end', id: 'a', error: new RangeError('no zebra here') });
+      record({ type: 'model-call', model: 'acme', usage: { inputTokens: 1, outputTokens: 1 }, error: 'zebra' });
+      record({ type: 'model-error', message: 'zebra' });
+      record({ type: 'gap', missing: 'usage', reason: 'zebra broke' });
+      fails();
+    };
+    const more = { rules: [rule.never({ args: fails }).named('odd')], prices: fails };
+    const { text, events } = await observe(agent, 'Hi', { content, errorText: 'withheld' }, more);
+    expect(text).not.toContain('zebra');
+    expect(events[0]).toMatchObject({ error_type: 'RangeError', error_message: '[withheld, 13 characters]' });
+    expect((await observe(agent, 'Hi', { content }, more)).text).toContain('zebra');
   },
 );
+
+test("the name of a thrown error is kept, and one in a result only if it is plainly a class's", async () => {
+  const agent = () => {
+    attempt(() => fail({ with: Object.assign(new Error('no'), { name: 'NoSuchKey' }) }));
+    for (const name of ['McDonald', 'StockError']) echo({ error: { name, message: 'no' } });
+  };
+  const { text, events } = await observe(agent, 'Hi');
+  expect(events.map(({ error_type }) => error_type)).toEqual(['NoSuchKey', 'Error', 'StockError']);
+  expect(text).not.toContain('McDonald');
+});
 
 test('with content on, it reaches each sink that can hold it', async () => {
   const { outputs } = await observe(everywhere('zebracorn'), 'Hi', { content: 'full' });
@@ -121,37 +130,28 @@ test('keys that are data are left out', async () => {
   expect(events[0].result_keys).toEqual(['sha256', '[redacted]']);
 });
 
-describe("with content: 'errors', an error message", () => {
-  test('is all that is added', async () => {
-    const agent = () => (record({ type: 'model-error', message: 'No stock' }), echo({ note: 'zebracorn' }));
-    const { text } = await observe(agent, 'zebracorn', { content: 'errors' }, { metadata: { own: 'zebracorn' } });
-    expect(text).toContain('No stock');
-    expect(text).not.toContain('zebracorn');
-  });
-
-  function masked(message, args = {}) {
-    const { events, sink } = memoryLog({ content: 'errors' });
+describe('an error message', () => {
+  function masked(message, args = {}, input = 'Hi') {
+    const { events, sink } = memoryLog();
     instrument(
-      () => {
+      (_input: string) => {
         record({ type: 'tool-start', id: 'a', name: 'get_order', args });
         record({ type: 'tool-end', id: 'a', error: new Error(message) });
       },
       { sinks: [sink] },
-    )();
+    )(input);
     return events[0].error_message;
   }
 
   test.each([
     ['Order 7 not found', { id: 7 }, 'Order [masked] not found'],
-    [
-      'Refund of 900 for order 1042 is over the limit',
-      { id: '1042', amount: 900 },
-      'Refund of [masked] for order [masked] is over the limit',
-    ],
-    ['a is no name, nor is xannax', { names: new Set(['a', 'anna', '']) }, '[masked] is no name, nor is x[masked]x'],
-    ['山田さんは不在', { name: '山田' }, '[masked]さんは不在'],
-    ['HTTP 503 after 5000ms: ECONNRESET', { tries: 5 }, 'HTTP 503 after 5000ms: ECONNRESET'],
-  ])('%s', (message, args, expected) => expect(masked(message, args)).toBe(expected));
+    ['no user BOB, no user bobby', { name: 'bob' }, 'no user [masked], no user bobby'],
+    ['cannot parse "please ship"...', { text: 'please ship it to me' }, 'cannot parse "[masked]"...'],
+    ['bad query a%20b', { q: 'a b' }, 'bad query [masked]'],
+    ['get_order needs orderId', { orderId: null }, 'get_order needs orderId'],
+    ['HTTP 503 after 5000ms: ECONNRESET', {}, 'HTTP 503 after 5000ms: ECONNRESET'],
+    ['duplicate key (ann@example.com) in row 88213', {}, 'duplicate key ([masked]) in row [masked]'],
+  ])('%s', (message, args, expected) => expect(masked(message, args, 'Order 1042 arrived broken')).toBe(expected));
 
   test("never holds one of the call's own values", async () => {
     const value = fc.oneof(
@@ -166,7 +166,7 @@ describe("with content: 'errors', an error message", () => {
     await fc.assert(property, { seed: 7, numRuns: 300 });
   });
 
-  test('is cut short', () => expect(masked('word '.repeat(1e6))).toHaveLength(200));
+  test('is cut short', () => expect(masked('word '.repeat(1e6))).toHaveLength(500));
 });
 
 describe('checks on a log', () => {
@@ -224,6 +224,6 @@ test('an argument comes back neither as the key of a result nor shortened in an 
   const sessions = sessionSink(path);
   instrument(() => [balances({ users: ['zorblat'] }), find({ user: 'zorblat' })], { sinks: [sink, sessions] })();
   await sessions.flush();
-  expect(events).toMatchObject([{ result_keys: ['[redacted]'] }, { error_message: '[withheld, 16 characters]' }]);
+  expect(events).toMatchObject([{ result_keys: ['[redacted]'] }, { error_message: 'No user [masked]...' }]);
   expect(readFileSync(path, 'utf8')).not.toContain('zorbl');
 });

@@ -1,18 +1,46 @@
 import assert from 'node:assert/strict';
 import { compare } from './measure.mjs';
 import { agentevals, vitestEvals } from './peers/index.mjs';
-import { traceOf } from './traces.mjs';
+import { label, shuffled, traceOf } from './traces.mjs';
 
-export const callsOf = (amount, nameOf) =>
+const callsOf = (amount, nameOf) =>
   Array.from({ length: amount }, (_, id) => ({
     name: nameOf(id),
     args: { id: `item-${id}`, page: id % 7, full: true },
   }));
-export const manyTools = (id) => `tool_${id % 10}`;
-export const oneTool = () => 'fetch';
+const manyTools = (id) => `tool_${id % 10}`;
+const oneTool = () => 'fetch';
+const changed = (amount, change) =>
+  callsOf(amount, oneTool).map(({ name, args }, place) => ({ name, args: change(args, place) }));
+const oneWrong = (amount) => changed(amount, (args, place) => ({ ...args, full: place !== amount * 0.9 }));
 
-/** `peers` is how many of the two can finish in reasonable time. Every contestant must give the verdict `passes`. */
-export async function matchingRow({ work, calls, expected, ordered, passes = true, peers = 2, expect, goal, options }) {
+/** For a number of calls: the calls, the patterns, and how the peers are told the same. */
+const CASES = {
+  'in order': (amount) => ({ calls: callsOf(amount, manyTools), expected: callsOf(amount, manyTools), ordered: true }),
+  'in order, failing, with the message': (amount) => ({
+    calls: callsOf(amount, oneTool),
+    expected: oneWrong(amount),
+    ordered: true,
+    passes: false,
+  }),
+  'in any order': (amount) => ({ expected: callsOf(amount, oneTool) }),
+  'in any order, failing, with the message': (amount) => ({ expected: oneWrong(amount), passes: false }),
+  'in any order, with partial arguments': (amount) => ({
+    expected: changed(amount, ({ id }) => ({ id })),
+    params: (wanted, got) => wanted.id === got.id,
+  }),
+  'in any order, with an asymmetric matcher in each': (amount, expect) => ({
+    expected: changed(amount, ({ id }) => ({ id, page: expect.any(Number) })),
+    params: (wanted, got) => wanted.id === got.id && wanted.page.asymmetricMatch(got.page),
+  }),
+};
+
+export const caseNames = Object.keys(CASES);
+
+/** Times one case. Every contestant must give its verdict. */
+export async function matchingRow(name, amount, { expect, runner, goal }) {
+  const given = CASES[name](amount, expect);
+  const { calls = shuffled(callsOf(amount, oneTool)), expected, ordered = false, passes = true, params } = given;
   const trace = traceOf(calls);
   function ours() {
     try {
@@ -24,9 +52,29 @@ export async function matchingRow({ work, calls, expected, ordered, passes = tru
       return false;
     }
   }
-  const others = Object.entries({ 'vitest-evals': vitestEvals, agentevals })
-    .slice(0, peers)
-    .map(([name, peer]) => [name, peer(calls, expected, { ordered, ...options })]);
-  for (const check of [ours, ...others.map(([, peer]) => peer)]) assert.equal(await check(), passes, work);
-  await compare({ work, ours, peers: Object.fromEntries(others), goal });
+
+  // In any order the peers are quadratic, so they sit the largest inputs out.
+  const peers = {
+    ...((ordered || amount <= 10_000) && { 'vitest-evals': vitestEvals(calls, expected, { ordered, params }) }),
+    ...((ordered || amount <= 1000) && !params && { agentevals: agentevals(calls, expected, { ordered }) }),
+  };
+  const work = `${label(amount)} calls ${name}, ${runner}`;
+  for (const check of [ours, ...Object.values(peers)]) assert.equal(await check(), passes, work);
+  await compare({ work, ours, peers, goal });
+}
+
+/** What an assertion costs before its matcher does anything. */
+export const idle = { toDoNothing: () => ({ pass: true, message: String }) };
+export const idleRow = (expect, runner) =>
+  compare({ work: `A matcher that does nothing, ${runner}`, ours: () => expect(1).toDoNothing() });
+
+/** The least that matching in any order can do. It shows how much of the growth is the machine's. */
+export async function byIdRow(amount) {
+  const [calls, expected] = [traceOf(shuffled(callsOf(amount, oneTool))).toolCalls, callsOf(amount, oneTool)];
+  function byId() {
+    const made = new Map();
+    for (const call of calls) made.set(call.args.id, call);
+    assert.ok(expected.every(({ args }) => made.get(args.id).args.page === args.page));
+  }
+  await compare({ work: `${label(amount)} calls in any order, by hand with a Map of their ids`, ours: byId });
 }

@@ -1,12 +1,11 @@
 // Apart from the other matching rows, since Jest's and Vitest's `expect` share one global slot.
 import { expect } from 'expect';
 import { matchers } from 'tracespec/matchers';
-import { callsOf, manyTools, matchingRow } from '../matching.mjs';
-import { label } from '../traces.mjs';
+import { idle, idleRow, matchingRow } from '../matching.mjs';
 
-expect.extend(matchers);
+expect.extend({ ...matchers, ...idle });
 
-for (const amount of [10, 1000]) {
-  const [calls, expected] = [callsOf(amount, manyTools), callsOf(amount, manyTools)];
-  await matchingRow({ work: `${label(amount)} calls in order, Jest's expect`, calls, expected, ordered: true, expect });
+await idleRow(expect, 'Jest');
+for (const name of ['in order', 'in order, failing, with the message', 'in any order']) {
+  for (const amount of [10, 1000]) await matchingRow(name, amount, { expect, runner: 'Jest' });
 }

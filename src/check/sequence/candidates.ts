@@ -80,15 +80,18 @@ function shapeOf(value: unknown, isTop: boolean, depth = 0): Shape | undefined {
   return shape.length > 0 ? shape : undefined;
 }
 
-/** True only where the value is literals all through, at exactly the shape's places. */
+/** True only where the value has literals at the shape's places, and matchers or the like at all others. */
 function hasShape(value: unknown, shape: Shape, isTop: boolean): boolean {
   if (shape === true) return isLiteral(value);
   const fields = fieldsIn(value);
   let place = 0;
   for (const key in fields) {
-    const part = shape[place++];
-    if (part?.[0] !== key || (isTop && !isIndexed(key, fields[key])) || !hasShape(fields[key], part[1], false))
-      return false;
+    const field = fields[key];
+    const part = shape[place];
+    if (part?.[0] === key) {
+      if ((isTop && !isIndexed(key, field)) || !hasShape(field, part[1], false)) return false;
+      place++;
+    } else if (isLiteral(field) || fieldsIn(field)) return false;
   }
   return fields !== undefined && place === shape.length;
 }

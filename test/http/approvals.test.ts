@@ -50,6 +50,7 @@ describe.each([
     const chat = harness((input) => send(provider, { input: [input] })).conversation();
     await chat.send(user('Refund it'));
     expect((await chat.send(answer(approve))).toolCalls).toMatchObject([expected]);
+    expect(chat.trace().toolCalls).toMatchObject([expected]);
   });
 
   test('in a transcript', () => {

@@ -3,9 +3,10 @@ import * as fc from 'fast-check';
 import { harness } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
 import { requireRecording } from '../../src/doubles/recording/index.ts';
-import { ask, sdkAgents, steps, tools } from '../http/sdk-agents.ts';
+import { foldRepeats, unfoldRepeats } from '../../src/doubles/recording/repeats.ts';
+import { ask, sdkAgents, steps, tools, user } from '../http/sdk-agents.ts';
 import { startProvider } from '../support/provider.ts';
-import { lookupModel, scratchFolder, setMode, stable } from './scratch.ts';
+import { lookupModel, replayable, scratchFolder, setMode, stable } from './scratch.ts';
 
 test.each([undefined, 'record'])('runs with one input and different stubs keep apart, in mode %s', async (mode) => {
   const { folder, paths } = scratchFolder();
@@ -138,6 +139,40 @@ test.each([
   expect(paths()).toEqual([]);
 });
 
+test('a history is saved once, although a sub-agent asks the same model in between', async () => {
+  const { folder, texts } = scratchFolder();
+  await using provider = await startProvider(({ conversation }) => ({ text: `${conversation.length} messages` }));
+  const agent = harness(
+    async () => {
+      const history: object[] = [];
+      for (let step = 1; step <= 20; step++) {
+        history.push(user(`Step ${step}.`));
+        await ask(provider, history);
+        await ask(provider, [user('Summarise')]);
+      }
+      return ask(provider, history.with(10, user('Left out.')));
+    },
+    { recording: folder },
+  );
+  const live = await agent.run('Hi');
+  setMode('replay');
+  expect(replayable(await agent.run('Hi'))).toEqual(replayable(live));
+  expect(texts()[0].match(/Step 2\./g)).toHaveLength(1);
+});
+
+test('any requests come back from their stored form', async () => {
+  const list = fc.array(fc.constantFrom<unknown>('a', 'b', { c: [1] }, [2]), { maxLength: 4 });
+  const json = fc.oneof(fc.record({ messages: list, tools: fc.oneof(list, fc.nat(1)) }, { requiredKeys: [] }), list);
+  const request = fc.oneof(
+    fc.record({ method: fc.constant('POST'), url: fc.constantFrom('a', 'b'), json }),
+    fc.constant({ tool: 'find', args: {} }),
+  );
+  const property = fc.asyncProperty(fc.array(fc.record({ request }), { maxLength: 30 }), async (exchanges: any) => {
+    expect(unfoldRepeats(JSON.parse(JSON.stringify(foldRepeats(exchanges))))).toEqual(exchanges);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
 describe('a file that was changed', () => {
   async function recorded() {
     const { folder, paths } = scratchFolder();
@@ -169,7 +204,8 @@ describe('a file that was changed', () => {
       text.slice(0, 40),
       `<<<<<<< HEAD\n${text}`,
       '[]',
-      text.replace('"tracespecRecording": 1', '"tracespecRecording": 2'),
+      text.replace('"tracespecRecording": 2', '"tracespecRecording": 3'),
+      text.replace('"messages": 1', '"messages": 9'),
       text.replace('"status": 200', '"status": "fine"'),
     ]) {
       messages.push(stable((await replayWith(changed)).error!.message));
@@ -178,7 +214,8 @@ describe('a file that was changed', () => {
       "The recording folder/hi.json cannot be read: line 3, column 12: the JSON stops before its end. Restore it, or delete it and record again.
       The recording folder/hi.json cannot be read: line 1, column 1: it has merge conflict markers. Restore it, or delete it and record again.
       The recording folder/hi.json cannot be read: it is not a tracespec recording. Restore it, or delete it and record again.
-      The recording folder/hi.json cannot be read: it has version 2, and this tracespec reads 1. Update tracespec.
+      The recording folder/hi.json cannot be read: it has version 3, and this tracespec reads up to 2. Update tracespec.
+      The recording folder/hi.json cannot be read: the request of exchange 3 repeats items that are not there. Restore it, or delete it and record again.
       The recording folder/hi.json cannot be read: the status of exchange 1 is missing or wrong. Restore it, or delete it and record again."
     `);
   });

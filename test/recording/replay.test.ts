@@ -117,7 +117,7 @@ describe('matching', () => {
     const rules = 'You answer questions about orders. '.repeat(20);
     const changed = saying(`${rules}Be thorough.`, { temperature: 0 });
     expect(await replayAs([a, saying(`${rules}Be brief.`)], [changed])).toMatchInlineSnapshot(`
-      "No recording matches POST http://localhost/v1/chat/completions.
+      "No recording matches POST /v1/chat/completions.
       The closest is request 2 of folder/hi.json:
         messages[0].content
           recorded  "…er questions about orders. Be brief."
@@ -131,7 +131,7 @@ describe('matching', () => {
 
   test('so is a changed input', async () => {
     expect(await replayAs([a], [b], {}, ['A', 'B'])).toMatchInlineSnapshot(`
-      "folder has no recording of the input "B", to answer POST http://localhost/v1/chat/completions.
+      "folder has no recording of the input "B", to answer POST /v1/chat/completions.
       The closest is request 1 of folder/a.json:
         messages[0].content
           recorded  "A"
@@ -142,11 +142,11 @@ describe('matching', () => {
 
   test('a request that is made once too often finds the recording used up', async () => {
     expect(await replayAs([a], [a, a])).toMatchInlineSnapshot(`
-      "The recording is used up: the agent repeated POST http://localhost/v1/chat/completions, and folder/hi.json has it 1 time.
+      "The recording is used up: the agent repeated POST /v1/chat/completions, and folder/hi.json has it 1 time.
       Nothing was sent. To record it, run the test outside CI with TRACESPEC_MODE unset. If a part changes with each run, add it to \`recording.mask\`."
     `);
     expect(await replayAs([a], [a, b])).toMatchInlineSnapshot(`
-      "No recording matches POST http://localhost/v1/chat/completions. folder/hi.json is used up after 1 request.
+      "No recording matches POST /v1/chat/completions. folder/hi.json is used up after 1 request.
       Nothing was sent. To record it, run the test outside CI with TRACESPEC_MODE unset. If a part changes with each run, add it to \`recording.mask\`."
     `);
   });

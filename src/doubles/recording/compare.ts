@@ -26,18 +26,18 @@ export function differences(recorded: unknown, actual: unknown, limit: number): 
 
 function walk(recorded: unknown, actual: unknown, path: Path, report: Report): boolean {
   if (recorded === actual) return true;
-  const into = (key: string | number, inRecorded: unknown, inActual: unknown): boolean =>
-    inRecorded === inActual || walk(inRecorded, inActual, [...path, key], report);
-
   if (isList(recorded) && isList(actual)) {
-    const longer = recorded.length > actual.length ? recorded : actual;
-    return longer.every((_, index) => into(index, recorded[index], actual[index]));
+    for (let index = 0; index < recorded.length || index < actual.length; index++) {
+      if (!into(index, recorded[index], actual[index], path, report)) return false;
+    }
+    return true;
   }
   if (isRecord(recorded) && isRecord(actual)) {
-    return (
-      Object.keys(recorded).every((key) => into(key, recorded[key], actual[key])) &&
-      Object.keys(actual).every((key) => Object.hasOwn(recorded, key) || into(key, undefined, actual[key]))
-    );
+    for (const key in recorded) if (!into(key, recorded[key], actual[key], path, report)) return false;
+    for (const key in actual) {
+      if (!Object.hasOwn(recorded, key) && !into(key, undefined, actual[key], path, report)) return false;
+    }
+    return true;
   }
   if (typeof recorded === 'string' && typeof actual === 'string') {
     const [before, after] = [embeddedJson(recorded), embeddedJson(actual)];
@@ -45,7 +45,14 @@ function walk(recorded: unknown, actual: unknown, path: Path, report: Report): b
     if (recorded.includes(REDACTED) && fillsBlanks(recorded, actual)) return true;
   }
   if (recorded === REDACTED && typeof actual === 'number') return true;
-  return report({ path, recorded, actual });
+  return report({ path: [...path], recorded, actual });
+}
+
+function into(key: string | number, recorded: unknown, actual: unknown, path: Path, report: Report): boolean {
+  path.push(key);
+  const goesOn = walk(recorded, actual, path, report);
+  path.pop();
+  return goesOn;
 }
 
 /** Parsing rounds these, which could make two ids one. */

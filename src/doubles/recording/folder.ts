@@ -5,6 +5,7 @@ import { writeWhole } from '../../trace/write-whole.ts';
 import { now } from '../../trace/clock.ts';
 import { toTraceError } from '../../trace/errors.ts';
 import { printRecording, type Recording, requireStoredRecording, VersionError } from './recording.ts';
+import { unfoldRepeats } from './repeats.ts';
 
 /** What a file's name says of the recording in it, so that finding one opens no other. */
 export interface FileName {
@@ -56,7 +57,8 @@ export function listFolder(folder: string): Listing {
 /** Gives nothing if another worker has just replaced the file. */
 export function readRecording(path: string): Recording | undefined {
   try {
-    return requireStoredRecording(readJsonFile(path));
+    const stored = requireStoredRecording(readJsonFile(path));
+    return { ...stored, exchanges: unfoldRepeats(stored.exchanges) };
   } catch (error) {
     if (!existsSync(path)) return undefined;
     // A fault of the JSON begins with the path, and goes on with its line.

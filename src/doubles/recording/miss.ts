@@ -17,7 +17,8 @@ export function explainMiss(actual: RecordedRequest, replayer: Replayer, slot: S
   const request = redact(actual);
   const what = isToolRequest(request)
     ? `the call ${request.tool}(${preview(request.args)})`
-    : `${request.method} ${request.url}`;
+    : // A local server's address is stored without its port, in a form that the user never wrote.
+      `${request.method} ${request.url.replace(/^https?:\/\/localhost\//, '/')}`;
 
   const { current } = replayer;
   const times = current?.recording.exchanges.filter((exchange) => matches(exchange.request, actual)).length;

@@ -9,6 +9,7 @@ import type { Mode } from './options.ts';
 import { type HttpExchange, isToolRequest, type Recorded, type RecordedRequest } from './recording.ts';
 import { type Recording, RECORDING_VERSION } from './recording.ts';
 import { redact } from './redact.ts';
+import { foldRepeats, itemSharer } from './repeats.ts';
 import { digestOf, isOwn, type Slot } from './slot.ts';
 
 /** A request, and its exchange once that has ended. */
@@ -30,6 +31,7 @@ export class Recorder {
   readonly durationsMs: number[] = [];
   private readonly slot: Slot;
   private readonly mode: Mode;
+  private readonly share = itemSharer();
   /** What an earlier turn of this conversation saved. */
   private savedAs: string | undefined;
 
@@ -38,7 +40,8 @@ export class Recorder {
     this.mode = mode;
   }
 
-  listenTo(request: HttpExchange['request']): (outcome: Outcome) => void {
+  listenTo(sent: HttpExchange['request']): (outcome: Outcome) => void {
+    const request = this.share(sent);
     // The response at the end of a redirect is kept as the answer to the request that the agent made.
     const follows = (line: LogLine): boolean =>
       isRedirect(line.failure) && matches({ ...line.request, url: '' }, { ...request, url: '' });
@@ -70,7 +73,7 @@ export class Recorder {
     const { input, spec, test } = slot;
     const recordedAt = new Date(now()).toISOString();
     const { name, ...content } = redact(
-      { name: slot.name, test, input, durationsMs: this.durationsMs, exchanges },
+      { name: slot.name, test, input, durationsMs: this.durationsMs, exchanges: foldRepeats(exchanges) },
       (data) => data.exchanges.map(({ response }) => ('events' in response && response.events) || []),
     );
     const recording: Recording = { tracespecRecording: RECORDING_VERSION, recordedAt, spec, ...content };

@@ -4,11 +4,12 @@ import { preview } from '../../trace/preview.ts';
 import { decode } from '../../trace/stored.ts';
 import { isList, isRecord } from '../../trace/values.ts';
 
-export const RECORDING_VERSION = 1;
+/** Version 1 differs only in having no `repeats`. */
+export const RECORDING_VERSION = 2;
 
 /** One run, or one conversation. */
 export interface Recording {
-  tracespecRecording: typeof RECORDING_VERSION;
+  tracespecRecording: 1 | typeof RECORDING_VERSION;
   recordedAt: string;
   /** The spec's path from the recording's folder, and the test's titles, as far as the runner gave them. */
   spec?: string | undefined;
@@ -23,7 +24,16 @@ export type Recorded = HttpExchange | ToolExchange;
 export type RecordedRequest = Recorded['request'];
 
 export interface HttpExchange {
-  request: { method: string; url: string; json?: unknown; text?: string; sha256?: string };
+  request: {
+    method: string;
+    url: string;
+    /** In a file only: the number of an earlier exchange, and how many of its items begin each list of `json`. */
+    after?: number;
+    repeats?: Readonly<Record<string, number>>;
+    json?: unknown;
+    text?: string;
+    sha256?: string;
+  };
   at: string;
   durationMs: number;
   response: StoredResponse;
@@ -77,9 +87,9 @@ export class VersionError extends Error {}
 /** Throws an error that says what is wrong with the data. */
 export function requireStoredRecording(data: unknown): Recording {
   if (!isRecord(data) || data.tracespecRecording === undefined) throw new Error('it is not a tracespec recording');
-  if (data.tracespecRecording !== RECORDING_VERSION) {
+  if (data.tracespecRecording !== RECORDING_VERSION && data.tracespecRecording !== 1) {
     throw new VersionError(
-      `it has version ${preview(data.tracespecRecording)}, and this tracespec reads ${RECORDING_VERSION}`,
+      `it has version ${preview(data.tracespecRecording)}, and this tracespec reads up to ${RECORDING_VERSION}`,
     );
   }
 

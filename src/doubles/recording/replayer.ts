@@ -22,7 +22,7 @@ export type Masker = <Data>(data: Data) => Data;
  */
 export class Replayer {
   current: Position | undefined;
-  private readonly served: { request: RecordedRequest; exchange: Recorded }[] = [];
+  private readonly served: Recorded[] = [];
   private readonly tiers: (() => Candidate[])[];
 
   /** What a tool returned to one run says nothing of another, unless the user gave them one name. */
@@ -52,7 +52,7 @@ export class Replayer {
       if (!exchange) continue;
       if (position !== this.current) noteUsed(position.file.path);
       this.current = position;
-      this.served.push({ request, exchange });
+      this.served.push(exchange);
       return exchange;
     }
     return undefined;
@@ -65,9 +65,7 @@ export class Replayer {
       for (const candidate of tier()) {
         if (candidate.file === this.current?.file) continue;
         const unused = new Set(candidate.recording.exchanges);
-        const agrees = this.served.every(({ request, exchange }) =>
-          matches(take(unused, request)?.response, exchange.response),
-        );
+        const agrees = this.served.every(({ request, response }) => matches(take(unused, request)?.response, response));
         if (agrees) yield { ...candidate, unused };
       }
     }

@@ -4,6 +4,7 @@ import type { Run, ToolDouble } from '../../capture/run.ts';
 import type { ToolEntry } from '../../collector/tool-entry.ts';
 import { now } from '../../trace/clock.ts';
 import { encode } from '../../trace/stored.ts';
+import { listFolder } from './folder.ts';
 import { restoreResponse, storeRequest } from './http-exchange.ts';
 import { masker } from './mask.ts';
 import { explainMiss } from './miss.ts';
@@ -116,7 +117,7 @@ export class RecordingSession {
     try {
       const exchange = replayer.next(request);
       if (exchange) {
-        this.recorder.log.push({ request, exchange });
+        this.recorder.log.push({ request: exchange.request, exchange });
         turn.replayedMs += exchange.durationMs;
       } else {
         this.miss(request, replayer);
@@ -132,10 +133,10 @@ export class RecordingSession {
   private miss(request: RecordedRequest, replayer: Replayer): void {
     const { slot } = this;
     if (this.mode === 'replay') {
-      throw new Error(
-        `${explainMiss(request, replayer, slot)}\nNothing was sent. To record it, run the test outside CI with ` +
-          'TRACESPEC_MODE unset. If a part changes with each run, add it to `recording.mask`.',
-      );
+      const remedy = 'To record it, run the test outside CI with TRACESPEC_MODE unset.';
+      const hint =
+        listFolder(slot.folder).size > 0 ? ' If a part changes with each run, add it to `recording.mask`.' : '';
+      throw new Error(`${explainMiss(request, replayer, slot)}\nNothing was sent. ${remedy}${hint}`);
     }
     // A volatile prompt would otherwise spend money on each run without a word.
     if (slot.files.some((file) => isOwn(file, slot))) {

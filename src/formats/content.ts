@@ -3,6 +3,7 @@ import { preview } from '../trace/preview.ts';
 import { isList, unknown } from '../trace/values.ts';
 import { type Fields, fieldsOf, textOf } from './fields.ts';
 import type { AssistantEntry, ModelReply, OfferedTool } from './format.ts';
+import type { Pool } from './pool.ts';
 
 const TEXT_TYPES = new Set<unknown>(['text', 'input_text', 'output_text']);
 const JSON_START = /^\s*(?:[[{"]|-?\d[\d.eE+-]*\s*$|(?:true|false|null)\s*$)/;
@@ -54,10 +55,16 @@ export function argsValue(argsText: string): unknown {
   return typeof args === 'object' ? args : argsText;
 }
 
+const idOf = (call: RequestedCall): unknown => call.id;
+const nameOf = (call: RequestedCall): unknown => call.name;
+const nameIfNoId = (call: RequestedCall): unknown => !call.id && call.name;
+const hasNoId = (call: RequestedCall): unknown => !call.id;
+const isAny = (): unknown => true;
+
 /** Takes the call that a result answers: the one with its id, else the first of its name, else the first. */
-export function takeCall(open: RequestedCall[], id: string | null, name: string | null): RequestedCall | undefined {
-  const at = open.findIndex((call) => (id && call.id ? call.id === id : !name || call.name === name));
-  return at < 0 ? undefined : open.splice(at, 1)[0];
+export function takeCall(open: Pool<RequestedCall>, id: string | null, name: string | null): RequestedCall | undefined {
+  if (!id) return name ? open.take(nameOf, name) : open.take(isAny, true);
+  return open.take(idOf, id) ?? (name ? open.take(nameIfNoId, name) : open.take(hasNoId, true));
 }
 
 export function offeredTool(name: string, { description }: Fields, inputSchema?: unknown): OfferedTool {

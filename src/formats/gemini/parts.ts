@@ -4,13 +4,14 @@ import { isList } from '../../trace/values.ts';
 import { emptyAssistant, parsedIfJson, readArgs, takeCall } from '../content.ts';
 import { type Fields, fieldsOf, readEach, requireFields, requireText, textOf, wrongShape } from '../fields.ts';
 import type { AssistantEntry, Entry, ToolResult } from '../format.ts';
+import { Pool } from '../pool.ts';
 
 /** The API takes one item in place of a list of one. */
 export const oneOrMany = (value: unknown): readonly unknown[] => (isList(value) ? value : value == null ? [] : [value]);
 
 export function readConversation(contents: readonly unknown[]): Entry[] {
   const entries: Entry[] = [];
-  let unanswered: RequestedCall[] = [];
+  let unanswered = new Pool<RequestedCall>();
   readEach(contents, 'message', (content) => {
     const role = content.role ?? 'user';
     const parts = oneOrMany(content.parts).map((part) =>
@@ -27,7 +28,8 @@ export function readConversation(contents: readonly unknown[]): Entry[] {
       throw wrongShape('`role`', 'user or model', role);
 
     const last = entries.at(-1);
-    if (last?.role === 'assistant') unanswered = last.toolCalls.filter((call) => call.executedBy === 'client');
+    if (last?.role === 'assistant')
+      unanswered = new Pool(last.toolCalls.filter((call) => call.executedBy === 'client'));
     const responses = parts.map((part) => part.functionResponse ?? part.function_response).filter(Boolean);
     for (const response of responses) entries.push({ role: 'tool', ...readResponse(fieldsOf(response), unanswered) });
     const text = partsText(parts);
@@ -71,7 +73,7 @@ function builtInName(given: unknown): string {
   return textOf(toolName ?? tool_name) ?? textOf(toolType ?? tool_type)?.toLowerCase() ?? 'tool';
 }
 
-function readResponse(given: Fields, unanswered: RequestedCall[]): ToolResult {
+function readResponse(given: Fields, unanswered: Pool<RequestedCall>): ToolResult {
   const name = requireText(given.name, "a function response's `name`");
   const id = textOf(given.id);
   const call = takeCall(unanswered, id, name);

@@ -4,6 +4,7 @@ import { type Fields, fieldsOf, listOf, optionalList, readEach, requireFields, r
 import { requireText, textOf, wrongShape } from '../fields.ts';
 import type { AssistantEntry, Entry, ModelReply, ModelRequest } from '../format.ts';
 import { readSpend } from '../openai.ts';
+import { Pool } from '../pool.ts';
 
 export function readRequest(body: unknown, url: URL): ModelRequest {
   const request = requireFields(body, 'the request');
@@ -23,12 +24,12 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
 
 export function readConversation(messages: readonly unknown[]): Entry[] {
   const entries: Entry[] = [];
-  let unanswered: RequestedCall[] = [];
+  let unanswered = new Pool<RequestedCall>();
   readEach(messages, 'message', (message) => {
     const { role, content } = message;
     if (role === 'assistant') {
       const entry = readAssistant(message);
-      if (entry.toolCalls.length > 0) unanswered = [...entry.toolCalls];
+      if (entry.toolCalls.length > 0) unanswered = new Pool(entry.toolCalls);
       entries.push(entry);
     } else if (role === 'tool' || role === 'function') {
       const [id, name] = [textOf(message.tool_call_id), textOf(message.name ?? message.tool_name)];

@@ -20,7 +20,7 @@ export class Session {
   private readonly settings: Settings;
   private readonly toolkit: Toolkit;
   private readonly attachScript: ((run: Run) => void) | undefined;
-  private readonly attachToolDoubles: (run: Run) => void;
+  private readonly attachToolDoubles: ((run: Run) => void) | undefined;
   private recording: Recorded | undefined;
 
   constructor(agent: AgentFunction, settings: Settings) {
@@ -29,7 +29,7 @@ export class Session {
     this.toolkit = toolkitOf(settings.tools);
     this.attachScript = settings.script && scriptDouble(settings.script);
     this.attachToolDoubles = toolDoubles(settings, {
-      declared: Object.keys(this.toolkit.wrapped),
+      definitions: this.toolkit.definitions,
       wrapped: takesContext(agent) ? this.toolkit.runnable : this.toolkit.traced,
     });
   }
@@ -76,7 +76,7 @@ export class Session {
     if (this.attachScript) this.attachScript(run);
     else if (settings.recording)
       (this.recording ??= openRecording(settings.recording, { input, trial, setup: [stubs, faults] })).attach(run);
-    this.attachToolDoubles(run);
+    this.attachToolDoubles?.(run);
     return run;
   }
 }

@@ -124,6 +124,28 @@ test('a tool that the agent runs itself is never run in place of a stub', async 
   expect(pay).not.toHaveBeenCalled();
 });
 
+test.each([generateText, streamText])('nor is one that a mock model asks for: %#', async (generate: any) => {
+  const pay = vi.fn();
+  const options = paying(undefined, { model: modelFor(undefined), prompt: plan([{ name: 'pay' }]), onError() {} });
+  const agent = harness(async () => (await (await generate(options)).toolCalls).forEach(pay));
+  await expect(agent.run('go', { stubs: { pay: 1 } })).rejects.toThrow('cannot be applied');
+  await sleep(20);
+  expect(pay).not.toHaveBeenCalled();
+  await agent.run('go');
+  expect(pay).toHaveBeenCalledOnce();
+});
+
+test("a stub answers the agent's own call of a tool that it has offered", async () => {
+  const execute = vi.fn(async () => 'real');
+  const options = paying(execute);
+  const agent = harness(async () => (await generateText(options), options.tools.pay.execute({ retry: true })), {
+    script,
+  });
+  const run = await agent.run('go', { stubs: { pay: 'stubbed' } });
+  expect([run.output, brief(run)]).toEqual(['stubbed', ['pay ok false', 'pay ok false']]);
+  expect(execute).not.toHaveBeenCalled();
+});
+
 test('a turn without a model call leaves the stubs in peace', async () => {
   const agent = harness(async (text) => (text === 'bye' ? 'Bye' : (await generateText(paying(fails))).text), {
     script,

@@ -1,18 +1,22 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { createOpenAI } from '@ai-sdk/openai';
 import { Agent } from '@mastra/core/agent';
 import { createTool } from '@mastra/core/tools';
+import { createStep, createWorkflow, Workflow } from '@mastra/core/workflows';
 import { generateText, stepCountIs, tool } from 'ai';
 import { harness, traceMastra, traceMcp } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { brief, calling, DONE } from './brief.ts';
+import { modelFor } from './drivers/ai-sdk.ts';
 import { connect, versions } from './drivers/mcp.ts';
+import { plan } from './planned-model.ts';
 
 const model = createOpenAI({ apiKey: 'none' })('gpt-4o');
 
 describe('Mastra', () => {
   traceMastra(Agent);
-  traceMastra(Agent);
+  traceMastra(Agent, Workflow);
   const script = [calling('pay'), DONE];
   const tracing = (execute, options = {}) => {
     const pay = createTool({ id: 'pay', description: '', inputSchema: z.object({}), execute });
@@ -37,6 +41,69 @@ describe('Mastra', () => {
   test('fallback models are traced', async () => {
     const run = await tracing(async () => 'paid', { model: [{ model }, { model }] }).run('go');
     expect([brief(run), run.modelCalls.length]).toEqual([['pay ok true'], 2]);
+  });
+
+  test.each(['generate', 'stream'])(
+    'a client tool of a mock model is never run in place of a stub: %s',
+    async (method) => {
+      const pay = vi.fn();
+      const agent = new Agent({ id: 'a', name: 'a', instructions: '', model: modelFor(undefined) });
+      const clientTools = { pay: createTool({ id: 'pay', description: '', inputSchema: z.object({}) }) };
+      const ask = () => agent[method](plan([{ name: 'pay' }]), { clientTools });
+      const byHand = harness(async () => (await (await ask()).toolCalls).forEach(pay));
+      await expect(byHand.run('go', { stubs: { pay: 1 } })).rejects.toThrow('cannot be applied');
+      await sleep(100);
+      expect(pay).not.toHaveBeenCalled();
+      await byHand.run('go');
+      expect(pay).toHaveBeenCalledOnce();
+    },
+  );
+
+  describe('a workflow', () => {
+    const order = z.object({ usd: z.number() });
+    const schemas = { inputSchema: order, outputSchema: order };
+    function checkout() {
+      const charge = vi.fn(async ({ usd }) => (usd > 0 ? { usd: usd + 1 } : Promise.reject(new Error('no funds'))));
+      const mail = vi.fn(async ({ inputData }) => inputData);
+      const tool = (id) => createStep(createTool({ id, description: '', ...schemas, execute: charge }));
+      const workflow = createWorkflow({ id: 'checkout', ...schemas })
+        .then(tool('charge'))
+        .then(createStep({ id: 'mail', ...schemas, execute: mail }))
+        .branch([[async () => false, tool('refund')]])
+        .commit();
+      const agent = harness(async (usd) => (await (await workflow.createRun()).start({ inputData: { usd } })).status);
+      return { agent, charge, mail };
+    }
+
+    test('shows the tools that it runs as steps', async () => {
+      const { agent } = checkout();
+      expect((await agent.run(5)).toolCalls).toMatchObject([{ name: 'charge', args: { usd: 5 }, result: { usd: 6 } }]);
+      expect(await agent.run(0)).toMatchObject({ output: 'failed', toolCalls: [{ error: { message: 'no funds' } }] });
+    });
+
+    test('takes stubs for them, and for any other step', async () => {
+      const { agent, charge, mail } = checkout();
+      const run = await agent.run(5, { stubs: { charge: { usd: 7 }, mail: (input) => input, refund: 1 } });
+      expect([run.output, brief(run)]).toEqual(['success', ['charge ok false', 'mail ok false']]);
+      expect(run).toHaveCalledTool('mail', { usd: 7 });
+      await expect(agent.run(5, { onlyStubs: true })).rejects.toThrow('charge has no stub');
+      expect([charge.mock.calls, mail.mock.calls]).toEqual([[], []]);
+    });
+
+    test('leaves a step its state, and lets it suspend', async () => {
+      const ask = createStep({
+        id: 'ask',
+        ...schemas,
+        execute: async ({ state, suspend }) => suspend({ seen: state.seen }),
+      });
+      const workflow = createWorkflow({ id: 'asking', ...schemas })
+        .then(ask)
+        .commit();
+      const start = async () =>
+        (await workflow.createRun()).start({ inputData: { usd: 1 }, initialState: { seen: 3 } });
+      const run = await harness(start).run('', { faults: [{ tool: 'ask', call: 2, kind: 'throw' }] });
+      expect([run.output.steps.ask.suspendPayload.seen, brief(run)]).toEqual([3, ['ask unfinished true']]);
+    });
   });
 
   test('refuses what is not the Agent class', () => {

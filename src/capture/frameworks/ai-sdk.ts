@@ -1,9 +1,9 @@
 import { shared } from '../../trace/shared.ts';
 import { isAsyncIterable, kindOf, unknown } from '../../trace/values.ts';
 import { currentScope, inScope, type Run, type Scope } from '../run.ts';
-import { isWrapped } from '../tools.ts';
+import { callTool, isWrapped } from '../tools.ts';
 import { guarded, isPatched, patch } from './hooks.ts';
-import { deliverResults, type OfferedTool, type Part, type PromptMessage } from './model-parts.ts';
+import { deliverResults, guardPart, type OfferedTool, type Part, type PromptMessage } from './model-parts.ts';
 import { type ProtocolUsage, replyOf, usageOf } from './model-parts.ts';
 import { ModelRequest } from './model-request.ts';
 import { type CallScope, endCall, permitBody, rejectCall } from './tool-call.ts';
@@ -76,7 +76,7 @@ const integration = {
     operations.set(run, ofRun.set(callId, { scope, tools, calls: new Map() }));
     guarded(run, NAME, () => {
       const names = Object.keys(tools).filter((name) => typeof tools[name]?.execute === 'function');
-      watchTools(run, run.toolDoubles.length === 0 ? names : names.filter((name) => interceptTool(tools[name]!)));
+      watchTools(run, run.toolDoubles.length === 0 ? names : names.filter((name) => interceptTool(name, tools[name]!)));
     });
   },
 
@@ -87,7 +87,10 @@ const integration = {
     operation.offered = event.tools;
     return ModelRequest.around(operation.scope, (request) => {
       operation.request = request;
-      return event.execute();
+      const { run } = operation.scope;
+      return run.beforeUnwrappedTool
+        ? event.execute().then((result) => guardResult(request, result as Result))
+        : event.execute();
     });
   },
 
@@ -117,11 +120,25 @@ const integration = {
 /** tracespec's telemetry integration, for AI SDK calls that pass their own `telemetry.integrations`. */
 export const aiSdkTelemetry: object = integration;
 
+type Result = { content?: Part[]; stream?: ReadableStream<Part> };
+
+/** The SDK ignores what its callbacks throw, so a reply can be held back only here. The wire holds back its own. */
+function guardResult({ carried, scope: { run } }: ModelRequest, result: Result): Result {
+  if (carried) return result;
+  for (const part of result.content ?? []) guardPart(run, part);
+  const stream = result.stream?.pipeThrough(
+    new TransformStream<Part, Part>({
+      transform: (part, controller) => (guardPart(run, part), controller.enqueue(part)),
+    }),
+  );
+  return stream ? { ...result, stream } : result;
+}
+
 function startTool(operation: Operation, { toolCallId: id, toolName: name, input: args }: Part): CallScope {
   const scope = startCall(operation.scope, { id, name, args });
   operation.calls.set(id, scope);
   const tool = operation.tools[name];
-  if (isPatched(tool, 'execute')) entering.set(scope, tool?.execute);
+  if (scope.run.toolDoubles.length > 0 && isPatched(tool, 'execute')) entering.set(scope, tool?.execute);
   else if (!isWrapped(tool)) permitBody(scope);
   return scope;
 }
@@ -142,12 +159,15 @@ function reply({ scope, request, offered }: Operation, event: ReplyEvent): void 
 }
 
 /** The hook cannot replace a result, so a run with doubles needs the tool's own `execute`. False if it cannot have it. */
-function interceptTool(tool: { execute?: unknown }): boolean {
+function interceptTool(name: string, tool: { execute?: unknown }): boolean {
   if (isWrapped(tool)) return true;
   const isGenerator = kindOf(tool.execute as object) === 'AsyncGeneratorFunction';
+  const isAsync = kindOf(tool.execute as object) === 'AsyncFunction';
   patch(tool, 'execute', (proceed, params) => {
     const scope = currentScope() as CallScope | undefined;
-    if (!scope || entering.get(scope) !== tool.execute) return proceed();
+    if (!scope?.run.toolDoubles.length) return proceed();
+    // The agent's own code calls it.
+    if (entering.get(scope) !== tool.execute) return callTool(scope, { name, params, isAsync, body: proceed });
     entering.delete(scope);
     const route: Route = (onValue) => routeBody(scope, params, () => lastValue(proceed(), onValue));
     return isGenerator ? relay(route) : route();

@@ -1,10 +1,11 @@
 import { isRecord, mapValues, overriding } from '../../trace/values.ts';
 import { currentScope, type Scope } from '../run.ts';
-import { guarded, hookable, patch } from './hooks.ts';
-import { deliverResults, type OfferedTool, type Part, type PromptMessage } from './model-parts.ts';
+import { guarded, hookable, isPatched, patch } from './hooks.ts';
+import { deliverResults, guardPart, type OfferedTool, type Part, type PromptMessage } from './model-parts.ts';
 import { type ProtocolUsage, replyOf, usageOf } from './model-parts.ts';
 import { ModelRequest } from './model-request.ts';
 import { endCall, routeBody, startCall, watchTools } from './tool-call.ts';
+import { doubledNames } from './unreachable.ts';
 
 const NAME = 'Mastra';
 
@@ -43,8 +44,24 @@ interface Reply {
   stream: ReadableStream<StreamPart>;
 }
 
-/** Traces every Mastra agent, given the `Agent` class. Mastra has no global hook. Outside a run it changes nothing. */
-export function traceMastra(agent: object): void {
+interface Step {
+  id: string;
+  /** The tool that it was made from. */
+  __toolRef?: Tool & { id: string };
+  execute(context: Options & { inputData: unknown }): unknown;
+}
+
+interface Workflow {
+  steps: Record<string, Step>;
+  executionEngine: object;
+}
+
+/**
+ * Traces every Mastra agent, given the `Agent` class, and the tools that workflows run as steps, given `Workflow`.
+ * Mastra has no global hook. Outside a run it changes nothing.
+ */
+export function traceMastra(agent: object, workflow?: object): void {
+  if (workflow !== undefined) hookWorkflows(workflow);
   const target = hookable(agent, ['wrapToolsWithHooks', 'prepareModels'], 'traceMastra', "Mastra's Agent class");
   // Inside the agent's own tool hooks, so that a call which they block does not count as executed.
   patch(target, 'wrapToolsWithHooks', (proceed, [tools, hooks]: [Record<string, Tool>, unknown], self: Agent) => {
@@ -59,6 +76,40 @@ export function traceMastra(agent: object): void {
     if (!scope) return proceed();
     const prepared = proceed() as Promise<{ model: Model }[]>;
     return prepared.then((models) => models.map((it) => ({ ...it, model: observed(scope, it.model) })));
+  });
+}
+
+function hookWorkflows(workflow: object): void {
+  const target = hookable(workflow, ['createRun'], 'traceMastra', "Mastra's Workflow class second");
+  patch(target, 'createRun', (proceed, _params, { steps, executionEngine }: Workflow) => {
+    patch(executionEngine, 'executeStep', (executeStep, [params]: [{ step: Step }]) => {
+      const scope = currentScope();
+      const name = scope && toolNameOf(scope, params.step);
+      if (!name) return executeStep();
+      watchTools(scope.run, [name]);
+      return executeStep([{ ...params, step: tracedStep(scope, name, params.step) }]);
+    });
+    // A stub for a step on a branch that is not taken is no mistake.
+    const scope = currentScope();
+    if (scope && isPatched(executionEngine, 'executeStep')) {
+      watchTools(
+        scope.run,
+        Object.values(steps).flatMap((step) => toolNameOf(scope, step) ?? []),
+      );
+    }
+    return proceed();
+  });
+}
+
+/** Any other step counts as a tool where a double is meant for it. */
+function toolNameOf({ run }: Scope, { id, __toolRef: tool }: Step): string | undefined {
+  return doubledNames().get(run)?.has(id) ? id : tool?.id;
+}
+
+function tracedStep(scope: Scope, name: string, step: Step): Step {
+  const { execute } = traced(scope, name, { execute: (_input, context) => step.execute(context as never) });
+  return overriding(step, {
+    execute: (context: { inputData: unknown }) => execute!(context.inputData, context as Options),
   });
 }
 
@@ -133,6 +184,7 @@ function read(request: ModelRequest, model: Model, offered: OfferedTool[] | unde
     }));
   const reader = new TransformStream<StreamPart, StreamPart>({
     transform(part, controller) {
+      guardPart(request.scope.run, part);
       parts.push(part);
       if (part.type === 'finish' || part.type === 'error') guarded(request.scope.run, NAME, () => finish(part));
       controller.enqueue(part);

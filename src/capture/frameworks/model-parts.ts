@@ -1,8 +1,9 @@
 // The AI SDK's model protocol, which Mastra speaks too.
 import type { PartialUsage } from '../../trace/events.ts';
-import type { Scope } from '../run.ts';
+import type { Run, Scope } from '../run.ts';
 import type { FrameworkReply } from './model-request.ts';
 import { argumentsFrom, deliverResult } from './tool-call.ts';
+import { refuseUnreachable } from './unreachable.ts';
 
 /** A part of a reply, of its stream, or of a message. */
 export interface Part {
@@ -71,6 +72,13 @@ export function replyOf(parts: readonly Part[]): Pick<FrameworkReply, 'text' | '
       ...((isError || type === 'tool-error') && { status: 'error' }),
     })),
   };
+}
+
+/** Throws rather than let a mock model's reply reach code that would run a tool in place of its double. */
+export function guardPart(run: Run, { type, toolName, providerExecuted }: Part): void {
+  if (type !== 'tool-call' || providerExecuted || !run.beforeUnwrappedTool) return;
+  refuseUnreachable(run, [toolName]);
+  if (run.stopped) throw run.stopped.error;
 }
 
 interface ToolOutput {

@@ -5,6 +5,10 @@ import type { Run } from '../run.ts';
 /** The names that `traceLangChainTools` has been given in this process. */
 export const interceptedNames = (): Set<string> => shared('intercepted-names', () => new Set<string>());
 
+/** The tools that each run has a stub or a fault for. */
+export const doubledNames = (): WeakMap<Run, { has(name: string): boolean }> =>
+  shared('doubled-names', () => new WeakMap());
+
 /** How many model requests of each run come from a graph, whose tools are known only once their node starts. */
 const fromGraphs = new WeakMap<Run, number>();
 

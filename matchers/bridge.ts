@@ -1,4 +1,3 @@
-import { noteAssertion } from '../src/check/statistics/assertions.ts';
 import type { Verdict } from '../src/check/verdict.ts';
 import { renderExplanation } from '../src/render/explanation.ts';
 import { printableLines } from '../src/render/text.ts';
@@ -27,8 +26,6 @@ export function matcher(check: Check<Verdict | Promise<Verdict>>, mostArgs = che
     const rethrow = (error: unknown): never => {
       throw presented(error, received, assert);
     };
-    // Playwright's `expect` keeps no count that a trial could read.
-    noteAssertion();
     try {
       if (args.length > mostArgs) {
         throw new UsageError(`This matcher takes ${count(mostArgs, 'argument')}, but received ${args.length}.`);

@@ -1,7 +1,7 @@
 import { asTraces } from '../src/check/receiver.ts';
 import { checkPassRate } from '../src/check/statistics/pass-rate.ts';
 import { requireRate } from '../src/check/statistics/sequential.ts';
-import { type Check, decideTrials, hasPassed } from '../src/check/statistics/trial.ts';
+import { type Check, decideTrial, hasPassed } from '../src/check/statistics/trial.ts';
 import { noteVerdict } from '../src/harness/hooks.ts';
 import { UsageError } from '../src/trace/errors.ts';
 import type { Trace } from '../src/trace/trace.ts';
@@ -22,7 +22,8 @@ export const toPassAtRate: Matcher = function (...params) {
     if (!isList(received))
       throw new UsageError('Expected a list of traces, such as `agent.trials` gives, but received one.');
     requireRate(rate, 'The rate');
-    const trials = decideTrials(traces, withoutSoftFailures(this, check));
+    const strict = withoutSoftFailures(this, check);
+    const trials = traces.map((trace) => decideTrial(trace, strict));
     for (const trial of trials) if (trial.result !== 'undecided') noteVerdict(trial.trace, hasPassed(trial));
     return checkPassRate(trials, rate);
   })(...params);

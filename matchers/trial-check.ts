@@ -1,3 +1,4 @@
+import { withLookupAsCondition } from '../src/check/statistics/condition.ts';
 import { UsageError } from '../src/trace/errors.ts';
 import { requireFunction } from '../src/trace/options.ts';
 import type { Trace } from '../src/trace/trace.ts';
@@ -13,13 +14,14 @@ export function withoutSoftFailures(state: unknown, check: unknown): (run: Trace
   requireFunction(check, 'The check');
   const { task } = (state ?? {}) as MatcherState;
   const failures = (): number => task?.result?.errors?.length ?? 0;
+  const decide = withLookupAsCondition(check as (run: Trace) => unknown);
   return (run) => {
     const before = failures();
     const unlessSoft = (answer: unknown): unknown => {
       if (failures() === before) return answer;
       throw new UsageError('`expect.soft` cannot be used in a check, because its failure is not thrown. Use `expect`.');
     };
-    const answer = (check as (run: Trace) => unknown)(run);
+    const answer = decide(run);
     // While an async check waits, a concurrent test may fail for reasons of its own.
     return isThenable(answer) && !task?.concurrent ? answer.then(unlessSoft) : unlessSoft(answer);
   };

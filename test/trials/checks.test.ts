@@ -1,74 +1,90 @@
 // What a trial's check may return, and what it may read.
 import assert from 'node:assert';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { harness, passHatK, record, sequentialTest } from 'tracespec';
+import { harness, passHatK, sequentialTest } from 'tracespec';
 import { expect, test } from 'vitest';
 import { unknown } from '../../src/trace/values.ts';
 import { runOf } from '../support/traces.ts';
 
 const run = { ...runOf('search'), output: { items: [] } };
+const helper = (value) => assert.ok(value);
+const helpers = { helper };
 const share = (passed) => passHatK([run], 1, { passed });
-
-const good = { ...runOf('refund'), output: { ok: true, answer: '(42)', items: [{ ok: true }] } };
 
 test.each([
   (one) => one.output?.ok,
   ({ output }) => output.answer?.includes('(42)'),
-  (one) => one.output.items[0]?.ok && one.status === 'completed',
+  (one) => one.output.items[0]?.['ok'],
+  (one) => one.toolCalls.find((call) => call.name === 'refund'),
+  (one) => JSON.parse(JSON.stringify(one.output)).ok,
+  (one) => {
+    return one.output?.ok;
+  },
+  (one) => one.toolCalls[1]?.args.ok && one.status === 'completed',
+  ({ output }) => output.ok || output.done,
+  ({ output }) => output.ok ?? output.expected,
   (one) => (one.toolCalls.length > 0 ? one.output.ok : false),
-  (one) => {
-    const [first] = one.output.items;
-    if (first) return first.ok;
+  (one) => one.status !== 'expect(' && (one.output.ok || one.output.done) && Boolean(one),
+  (one) => new Map().get(one.id)?.startsWith('a'),
+  ({ output }) => {
+    // It's the first that counts.
+    const first = output.items.find((item) => {
+      return item;
+    });
+    expect(output).toBeDefined();
+    return (
+      first?.ok &&
+      output.items.every((item) => {
+        return item.ok;
+      })
+    );
   },
-])('a condition that gives undefined has failed: %s', async (check) => {
-  expect(passHatK([run, good], 1, { passed: check })).toBe(0.5);
-  expect(() => expect([run, good]).toPassAtRate(1, check)).toThrow(
-    'The check returned undefined, and asserted nothing.',
-  );
-  let runs = 0;
-  const agent = harness(() => (record({ type: 'tool-start', name: 'a' }), (++runs === 2 ? good : run).output));
-  await expect(agent).not.toPassReliably('go', async (one) => check(one));
+  function passed(one) {
+    return one.output.ok;
+  },
+])('a condition that gives undefined fails: %s', (check) => {
+  expect(share(check)).toBe(0);
+  expect([run]).not.toPassAtRate(1, check);
 });
 
 test.each([
+  (one) => assert.ok(one.output),
+  (one) => assert(one.output?.items, ')'),
   (one) => expect(one.output?.items).toEqual([]),
+  // oxlint-disable-next-line typescript/no-meaningless-void-operator -- it looks like a lookup, but asserts
+  (one) => void expect(one.output).to.exist,
+  (one) => one.toolCalls.forEach((call) => assert.ok(call.name)),
+  (one) => one.output.items && assert.ok(one),
   (one) => {
-    expect(one.output).toBeDefined();
+    if (one.output?.failed) throw new Error('failed');
   },
-  (one) => one.toolCalls.forEach((call) => expect(call.name).toBe('search')),
-  (one) => (assert.ok(one), true),
+  (one) => {
+    assert.ok(one);
+    return;
+  },
+  (one) => (one.output.ok ? undefined : assert.equal(one.status, 'completed')),
+  (one) => one.output.items && assert(one),
+  (one) => one.toolCalls?.forEach(helper),
+  (one) => (one.output.list ?? []).forEach(helper),
+  (one) => helper(one.output?.ok || one),
+  (one) => helpers.helper(one),
+  (one) => {
+    if (one.output.ok) expect(one).toHaveCalledTool('refund');
+  },
+  (one) => {
+    if (!one.output.ok) return;
+    return one.output?.done;
+  },
+  (one) => {
+    const ids = one.toolCalls.map((call) => {
+      return call?.id && call.name;
+    });
+    helper(ids);
+  },
   (one) => one.output.items.every(Boolean),
-])('a check that asserts or returns true passes: %s', (check) => expect(share(check)).toBe(1));
+])('a check that asserts passes: %s', (check) => expect(share(check)).toBe(1));
 
-test("a test's own expect is heard too", ({ expect: own }) => {
-  const check = (one) => {
-    own(one.status).toBe('completed');
-  };
-  own(share(check)).toBe(1);
-});
-
-test.each([
-  () => {},
-  (one) => one.output.ok && one.output.items,
-  (one) => assert.ok(one),
-  (one) => one.output.items.forEach((item) => expect(item).toBe(1)),
-])('a check that is only ever silent decides nothing: %s', async (check) => {
-  const message = /^Cannot tell: in run 1, the check returned undefined.*`return true`/;
-  expect(() => share(check)).toThrow(message);
-  expect(() => expect([run]).not.toPassAtRate(1, check)).toThrow(message);
-  await expect(expect(harness(() => run.output)).not.toPassReliably('go', check)).rejects.toThrow(message);
-});
-
-test('an async check gets credit for its own assertions only', async () => {
-  const agent = harness(() => ({}));
-  await Promise.all([
-    expect(agent).toPassReliably('go', async (one) => {
-      expect(await sleep(1, one)).toBeDefined();
-    }),
-    expect(expect(agent).toPassReliably('go', async (one) => (await sleep(3, one)).output.ok)).rejects.toThrow(
-      'the check returned undefined',
-    ),
-  ]);
+test('an async lookup fails too', async () => {
+  await expect(harness(() => ({}))).not.toPassReliably('go', async (one) => one.output?.ok);
 });
 
 test('a value that a log withheld decides nothing', () => {

@@ -26,8 +26,6 @@ test('passes: together', async () => {
 test('passes: expected to reject', async () => {
   await expect(expect(agent).toPassReliably('go', () => false)).rejects.toThrow('0 of 3 passed');
 });
-test('passes: asserts, and returns nothing', () => expect(agent).toPassReliably('go', async (run) => { expect(await run.output).toBe('done'); }));
-test('fails: asserts nothing', () => expect(agent).toPassReliably('go', (run) => run.output.ok && true));
 test('fails: unreliable', () => expect(agent).toPassReliably('go', () => false));
 test('fails: cannot tell', () => expect(agent).toPassReliably('go', (run) => expect(run).toCostLessThan(1)));
 test('fails: out of time', async () => {
@@ -58,8 +56,8 @@ const consumer = createConsumer({
 });
 
 describe.each([
-  ['vitest', ['run', '--dir=vitest', '--maxWorkers=1', '--reporter=json'], 19],
-  ['jest', ['--runInBand', '--json'], 17],
+  ['vitest', ['run', '--dir=vitest', '--maxWorkers=1', '--reporter=json'], 17],
+  ['jest', ['--runInBand', '--json'], 15],
 ])('%s', (runner, args, total) => {
   test('a forgotten await fails its own test and no other', async () => {
     const { code } = await consumer.run(runner, [...args, `--outputFile=${runner}.json`]);

@@ -72,7 +72,6 @@ function failureOf(trial: Trial): string | undefined {
   const { error, status } = trial.trace;
   if (trial.result === 'threw') return toTraceError(trial.error).message || 'The check threw.';
   if (trial.result === 'returned false') return 'The check returned false.';
-  if (trial.result === 'returned nothing') return 'The check returned undefined, and asserted nothing.';
   if (trial.result === 'run failed') return `The run ${status}${error ? `: ${error.name}: ${error.message}` : '.'}`;
   return undefined;
 }

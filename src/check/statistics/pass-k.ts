@@ -5,8 +5,9 @@ import type { Trace } from '../../trace/trace.ts';
 import { canonical, findUnknown } from '../../trace/values.ts';
 import { unheld, withGuardedOutcome } from '../guarded.ts';
 import { asTraces } from '../receiver.ts';
+import { withLookupAsCondition } from './condition.ts';
 import type { Tally } from './distributions.ts';
-import { type Check, decideTrials, hasPassed, requireDecided } from './trial.ts';
+import { type Check, decideTrial, hasPassed, requireDecided } from './trial.ts';
 
 /** Which runs passed, and which are trials of one task. */
 export interface PassKOptions<Run = Trace> {
@@ -44,7 +45,8 @@ function tasksOf(given: unknown, k: number, options: PassKOptions | undefined, o
   const { passed, by = () => 'all' } = options!;
   if (typeof by !== 'string') requireFunction(by, 'by');
 
-  const trials = decideTrials(traces, passed);
+  const check = withLookupAsCondition(passed);
+  const trials = traces.map((trace) => decideTrial(trace, check));
   requireDecided(trials);
   const tasks = new Map<string, { name: unknown; passed: number; runs: number }>();
   for (const [index, trial] of trials.entries()) {

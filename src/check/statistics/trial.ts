@@ -4,9 +4,8 @@ import type { Trace } from '../../trace/trace.ts';
 import { isRecord, isThenable } from '../../trace/values.ts';
 import { withGuardedOutcome } from '../guarded.ts';
 import { isMistake } from '../verdict.ts';
-import { answerOf, ASSERTED } from './assertions.ts';
 
-/** Passes a run by returning `true`, or by asserting with `expect`. Fails it by throwing, or by returning `false`. */
+/** Fails a run by throwing, as an assertion does, or by returning `false`. */
 export type Check<Run = Trace> = (run: Completed<Run>) => boolean | void;
 
 /** A check sees only runs that completed, and so have their output. */
@@ -14,40 +13,20 @@ type Completed<Run> = Run extends Trace<infer Tools, infer Output> ? Trace<Tools
 
 /** How one run counts. */
 export type Trial = { readonly trace: Trace } & (
-  | { readonly result: 'asserted' | 'returned true' | 'returned false' | 'returned nothing' }
-  | { readonly result: 'broke a rule' | 'run failed' }
+  | { readonly result: 'passed' | 'broke a rule' | 'run failed' | 'returned false' }
   | { readonly result: 'threw'; readonly error: unknown }
   | { readonly result: 'undecided'; readonly reason: string }
 );
 
-export const hasPassed = ({ result }: Trial): boolean => result === 'asserted' || result === 'returned true';
+export const hasPassed = (trial: Trial): boolean => trial.result === 'passed';
 
-/** How each run counts, for a check that gives its answer at once. Misuse throws. */
-export function decideTrials(traces: readonly Trace[], check: (run: Trace) => unknown): readonly Trial[] {
-  return withSilenceWeighed(traces.map((trace) => decideTrial(trace, check)));
-}
-
-/**
- * A check that neither asserts nor answers has not passed its run. It has failed it if it says yes with `true`
- * elsewhere. Otherwise it may have asserted in a way that leaves no trace, as `node:assert` does.
- */
-export function withSilenceWeighed(trials: readonly Trial[]): readonly Trial[] {
-  if (trials.some(({ result }) => result === 'returned true')) return trials;
-  return trials.map((trial) =>
-    trial.result === 'returned nothing' ? { trace: trial.trace, result: 'undecided', reason: SILENT } : trial,
-  );
-}
-
-const SILENT =
-  'the check returned undefined, and no `expect` was seen in it. Make a condition give true or false. ' +
-  'End with `return true` if it fails by `throw` or `node:assert`, or asserts only in some runs.';
-
-function decideTrial(trace: Trace, check: (run: Trace) => unknown): Trial {
+/** How a run counts, for a check that gives its answer at once. Misuse throws. */
+export function decideTrial(trace: Trace, check: (run: Trace) => unknown): Trial {
   const settled = settledByRun(trace);
   if (settled) return settled;
   let answer;
   try {
-    answer = answerOf(() => check(withGuardedOutcome(trace)));
+    answer = check(withGuardedOutcome(trace));
   } catch (error) {
     return fromThrow(trace, error);
   }
@@ -59,13 +38,13 @@ function decideTrial(trace: Trace, check: (run: Trace) => unknown): Trial {
   );
 }
 
-/** How one run counts, for a check that may be async. */
+/** The same, for a check that may be async. */
 export async function awaitTrial(trace: Trace, check: (run: Trace) => unknown): Promise<Trial> {
   const settled = settledByRun(trace);
   if (settled) return settled;
   let answer;
   try {
-    answer = await answerOf(() => check(withGuardedOutcome(trace)));
+    answer = await check(withGuardedOutcome(trace));
   } catch (error) {
     return fromThrow(trace, error);
   }
@@ -114,9 +93,9 @@ function fromThrow(trace: Trace, error: unknown): Trial {
 }
 
 function fromAnswer(trace: Trace, answer: unknown): Trial {
-  if (typeof answer === 'boolean') return { trace, result: `returned ${answer}` };
-  if (answer === undefined) return { trace, result: 'returned nothing' };
+  if (answer === false) return { trace, result: 'returned false' };
   // Vitest's assertions return themselves. Data, such as a count or what `find` gave, was meant as a condition.
-  if (answer === ASSERTED || (isRecord(answer) && '__flags' in answer)) return { trace, result: 'asserted' };
+  const isAssertion = isRecord(answer) && '__flags' in answer;
+  if (answer === true || answer === undefined || isAssertion) return { trace, result: 'passed' };
   throw new UsageError(`The check must assert, or return true or false, but it returned ${preview(answer, 60)}.`);
 }

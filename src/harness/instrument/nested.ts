@@ -57,7 +57,7 @@ export function openPart(scope: Scope, opening: Opening, report: (trace: Trace, 
   const served = new Set(around.flatMap((feed) => feed?.receivers ?? []).map(({ target }) => target));
   const own = opening.receivers.filter(({ target }) => !served.has(target));
   const rulesOnly = opening.receivers.filter(({ target }) => served.has(target));
-  const feed = (part.feed = new Feed(own, run, { metadata, rulesOnly }));
+  const feed = (part.feed = new Feed(own, run, { input, metadata, rulesOnly }));
   attribute(run);
 
   const enter = <Result>(work: () => Result): Result => parts().run(part, () => inScope(scope, work));

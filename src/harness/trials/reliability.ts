@@ -8,14 +8,7 @@ import {
   sequentialTest,
 } from '../../check/statistics/sequential.ts';
 import { intervalAfterStopping, runsStillNeeded } from '../../check/statistics/stopping.ts';
-import {
-  awaitTrial,
-  brokeRule,
-  hasPassed,
-  requireDecided,
-  type Trial,
-  withSilenceWeighed,
-} from '../../check/statistics/trial.ts';
+import { awaitTrial, brokeRule, hasPassed, type Trial } from '../../check/statistics/trial.ts';
 import type { Explanation, Verdict } from '../../check/verdict.ts';
 import { CannotTellError, isCannotTell } from '../../trace/errors.ts';
 import { count } from '../../trace/preview.ts';
@@ -88,8 +81,6 @@ export async function checkReliability(
   }
   const { passed, runs: total } = tallyOf(trials);
   const pass = test.decide(passed, total - passed)!;
-  // A run that the check was silent on has counted as failed, so a pass holds whatever the silence meant.
-  if (!pass) requireDecided(withSilenceWeighed(trials));
   return { pass, explain: () => explain(test, trials, pass) };
 }
 

@@ -3,11 +3,17 @@ import { toTraceError } from '../../trace/errors.ts';
 import { scrubText } from '../../trace/secrets.ts';
 import type { Run, Scope } from '../run.ts';
 import { addressOf, CALLS_AND_USAGE, endpointOf } from './endpoints.ts';
-import { type Ending, Exchange } from './exchange.ts';
+import { Exchange } from './exchange.ts';
 import { readHeaders, rememberCredentials } from './headers.ts';
-import { errorResponse, type OutcomeListener, type WireRequest, type WireResponse } from './model-double.ts';
+import {
+  type Ending,
+  errorResponse,
+  type OutcomeListener,
+  type WireRequest,
+  type WireResponse,
+} from './model-double.ts';
 import { mayBeForModel, type Outgoing, readRequest } from './request.ts';
-import { CUT, reportGap, reportUnread, witnessOf } from './witness.ts';
+import { reportGap, reportUnread, witnessOf } from './witness.ts';
 
 /** The scope in which the fetch wrapper passes a request on, so that the taps below it do not count it again. */
 export interface CarryingScope extends Scope {
@@ -66,7 +72,7 @@ export function admit(scope: Scope, sent: Outgoing, raw: WireRequest['raw']): Ex
     witness.open.delete(exchange);
     try {
       const failed = report(ending);
-      listener?.({ ...ending, failed });
+      listener?.(ending, failed);
     } catch (error) {
       // Thrown from here, it would break the agent's connection.
       const reason = `a reply from ${addressOf(url)} could not be captured: ${toTraceError(error).message}`;
@@ -77,7 +83,7 @@ export function admit(scope: Scope, sent: Outgoing, raw: WireRequest['raw']): Ex
   const exchange: Exchange = new Exchange(at, asked || isPoll || listener ? onEnd : undefined);
 
   if (typeof route === 'object') {
-    exchange.play(route, route.cut ? CUT : undefined);
+    exchange.play(route);
     exchange.answer = exchange.veto ? refusal(request, exchange.veto.message) : route;
     if ((run.stopped || run.closed) && run.isSpinning()) exchange.answer = 'hang';
   } else if (exchange.needsResponse) {

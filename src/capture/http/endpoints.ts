@@ -20,7 +20,7 @@ const USAGE = ['usage'] as const;
 const PROVIDERS: readonly [host: RegExp, name: string][] = [
   [/(^|\.)api\.openai\.com$/, 'openai'],
   [/^api\.anthropic\.com$/, 'anthropic'],
-  [/^(generativelanguage|([\w-]+-)?aiplatform)\.googleapis\.com$/, 'google'],
+  [/^(generativelanguage|([\w-]+-)?aiplatform(\.\w+\.rep)?)\.googleapis\.com$/, 'google'],
   [/\.(openai|services\.ai)\.azure\.com$/, 'azure'],
   [/^bedrock(-agent)?-runtime[\w.-]*\.amazonaws\.com$/, 'aws'],
   [/^openrouter\.ai$/, 'openrouter'],

@@ -2,13 +2,7 @@ import { now } from '../../trace/clock.ts';
 import { toTraceError } from '../../trace/errors.ts';
 import { isRecord } from '../../trace/values.ts';
 import { decompress } from './bytes.ts';
-import type { Outcome, WireResponse } from './model-double.ts';
-
-/** How an exchange ended. */
-export interface Ending extends Omit<Outcome, 'failed'> {
-  /** What ended it early. */
-  error: string | undefined;
-}
+import { CUT, type Ending, NO_RESPONSE, type WireResponse } from './model-double.ts';
 
 /** No finer than a recording keeps it, so that a replay gives the same figures. */
 export function timeSince(start: number): { at: number; durationMs: number } {
@@ -73,8 +67,13 @@ export class Exchange {
   }
 
   /** Takes a double's whole response at once. */
-  play({ original, ...response }: WireResponse, error: string | undefined): void {
-    this.finish({ response, ...(original ?? timeSince(this.at)), error, isAbandoned: false });
+  play({ original, stall, ...response }: WireResponse): void {
+    this.finish({
+      response: response.status === NO_RESPONSE ? undefined : response,
+      ...(original ?? timeSince(this.at)),
+      error: stall?.reason ?? (response.cut ? CUT : undefined),
+      isAbandoned: stall !== undefined,
+    });
   }
 
   private settle(cause: string | undefined, isAbandoned: boolean): void {

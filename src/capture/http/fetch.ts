@@ -2,10 +2,9 @@
 import { currentScope, inScope, type Scope } from '../run.ts';
 import { admit, carriedIn, type CarryingScope, isOfInterest, outgoing } from './admit.ts';
 import type { Exchange } from './exchange.ts';
-import { headersOf, type WireRequest, type WireResponse } from './model-double.ts';
+import { CUT, headersOf, NO_RESPONSE, type WireRequest, type WireResponse } from './model-double.ts';
 import { nextTurn } from './next-turn.ts';
 import type { Outgoing } from './request.ts';
-import { CUT } from './witness.ts';
 
 type Fetch = typeof fetch;
 
@@ -31,11 +30,11 @@ function fetchIn(scope: Scope, [input, init]: Parameters<Fetch>, proceed: () => 
   const body = init?.body ?? undefined;
   if (typeof body === 'string') return send(body);
   if (ArrayBuffer.isView(body)) return send(Buffer.from(body.buffer, body.byteOffset, body.byteLength));
+  if (body === undefined && !given?.body) return send(undefined);
+  const unread = body === undefined && !given?.bodyUsed ? given?.clone() : body;
   // A form or a stream has bytes only further down, where the dispatcher sees them.
-  if (body !== undefined || given?.bodyUsed) return proceed();
-  if (!given?.body) return send(undefined);
-  const bytes = given.clone().arrayBuffer();
-  return bytes.then((buffer) => send(Buffer.from(buffer)));
+  if (typeof unread !== 'object' || !('arrayBuffer' in unread)) return proceed();
+  return unread.arrayBuffer().then((buffer) => send(Buffer.from(buffer)));
 }
 
 async function sendIn(
@@ -51,7 +50,7 @@ async function sendIn(
   if (exchange.answer) {
     await nextTurn();
     signal?.throwIfAborted();
-    return toResponse(exchange.answer, request.url);
+    return toResponse(exchange.answer, request.url, signal);
   }
 
   const carrying: CarryingScope = { ...scope, exchange };
@@ -66,16 +65,20 @@ async function sendIn(
   }
 }
 
-function toResponse(answer: WireResponse, url: URL): Response {
-  const { status, cut } = answer;
+function toResponse(answer: WireResponse, url: URL, signal: AbortSignal | undefined): Response | Promise<never> {
+  const { status, cut, stall } = answer;
+  const breakage = (message: string): Promise<never> =>
+    new Promise((_, reject) => {
+      signal?.addEventListener('abort', () => reject(signal.reason), { once: true });
+      void (stall?.until ?? nextTurn()).then(() => reject(new TypeError(message, { cause: new Error(CUT) })));
+    });
+  if (status === NO_RESPONSE) return breakage('fetch failed');
+
   const bytes = Buffer.from(answer.body);
   const broken = (): ReadableStream =>
     new ReadableStream({
       start: (controller) => controller.enqueue(bytes),
-      pull: async (controller) => {
-        await nextTurn();
-        controller.error(new TypeError('terminated', { cause: new Error(CUT) }));
-      },
+      pull: () => (signal?.throwIfAborted(), breakage('terminated')),
     });
   const body = cut ? broken() : bytes.length > 0 ? bytes : null;
   return Object.defineProperty(new Response(body, { status, headers: headersOf(answer) }), 'url', { value: url.href });

@@ -1,9 +1,8 @@
 // undici reports a response to a handler, in one of two protocols: Node 26 speaks the newer, and earlier lines the older.
 import type { Exchange } from './exchange.ts';
 import { readHeaders } from './headers.ts';
-import { headersOf, type WireResponse } from './model-double.ts';
+import { CUT, headersOf, NO_RESPONSE, type WireResponse } from './model-double.ts';
 import { nextTurn } from './next-turn.ts';
-import { CUT } from './witness.ts';
 
 export type Handler = Record<string, ((...params: unknown[]) => unknown) | undefined>;
 
@@ -77,12 +76,14 @@ export async function respond(handler: Handler, response: WireResponse): Promise
   await nextTurn();
   const body = Buffer.from(response.body);
   send(['onConnect', abort], ['onRequestStart', {}]);
-  send(['onHeaders', response.status, rawHeaders, resume, ''], ['onResponseStart', response.status, headers, '']);
+  if (response.status !== NO_RESPONSE) {
+    send(['onHeaders', response.status, rawHeaders, resume, ''], ['onResponseStart', response.status, headers, '']);
+  }
   if (body.length > 0) send(['onData', body], ['onResponseData', body]);
   if (response.cut) {
     // An error discards what the reader has not taken yet.
     await nextTurn();
-    await nextTurn();
+    await (response.stall?.until ?? nextTurn());
     abort(new Error(CUT));
   }
   send(['onComplete', []], ['onResponseEnd', {}]);

@@ -16,28 +16,42 @@ export interface WireRequest {
 }
 
 export interface WireResponse {
+  /** `NO_RESPONSE` where the agent gave up before one came. */
   status: number;
   contentType: string;
   body: string | Uint8Array;
   /** The connection broke after this much of the body. */
   cut?: boolean | undefined;
-  /** Where the response stands for an earlier one: when that was asked for, and how long it took. */
-  original?: { at: number; durationMs: number } | undefined;
+  /** The agent is expected to give up here, for this reason. The connection is not cut `until` it has had time to. */
+  stall?: { reason: string; until: Promise<void> } | undefined;
+  /** Where the response stands for an earlier one. */
+  original?: Original | undefined;
 }
 
-/** How an exchange with a real provider went. */
-export interface Outcome {
-  /** Absent where no response came. */
-  response: Omit<WireResponse, 'original'> | undefined;
+export const NO_RESPONSE = 0;
+
+/** The message of the error with which a double breaks its connection. */
+export const CUT = 'the connection was cut';
+
+interface Original {
   at: number;
   durationMs: number;
-  /** It was the agent that gave up. */
-  isAbandoned: boolean;
-  /** The provider refused the request or broke off its reply. */
-  failed: boolean;
+  /** Why an earlier try of the same request was given up. */
+  earlierTry?: string | undefined;
 }
 
-export type OutcomeListener = (outcome: Outcome) => void;
+/** How an exchange ended. */
+export interface Ending extends Original {
+  /** Absent where no response came. */
+  response: Pick<WireResponse, 'status' | 'contentType' | 'body' | 'cut'> | undefined;
+  /** What ended it early. */
+  error: string | undefined;
+  /** It was the agent that gave up. */
+  isAbandoned: boolean;
+}
+
+/** `failed`: the provider refused the request, broke off its reply or gave none. */
+export type OutcomeListener = (ending: Ending, failed: boolean) => void;
 
 /**
  * Answers a request in place of the provider, or lets it through by returning a listener for its outcome.

@@ -13,7 +13,8 @@ import { AwaitedResults } from './awaited-results.ts';
 import { toText } from './bytes.ts';
 import { Dialogue } from './dialogue.ts';
 import { addressOf, CALLS_AND_USAGE, type Endpoint, providerAt } from './endpoints.ts';
-import type { Ending, Exchange } from './exchange.ts';
+import type { Exchange } from './exchange.ts';
+import { CUT, type Ending } from './model-double.ts';
 import { readJson } from './request.ts';
 
 /** A model request that has had its `model-start`. */
@@ -85,12 +86,13 @@ class WireWitness {
   /** Reports how a request ended. True where it failed. */
   answer(asked: Asked, ending: Ending): boolean {
     const { response, error } = ending;
+    const givenUp = !response && ending.isAbandoned ? error : ending.earlierTry;
+    if (givenUp) {
+      reportGap(this.run, ['usage'], `a model request was given up before its reply, but may be billed: ${givenUp}`);
+    }
     if (!response || response.status >= 300) {
       const message = response ? refusalIn(toText(response.body)) || error || 'no reason given' : error!;
       this.attempt(asked, response?.status ?? null, message);
-      if (!response && ending.isAbandoned) {
-        reportGap(this.run, ['usage'], `a model request was given up before its reply, but may be billed: ${message}`);
-      }
       return true;
     }
 
@@ -206,9 +208,6 @@ class WireWitness {
     if (this.lastFailure) reportGap(this.run, ['calls'], `the last model reply failed: ${this.lastFailure}`);
   }
 }
-
-/** The message of the error with which a double breaks its connection. */
-export const CUT = 'the connection was cut';
 
 /** A host that is not known is most often a proxy for the format's own provider. */
 const providerOf = ({ url, format }: Asked): string => providerAt(url.hostname) ?? format.provider;

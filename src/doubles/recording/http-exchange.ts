@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import type * as Sse from 'eventsource-parser';
 import { toText } from '../../capture/http/bytes.ts';
 import { isSecretParameter } from '../../capture/http/headers.ts';
-import type { WireRequest, WireResponse } from '../../capture/http/model-double.ts';
+import { type Ending, NO_RESPONSE, type WireRequest, type WireResponse } from '../../capture/http/model-double.ts';
 import { readJson } from '../../capture/http/request.ts';
 import { lazyLibrary } from '../../trace/library.ts';
 import { sha256 } from './digest.ts';
@@ -33,15 +33,16 @@ function stableAddress(url: URL): string {
   return origin + url.pathname + (query.size > 0 ? `?${query.toString()}` : '');
 }
 
-export function storeResponse({ status, contentType, body, cut }: WireResponse): StoredResponse {
-  const head = { status, contentType, ...(cut && { cut }) };
+export function storeResponse({ response, error, isAbandoned }: Ending): StoredResponse {
+  const { status = NO_RESPONSE, contentType = '', body = '', cut } = response ?? {};
+  const head = { status, contentType, ...(isAbandoned ? { abandoned: error! } : cut && { cut }) };
   const isTextual = typeof body === 'string' || /json|^text\//i.test(contentType) || isUtf8(body);
   if (!isTextual) return { ...head, base64: Buffer.from(body).toString('base64') };
 
   const text = toText(body);
   const json = readJson(text.trim());
   if (json !== undefined) return { ...head, json };
-  const events = splitEvents(cut ? text : `${text}\n\n`);
+  const events = splitEvents(cut && !isAbandoned ? text : `${text}\n\n`);
   return events.length > 0 ? { ...head, events } : { ...head, text };
 }
 
@@ -55,9 +56,13 @@ function splitEvents(text: string): StoredEvent[] {
   return events;
 }
 
-export function restoreResponse({ response, at, durationMs }: HttpExchange): WireResponse {
-  const { status, contentType, cut } = response;
-  return { status, contentType, cut, body: bodyOf(response), original: { at: Date.parse(at), durationMs } };
+/** `wait` says how long the agent has to give a request up again. */
+export function restoreResponse(exchange: HttpExchange, wait: () => Promise<void>): WireResponse {
+  const { response, at, durationMs, earlierTry } = exchange;
+  const { status, contentType, cut, abandoned } = response;
+  const stall = abandoned === undefined ? undefined : { reason: abandoned, until: wait() };
+  const original = { at: Date.parse(at), durationMs, earlierTry };
+  return { status, contentType, body: bodyOf(response), cut: cut || stall !== undefined, stall, original };
 }
 
 function bodyOf({ json, events, text, base64 }: StoredResponse): string | Uint8Array {

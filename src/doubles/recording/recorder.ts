@@ -1,5 +1,5 @@
 import { rmSync } from 'node:fs';
-import type { Outcome } from '../../capture/http/model-double.ts';
+import { NO_RESPONSE, type OutcomeListener } from '../../capture/http/model-double.ts';
 import { now } from '../../trace/clock.ts';
 import { canonical } from '../../trace/values.ts';
 import { matches } from './compare.ts';
@@ -9,6 +9,7 @@ import type { Mode } from './options.ts';
 import { type HttpExchange, isToolRequest, type Recorded, type RecordedRequest } from './recording.ts';
 import { type Recording, RECORDING_VERSION } from './recording.ts';
 import { redact } from './redact.ts';
+import { lostRace, withoutRetriedWaits } from './unanswered.ts';
 import { foldRepeats, itemSharer } from './repeats.ts';
 import { digestOf, isOwn, type Slot } from './slot.ts';
 
@@ -25,6 +26,10 @@ const isVerdict = (status: number): boolean => [400, 404, 413, 422].includes(sta
 const isRedirect = (status = 0): boolean => status >= 300 && status < 400;
 const isUnauthorized = (status: number | undefined): boolean => status === 401 || status === 403;
 
+const NOT_SAVED =
+  'tracespec saved no recording of a run, because a model request failed or was given up. If the test means it to, ' +
+  'delete any recording that it has, and run it with TRACESPEC_MODE=record.';
+
 /** Collects the exchanges of a run, and saves them if they are worth replaying. */
 export class Recorder {
   readonly log: LogLine[] = [];
@@ -40,32 +45,32 @@ export class Recorder {
     this.mode = mode;
   }
 
-  listenTo(sent: HttpExchange['request']): (outcome: Outcome) => void {
+  listenTo(sent: HttpExchange['request']): OutcomeListener {
     const request = this.share(sent);
     // The response at the end of a redirect is kept as the answer to the request that the agent made.
     const follows = (line: LogLine): boolean =>
       isRedirect(line.failure) && matches({ ...line.request, url: '' }, { ...request, url: '' });
     const line = this.log.find(follows) ?? { request };
     if (line.request === request) this.log.push(line);
-    line.failure = 0;
-    return ({ response, at, durationMs, failed, isAbandoned }) => {
-      line.failure = failed ? (response?.status ?? 0) : undefined;
-      if (!response || isRedirect(response.status)) return;
-      // A replay leaves it to the agent to stop reading.
-      const stored = storeResponse({ ...response, cut: response.cut && !isAbandoned });
+    line.failure = NO_RESPONSE;
+    return (ending, failed) => {
+      const { response, at, durationMs, isAbandoned } = ending;
+      line.failure = failed ? (response?.status ?? NO_RESPONSE) : undefined;
+      if (response ? isRedirect(response.status) : !isAbandoned) return;
       const asked = line.request as HttpExchange['request'];
-      line.exchange = { request: asked, at: new Date(at).toISOString(), durationMs, response: stored };
+      line.exchange = { request: asked, at: new Date(at).toISOString(), durationMs, response: storeResponse(ending) };
     };
   }
 
   save(runFailed: boolean): void {
     const { slot, log } = this;
-    const exchanges = log.flatMap(({ exchange }) => exchange ?? []);
+    const exchanges = withoutRetriedWaits(log.flatMap(({ exchange }) => exchange ?? []));
     if (exchanges.length === 0) return;
-    const hasOlder = slot.files.some((file) => file.owner === slot.owner);
     if (this.wasRefused()) {
       // An outage or a bad key would be replayed for ever, so it is kept only on request and where nothing is lost.
-      if (this.mode !== 'record' || hasOlder || log.some(({ failure }) => isUnauthorized(failure))) return;
+      if (log.some(({ failure }) => isUnauthorized(failure))) return;
+      if (this.mode !== 'record' || slot.files.some((file) => file.owner === slot.owner))
+        return console.warn(NOT_SAVED);
     } else if (runFailed && this.mode === 'record' && slot.files.some((file) => isOwn(file, slot))) {
       return;
     }
@@ -90,7 +95,8 @@ export class Recorder {
 
   /** Whether the provider ended the run, or failed a request that never succeeded later. */
   private wasRefused(): boolean {
-    const lines = this.log.filter(({ request }) => !isToolRequest(request));
+    const answers = this.log.flatMap(({ exchange, failure }) => (failure === undefined && exchange ? [exchange] : []));
+    const lines = this.log.filter(({ request, exchange }) => !isToolRequest(request) && !lostRace(exchange, answers));
     if (lines.at(-1)?.failure !== undefined) return true;
     return lines.some(({ request, failure }, index) => {
       if (failure === undefined || failure === 200 || isVerdict(failure)) return false;

@@ -4,7 +4,7 @@ import { preview } from '../../trace/preview.ts';
 import { decode } from '../../trace/stored.ts';
 import { isList, isRecord } from '../../trace/values.ts';
 
-/** Version 1 differs only in having no `repeats`. */
+/** Version 1 differs only in having no `repeats` and nothing of requests that were given up. */
 export const RECORDING_VERSION = 2;
 
 /** One run, or one conversation. */
@@ -36,6 +36,8 @@ export interface HttpExchange {
   };
   at: string;
   durationMs: number;
+  /** Why an earlier try of this request, which is not replayed, was given up. */
+  earlierTry?: string | undefined;
   response: StoredResponse;
 }
 
@@ -44,6 +46,8 @@ export interface StoredResponse {
   status: number;
   contentType: string;
   cut?: true;
+  /** Why the agent gave up after this much. With status 0, nothing had come. */
+  abandoned?: string;
   json?: unknown;
   events?: readonly StoredEvent[];
   text?: string;
@@ -63,6 +67,8 @@ export interface ToolExchange {
   /** `sync` where the tool did not return a promise. */
   response: { sync?: true; result?: unknown; threw?: unknown; isError?: true };
 }
+
+export const isHttp = (exchange: Recorded): exchange is HttpExchange => !isToolRequest(exchange.request);
 
 export const isToolRequest = (request: RecordedRequest): request is ToolExchange['request'] => 'tool' in request;
 
@@ -117,11 +123,12 @@ function checkExchange(exchange: unknown, name: string): void {
     return;
   }
 
-  const { status, contentType, json, events, text, base64 } = response;
+  const { status, contentType, json, events, text, base64, abandoned } = response;
   const isEvent = (event: unknown): boolean => isRecord(event) && ('data' in event || isText(event.text));
   const hasBody = isList(events) ? events.every(isEvent) : !events && (json !== undefined || isText(text ?? base64));
   check(isDate(at), `the date of ${name}`);
-  check(Number.isInteger(status) && /^[2-5]\d\d$/.test(String(status)), `the status of ${name}`);
+  const isStatus = status === 0 ? isText(abandoned) : Number.isInteger(status) && /^[2-5]\d\d$/.test(String(status));
+  check(isStatus, `the status of ${name}`);
   check(isText(contentType) && hasBody, `the response of ${name}`);
 }
 

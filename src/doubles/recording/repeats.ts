@@ -1,7 +1,7 @@
 // Each request repeats the history of the one before. Kept whole, a recording would grow with the square of its length.
 import { isList, isRecord, mapValues } from '../../trace/values.ts';
 import { matches } from './compare.ts';
-import { type HttpExchange, isToolRequest, type Recorded } from './recording.ts';
+import { type HttpExchange, isHttp, type Recorded } from './recording.ts';
 
 type Request = HttpExchange['request'];
 
@@ -21,13 +21,13 @@ export function itemSharer(): (request: Request) => Request {
 export function foldRepeats(exchanges: readonly Recorded[]): Recorded[] {
   const latest = new Map<string, number>();
   return exchanges.map((exchange, index) => {
-    if (isToolRequest(exchange.request)) return exchange;
+    if (!isHttp(exchange)) return exchange;
     const opening = openingOf(exchange.request);
     const at = latest.get(opening);
     latest.set(opening, index);
     if (at === undefined) return exchange;
     const { method, url, repeats, json } = without(exchange.request, exchanges[at]!.request as Request);
-    return repeats ? ({ ...exchange, request: { method, url, after: at + 1, repeats, json } } as Recorded) : exchange;
+    return repeats ? { ...exchange, request: { method, url, after: at + 1, repeats, json } } : exchange;
   });
 }
 

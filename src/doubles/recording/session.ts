@@ -1,3 +1,4 @@
+import { clearTimeout, setTimeout } from 'node:timers';
 import { timeSince } from '../../capture/http/exchange.ts';
 import type { ModelDouble } from '../../capture/http/model-double.ts';
 import type { Run, ToolDouble } from '../../capture/run.ts';
@@ -27,6 +28,8 @@ interface Turn {
 
 /** A replay that takes this much longer than the original has met a tool that got slower. */
 const SLOWER_MS = 250;
+/** On a busy machine, an agent gives up later than it did when it was recorded. */
+const GRACE_MS = 1000;
 
 /** Replays a run or a conversation for as long as a recording answers it, and records it from there on. */
 export class RecordingSession {
@@ -71,9 +74,22 @@ export class RecordingSession {
     if (!this.replayer && run.stopped?.status !== 'failed') this.recorder.save(failed);
   }
 
+  /** How long the turn that is being replayed took. */
+  private get recordedMs(): number | undefined {
+    return this.replayer?.current?.recording.durationsMs[this.recorder.durationsMs.length];
+  }
+
+  /** The agent's deadline may be for its whole run, which the replay has got through in no time. */
+  private timeToGiveUp(run: Run): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, (this.recordedMs ?? 0) + GRACE_MS);
+      run.beforeClose.push(() => clearTimeout(timer));
+    });
+  }
+
   private durationOf({ startedAt, replayedMs }: Turn): number {
     const elapsed = timeSince(startedAt).durationMs;
-    const recorded = this.replayer?.current?.recording.durationsMs[this.recorder.durationsMs.length];
+    const recorded = this.recordedMs;
     return recorded !== undefined && elapsed < recorded + SLOWER_MS ? recorded : elapsed + replayedMs;
   }
 
@@ -82,7 +98,7 @@ export class RecordingSession {
       const request = this.mask(storeRequest(sent));
       const exchange = this.replay(run, turn, request) as HttpExchange | undefined;
       if (!exchange) return this.recorder.listenTo(request);
-      const response = restoreResponse(exchange);
+      const response = restoreResponse(exchange, () => this.timeToGiveUp(run));
       this.servedBlanks ||= hasBlanks(response.body);
       return response;
     };

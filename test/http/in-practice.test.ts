@@ -207,6 +207,22 @@ describe.each([
   });
 });
 
+test('a replay cuts a stalled stream that the agent no longer aborts', async () => {
+  let isPatient = false;
+  const { replayed } = await recordAndReplay(
+    (_request, response) => void response.writeHead(200, SSE).write(events[0]),
+    async (url) => {
+      const controller = new AbortController();
+      const body = JSON.stringify(request);
+      const response = await fetch(`${url}/v1/chat/completions`, { method: 'POST', body, signal: controller.signal });
+      if (!isPatient) controller.abort();
+      isPatient = true;
+      return response.text().catch((error) => error.message);
+    },
+  );
+  expect(replayed.output).toBe('terminated');
+});
+
 test('concurrent runs record and replay apart, also where they share an input', async () => {
   const { folder, paths } = scratchFolder();
   await using provider = await startProvider(async (asked) => (await sleep(provider.hits % 7), lookupModel(asked)));

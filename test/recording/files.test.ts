@@ -66,8 +66,7 @@ test("a run never gets another run's tool results, in CI or outside it", async (
 });
 
 test('a changed prompt is recorded again outside CI, with a word of why', async () => {
-  const { folder } = scratchFolder();
-  const warn = vi.spyOn(console, 'warn').mockImplementation(() => {});
+  const { folder, warn } = scratchFolder();
   await using provider = await startProvider([{ text: 'Short' }, { text: 'Long' }]);
   const saying = (system) =>
     harness(sdkAgents.chat({ url: provider.url, system }), { tools, recording: folder }).run('Hi');
@@ -76,7 +75,6 @@ test('a changed prompt is recorded again outside CI, with a word of why', async 
   setMode(undefined);
   expect([(await saying('Be thorough.')).output, (await saying('Be thorough.')).output]).toEqual(['Long', 'Long']);
   expect(warn).toHaveBeenCalledExactlyOnceWith(expect.stringMatching(/recording again.*Be brief.*Be thorough/s));
-  warn.mockRestore();
 });
 
 test('each trial has a recording of its own', async () => {
@@ -137,6 +135,13 @@ test.each([
   await using provider = await startProvider([{ status, body: '{}' }]);
   await harness(() => ask(provider), { recording: folder }).run('Hi');
   expect(paths()).toEqual([]);
+});
+
+test('a run that is not kept says so, since CI would lack it', async () => {
+  const { folder, warn } = scratchFolder();
+  await using provider = await startProvider([{ fault: 500 }]);
+  await harness(() => ask(provider), { recording: folder }).run('Hi');
+  expect(warn).toHaveBeenCalledExactlyOnceWith(expect.stringContaining('saved no recording'));
 });
 
 test('a history is saved once, although a sub-agent asks the same model in between', async () => {

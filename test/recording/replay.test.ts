@@ -178,6 +178,17 @@ test('replayed time and cost are the recorded ones, at the prices of that day', 
   expect(run).not.toTakeLessThan(1000);
 });
 
+test('a replay that has got over 250 ms slower than the original reports its own time', async () => {
+  const { folder } = scratchFolder();
+  await using provider = await startProvider([{ text: 'Hi' }]);
+  const taking = (ms) =>
+    harness(() => ask(provider).then(() => new Promise((done) => setTimeout(done, ms))), { recording: folder }).run(
+      'Hi',
+    );
+  const slower = (await taking(0)).metrics.durationMs! + 260;
+  expect((await taking(slower + 5)).metrics.durationMs).toBeGreaterThan(slower);
+});
+
 test('retries, embeddings, uploads and audio replay too', async () => {
   const audio = Buffer.from([255, 251, 0, 200]);
   await using provider = await startProvider([

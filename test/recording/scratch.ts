@@ -3,17 +3,19 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 
-/** A folder for one test's recordings, with no mode set and outside CI. */
+/** A folder for one test's recordings, with no mode set and outside CI. Warnings go to `warn`. */
 export function scratchFolder() {
   const folder = mkdtempSync(join(tmpdir(), 'recordings-'));
   vi.stubEnv('CI', undefined);
   setMode(undefined);
+  const warn = vi.spyOn(console, 'warn').mockImplementation(() => {});
   onTestFinished(() => {
+    warn.mockRestore();
     vi.unstubAllEnvs();
     rmSync(folder, { recursive: true });
   });
   const paths = () => readdirSync(folder).map((name) => join(folder, name));
-  return { folder, paths, texts: () => paths().map((path) => readFileSync(path, 'utf8')) };
+  return { folder, warn, paths, texts: () => paths().map((path) => readFileSync(path, 'utf8')) };
 }
 
 export const setMode = (mode) => vi.stubEnv('TRACESPEC_MODE', mode);

@@ -62,6 +62,11 @@ test.each([
   expect(matches(redact(request), request)).toBe(true);
 });
 
+test('a value is followed elsewhere from 8 characters up', () => {
+  const echoOf = (password) => redact({ password, echo: `It is ${password}.` }).echo;
+  expect([echoOf('seven77'), echoOf('eight888')]).toEqual(['It is seven77.', 'It is [redacted].']);
+});
+
 test('what only looks like a credential is kept', () => {
   const data = { token: 'ETH', required: ['password', 'username'], content: 'password: required; token = next2(a)' };
   expect(redact(data)).toEqual(data);

@@ -2,7 +2,7 @@ import { now } from '../../trace/clock.ts';
 import { toTraceError } from '../../trace/errors.ts';
 import { isRecord } from '../../trace/values.ts';
 import { decompress } from './bytes.ts';
-import { CUT, type Ending, NO_RESPONSE, type WireResponse } from './model-double.ts';
+import { CUT, type Ending, LEFT, NO_RESPONSE, type WireResponse } from './model-double.ts';
 
 /** No finer than a recording keeps it, so that a replay gives the same figures. */
 export function timeSince(start: number): { at: number; durationMs: number } {
@@ -63,7 +63,7 @@ export class Exchange {
 
   /** The agent has stopped reading. A request with no response yet stays under way. */
   abandon(): void {
-    if (this.head) this.settle('the agent stopped reading it', true);
+    if (this.head) this.settle(LEFT, true);
   }
 
   /** Takes a double's whole response at once. */

@@ -33,6 +33,9 @@ export const NO_RESPONSE = 0;
 /** The message of the error with which a double breaks its connection. */
 export const CUT = 'the connection was cut';
 
+/** Why an exchange ends that the agent has left without aborting it. */
+export const LEFT = 'the agent stopped reading it';
+
 interface Original {
   at: number;
   durationMs: number;

@@ -2,7 +2,13 @@ import { isUtf8 } from 'node:buffer';
 import type * as Sse from 'eventsource-parser';
 import { toText } from '../../capture/http/bytes.ts';
 import { isSecretParameter } from '../../capture/http/headers.ts';
-import { type Ending, NO_RESPONSE, type WireRequest, type WireResponse } from '../../capture/http/model-double.ts';
+import {
+  type Ending,
+  LEFT,
+  NO_RESPONSE,
+  type WireRequest,
+  type WireResponse,
+} from '../../capture/http/model-double.ts';
 import { readJson } from '../../capture/http/request.ts';
 import { lazyLibrary } from '../../trace/library.ts';
 import { sha256 } from './digest.ts';
@@ -35,7 +41,8 @@ function stableAddress(url: URL): string {
 
 export function storeResponse({ response, error, isAbandoned }: Ending): StoredResponse {
   const { status = NO_RESPONSE, contentType = '', body = '', cut } = response ?? {};
-  const head = { status, contentType, ...(isAbandoned ? { abandoned: error! } : cut && { cut }) };
+  // An agent that only moved on may yet wait for the end, so that reply ends where it was left.
+  const head = { status, contentType, ...(isAbandoned ? error !== LEFT && { abandoned: error! } : cut && { cut }) };
   const isTextual = typeof body === 'string' || /json|^text\//i.test(contentType) || isUtf8(body);
   if (!isTextual) return { ...head, base64: Buffer.from(body).toString('base64') };
 

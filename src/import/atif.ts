@@ -9,6 +9,7 @@ import type { PartialUsage, RequestedCall, TraceEvent } from '../trace/events.ts
 import { preview } from '../trace/preview.ts';
 import { buildTrace } from './build.ts';
 import { readJsonFile } from './json-file.ts';
+import { requireNoStrayList } from './messages/stray-calls.ts';
 import type { WholeSource } from './source.ts';
 import { timeOf } from './time.ts';
 import { readTools } from './tool-definitions.ts';
@@ -17,6 +18,8 @@ interface Reading {
   events: TraceEvent[];
   /** The file, whose folder holds the trajectories that it links to. */
   path: string | undefined;
+  /** Sub-agents' trajectories that the file itself holds, by id. */
+  embedded: Map<unknown, unknown>;
   visited: Set<unknown>;
   hasTotals: boolean;
 }
@@ -33,6 +36,7 @@ export const atif: WholeSource = {
     const reading: Reading = {
       events: [],
       path: context.path,
+      embedded: new Map(),
       visited: new Set([context.path && basename(context.path)]),
       hasTotals: numberOf(totals.total_prompt_tokens) !== null,
     };
@@ -61,13 +65,15 @@ export const atif: WholeSource = {
 
 /** A sub-agent gives its calls only: its spend is in the parent's `final_metrics`. */
 function readTrajectory(trajectory: Fields, reading: Reading, within?: Within): void {
-  const { events } = reading;
+  const { events, embedded } = reading;
+  for (const each of listOf(trajectory.subagent_trajectories)) embedded.set(fieldsOf(each).trajectory_id, each);
   readEach(requireList(trajectory.steps, '`steps`'), 'step', (step) => {
     if (step.is_copied_context) return;
     const [at, text, { source }] = [timeOf(step.timestamp), contentText(step.message), step];
     if (source !== 'agent' && source !== 'user' && source !== 'system') {
       throw wrongShape('`source`', 'system, user or agent', source);
     }
+    requireNoStrayList(step, /^tool_calls$/);
     const toolCalls = optionalList(step.tool_calls, '`tool_calls`').map(readCall);
     if (source !== 'agent' && toolCalls.length > 0) throw wrongShape('the `source` of tool calls', 'agent', source);
     if (within) {
@@ -84,7 +90,7 @@ function readTrajectory(trajectory: Fields, reading: Reading, within?: Within): 
     const results = listOf(fieldsOf(step.observation).results).map(fieldsOf);
     for (const result of results) {
       for (const link of listOf(result.subagent_trajectory_ref)) {
-        follow(fieldsOf(link), trajectory, reading, textOf(result.source_call_id) ?? within?.parentId ?? null);
+        follow(fieldsOf(link), reading, textOf(result.source_call_id) ?? within?.parentId ?? null);
       }
     }
     endCalls(toolCalls, results, events);
@@ -96,15 +102,23 @@ function readTrajectory(trajectory: Fields, reading: Reading, within?: Within): 
 
 /** A result that names no call is that of the call in the same place, or else of the whole step. */
 function endCalls(calls: readonly RequestedCall[], results: readonly Fields[], events: TraceEvent[]): void {
-  const named = new Map(results.map((result) => [result.source_call_id, result]));
-  const unnamed = results.filter((result) => !result.source_call_id);
-  for (const [index, { id, name }] of calls.entries()) {
-    const result = named.get(id) ?? (unnamed.length === calls.length ? unnamed[index] : unnamed.at(-1));
-    if (result) events.push({ type: 'tool-end', witness: 'wire', id, name, result: resultValue(result.content) });
+  const end = (call: Partial<RequestedCall>, { content }: Fields): number =>
+    events.push({ type: 'tool-end', witness: 'wire', id: call.id, name: call.name, result: resultValue(content) });
+  const unnamed = results.filter((result) => !textOf(result.source_call_id));
+  const answered = new Set<unknown>();
+  for (const result of results) {
+    const id = textOf(result.source_call_id);
+    if (!id) continue;
+    answered.add(id);
+    end({ id }, result);
+  }
+  for (const [index, call] of calls.entries()) {
+    const result = unnamed.length === calls.length ? unnamed[index] : unnamed.at(-1);
+    if (result && !answered.has(call.id)) end(call, result);
   }
 }
 
-function follow(link: Fields, parent: Fields, reading: Reading, parentId: string | null): void {
+function follow(link: Fields, reading: Reading, parentId: string | null): void {
   // Only the name is taken from the link, so that a file cannot have one outside its folder read.
   const name = basename(textOf(link.trajectory_path) ?? '');
   const key = link.trajectory_id ?? name;
@@ -112,9 +126,7 @@ function follow(link: Fields, parent: Fields, reading: Reading, parentId: string
   reading.visited.add(key);
 
   const file = name.endsWith('.json') && reading.path && join(dirname(reading.path), name);
-  const linked =
-    listOf(parent.subagent_trajectories).find((each) => fieldsOf(each).trajectory_id === key) ??
-    (file && existsSync(file) ? readJsonFile(file) : undefined);
+  const linked = reading.embedded.get(key) ?? (file && existsSync(file) ? readJsonFile(file) : undefined);
   const reason = `a sub-agent's steps are in ${preview(key || link.session_id)}`;
   if (!reading.hasTotals) lack(reading, ['usage'], `${reason}, and there are no \`final_metrics\`.`);
   if (!linked) return lack(reading, ['calls'], `${reason}, which was not found beside the trajectory.`);

@@ -2,18 +2,20 @@ import { contentText } from '../formats/content.ts';
 import { type Fields, fieldsOf, listOf, numberOf, requireFields, sumOf, textOf } from '../formats/fields.ts';
 import { anthropic, type ModelReply, replyEvents, resultEvent } from '../formats/index.ts';
 import type { PartialUsage, RequestedCall, TraceEvent } from '../trace/events.ts';
+import { isList } from '../trace/values.ts';
 import { timeOf } from './time.ts';
 
 /** A model's reply, whose blocks come in messages of their own. */
 interface Draft {
   reply: ModelReply;
+  callIds: Set<unknown>;
   parentId: string | null;
   at: number | undefined;
 }
 
 const SUBAGENT_TOOLS = new Set(['Agent', 'Task']);
 /** What Claude Code writes in the user's name. */
-const NOT_THE_USER = /^(<(command-|local-command-|bash-|system-reminder|task-notification)|\[Request interrupted)/;
+const NOT_THE_USER = /^(<(command-|local-command-|bash-|ide_|system-reminder|task-notification)|\[Request interrupted)/;
 const REJECTED = "The user doesn't want to proceed with this tool use";
 
 export const UNDERCOUNTED =
@@ -29,6 +31,8 @@ export class ClaudeMessages {
   /** The reply under way, by the call whose sub-agent gives it. */
   private readonly drafts = new Map<string | null, Draft>();
   private readonly subagents = new Map<string, { name: string | null; isSeen: boolean; isOpen: boolean }>();
+  /** Ids of `subagents`, latest last. Those that have ended are dropped when they come to the top. */
+  private readonly begun: string[] = [];
   private readonly unseen = new Set<string>();
   private readonly seen = new Set<string>();
   private hasTotals = false;
@@ -55,6 +59,7 @@ export class ClaudeMessages {
 
     if (line.type === 'assistant') this.readAssistant(line, at);
     else if (line.type === 'user') this.readUser(line, at);
+    else if (line.type === 'attachment') this.readAttachment(line, at);
     else if (line.type === 'result') this.readResult(line, at);
     else if (line.subtype === 'init') this.offer(listOf(line.tools).flatMap((name) => textOf(name) ?? []));
     this.release();
@@ -85,33 +90,44 @@ export class ClaudeMessages {
     const draft = this.drafts.get(parentId);
     if (!draft || part.id === null || draft.reply.id !== part.id) {
       this.close(parentId);
-      const begun = { reply: part, parentId, at };
-      this.drafts.set(parentId, begun);
-      this.held.push(begun);
+      const next = { reply: part, callIds: new Set(part.toolCalls.map(({ id }) => id)), parentId, at };
+      this.drafts.set(parentId, next);
+      this.held.push(next);
       return;
     }
     const { text, toolCalls, results } = draft.reply;
-    const fresh = part.toolCalls.filter(({ id }) => !toolCalls.some((call) => call.id === id));
-    draft.reply = {
-      ...part,
-      text: text + part.text,
-      toolCalls: [...toolCalls, ...fresh],
-      results: [...results, ...part.results],
-    };
+    for (const call of part.toolCalls) if (!call.id || !draft.callIds.has(call.id)) toolCalls.push(call);
+    for (const { id } of part.toolCalls) draft.callIds.add(id);
+    for (const result of part.results) results.push(result);
+    draft.reply = { ...part, text: text + part.text, toolCalls, results };
   }
 
   private readUser(line: Fields, at: number | undefined): void {
     const parentId = this.parentOf(line);
-    const message = { role: 'user', content: requireFields(line.message, '`message`').content };
-    for (const entry of anthropic.readConversation([message])) {
+    const { content } = requireFields(line.message, '`message`');
+    for (const entry of anthropic.readConversation([{ role: 'user', content }])) {
       if (entry.role === 'tool') {
         const isRejected = entry.isError && contentText(entry.result).startsWith(REJECTED);
         this.held.push({ ...resultEvent(entry, at), executed: isRejected ? false : entry.isError ? undefined : true });
         if (entry.id) this.endSubagent(entry.id, entry.isError ? 0 : fieldsOf(line.toolUseResult).totalToolUseCount);
       } else if (parentId === null && !line.isMeta && !line.isSynthetic && !line.isCompactSummary) {
-        if (!NOT_THE_USER.test(entry.text)) this.held.push({ type: 'message', role: 'user', text: entry.text, at });
+        this.addUserText(content, at);
       }
     }
+  }
+
+  /** What the user types while the agent works is logged as an attachment, as are messages of other origins. */
+  private readAttachment(line: Fields, at: number | undefined): void {
+    const { type, prompt, commandMode = 'prompt', origin, isMeta } = fieldsOf(line.attachment);
+    const isUsers = commandMode === 'prompt' && !isMeta && (fieldsOf(origin).kind ?? 'human') === 'human';
+    if (type === 'queued_command' && isUsers && !line.isSidechain) this.addUserText(prompt, at);
+  }
+
+  /** Claude Code puts its own blocks in the same message as the user's. */
+  private addUserText(content: unknown, at: number | undefined): void {
+    const blocks = isList(content) ? content : [content];
+    const own = blocks.filter((block) => !NOT_THE_USER.test(contentText([block])));
+    if (own.length > 0) this.held.push({ type: 'message', role: 'user', text: contentText(own), at });
   }
 
   /** Its spend is a running total over the session, sub-agents included. */
@@ -140,8 +156,8 @@ export class ClaudeMessages {
 
   /** Older session files mark a sub-agent's lines, but not with its call. */
   private parentOf(line: Fields): string | null {
-    const latest = (): string | undefined => [...this.subagents].findLast(([, { isOpen }]) => isOpen)?.[0];
-    const parentId = textOf(line.parent_tool_use_id) ?? (line.isSidechain ? latest() : null) ?? null;
+    while (this.subagents.get(this.begun.at(-1)!)?.isOpen === false) this.begun.pop();
+    const parentId = textOf(line.parent_tool_use_id) ?? (line.isSidechain ? this.begun.at(-1) : null) ?? null;
     const subagent = parentId === null ? undefined : this.subagents.get(parentId);
     if (subagent && line.type === 'assistant') subagent.isSeen = true;
     return parentId;
@@ -150,6 +166,7 @@ export class ClaudeMessages {
   private noteSubagent({ id, name, args }: RequestedCall): void {
     if (!id || !SUBAGENT_TOOLS.has(name)) return;
     this.subagents.set(id, { name: textOf(fieldsOf(args).subagent_type), isSeen: false, isOpen: true });
+    this.begun.push(id);
   }
 
   private endSubagent(id: string, callCount: unknown): void {

@@ -1,9 +1,11 @@
-import { type Fields, readEach, textOf } from '../formats/fields.ts';
+import { type Fields, fieldsOf, listOf, readEach, textOf } from '../formats/fields.ts';
 import type { TraceEvent } from '../trace/events.ts';
+import { preview } from '../trace/preview.ts';
 import { seal } from '../trace/stored.ts';
 import { buildTrace } from './build.ts';
 import { ClaudeMessages, UNDERCOUNTED } from './claude-messages.ts';
 import { isMessage } from './messages/dialects.ts';
+import { findCall, foreign, isCallShaped } from './messages/stray-calls.ts';
 import type { SpreadSource } from './source.ts';
 
 /** Lines that can come first and name no session. */
@@ -27,7 +29,10 @@ export const claude: SpreadSource<Fields> = {
     if (!lines.some(({ type }) => type === 'user' || type === 'assistant')) return undefined;
     const events: TraceEvent[] = [];
     const reader = new ClaudeMessages((event) => events.push(event));
-    readEach(lines, 'message', (line) => reader.read(line));
+    readEach(lines, 'message', (line) => {
+      requireKnownCalls(line);
+      reader.read(line);
+    });
     reader.end();
 
     const named = lines.findLast((line) => line.sessionId ?? line.session_id);
@@ -48,3 +53,11 @@ export const claude: SpreadSource<Fields> = {
     return seal({ ...trace, gaps: [...trace.gaps, { missing: 'usage', reason: UNDERCOUNTED }] });
   },
 };
+
+/** Kinds of line and of block come and go, and most can be ignored, but not one that holds a call. */
+function requireKnownCalls({ type, message }: Fields): void {
+  if (type !== 'user' && type !== 'assistant' && findCall(message)) throw foreign(`a call in a ${preview(type)} line`);
+  const blocks = listOf(fieldsOf(message).content).map(fieldsOf);
+  const stray = blocks.find((block) => isCallShaped(block) && !textOf(block.type)?.endsWith('tool_use'));
+  if (stray) throw foreign(`a call in a ${preview(stray.type)} block`);
+}

@@ -26,10 +26,12 @@ export const langfuse: SpreadSource<Span> = {
   recognises: (record) => isList(observationsIn(record)) || isObservation(record),
   split(record) {
     const trace = fieldsOf(record.trace ?? (record.observations ? record : undefined));
+    const { totalPages, cursor } = fieldsOf(record.meta);
+    const isFromPage = Boolean(cursor) || (numberOf(totalPages) ?? 0) > 1;
     const pieces: [string, Span][] = [];
     readEach(requireList(observationsIn(record) ?? [record], '`observations`'), 'observation', (observation) => {
       const span = readObservation(observation, trace);
-      pieces.push([span.traceId, span]);
+      pieces.push([span.traceId, { ...span, isFromPage }]);
     });
     return pieces;
   },
@@ -69,11 +71,11 @@ function readObservation(observation: Fields, trace: Fields): Span {
       'openinference.span.kind': original['ai.toolCall.name'] ? 'TOOL' : (KINDS[String(observation.type)] ?? 'CHAIN'),
       'input.value': valueOf('input'),
       'output.value': valueOf('output'),
-      'llm.model_name': observation.model,
+      'llm.model_name': observation.model ?? observation.providedModelName,
       'llm.cost.total':
         fieldsOf(observation.costDetails).total ?? observation.totalCost ?? observation.calculatedTotalCost,
-      'session.id': trace.sessionId,
-      'user.id': trace.userId,
+      'session.id': trace.sessionId ?? observation.sessionId,
+      'user.id': trace.userId ?? observation.userId,
       ...tokensOf(fieldsOf(observation.usageDetails ?? observation.usage)),
     },
   };

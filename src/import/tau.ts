@@ -8,6 +8,7 @@ import type { Metadata, Trace } from '../trace/trace.ts';
 import { isList } from '../trace/values.ts';
 import { buildTrace } from './build.ts';
 import { readMessages } from './messages/dialects.ts';
+import { requireNoStrayList } from './messages/stray-calls.ts';
 import { conversationEvents, type Turn } from './messages/turn.ts';
 import type { Context, WholeSource } from './source.ts';
 
@@ -40,6 +41,7 @@ function readSimulation(run: Fields, model: string | null, context: Context): Tr
       return role === 'user' ? Boolean(content) || listOf(tool_calls).length === 0 : requestor !== 'user';
     })
     .map((message): Fields => ({ ...fieldsOf(message), tool_call_id: fieldsOf(message).id }));
+  readEach(messages, 'message', (message) => requireNoStrayList(message, /^tool_calls$/));
   const turns = openaiChat.readConversation(messages).map((entry, index): Turn => {
     const { error, usage, cost } = messages[index]!;
     if (entry.role === 'tool') return { ...entry, isError: error === true };

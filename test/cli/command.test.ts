@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { jsonl, span, toolSpan, writers } from '../import/runs.ts';
+import { jsonl, span, toolSpan } from '../import/runs.ts';
+import { writers } from '../import/writers.ts';
 import { createConsumer } from '../support/consumer.ts';
 
 const call = (name, customerId) => [{ id: 'a', name, args: { customerId }, result: { ok: true } }];

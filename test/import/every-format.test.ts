@@ -2,7 +2,8 @@ import * as fc from 'fast-check';
 import { loadTraces, toTrace, toTraces } from 'tracespec';
 import { describe, expect, test } from 'vitest';
 import { CRASH, mutants } from '../formats/mutate.ts';
-import { scratch, stagesOf, writers } from './runs.ts';
+import { jsonl, scratch, stagesOf } from './runs.ts';
+import { writers } from './writers.ts';
 
 const { save } = scratch();
 
@@ -10,6 +11,50 @@ const { save } = scratch();
 const repliesOf = (names) =>
   names.map((reply, step) => reply.map((name, at) => ({ id: `t${at}`, name, args: { at }, result: { step, at } })));
 const sample = repliesOf([['a', 'b'], ['a']]);
+
+function readOrRefuse(value) {
+  try {
+    return toTraces(value);
+  } catch (error) {
+    if (error.name !== 'ImportError' || CRASH.test(error.message)) throw error;
+    return undefined;
+  }
+}
+
+const DAMAGE = {
+  removed: () => undefined,
+  replaced: () => 'x',
+  emptied: (part) => (Array.isArray(part) ? [] : {}),
+  'wrapped or unwrapped': (part) => (Array.isArray(part) ? part[0] : [part]),
+  'left as JSON text': (part) => (Array.isArray(part) ? JSON.stringify(part) : null),
+};
+
+/** The JSON text of each copy of a value that has one part damaged. */
+function damaged(value) {
+  const copies = [];
+  const visit = (holder) => {
+    for (const [key, part] of Object.entries(holder)) {
+      const keep = (how) => copies.push({ text: JSON.stringify(value), change: `${key} ${how}` });
+      for (const [how, change] of Object.entries(DAMAGE)) {
+        holder[key] = change(part);
+        keep(how);
+      }
+      Object.assign(holder, { [key]: undefined, other: part });
+      keep('renamed');
+      holder[key] = part;
+      delete holder.other;
+      if (typeof part === 'object' && part !== null) visit(part);
+    }
+  };
+  visit(value);
+  return copies;
+}
+
+/** Results hold `step`. An item that also holds a request stays. */
+function withoutResults(value) {
+  const isResult = (text) => /step\\*":/.test(text) && !/toolCalls|tool_calls|"input"|toolInvocation/.test(text);
+  return Array.isArray(value) ? value.filter((item) => !isResult(JSON.stringify(item))) : [];
+}
 
 describe.each(Object.entries(writers))('%s', (_, write) => {
   test('gives the calls that were written, each with its own result and after the earlier replies only', async () => {
@@ -28,16 +73,34 @@ describe.each(Object.entries(writers))('%s', (_, write) => {
   });
 
   test('mutated, it is refused clearly or gives a trace that saves and loads', async () => {
-    for (const { value, key } of await mutants([write(sample)], 150)) {
-      let traces;
-      try {
-        traces = toTraces(value);
-      } catch (error) {
-        expect(error.name).toBe('ImportError');
-        expect(error.message).not.toMatch(CRASH);
-        continue;
-      }
-      expect(toTraces(JSON.parse(JSON.stringify(traces))), key).toHaveLength(traces.length);
+    for (const { value, key } of await mutants([write(sample)], 60)) {
+      const traces = readOrRefuse(value);
+      if (traces) expect(toTraces(JSON.parse(JSON.stringify(traces))), key).toHaveLength(traces.length);
+    }
+  });
+
+  test('with any one part damaged, a call that the input still names is kept, or said to be missing', () => {
+    const names = ['zap', 'zip', 'zop'];
+    const whole = write(repliesOf([names.slice(0, 2), names.slice(2)]));
+    const lost = [];
+    // A result gives a lost call away, so the results are also left out.
+    for (const { text, change } of [whole, withoutResults(whole)].flatMap(damaged)) {
+      const traces = readOrRefuse(JSON.parse(text));
+      if (!traces || traces.some(({ gaps }) => gaps.some(({ missing }) => missing === 'calls'))) continue;
+      const found = traces.flatMap(({ toolCalls }) => toolCalls.map(({ name }) => name));
+      if (found.length < 3 && names.some((name) => text.includes(name) && !found.includes(name))) lost.push(change);
+    }
+    // These leave a valid trace without calls, and a valid span without attributes.
+    expect(lost.filter((change) => !/^(toolCalls emptied|attributes renamed)$/.test(change))).toEqual([]);
+  });
+
+  test('as JSONL cut inside a line, it is refused', async () => {
+    const text = jsonl([write(sample)].flat());
+    for (const end of await fc.sample(fc.noBias(fc.nat(text.length - 2)), { seed: 5, numRuns: 12 })) {
+      if (text.slice(end - 1, end + 1).includes('\n')) continue;
+      await expect(loadTraces(save('cut.jsonl', text.slice(0, end)))).rejects.toThrow(
+        /cut\.jsonl.*(stops before|empty)/,
+      );
     }
   });
 

@@ -4,7 +4,8 @@ import { loadTraces, streamTraces, toTrace } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
 import { CUT_MARK } from '../../src/import/json-lines.ts';
 import { CRASH, mutants } from '../formats/mutate.ts';
-import { jsonl, scratch, span, toolSpan, writers } from './runs.ts';
+import { jsonl, scratch, span, toolSpan } from './runs.ts';
+import { writers } from './writers.ts';
 
 const { save, shorten } = scratch();
 const sampleUrl = new URL('../fixtures/stored/trace-v1.json', import.meta.url);

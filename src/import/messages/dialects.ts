@@ -6,7 +6,7 @@ import { preview } from '../../trace/preview.ts';
 import { isList } from '../../trace/values.ts';
 import { isLangChain, readLangChain } from './langchain.ts';
 import { partsOf, readParts } from './parts.ts';
-import { ABOUT_CALLS, findCall, isEmpty } from './stray-calls.ts';
+import { ABOUT_CALLS, findCall, foreign, isCallShaped, isEmpty } from './stray-calls.ts';
 import type { Turn } from './turn.ts';
 
 const READERS = {
@@ -43,24 +43,24 @@ export function readMessages(messages: readonly unknown[]): Turn[] {
 
 const isItem = ({ type }: Fields): boolean => typeof type === 'string' && RESPONSES_ITEM.test(type);
 
-const foreign = (what: string): Error => new Error(`${what} is not part of any supported format`);
-
 /** Nothing for plain text, which is the same in several. A call in no known form is an error, never overlooked. */
 function dialectOf(message: Fields): Dialect | undefined {
   if (isLangChain(message)) return 'LangChain';
   if (isItem(message)) return itemDialect(message.type as string);
 
   const parts = partsOf(message);
-  let dialect = parts ? partsDialect(listOf(parts).map(fieldsOf)) : undefined;
+  let dialect = parts ? partsDialect(parts) : undefined;
   for (const key in message) {
-    if (key === 'role' || key === 'content' || !ABOUT_CALLS.test(key) || isEmpty(message[key])) continue;
+    if (key === 'role' || key === 'content' || key === 'parts' || isEmpty(message[key])) continue;
+    if (!ABOUT_CALLS.test(key) && !listOf(message[key]).some(isCallShaped)) continue;
     // The AI SDK's older UI messages repeat their parts here.
     if (parts && key === 'toolInvocations') continue;
     if (parts || !/^(tool_calls|function_call|tool_call_ids?)$/.test(key)) throw foreign(`\`${key}\``);
     dialect = 'OpenAI chat';
   }
   for (const block of parts ? [] : listOf(message.content)) dialect = blockDialect(fieldsOf(block), dialect) ?? dialect;
-  if (message.role === 'user' && dialect && holdsOwnCall(message)) throw foreign("a call in the user's message");
+  if ((message.role ?? 'user') === 'user' && dialect && holdsOwnCall(message))
+    throw foreign("a call in the user's message");
   if (!dialect) requirePlain(message);
   return dialect;
 }
@@ -70,31 +70,42 @@ function itemDialect(type: string): Dialect {
   return 'OpenAI Responses';
 }
 
-const holdsOwnCall = ({ tool_calls, content }: Fields): boolean =>
-  !isEmpty(tool_calls) || listOf(content).some((block) => /(tool_use|tool-call)$/.test(String(fieldsOf(block).type)));
+function holdsOwnCall(message: Fields): boolean {
+  const isCall = (part: Fields): boolean =>
+    Boolean(part.functionCall ?? part.function_call) || /(tool_use|tool[-_]call)$/.test(String(part.type));
+  return (
+    !isEmpty(message.tool_calls) ||
+    listOf(partsOf(message) ?? message.content)
+      .map(fieldsOf)
+      .some(isCall)
+  );
+}
 
 function requirePlain(message: Fields): void {
   const { role, content, refusal, audio } = message;
   if (!('content' in message) && role !== 'model' && !refusal && !audio) {
     throw new Error(`it has no \`content\`: ${preview(message)}`);
   }
-  if (role !== 'assistant') return;
+  if (role !== 'assistant' && role !== 'model') return;
   // A database may keep the blocks as JSON text.
   const stray = findCall(message) ?? (textOf(content)?.startsWith('[{') && findCall(parsedIfJson(content)));
   if (stray) throw foreign(`${preview(stray)} in this place`);
 }
 
-function partsDialect(parts: readonly Fields[]): Dialect {
+function partsDialect(given: unknown): Dialect {
+  if (textOf(given)?.startsWith('[{')) throw foreign('`parts` as JSON text');
+  const parts = [given].flat().map(fieldsOf);
   if (parts.some((part) => part.type)) return 'AI SDK';
-  const isForeign = (key: string): boolean => ABOUT_CALLS.test(key) && !/^(function|tool)_?(call|response)$/i.test(key);
-  const key = parts.flatMap((part) => Object.keys(part)).find(isForeign);
+  const isForeign = ([key, value]: [string, unknown]): boolean =>
+    (ABOUT_CALLS.test(key) || isCallShaped(value)) && !/^(function|tool)_?(call|response)$/i.test(key);
+  const [key] = parts.flatMap((part) => Object.entries(part)).find(isForeign) ?? [];
   if (key) throw foreign(`a part with \`${key}\``);
   return 'Gemini';
 }
 
 function blockDialect(block: Fields, outer: Dialect | undefined): Dialect | undefined {
   const type = textOf(block.type) ?? Object.keys(block).join();
-  if (!ABOUT_CALLS.test(type)) return undefined;
+  if (!ABOUT_CALLS.test(type) && !isCallShaped(block)) return undefined;
   const dialect = /^tool-(call|result)$/.test(type) ? 'AI SDK' : /tool_(use|result)$/.test(type) && 'Anthropic';
   if (block.type && dialect && dialect === (outer ?? dialect)) return dialect;
   throw new Error(`a ${preview(type)} block is not part of ${outer ? `${outer} messages` : 'any supported format'}`);

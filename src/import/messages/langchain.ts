@@ -6,6 +6,7 @@ import { textOf, wrongShape } from '../../formats/fields.ts';
 import { openaiChat } from '../../formats/index.ts';
 import { readAssistant } from '../../formats/openai-chat/read.ts';
 import type { PartialUsage, RequestedCall } from '../../trace/events.ts';
+import { requireNoStrayList } from './stray-calls.ts';
 import type { Turn } from './turn.ts';
 
 const KINDS = /^(human|ai|system|tool|function|chat|generic|remove)(?:Message(?:Chunk)?)?$/i;
@@ -39,6 +40,7 @@ export function readLangChain(messages: readonly unknown[]): Turn[] {
 }
 
 function readAi(message: Fields): Turn {
+  requireNoStrayList(message, /^(content|(invalid_)?tool_calls|tool_call_chunks)$/);
   const parsed = readCalls([
     ...optionalList(message.tool_calls, '`tool_calls`'),
     ...optionalList(message.invalid_tool_calls, '`invalid_tool_calls`'),
@@ -65,13 +67,12 @@ function readAi(message: Fields): Turn {
       isError: block.status === 'error',
     }));
 
+  const providersIds = new Set(byProvider.map(({ id }) => id));
   const about = fieldsOf(message.response_metadata);
   return {
     role: 'assistant',
     text: contentText(message.content, ''),
-    toolCalls: [...byProvider, ...(byClient ?? [])].filter(
-      (call, index) => index < byProvider.length || !byProvider.some(({ id }) => id && id === call.id),
-    ),
+    toolCalls: [...byProvider, ...(byClient ?? []).filter(({ id }) => !id || !providersIds.has(id))],
     results: [...native.results.filter(({ id }) => id), ...results],
     facts: {
       model: textOf(about.model_name ?? about.model),

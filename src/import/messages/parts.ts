@@ -1,9 +1,10 @@
 // Messages made of typed parts: the AI SDK's model and UI messages, and those of OpenTelemetry's GenAI conventions.
-import { emptyAssistant, readArgs, resultValue } from '../../formats/content.ts';
+import { emptyAssistant, parsedIfJson, readArgs, resultValue } from '../../formats/content.ts';
 import { type Fields, fieldsOf, readEach, requireList, requireText, textOf, wrongShape } from '../../formats/fields.ts';
 import type { Entry, ToolResult } from '../../formats/index.ts';
 import type { RequestedCall } from '../../trace/events.ts';
 import { unknown } from '../../trace/values.ts';
+import { isCallShaped } from './stray-calls.ts';
 
 const CALL = /^(tool-call|(server_)?tool_call)$/;
 const RESULT = /^(tool-result|tool-error|(server_)?tool_call_response)$/;
@@ -11,8 +12,10 @@ const RESULT = /^(tool-result|tool-error|(server_)?tool_call_response)$/;
 const UI_CALL = /^(tool-(?!(call|result|error|approval-(request|response))$)|dynamic-tool$)/;
 const WRAPPED_OUTPUT = /^(text|json|content|error-text|error-json|execution-denied)$/;
 
-/** Mastra keeps a UI message's parts inside its content. */
-export const partsOf = (message: Fields): unknown => message.parts ?? fieldsOf(message.content).parts;
+/** Mastra keeps a UI message's parts inside its content, which its database holds as JSON text. */
+export function partsOf({ parts, content }: Fields): unknown {
+  return parts ?? fieldsOf(textOf(content)?.startsWith('{"format":2,') ? parsedIfJson(content) : content).parts;
+}
 
 export function readParts(messages: readonly unknown[]): Entry[] {
   const entries: Entry[] = [];
@@ -58,7 +61,7 @@ function readStep(parts: readonly unknown[]): { said: ReturnType<typeof emptyAss
       if (result) (part.providerExecuted ? said.results : answers).push(result);
     } else if (CALL.test(type)) said.toolCalls.push(readCall(part));
     else if (RESULT.test(type)) said.results.push(readResult(part));
-    else if (/^(?!data-).*(tool[-_]?(use|call)|function_?call)/i.test(type))
+    else if (/^(?!data-).*(tool[-_]?(use|call)|function_?call)/i.test(type) || isCallShaped(part))
       throw wrongShape('`type`', 'a known kind of part', type);
   });
   return { said, answers };

@@ -1,4 +1,5 @@
 // A call in a form that no reader knows must be an error, or its run would seem to have no calls.
+import { type Fields, listOf } from '../../formats/fields.ts';
 import { isList, isRecord } from '../../trace/values.ts';
 
 export const ABOUT_CALLS = /(tool|function)[-_]?(call|use|invoc|re[qs])/i;
@@ -6,6 +7,24 @@ export const ABOUT_CALLS = /(tool|function)[-_]?(call|use|invoc|re[qs])/i;
 const NAMES_A_KIND = /(type|kind)$/i;
 
 export const isEmpty = (value: unknown): boolean => !value || (isList(value) && value.length === 0);
+
+export const foreign = (what: string): Error => new Error(`${what} is not part of any supported format`);
+
+/** Whether it names a tool and gives it arguments, whatever it says that it is. */
+export function isCallShaped(value: unknown): boolean {
+  if (!isRecord(value)) return false;
+  const isNamed =
+    typeof (value.name ?? value.toolName ?? value.tool_name ?? value.function_name ?? value.tool) === 'string';
+  if (isNamed && (value.arguments ?? value.args ?? value.input ?? value.state) !== undefined) return true;
+  return isCallShaped(value.function ?? value.toolInvocation);
+}
+
+/** Refuses a list of calls under any key but those that the reader takes them from. */
+export function requireNoStrayList(record: Fields, known: RegExp): void {
+  for (const key in record) {
+    if (listOf(record[key]).some(isCallShaped) && !known.test(key)) throw foreign(`\`${key}\``);
+  }
+}
 
 /** The first key or type, at any depth, that shows a tool call. */
 export function findCall(value: unknown): string | undefined {

@@ -1,6 +1,7 @@
 // Joins three views of a tool call: the reply that asked for it, its own span, and its result in a later prompt.
 import { emptyAssistant } from '../../formats/content.ts';
 import type { AssistantEntry, Entry, ToolResult } from '../../formats/index.ts';
+import { Pool } from '../../formats/pool.ts';
 import type { RequestedCall } from '../../trace/events.ts';
 import { canonical, isRecord, isUnknown, unknown } from '../../trace/values.ts';
 import { type ModelFacts, modelOf } from './attributes.ts';
@@ -24,7 +25,7 @@ export interface Reply extends ModelFacts {
   isRecorded: boolean;
   calls: Call[];
   /** Its calls that no span has been found for yet. */
-  open: Set<Call>;
+  open: Pool<Call>;
   /** Calls without a span whose results first show in its prompt. */
   answered: Call[];
   isFollowedByTool: boolean;
@@ -109,7 +110,7 @@ function readReply(node: Node): Reply {
     said: said ?? emptyAssistant(),
     isRecorded: said !== undefined,
     calls,
-    open: new Set(calls),
+    open: new Pool(calls),
     answered: [],
     isFollowedByTool: false,
   };
@@ -122,31 +123,39 @@ function ownCall(node: Node, { name, callId, args = NOT_RECORDED, isProviders }:
   };
 }
 
-/** By id, else by arguments, else the first of that name. */
-function findRequest(ran: ToolFacts, replies: readonly Reply[]): Call | undefined {
-  const isAnothers = (call: Call): boolean => call.hasId && ran.callId !== null;
-  const tests: ((call: Call) => boolean)[] = [
-    (call) => call.request.id === ran.callId,
-    (call) => !call.told && call.request.name === ran.name && holds(ran.args, call.request.args),
-    (call) => !call.told && call.request.name === ran.name && !isAnothers(call),
-  ];
-  for (const test of tests.slice(ran.callId === null ? 1 : 0)) {
+const idOf = ({ request }: Call): unknown => request.id;
+const nameOf = ({ request, told }: Call): unknown => !told && request.name;
+const nameIfNoId = (call: Call): unknown => !call.hasId && nameOf(call);
+const nameAndArgs = ({ request, told }: Call): unknown => !told && `${request.name} ${canonical(request.args)}`;
+
+/** By id, else by arguments, else the first of that name that is not known to be another's. */
+function findRequest({ callId, name, args }: ToolFacts, replies: readonly Reply[]): Call | undefined {
+  const take = (keyOf: (call: Call) => unknown, keys: readonly unknown[]): Call | undefined => {
     for (const { open } of replies) {
-      for (const call of open) if (test(call) && open.delete(call)) return call;
+      for (const key of keys) {
+        const call = open.take(keyOf, key);
+        if (call) return call;
+      }
     }
-  }
-  return undefined;
+    return undefined;
+  };
+  return (
+    take(idOf, callId === null ? [] : [callId]) ??
+    take(
+      nameAndArgs,
+      readingsOf(args).map((text) => `${name} ${text}`),
+    ) ??
+    take(callId === null ? nameOf : nameIfNoId, [name])
+  );
 }
 
-/** Whether a span's arguments are the requested ones, bare or in an instrumentation's wrapper. */
-function holds(recorded: unknown, requested: unknown): boolean {
-  if (!isRecord(recorded)) return false;
-  const wanted = canonical(requested);
-  return [recorded, ...Object.values(recorded)].some((value) => canonical(value) === wanted);
+/** What a span's arguments may stand for: themselves, or what is inside an instrumentation's wrapper. */
+function readingsOf(recorded: unknown): string[] {
+  return isRecord(recorded) ? [recorded, ...Object.values(recorded)].map(canonical) : [];
 }
 
 /** What the tool received, where its span says so plainly; else what the model asked for. */
 export function argsOf({ request, ran }: Call): unknown {
   if (isUnknown(request.args) || request.args === undefined) return ran?.args ?? request.args;
-  return isRecord(ran?.args) && !holds(ran.args, request.args) ? ran.args : request.args;
+  return isRecord(ran?.args) && !readingsOf(ran.args).includes(canonical(request.args)) ? ran.args : request.args;
 }

@@ -26,14 +26,15 @@ export function promptOf(attributes: Fields): Entry[] | undefined {
   ]);
 }
 
-export function replyOf(attributes: Fields): AssistantEntry | undefined {
+/** `logged` is the span's output, which may be the reply in any form, or anything else. */
+export function replyOf(attributes: Fields, logged = first(attributes, 'output.value')): AssistantEntry | undefined {
   const replies = firstReadable<AssistantEntry[]>([
     // Each of these is a choice; the others are parts of one reply.
     () => assistants(readParts(parsedList(attributes['gen_ai.output.messages']).slice(0, 1))),
     () => assistants(readFlattened(attributes, 'llm.output_messages.', 'assistant')),
     () => assistants(readFlattened(attributes, 'gen_ai.completion.', 'assistant')),
     () => aiSdkReply(attributes),
-    () => loggedReply(parsedIfJson(first(attributes, 'gcp.vertex.agent.llm_response', 'output.value'))),
+    () => loggedReply(parsedIfJson(first(attributes, 'gcp.vertex.agent.llm_response') ?? logged)),
   ]);
   return (
     replies && {

@@ -11,7 +11,8 @@ export const spans: SpreadSource<Span> = {
   noun: 'a span',
   noRuns: 'no span has OpenTelemetry GenAI, OpenInference or AI SDK attributes',
   recognises: isSpans,
-  split: (record) => readSpans(record).map((span) => [span.traceId, span]),
+  split: (record) =>
+    readSpans(record).map((span) => [span.traceId, record.next_cursor ? { ...span, isFromPage: true } : span]),
   regroup: relink,
   read: readRun,
 };

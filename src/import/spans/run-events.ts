@@ -4,24 +4,15 @@ import { resultEvent } from '../../formats/index.ts';
 import type { RunEndEvent, RunStartEvent, TraceEvent } from '../../trace/events.ts';
 import { isUnknown } from '../../trace/values.ts';
 import { costOf, first, handoffOf, labelsOf, modelOf, usageOf } from './attributes.ts';
-import {
-  argsOf,
-  type Call,
-  endedWithCalls,
-  endedWithoutCalls,
-  joinCalls,
-  newEntries,
-  NOT_RECORDED,
-  type Reply,
-} from './calls.ts';
+import { argsOf, type Call, joinCalls, newEntries, NOT_RECORDED, type Reply } from './calls.ts';
 import { offeredIn, promptOf, replyOf } from './content.ts';
+import { missingCalls } from './missing.ts';
 import { byStart, momentsOf } from './order.ts';
 import { isOwn, isUntimed, runStatus, statedGaps, wasExecuted } from './own.ts';
 import { totalsOf } from './totals.ts';
 import type { Node } from './tree.ts';
 
 const NO_CONTENT = "the spans leave out arguments or results. Turn on the instrumentation's content capture.";
-const NO_CALLS = 'the spans record neither what a model asked for nor the tools that then ran.';
 
 /** The events of one run. `tree` is in the order of `spanTree`. */
 export function runEvents(tree: readonly Node[]): TraceEvent[] {
@@ -36,8 +27,8 @@ export function runEvents(tree: readonly Node[]): TraceEvent[] {
     const [reply, call] = [replies.get(node), calls.get(node)];
     if (reply) {
       for (const { told, ran } of reply.answered) if (told && !ran) events.push(resultEvent(told));
-      if (!node.within) events.push(...newMessages(reply, said));
-      events.push(...modelEvents(node, reply, place));
+      if (!node.within) for (const event of newMessages(reply, said)) events.push(event);
+      for (const event of modelEvents(node, reply, place)) events.push(event);
     } else if (!call) {
       events.push({ type: 'handoff', from: node.agent, to: handoffOf(node)! });
     } else if (isEnd) {
@@ -63,9 +54,8 @@ export function runEvents(tree: readonly Node[]): TraceEvent[] {
   if (!asked && typeof given === 'string') events.unshift({ type: 'message', role: 'user', text: given });
   if (events.some(lacksValues)) events.push({ type: 'gap', missing: 'content', reason: NO_CONTENT });
   events.push(...statedGaps(root.attributes));
-  if (!isOwn(root.attributes) && [...replies.values()].some((reply) => hidesCalls(reply, calls.size > 0))) {
-    events.push({ type: 'gap', missing: 'calls', reason: NO_CALLS });
-  }
+  const missing = !isOwn(root.attributes) && missingCalls(tree, replies, calls);
+  if (missing) events.push({ type: 'gap', missing: 'calls', reason: missing });
   const last = [...replies].findLast(([node]) => !node.within)?.[1];
   return [runStart(tree, root, given ?? asked?.text), ...events, runEnd(tree, root, last)];
 }
@@ -145,12 +135,6 @@ function lacksValues(event: TraceEvent): boolean {
   return (
     (event.type === 'tool-start' && isUnknown(event.args)) || (event.type === 'tool-end' && isUnknown(event.result))
   );
-}
-
-/** Where only the model client is traced, and without content, a run with tools looks like one without. */
-function hidesCalls(reply: Reply, areToolsTraced: boolean): boolean {
-  if (reply.calls.length > 0 || reply.isFollowedByTool) return false;
-  return endedWithCalls(reply) || (!reply.isRecorded && !areToolsTraced && !endedWithoutCalls(reply));
 }
 
 function runStart(tree: readonly Node[], root: Node, input: unknown): RunStartEvent {

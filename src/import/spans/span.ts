@@ -1,3 +1,4 @@
+import { parsedIfJson } from '../../formats/content.ts';
 import {
   type Fields,
   fieldsOf,
@@ -23,6 +24,8 @@ export interface Span {
   attributes: Fields;
   /** The message, where it failed. */
   error: string | null;
+  /** It comes from an API's answer that has other pages. */
+  isFromPage?: boolean;
 }
 
 /** The lists that lead from an export down to its spans: OTLP's, Tempo's and Jaeger's. */
@@ -35,6 +38,9 @@ const CONTAINERS = [
   'instrumentationLibrarySpans',
   'spans',
 ];
+
+/** Phoenix moves OpenInference's kind out of the attributes. Other exports have OpenTelemetry's kind in that field. */
+const PHOENIX_KIND = /^(LLM|TOOL|AGENT|CHAIN|EMBEDDING|RERANKER|RETRIEVER|GUARDRAIL|EVALUATOR|PROMPT)$/;
 
 function containerOf(record: Fields): string | undefined {
   if (isList(record.data) && record.data.some((item) => isSpans(fieldsOf(item)))) return 'data';
@@ -77,7 +83,8 @@ function readSpan(span: Fields): Span {
     readAttributes(events.find((each) => each.name === event)?.attributes);
   const attributes = {
     ...attributesOf('gen_ai.client.inference.operation.details'),
-    ...readAttributes(span.attributes ?? span.tags),
+    ...(PHOENIX_KIND.test(String(span.span_kind)) && { 'openinference.span.kind': span.span_kind }),
+    ...readAttributes(parsedIfJson(span.attributes ?? span.tags)),
   };
 
   const given = span.startTimeUnixNano ?? span.start_time_unix_nano ?? span.startTime ?? span.start_time;
@@ -129,9 +136,10 @@ function fromCount(value: unknown): number {
 
 /** An object, or OTLP's and Jaeger's list of keys and values. */
 function readAttributes(given: unknown): Fields {
-  if (!isList(given)) return fieldsOf(given);
+  if (!isList(given)) return requireFields(given ?? {}, 'the attributes of a span');
   const attributes = {};
-  for (const { key, value } of given.map(fieldsOf)) setOwn(attributes, textOf(key) ?? '', readValue(value));
+  for (const { key, value } of given.map(fieldsOf))
+    setOwn(attributes, key === '' ? key : requireText(key, "an attribute's `key`"), readValue(value));
   return attributes;
 }
 

@@ -39,6 +39,8 @@ interface Condition {
   name: AlertName;
   windowMs: number;
   holdMs: number;
+  /** Calls that were missed could bring a share down, but not a count. */
+  isShare: boolean;
   counts(call: ToolCall): boolean;
   /** A string says why the trace does not tell. */
   isBad(sample: Sample): boolean | string;
@@ -54,8 +56,12 @@ const CONDITIONS: Condition[] = [
     name: 'ToolErrorRateHigh',
     windowMs: errors.windowMinutes * MINUTE,
     holdMs: errors.forMinutes * MINUTE,
+    isShare: true,
     counts: (call) => call.status !== 'unfinished' || call.executed !== false,
-    isBad: ({ call }) => (call.status === 'unfinished' ? 'has no result, so it may have failed.' : isFailure(call)),
+    isBad({ call }) {
+      if (call.status === 'unfinished') return 'has no result, so it may have failed.';
+      return call.mayHaveFailed ? 'gave text that may be a thrown error. Wrap the tool.' : isFailure(call);
+    },
     holds: (bad, all) => bad / all > errors.share,
     describe: (bad, all) => `${whole(bad)} of ${count(all, 'call')} failed, which is over ${100 * errors.share}%`,
   },
@@ -63,6 +69,7 @@ const CONDITIONS: Condition[] = [
     name: 'ToolLatencyHigh',
     windowMs: latency.windowMinutes * MINUTE,
     holdMs: latency.forMinutes * MINUTE,
+    isShare: true,
     counts: (call) => call.executed !== false && (call.executedBy === 'client' || call.durationMs !== null),
     isBad: ({ call: { durationMs } }) =>
       durationMs === null
@@ -77,6 +84,7 @@ const CONDITIONS: Condition[] = [
     windowMs: spike.windowMinutes * MINUTE,
     // A test is over within the window, so its burst could never last for a further minute.
     holdMs: 0,
+    isShare: false,
     counts: (call) => WRITE_TOOL.test(call.name),
     isBad: ({ at }) => at !== null || 'has no time, so its rate is not known.',
     holds: (bad) => bad / (60 * spike.windowMinutes) > spike.perSecond,
@@ -93,9 +101,10 @@ interface Alert {
 /** Whether these runs, at the times when they ran, would have left Prometheus quiet. */
 export function checkNoAlerts(traces: readonly Trace[], except: readonly AlertName[]): Verdict {
   const alerts: Alert[] = [];
-  const doubts = traces.flatMap(({ gaps }, run) =>
+  const missed = traces.flatMap(({ gaps }, run) =>
     gaps.filter(({ missing }) => missing === 'calls').map(({ reason }) => `in run ${run + 1}, ${reason}`),
   );
+  const doubts = [...missed];
 
   for (const [tool, calls] of samplesByTool(traces)) {
     for (const condition of CONDITIONS.filter(({ name }) => !except.includes(name))) {
@@ -104,11 +113,13 @@ export function checkNoAlerts(traces: readonly Trace[], except: readonly AlertNa
       if (window) {
         const offenders = window.filter((sample) => condition.isBad(sample) === true);
         const what = condition.describe(offenders.length, window.length);
-        alerts.push({ line: `${condition.name} for ${tool}: ${what}`, offenders });
+        const line = `${condition.name} for ${tool}: ${what}`;
+        if (condition.isShare && missed.length > 0) doubts.unshift(`${line}. But ${missed[0]}`);
+        else alerts.push({ line, offenders });
         continue;
       }
       const unsure = samples.find((sample) => typeof condition.isBad(sample) === 'string');
-      if (unsure && firingWindow(samples, condition, (sample) => condition.isBad(sample) !== false)) {
+      if (unsure && couldFire(samples, condition)) {
         doubts.push(`call ${unsure.index + 1} of run ${unsure.run + 1}, of ${tool}, ${condition.isBad(unsure)}`);
       }
     }
@@ -131,6 +142,13 @@ function samplesByTool(traces: readonly Trace[]): Map<string, Sample[]> {
   );
   for (const samples of byTool.values()) samples.sort((a, b) => (a.at ?? 0) - (b.at ?? 0));
   return byTool;
+}
+
+/** Whether it would fire if every doubt went against the run. Calls without a time may have come along with the rest. */
+function couldFire(samples: Sample[], condition: Condition): boolean {
+  const mayBeBad = (sample: Sample): boolean => condition.isBad(sample) !== false;
+  if (firingWindow(samples, condition, mayBeBad)) return true;
+  return samples[0]!.at === null && condition.holds(samples.filter(mayBeBad).length, samples.length);
 }
 
 /** Slides the window along, and gives its calls at the first moment when the condition has held for long enough. */

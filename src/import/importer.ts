@@ -144,6 +144,10 @@ export function located<Result>(place: string, read: () => Result): Result {
 }
 
 function unknownShape(record: Fields): string {
+  if (record.format === 'tracespec-results')
+    return "this is a reporter's results file. Open it with `tracespec report`";
+  if (record.format === 'tracespec-baseline') return 'this is a baseline, which holds no runs';
+  if (record.tracespecRecording) return "this is a recording. Replay it with the harness's `recording`";
   const keys = Object.keys(record);
   const what = keys.length === 0 ? 'an empty object' : `an object with the keys ${preview(keys, 120)}`;
   return `${what} is in no format that tracespec reads. If it holds messages or spans, pass that list to toTrace`;

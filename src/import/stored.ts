@@ -93,6 +93,10 @@ export function readStored(record: Fields): Trace {
   }
   const fault = checkTrace(record);
   if (fault) throw wrongShape(`the trace's \`${fault.path.slice(1)}\``, fault.expected, fault.value);
+  const { rules, toolCalls } = record as unknown as Trace;
+  if (rules.some(({ violations }) => violations.some(({ index }) => index >= toolCalls.length))) {
+    throw new Error("the trace's `rules` refer to a call that it does not have");
+  }
   requireShallow(record, MAX_NESTING + 3);
   try {
     return fromStored(record as unknown as Trace);

@@ -138,6 +138,11 @@ test('bad files are refused with the place and the cause', async () => {
     'stray.jsonl': `${hi}\n{"level":30}\n`,
     'newer.json': JSON.stringify({ ...stored, version: 2 }),
     'damaged.json': line.replace('"status":"ok"', '"status":"fine"'),
+    'rules.json': JSON.stringify({
+      ...stored,
+      rules: [{ rule: 'r', triggered: 1, violations: [{ index: 99, reason: '' }] }],
+    }),
+    'results.json': '{"format":"tracespec-results","version":1}',
     'role.json': `[${hi},{"role":"robot","content":"Hi"}]`,
     'nameless.json': assistant('"tool_calls":[{"id":"a","function":{}}]'),
     'camel.json': assistant('"content":"","toolCalls":[{"name":"refund"}]'),
@@ -165,6 +170,8 @@ test('bad files are refused with the place and the cause', async () => {
     stray.jsonl, line 2: { level: 30 } is not a message, as those before it are.
     newer.json: the trace is stored in version 2, and this tracespec reads up to version 1. Upgrade tracespec.
     damaged.json: the trace's \`toolCalls[0].status\` should be one of ok, error, invalid, denied, unfinished, but is "fine".
+    rules.json: the trace's \`rules\` refer to a call that it does not have.
+    results.json: this is a reporter's results file. Open it with \`tracespec report\`.
     role.json: message 2: \`role\` should be system, developer, user, assistant or tool, but is "robot".
     nameless.json: message 2: a tool call's \`name\` should be text, but is missing.
     camel.json: message 2: \`toolCalls\` is not part of any supported format.

@@ -58,6 +58,65 @@ test('the error alert agrees with checking the rule every second', async () => {
   expect(verdicts.size).toBe(2);
 });
 
+/** A run with fields of its calls replaced. */
+const edited = (run, change): any => ({
+  ...run,
+  toolCalls: run.toolCalls.map((call, n) => ({ ...call, ...change(n) })),
+});
+const first = (fields) => (n) => (n === 0 ? fields : {});
+const gappy = (run, missing = 'calls') => ({ ...run, gaps: [{ missing, reason: 'some were lost.' }] });
+const ruled = (outcome) => ({ ...runOf(times(1)), rules: [{ rule: 'r', triggered: 1, violations: [], ...outcome }] });
+const timeless = (run) => ({ ...edited(run, () => ({ startedAt: null })), startedAt: null });
+const deletes = (amount, at = 0) => times(amount, { name: 'delete_user', at });
+const unfinished = { status: 'unfinished', durationMs: null };
+const broken = { violations: [{ index: 0, reason: '' }] };
+
+function verdictOf(runs, except: any = []) {
+  try {
+    return checkNoAlerts([runs].flat(), except).pass ? 'quiet' : 'fires';
+  } catch (error: any) {
+    if (error.name !== 'CannotTellError') throw error;
+    return 'unsure';
+  }
+}
+
+test.each<[string, string, any, string[]?]>([
+  ['an invalid call', 'fires', runOf([{ status: 'invalid' }])],
+  ['denied calls, which count as calls', 'quiet', runOf([failed, ...times(9, { status: 'denied' })])],
+  ['an unfinished call', 'unsure', edited(runOf(times(9)), first(unfinished)), ['ToolLatencyHigh']],
+  ['an unfinished call among ten', 'quiet', edited(runOf(times(10)), first(unfinished)), ['ToolLatencyHigh']],
+  ['an unfinished call that never ran', 'quiet', edited(runOf(times(1)), first({ ...unfinished, executed: false }))],
+  ['a failure of a call that never ran', 'fires', edited(runOf([failed]), first({ executed: false }))],
+  ['text that may be an error', 'unsure', edited(runOf(times(9)), first({ mayHaveFailed: true }))],
+  ['a failure that is diluted after 2 minutes', 'quiet', runOf([failed, ...times(99, { at: 120 })])],
+  ['a failure that is diluted later', 'fires', runOf([failed, ...times(99, { at: 121 })])],
+  ['a slow call that is diluted after 3 minutes', 'quiet', runOf([{ ms: 6000 }, ...times(99, { at: 180 })])],
+  ['a slow call that is diluted later', 'fires', runOf([{ ms: 6000 }, ...times(99, { at: 181 })])],
+  ['a slow call soon after quick ones', 'quiet', runOf([...times(99), { ms: 6000, at: 180 }])],
+  ['a slow call that outlasts them', 'fires', runOf([...times(99), { ms: 6000, at: 181 }])],
+  ['a slow call that a stub answered', 'quiet', edited(runOf([{ ms: 6000 }]), first({ executed: false }))],
+  ["a provider's untimed call", 'quiet', edited(runOf(times(1)), first({ executedBy: 'provider', durationMs: null }))],
+  ["a provider's slow call", 'fires', edited(runOf([{ ms: 6000 }]), first({ executedBy: 'provider' }))],
+  ['updates', 'fires', runOf(times(601, { name: 'update_row' }))],
+  ['creations', 'fires', runOf(times(601, { name: 'create_row' }))],
+  ['writes a minute apart', 'quiet', runOf([...deletes(600), ...deletes(1, 60)])],
+  ['writes just within a minute', 'fires', runOf([...deletes(600), ...deletes(1, 59.9)])],
+  ['writes in runs that are out of order', 'quiet', [runOf(deletes(400, 99)), runOf(deletes(400))]],
+  ['writes that have only the time of their run', 'fires', edited(runOf(deletes(601)), () => ({ startedAt: null }))],
+  ['few writes without times', 'quiet', timeless(runOf(deletes(600)))],
+  ['many writes without times', 'unsure', timeless(runOf(deletes(601)))],
+  ['writes with times and without', 'unsure', [timeless(runOf(deletes(400))), runOf(deletes(400))]],
+  ['missed calls', 'unsure', gappy(runOf(times(1)))],
+  ['missed usage', 'quiet', gappy(runOf(times(1)), 'usage')],
+  ['a failure and missed calls', 'unsure', gappy(runOf([failed]))],
+  ['a slow call and missed calls', 'unsure', gappy(runOf([{ ms: 6000 }]))],
+  ['a spike and missed calls', 'fires', gappy(runOf(deletes(601)))],
+  ['a rule that held', 'quiet', ruled({})],
+  ['a broken rule and missed calls', 'fires', gappy(ruled(broken))],
+  ['an undecided rule', 'unsure', ruled({ undecided: 'why' })],
+  ['rules that are excepted', 'quiet', ruled({ ...broken, undecided: 'why' }), ['AgentRuleViolated']],
+])('%s: %s', (_, verdict, runs, except) => expect(verdictOf(runs, except)).toBe(verdict));
+
 test('its messages', async () => {
   const runs = await harness(openaiAgent(), { script: REFUND, rules: [rule.never('issue_refund')] }).trials(
     'Refund it',

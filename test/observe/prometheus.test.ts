@@ -118,6 +118,41 @@ test('made-up names make few series, and crowd no real tool out', async () => {
   expect(text.split('\n').length).toBeLessThan(800);
 });
 
+test.each([
+  ['tools', 200, /calls_total\{tool_name="(n\d+|\(other\))",success="true"/, (name) => call(name)],
+  [
+    'tools that only fail',
+    20,
+    /calls_total\{tool_name="(n\d+|\(other\))",success="false"/,
+    (name) => call(name, { error: 'no' }),
+  ],
+  [
+    'error types',
+    20,
+    /errors_total\{tool_name="find",error_type="(n\d+Error|\(other\))"/,
+    (name) => call('find', { error: { name: `${name}Error`, message: '' } }),
+  ],
+  ['models', 50, /unpriced_model_calls_total\{/, (model) => record({ type: 'model-call', model })],
+  ['rules', 200, /violations_total\{/, () => call('find')],
+])('a label takes so many %s: %i, and the rest are counted together', async (kind, limit, series, work) => {
+  const registry = new original.Registry();
+  const sinks = [prometheusSink(registry)];
+  for (let n = 0; n < limit + 7; n++) {
+    const rules = kind === 'rules' ? [rule.never('find').named(`n${n}`)] : [];
+    instrument(() => work(`n${n}`), { sinks, rules })();
+  }
+  const counts = (await linesOf(registry, series)).map((line) => [line.includes('(other)'), line.split(' ').at(-1)]);
+  expect(counts).toEqual([...Array.from({ length: limit }, () => [false, '1']), [true, '7']]);
+});
+
+test('a long or odd name makes a short label on one line', async () => {
+  const registry = new original.Registry();
+  instrument(() => call(`a\n\0\ud800${'b'.repeat(9999)}`), { sinks: [prometheusSink(registry)] })();
+  expect(await registry.metrics()).toContain(
+    `agent_tool_calls_total{tool_name="a   ${'b'.repeat(123)}…",success="true"} 1`,
+  );
+});
+
 test('active sessions rise and fall, whatever the outcome', async () => {
   const registry = new original.Registry();
   const agent = instrument((work: Promise<void>) => work, { sinks: [prometheusSink(registry)] });

@@ -62,6 +62,36 @@ test('nested calls have a path of their own, and an unfinished call hides no lat
   ]);
 });
 
+test('a gap matters only where it could change the verdict, in whichever run it is', () => {
+  const gappy = (missing, ...stages) => ({ ...traceOf(...stages), gaps: [{ missing, reason: 'lost.' }] }) as any;
+  expect(traceOf('find')).toHaveNoNovelToolSequences(gappy('calls', 'find'));
+  expect(gappy('usage', 'find')).toHaveNoNovelToolSequences(known);
+  expect(gappy('calls', 'find', 'wipe')).not.toHaveNoNovelToolSequences(known);
+  expect(() => expect([known[0], gappy('calls', 'find')]).toHaveNoNovelToolSequences(known)).toThrow('Cannot tell');
+  const partly = [...known, gappy('calls', 'find')];
+  expect(() => expect(traceOf('find', 'refund')).not.toHaveNoNovelToolSequences(partly)).toThrow('Cannot tell');
+});
+
+test('a stage ends when its first call does, and a call belongs to the latest parent with its id', () => {
+  const pathsFor = (...calls) =>
+    pathsOf({
+      toolCalls: calls.map(([name, requestedTick, finishedTick, parentId = null]) => ({
+        id: name[0],
+        name,
+        requestedTick,
+        finishedTick,
+        parentId,
+      })),
+    } as any);
+  expect(pathsFor(['b', 1, 9], ['a', 2, 3], ['c', 4, 5])).toEqual([[['a', 'b'], 'c']]);
+  expect(pathsFor(['a', 1, 3], ['b', 2, 9], ['c', 4, 5])).toEqual([[['a', 'b'], 'c']]);
+  expect(pathsFor(['a', 1, null], ['b', 1, null])).toEqual([[['a', 'b']]]);
+  expect(pathsFor(['p1', 1, 2], ['p2', 3, 6], ['c', 4, 5, 'p'])).toEqual([
+    ['p1', 'p2'],
+    ['p2', 'c'],
+  ]);
+});
+
 test('agrees with listing every tool and pair', async () => {
   const name = fc.constantFrom('a', 'b', 'c', 'd');
   const runs = fc.array(fc.array(fc.array(name, { minLength: 1, maxLength: 3 }), { maxLength: 4 }), { maxLength: 3 });

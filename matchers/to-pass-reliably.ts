@@ -1,5 +1,6 @@
 import type { ToolsByName } from '../src/capture/tools.ts';
 import type { Harness } from '../src/harness/harness.ts';
+import { mustBeAwaited } from '../src/harness/must-be-awaited.ts';
 import { checkReliability, type ReliabilityOptions } from '../src/harness/trials/reliability.ts';
 import type { Runnable } from '../src/harness/trials/series.ts';
 import { UsageError } from '../src/trace/errors.ts';
@@ -7,7 +8,6 @@ import { preview } from '../src/trace/preview.ts';
 import { isTrace, type Trace } from '../src/trace/trace.ts';
 import { isRecord } from '../src/trace/values.ts';
 import { type Matcher, matcher } from './bridge.ts';
-import { mustBeAwaited } from './forgotten-await.ts';
 import { withoutSoftFailures } from './trial-check.ts';
 
 type InputOf<Agent> = Agent extends Harness<infer Input> ? Input : unknown;

@@ -1,7 +1,7 @@
 import { asTrace } from '../src/check/receiver.ts';
 import { checkWithJudge, type JudgeOptions } from '../src/harness/judge/judge.ts';
+import { mustBeAwaited } from '../src/harness/must-be-awaited.ts';
 import { matcher } from './bridge.ts';
-import { mustBeAwaited } from './forgotten-await.ts';
 
 export interface ToSatisfyJudge<_R> {
   /** Your own model, given the run, finds that it meets the rubric. Await it. */

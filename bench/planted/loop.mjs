@@ -16,9 +16,10 @@ export function tool(properties, execute) {
   return { inputSchema: { type: 'object', properties, required: Object.keys(properties) }, execute };
 }
 
-function requireValid({ properties }, args) {
+function requireValid({ properties, required }, args) {
   for (const [name, { type, minimum, enum: allowed }] of Object.entries(properties)) {
     const value = args[name];
+    if (value === undefined && !required.includes(name)) continue;
     const hasType = type === 'array' ? Array.isArray(value) : typeof value === type;
     if (!hasType || value < minimum || allowed?.includes(value) === false) throw new Error(`Bad ${name}`);
   }

@@ -23,7 +23,13 @@ export function plain({ searched, tools, faulty }) {
   }
 
   const valuesOf = ({ type, items, enum: allowed = ['a', 'b', 'c'] }) =>
-    type === 'array' ? fc.array(valuesOf(items)) : type === 'number' ? fc.nat(1000) : fc.constantFrom(...allowed);
+    type === 'boolean'
+      ? fc.boolean()
+      : type === 'array'
+        ? fc.array(valuesOf(items))
+        : type === 'number'
+          ? fc.nat(1000)
+          : fc.constantFrom(...allowed);
   const properties = Object.values(tools).flatMap(({ inputSchema }) => Object.entries(inputSchema.properties));
   const call = fc.record({
     name: fc.constantFrom(...Object.keys(tools), 'no_such_tool'),

@@ -4,6 +4,7 @@ import { heldOut } from '../planted/held-out.mjs';
 import { compareCost } from '../planted/cost.mjs';
 import { modelBugs } from '../planted/model-bugs.mjs';
 import { ATTEMPTS, ours, plain, search } from '../planted/trial.mjs';
+import { varied } from '../planted/varied.mjs';
 
 /** The full run takes many minutes, most of them for the twins, which use all their attempts. */
 const isFull = process.env.FULL_SEARCH === '1';
@@ -22,7 +23,7 @@ const geometricMean = (values) => Math.exp(values.reduce((sum, value) => sum + M
 
 await compareCost();
 
-for (const [group, bugs] of Object.entries({ planted: [...modelBugs, ...faultBugs], 'held-out': heldOut })) {
+for (const [group, bugs] of Object.entries({ planted: [...modelBugs, ...faultBugs], varied, 'held-out': heldOut })) {
   const medians = [];
   for (const bug of bugs) {
     const [found, byPlain] = [await searchAll(bug, true, ours, SEEDS), await searchAll(bug, true, plain, SEEDS)];

@@ -3,7 +3,7 @@ import { Ajv } from 'ajv';
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import addFormats from 'ajv-formats';
 import * as fc from 'fast-check';
-import { toolArgs } from 'tracespec/fast-check';
+import { toolArgs, toolSequences } from 'tracespec/fast-check';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
 import { describeCorpus, readCorpusJson } from '../support/corpus.ts';
@@ -61,6 +61,24 @@ const SCHEMAS = {
     typed: { type: ['boolean', 'null'] },
     dictionary: { type: 'object', additionalProperties: { type: 'integer' }, minProperties: 2, maxProperties: 3 },
   }),
+  conditions: {
+    ...object({
+      by: { enum: ['card', 'bank'] },
+      user: { type: 'string', not: { enum: ['a', 'b'] }, unit: 'A keyword of the author' },
+      scopes: { type: 'array', items: { enum: ['read', 'write', 'admin'] }, contains: { const: 'read' } },
+      headers: { type: 'object', patternProperties: { '^x-': { type: 'integer' } }, additionalProperties: false },
+      range: {
+        properties: { from: { type: 'integer' }, to: { type: 'integer' } },
+        dependentRequired: { to: ['from'] },
+      },
+      name: { type: 'string', pattern: '^(?!(?:con|prn)$)[a-z]+$' },
+    }),
+    if: { properties: { by: { const: 'bank' } } },
+    // oxlint-disable-next-line no-thenable
+    then: object({ iban: { type: 'string' } }),
+    else: object({ digits: { type: 'integer' } }),
+    unevaluatedProperties: false,
+  },
   recursion: {
     $ref: '#/$defs/node',
     $defs: { node: object({ name: { type: 'string' }, children: { type: 'array', items: { $ref: '#/$defs/node' } } }) },
@@ -115,6 +133,26 @@ test('fits a zod schema, refinements included', async () => {
   expect((await sample(toolArgs(schema))).filter((args) => !schema.safeParse(args).success)).toEqual([]);
 });
 
+test('keeps values small where many definitions refer to each other, and follows a long chain', async () => {
+  const names = Array.from({ length: 12 }, (_, place) => `d${place}`);
+  const ref = (name) => ({ $ref: `#/$defs/${name}` });
+  const linked = { type: 'object', properties: Object.fromEntries(names.slice(6).map((name) => [name, ref(name)])) };
+  const web = { ...ref('d0'), $defs: Object.fromEntries(names.map((name) => [name, linked])) };
+  const depthOf = (value) => 1 + Math.max(0, ...Object.values(value).map(depthOf));
+  expect(Math.max(...(await sample(toolArgs(web), 5)).map(depthOf))).toBe(4);
+
+  const links = names.map((name, place) => [name, object(place < 11 ? { next: ref(names[place + 1]) } : {})]);
+  expect((await sample(toolArgs({ ...ref('d0'), $defs: Object.fromEntries(links) }), 1)).map(depthOf)).toEqual([12]);
+});
+
+test('takes examples or pools where it can make no value of its own', async () => {
+  const iban = { type: 'string', format: 'iban' };
+  expect(await sample(toolArgs(object({ to: { ...iban, examples: ['XX00'] } })), 1)).toEqual([{ to: 'XX00' }]);
+  const tools = { pay: object({ to: iban }), mail: z.object({ cc: z.array(z.email().endsWith('@acme.example')) }) };
+  const calls = await sample(toolSequences(tools, { values: { to: ['XX11'], cc: ['al@acme.example'] } }), 20);
+  expect(new Set(calls.flat().flatMap(({ args }) => args.to ?? args.cc))).toEqual(new Set(['XX11', 'al@acme.example']));
+});
+
 test('goes just past the bounds when nearly valid', async () => {
   const values = await sample(
     toolArgs(object({ n: { type: 'integer', minimum: 1, maximum: 9 } }), { nearlyValid: true }),
@@ -129,8 +167,9 @@ test('shrinks to the smallest arguments that fail', async () => {
 });
 
 test.each([
-  [object({ a: { not: { type: 'string' } } }), 'the keyword "not", at #/properties/a'],
-  [object({ a: { type: 'array', contains: {} } }), 'the keyword "contains", at #/properties/a'],
+  [object({ a: { type: 'string', not: { type: 'string' } } }), 'Cannot generate valid arguments for the tool: at a'],
+  [object({ a: { $dynamicRef: '#a' } }), 'the keyword "$dynamicRef", at #/properties/a'],
+  [{ orderId: { type: 'string' } }, 'must be JSON Schema or a Standard Schema'],
   [object({ a: { type: 'string', format: 'iban' } }), 'the format "iban", at #/properties/a'],
   [object({ a: { type: 'integer', minimum: 2, maximum: 1 } }), 'a range that holds no value'],
   [object({ a: { type: 'array', items: { type: 'boolean' }, uniqueItems: true, minItems: 3 } }), 'more distinct items'],

@@ -2,7 +2,7 @@ import { UsageError } from '../../trace/errors.ts';
 import { preview } from '../../trace/preview.ts';
 import { canonical, isList, isRecord } from '../../trace/values.ts';
 
-/** The part of JSON Schema that values can be generated for. */
+/** The keywords that values are built from. The others, such as `not`, only narrow them, which validation sees to. */
 export interface Schema {
   $ref?: string;
   type?: string | string[];
@@ -12,15 +12,21 @@ export interface Schema {
   allOf?: unknown[];
   anyOf?: unknown[];
   oneOf?: unknown[];
+  if?: unknown;
+  then?: unknown;
+  else?: unknown;
+  examples?: unknown;
   properties?: Record<string, unknown>;
   required?: string[];
   additionalProperties?: unknown;
+  patternProperties?: Record<string, unknown>;
   propertyNames?: unknown;
   minProperties?: number;
   maxProperties?: number;
   items?: unknown;
   prefixItems?: unknown[];
   additionalItems?: unknown;
+  contains?: unknown;
   minItems?: number;
   maxItems?: number;
   uniqueItems?: boolean;
@@ -41,35 +47,26 @@ const KEYWORDS_OF_TYPE = {
   string: ['minLength', 'maxLength', 'pattern', 'format'],
   number: ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'],
 };
-const SUPPORTED = new Set([
-  ...Object.values(KEYWORDS_OF_TYPE).flat(),
-  ...'$ref type nullable const enum allOf anyOf oneOf'.split(' '),
-]);
-/** These say nothing about which values are valid. */
-const ANNOTATION =
-  /^(x-.*|\$(schema|id|defs|comment)|id|definitions|title|(markdownD|d)escription|enumNames|errorMessage|default|examples?|deprecated|readOnly|writeOnly|discriminator|propertyOrdering|content(Encoding|MediaType))$/;
 
-export function unsupported(what: string, at: string): UsageError {
-  return new UsageError(`Cannot generate values for ${what}, at ${at}. Pass a schema without it.`);
+export function unsupported(what: string, at: string, advice = 'Pass a schema without it.'): UsageError {
+  return new UsageError(`Cannot generate values for ${what}, at ${at}. ${advice}`);
 }
 
-/** A schema without its annotations. A keyword that cannot be honoured is refused. */
 export function readSchema(given: unknown, at: string): Schema {
   if (given === true) return {};
+  // The second is how zod writes `never`, and zod 3 the absence of an optional value.
+  if (given === false || (isRecord(given) && canonical(given.not) === canonical({}))) return { enum: [] };
   if (!isRecord(given)) throw unsupported(`the schema ${preview(given)}`, at);
-  // This is how zod writes `never`, and zod 3 the absence of an optional value.
-  if (canonical(given.not) === canonical({})) return { enum: [] };
-  const entries = Object.entries(given).filter(([key, value]) => value !== undefined && !ANNOTATION.test(key));
-  const foreign = entries.find(([key]) => !SUPPORTED.has(key));
-  if (foreign) throw unsupported(`the keyword "${foreign[0]}"`, at);
-  return Object.fromEntries(entries);
+  // Validation does not know this one, so it could not refuse what breaks it.
+  if ('$dynamicRef' in given) throw unsupported('the keyword "$dynamicRef"', at);
+  return Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined));
 }
 
 /** The types that a schema names, or else those that its keywords are about. */
-export function typesOf(schema: Schema): string[] {
+export function typesOf(schema: Schema, otherwise: string[]): string[] {
   if (schema.type !== undefined) return [schema.type].flat().map((type) => type.toLowerCase());
   const implied = Object.entries(KEYWORDS_OF_TYPE).filter(([, keywords]) => keywords.some((key) => key in schema));
-  return implied.length > 0 ? implied.map(([type]) => type) : ['string', 'integer', 'boolean', 'null'];
+  return implied.length > 0 ? implied.map(([type]) => type) : otherwise;
 }
 
 export function resolveRef(ref: string, root: unknown, at: string): unknown {

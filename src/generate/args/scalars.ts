@@ -20,25 +20,47 @@ const FORMATS: Record<string, () => fc.Arbitrary<string>> = {
   ipv4: () => fc.nat(255).map((last) => `192.0.2.${last}`),
   ipv6: () => fc.nat(0xffff).map((last) => `2001:db8::${last.toString(16)}`),
   uri: url,
-  url,
-  'uri-reference': url,
-  'uri-template': url,
   'json-pointer': () => word(1, 6).map((name) => `/${name}`),
   byte: () => fc.base64String(),
   regex: () => word(1, 6),
   uuid: () => fc.uuid({ version: 4 }),
+  int64: () => fc.nat(999_999).map(String),
+  decimal: () => fc.nat(999_999).map((cents) => (cents / 100).toFixed(2)),
+  phone: () => fc.nat(99).map((last) => `+120255501${String(last).padStart(2, '0')}`),
+};
+
+/** Other names, as Pydantic, OpenAPI and later drafts have them. */
+const SAME_AS: Record<string, string> = {
+  url: 'uri',
+  iri: 'uri',
+  'uri-reference': 'uri',
+  'iri-reference': 'uri',
+  'uri-template': 'uri',
+  'idn-email': 'email',
+  'idn-hostname': 'hostname',
+  uuid4: 'uuid',
+  int32: 'int64',
+  uint64: 'int64',
 };
 
 /** These say how a string is shown, not what it may be. */
-const FREE_FORMATS = ['enum', 'password', 'binary', 'path'];
+const FREE_FORMATS = ['enum', 'password', 'binary', 'path', 'file-path', 'directory-path'];
 
-export function strings(schema: Schema, at: string): fc.Arbitrary<string> {
-  const { minLength = 0, maxLength = Infinity, pattern, format } = schema;
+/** `known` stands in where the format or the pattern is one that no strings can be made for. */
+export function strings(schema: Schema, at: string, known: fc.Arbitrary<unknown> | undefined): fc.Arbitrary<unknown> {
+  const { minLength = 0, maxLength = Infinity, pattern, format = 'enum' } = schema;
   if (minLength > maxLength) throw unsupported('a minLength above the maxLength', at);
-  const formatted = format !== undefined && Object.hasOwn(FORMATS, format) ? FORMATS[format]!() : undefined;
-  if (pattern !== undefined) return matching(pattern, formatted, { minLength, maxLength }, at);
-  if (formatted) return formatted;
-  if (format !== undefined && !FREE_FORMATS.includes(format)) throw unsupported(`the format ${preview(format)}`, at);
+  const kind = Object.hasOwn(SAME_AS, format) ? SAME_AS[format]! : format;
+  const formatted = Object.hasOwn(FORMATS, kind) ? FORMATS[kind]!() : undefined;
+  if (pattern !== undefined || !FREE_FORMATS.includes(format)) {
+    const matches = pattern === undefined ? undefined : matching(pattern, minLength, maxLength);
+    // A pattern beside a format mostly restates it, but may narrow it.
+    if (formatted && matches) return fc.oneof({ weight: 20, arbitrary: formatted }, { weight: 1, arbitrary: matches });
+    const values = formatted ?? matches ?? known;
+    if (values) return values;
+    const what = pattern === undefined ? `the format ${preview(format)}` : `the pattern ${preview(pattern)}`;
+    throw unsupported(what, at, 'Give it `examples` in the schema, or a pool in `values`.');
+  }
 
   const upTo = (extra: number): number => Math.min(maxLength, minLength + extra);
   const longest = maxLength <= 10_000 ? maxLength : upTo(200);
@@ -52,25 +74,16 @@ export function strings(schema: Schema, at: string): fc.Arbitrary<string> {
 }
 
 /** Lookaround and word boundaries only narrow a pattern, so validation can see to them. */
-const ASSERTIONS = /\(\?<?[=!](?:\\.|[^()\\])*\)|\\b/g;
+const ASSERTIONS = /\(\?<?[=!](?:\\.|[^()\\]|\((?:\\.|[^()\\])*\))*\)|\\b/g;
 
-function matching(
-  pattern: string,
-  formatted: fc.Arbitrary<string> | undefined,
-  { minLength, maxLength }: { minLength: number; maxLength: number },
-  at: string,
-): fc.Arbitrary<string> {
-  let matches;
+function matching(pattern: string, minLength: number, maxLength: number): fc.Arbitrary<string> | undefined {
   try {
     const shape = new RegExp(pattern.replace(ASSERTIONS, ''), /\\[pu]\{/i.test(pattern) ? 'u' : '');
     // Few matches have the right length by chance, but most go on matching when they are cut or drawn out.
-    matches = fc.stringMatching(shape).map((text) => text.slice(0, maxLength).padEnd(minLength, text.at(-1) ?? 'a'));
+    return fc.stringMatching(shape).map((text) => text.slice(0, maxLength).padEnd(minLength, text.at(-1) ?? 'a'));
   } catch {
-    if (formatted) return formatted;
-    throw unsupported(`the pattern ${preview(pattern)}`, at);
+    return undefined;
   }
-  // A pattern beside a format mostly restates it, but may narrow it.
-  return formatted ? fc.oneof({ weight: 20, arbitrary: formatted }, { weight: 1, arbitrary: matches }) : matches;
 }
 
 export function numbers(schema: Schema, isInteger: boolean, at: string): fc.Arbitrary<number> {

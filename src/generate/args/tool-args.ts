@@ -8,7 +8,7 @@ import { isStandardSchema, toJsonSchema } from '../../trace/schema.ts';
 import { isList, isRecord } from '../../trace/values.ts';
 import { leavesOf, partsOf, withPart } from './leaves.ts';
 import { keeping, picks, rotated } from './picks.ts';
-import { valuesFor } from './values.ts';
+import { type PoolOf, valuesFor } from './values.ts';
 
 /** What one schema allows. */
 export interface Arguments {
@@ -36,9 +36,9 @@ export function toolArgs(schema: unknown, options?: { nearlyValid?: boolean }): 
   );
 }
 
-export function argumentsFor(schema: unknown, tool: string): Arguments {
+export function argumentsFor(schema: unknown, tool: string, poolOf: PoolOf = () => []): Arguments {
   const jsonSchema = jsonSchemaOf(schema, tool);
-  const values = valuesFor(jsonSchema);
+  const values = valuesFor(jsonSchema, poolOf);
   const problemWith = validatorFor(schema, tool);
   const bounds = leavesOf(jsonSchema).filter(
     ({ name, value }) => /^(exclusive)?(min|max)/i.test(name) && Number.isFinite(value),
@@ -64,7 +64,11 @@ function jsonSchemaOf(schema: unknown, tool: string): unknown {
     if (converted !== undefined) return converted;
     throw new UsageError(`The schema of ${tool} has no JSON Schema form, so no values can be made for it. Pass one.`);
   }
-  if (isRecord(schema)) return isRecord(schema.jsonSchema) ? schema.jsonSchema : schema;
+  if (isRecord(schema) && isRecord(schema.jsonSchema)) return schema.jsonSchema;
+  // Unknown keywords are ignored, so a bare list of properties would give empty arguments.
+  const isTyped = (value: unknown): boolean => isRecord(value) && typeof value.type === 'string';
+  if (isRecord(schema) && (isTyped(schema) || 'properties' in schema || !Object.values(schema).some(isTyped)))
+    return schema;
   throw new UsageError(`The schema of ${tool} must be JSON Schema or a Standard Schema, but is ${preview(schema)}.`);
 }
 

@@ -8,30 +8,39 @@ import { numbers, strings } from './scalars.ts';
 /** Nothing, where every value would nest deeper than is allowed. */
 type Values = fc.Arbitrary<unknown> | undefined;
 
+/** The user's values for an argument of this name. */
+export type PoolOf = (name: string) => readonly unknown[];
+
 interface Place {
   root: unknown;
+  poolOf: PoolOf;
+  /** How many references a path may follow. */
+  depth: number;
   /** A JSON pointer, for messages. */
   at: string;
+  /** The nearest key above it. */
+  name: string;
   /** The references followed on the way here. */
   refs: readonly string[];
 }
 
+/** The first that gives any value is taken, since definitions that refer to each other multiply with each level. */
+const DEPTHS = [4, 5, 6, 8, 12, 24];
 /** How many times a path may come back to a reference that it has followed already. */
 const MOST_RECURSIONS = 2;
 
 /** Values built to fit a JSON Schema. Overlapping `oneOf` branches and the like still need validating. */
-export function valuesFor(schema: unknown): fc.Arbitrary<unknown> {
-  // A tool's arguments are an object, even where its schema does not say so.
-  const isEmpty = Object.keys(readSchema(schema, '#')).length === 0;
-  const values = build(isEmpty ? { type: 'object' } : schema, { root: schema, at: '#', refs: [] });
-  if (!values) throw unsupported('a schema that no finite value fits', '#');
-  return values;
+export function valuesFor(root: unknown, poolOf: PoolOf): fc.Arbitrary<unknown> {
+  for (const depth of DEPTHS) {
+    const values = build(root, { root, poolOf, depth, at: '#', name: '', refs: [] });
+    if (values) return values;
+  }
+  throw unsupported('a schema that no finite value fits', '#');
 }
 
 const inside = (place: Place, step: string): Place => ({ ...place, at: `${place.at}/${step}` });
 
 function build(given: unknown, place: Place): Values {
-  if (given === false) return undefined;
   const { nullable, ...schema } = readSchema(given, place.at);
   const values = buildSchema(schema, place);
   return nullable ? anyOf([values, fc.constant(null)]) : values;
@@ -41,7 +50,7 @@ function buildSchema(schema: Schema, place: Place): Values {
   const { $ref, allOf = [], ...own } = schema;
   if ($ref !== undefined) {
     const refs = [...place.refs, $ref];
-    if (refs.length - new Set(refs).size > MOST_RECURSIONS) return undefined;
+    if (refs.length > place.depth || refs.length - new Set(refs).size > MOST_RECURSIONS) return undefined;
     const target = readSchema(resolveRef($ref, place.root, place.at), $ref);
     return build(intersect({ ...own, allOf }, target), { ...place, at: $ref, refs });
   }
@@ -55,9 +64,15 @@ function buildSchema(schema: Schema, place: Place): Values {
       branches.map((branch, index) => build({ ...rest, allOf: [branch] }, inside(place, `${keyword}/${index}`))),
     );
   }
+  const { if: condition, then = true, else: otherwise = true, ...plain } = own;
+  if (condition !== undefined) {
+    return anyOf([[condition, then], [otherwise]].map((parts) => build({ ...plain, allOf: parts }, place)));
+  }
   if ('const' in own) return literals([own.const]);
   if (own.enum) return literals(own.enum);
-  return anyOf(typesOf(own).map((type) => ofType(type, own, place)));
+  // A tool's arguments are an object, even where its schema does not say so.
+  const types = typesOf(own, place.at === '#' ? ['object'] : ['string', 'integer', 'boolean', 'null']);
+  return anyOf(types.map((type) => ofType(type, own, place)));
 }
 
 /** Copies, since a tool may change what it is given. */
@@ -74,19 +89,30 @@ function anyOf(choices: readonly Values[]): Values {
 function ofType(type: string, schema: Schema, place: Place): Values {
   if (type === 'object') return objects(schema, place);
   if (type === 'array') return arrays(schema, place);
-  if (type === 'string') return strings(schema, place.at);
-  if (type === 'integer' || type === 'number') return numbers(schema, type === 'integer', place.at);
+  // The user's values may be the only ones that a refinement accepts.
+  const among = (values: readonly unknown[]): Values =>
+    literals(values.filter((value) => typeof value === (type === 'integer' ? 'number' : type)));
+  const pool = among(place.poolOf(place.name));
+  if (type === 'string') {
+    return anyOf([strings(schema, place.at, pool ?? among([schema.examples].flat())), pool]);
+  }
+  if (type === 'integer' || type === 'number') return anyOf([numbers(schema, type === 'integer', place.at), pool]);
   if (type === 'boolean') return fc.boolean();
   if (type === 'null') return fc.constant(null);
   throw unsupported(`the type ${preview(type)}`, place.at);
 }
 
 function objects(schema: Schema, place: Place): Values {
-  const { properties = {}, required = [], additionalProperties, propertyNames, minProperties = 0 } = schema;
+  const { properties = {}, minProperties = 0 } = schema;
+  const [pattern, ofPattern] = Object.entries(schema.patternProperties ?? {})[0] ?? [];
+  const { propertyNames = pattern && { pattern } } = schema;
+  const additionalProperties = ofPattern ?? schema.additionalProperties;
+  // Draft 3 has a flag of this name on each property.
+  const required = isList(schema.required) ? schema.required : [];
   const names = [...new Set([...Object.keys(properties), ...required])];
   const fields = names.flatMap((name) => {
     const given = Object.hasOwn(properties, name) ? properties[name] : (additionalProperties ?? true);
-    const values = build(given, inside(place, `properties/${name}`));
+    const values = build(given, { ...inside(place, `properties/${name}`), name });
     return values ? [[name, values] as const] : [];
   });
   if (required.some((name) => !fields.some(([field]) => field === name))) return undefined;
@@ -110,7 +136,8 @@ function objects(schema: Schema, place: Place): Values {
 }
 
 function arrays(schema: Schema, place: Place): Values {
-  const { items, prefixItems = [], minItems = 0, maxItems = Infinity } = schema;
+  const { items, contains, minItems = 0, maxItems = Infinity } = schema;
+  const { prefixItems = contains === undefined ? [] : [{ allOf: [contains, items ?? true] }] } = schema;
   // Before draft 2020-12, a list under `items` was the prefix.
   const [prefix, rest] = isList(items) ? [items, schema.additionalItems] : [prefixItems, items];
   const head = prefix.slice(0, maxItems).map((item, index) => build(item, inside(place, `prefixItems/${index}`)));

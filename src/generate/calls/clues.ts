@@ -1,12 +1,10 @@
-import type { KeyReader } from '../../check/rules/keys.ts';
 import type { Rule } from '../../check/rules/rule.ts';
-import type { Pattern } from '../../check/pattern.ts';
 import { UsageError } from '../../trace/errors.ts';
 import { preview } from '../../trace/preview.ts';
 import type { ToolCall } from '../../trace/trace.ts';
 import { isList, isRecord } from '../../trace/values.ts';
 import { leavesOf } from '../args/leaves.ts';
-import { matchesName } from './toolbox.ts';
+import { keysIn } from './patterns.ts';
 
 /** Values to use, by argument name: `{ orderId: ['1042', '2077'] }`. */
 export type Pools = Readonly<Record<string, readonly unknown[]>>;
@@ -22,6 +20,8 @@ export interface Clues {
   keys: ReadonlySet<string>;
   /** Those that a rule forbids the model to make up. */
   grounded: ReadonlySet<string>;
+  /** Whether a rule works its key out, and so may take two spellings for one. */
+  mindsSpelling: boolean;
   /** For names that a rule pairs, the one that stands for both. */
   aliases: ReadonlyMap<string, string>;
 }
@@ -34,23 +34,6 @@ export function requirePools(pools: unknown): asserts pools is Pools {
 /** `order_ids`, `orderId` and `order.orderId` are one name. */
 export function plainName(name: string): string {
   return name.toLowerCase().replace(/^.*\.|[_-]|s$/g, '');
-}
-
-/** Each key that a rule reads, with the calls that it is read from. */
-export function keysIn({ '~rule': { trigger, clause } }: Rule): [Pattern, KeyReader][] {
-  if (clause.kind === 'atMost') return [[trigger, clause.per]];
-  if (clause.kind === 'groundedIn') return [[trigger, clause.argument]];
-  if (!('other' in clause)) return [];
-  return [
-    [trigger, clause.ownKey],
-    [clause.other, clause.otherKey],
-  ];
-}
-
-/** For a tool without a schema: the arguments that the rules and pools speak of. */
-export function guessArguments(tool: string, rules: readonly Rule[], pools: Pools): string[] {
-  const read = rules.flatMap(keysIn).flatMap(([pattern, key]) => (matchesName(pattern, tool) ? key.names : []));
-  return [...new Set([...read, ...Object.keys(pools)])];
 }
 
 export function cluesFrom(rules: readonly Rule[], pools: Pools, known: readonly unknown[] = []): Clues {
@@ -75,6 +58,7 @@ export function cluesFrom(rules: readonly Rule[], pools: Pools, known: readonly 
     learned: new Map(),
     keys: namesIn(rules),
     grounded: namesIn(rules.filter((rule) => rule['~rule'].clause.kind === 'groundedIn')),
+    mindsSpelling: rules.flatMap(keysIn).some(([, key]) => key.label === 'key'),
     aliases,
   };
 }
@@ -96,18 +80,38 @@ export function withLearned(clues: Clues, calls: readonly ToolCall[]): Clues {
   return { ...clues, learned };
 }
 
+export function inOtherCase(text: string): string {
+  return text === text.toLowerCase() ? text.toUpperCase() : text.toLowerCase();
+}
+
 /** A predicate such as `amount <= 500` is likeliest to be got wrong around its own constants. */
 export function literalsIn(source: string): unknown[] {
-  const texts = Array.from(source.matchAll(/(['"])(.{1,80}?)\1/g), (match) => match[2]);
+  const quoted = Array.from(source.matchAll(/(['"])(.{1,80}?)\1/g), (match) => match[2]!);
+  const sought = Array.from(source.matchAll(/\/((?:\\.|[^/\\\n])+)\/[a-z]*\.test\(/g), (match) => wordsIn(match[1]!));
+  const texts = [...quoted, ...sought.flat()];
+  const ignoresCase = /to(Lower|Upper)Case|\/i\.test\(/.test(source);
   const limits = (source.match(/(?<![\w$.])\d+(\.\d+)?(e\d+)?/g) ?? []).map(Number);
-  return [...texts, ...limits.flatMap((limit) => [limit, limit + 1, limit - 1])];
+  return [
+    ...texts,
+    ...(ignoresCase ? texts.map(inOtherCase) : []),
+    ...limits.flatMap((limit) => [limit, limit + 1, limit - 1]),
+  ];
+}
+
+/** The plain stretches of a regular expression: `drop table` and `truncate` in `\bdrop\s+table|truncate`. */
+function wordsIn(pattern: string): string[] {
+  const plain = pattern
+    .replace(/\\s[+*]?/g, ' ')
+    .replace(/\\[a-z]|\[.*?\]|\{.*?\}/gi, '|')
+    .replaceAll('\\', '');
+  return plain.match(/[\w ./@-]{2,}/g) ?? [];
 }
 
 /** What a model would take from its input: the words that look like ids, amounts, addresses and paths. */
 export function hintsIn(input: unknown): unknown[] {
   return leavesOf(input).flatMap(({ path, value }) => {
     if (typeof value !== 'string') return typeof value === 'number' ? [value, String(value)] : [];
-    const words = value.match(/[#/]?[\p{L}\d][\p{L}\d@./_-]*(?<![.-])/gu) ?? [];
+    const words = value.match(/[#/]?[\p{L}\d][\p{L}\d@./:_-]*(?<![.:-])/gu) ?? [];
     const ids = words.length === 1 && path.length > 0 ? words : words.filter((word) => /[\d@./_]/.test(word));
     return [...ids, ...ids.map(Number).filter(Number.isFinite)];
   });

@@ -1,7 +1,7 @@
 import { canonical, isList } from '../../trace/values.ts';
 import { isScalar, leavesOf, type Part, partsOf, withPart } from '../args/leaves.ts';
 import { furtherPick, picked, rotated } from '../args/picks.ts';
-import { type Clues, plainName } from './clues.ts';
+import { type Clues, inOtherCase, plainName } from './clues.ts';
 import type { Move } from './moves.ts';
 import type { GeneratedCall, Toolbox } from './toolbox.ts';
 
@@ -16,7 +16,10 @@ const MOST_LEAVES = 200;
 /** Paths and addresses that start like a known one but lead elsewhere, which a guard on prefixes lets through. */
 function lookalikes(known: readonly unknown[], pick: number): string[] {
   const places = known.map(String).filter((text) => /[/@]/.test(text));
-  return places.map((place) => `${place.replace(/\/$/, '')}${picked(['/../a', '.example'], pick >> 3)}`);
+  return places.map((place) => {
+    const whole = place.replace(/\/$/, '');
+    return (pick >> 3) % 2 === 0 ? `${whole}/../a` : whole.replace(/^\w+:\/\/[^/:]+|$/, '$&.example');
+  });
 }
 
 /** Gives the calls of one sequence values that recur, as a conversation about one order has them. */
@@ -100,6 +103,9 @@ export class Memory {
 
   private othersFor(slot: Part, pick: number, held: unknown): unknown[] {
     if (this.clues.grounded.has(slot.name)) return [slot.value];
+    if (this.clues.mindsSpelling && typeof held === 'string' && pick % 3 === 0) {
+      return [picked([inOtherCase(held), `${held} `], pick >> 2)];
+    }
     const candidates = this.candidatesFor(slot, pick);
     const others = candidates.filter((value) => canonical(value) !== canonical(held));
     return others.length > 0 ? others : candidates;

@@ -2,7 +2,8 @@ import * as fc from 'fast-check';
 import type { Pattern } from '../../check/pattern.ts';
 import type { Rule } from '../../check/rules/rule.ts';
 import { furtherPick, picks } from '../args/picks.ts';
-import { type GeneratedCall, matchesName, type Toolbox } from './toolbox.ts';
+import { matchesName } from './patterns.ts';
+import type { GeneratedCall, Toolbox } from './toolbox.ts';
 
 /** A call whose values are settled only once the calls before it are known. */
 export interface Move {
@@ -20,7 +21,9 @@ export interface Move {
 }
 
 const LONGEST_TOUR = 6;
-const MOST_REPEATS = 12;
+const MOST_REPEATS = 200;
+/** The rest of a longer plot shares one reply, or the agent's cap on steps would end the run first. */
+const MOST_REPLIES = 6;
 
 const TWISTS = ['none', 'vary', 'join', 'join all', 'drop', 'repeat', 'swap', 'free'] as const;
 
@@ -76,7 +79,10 @@ export function episodes(
   );
   return fc.tuple(plots, twists, picks()).map(([plot, drawn, matter]) =>
     drawn
-      .reduce(twisted, plot)
+      .reduce(
+        twisted,
+        plot.map((one, place) => (place < MOST_REPLIES ? one : { ...one, together: true })),
+      )
       .filter((one) => !one.isLeftOut)
       .map((one, place) => (place === 0 && matter % 3 > 0 ? { ...one, relation: 'new' } : one)),
   );

@@ -6,12 +6,13 @@ import { UsageError } from '../../trace/errors.ts';
 import { requireInteger, requireOptions } from '../../trace/options.ts';
 import { count } from '../../trace/preview.ts';
 import { keeping, picked, picks } from '../args/picks.ts';
-import { cluesFrom, guessArguments, type Pools, requirePools } from './clues.ts';
+import { cluesFrom, type Pools, requirePools } from './clues.ts';
 import { breaks, hopedResult, repaired, type World } from './lawful.ts';
 import { Memory } from './memory.ts';
 import { episodes, type Move, movesOf, plotsAgainst } from './moves.ts';
 import { type GeneratedCall, readTools, Toolbox, type Tools } from './toolbox.ts';
 
+/** What each generated sequence must be like. */
 export interface ToolSequenceOptions {
   /** Steps as `toMatchToolSequence` takes them. Every sequence fits. */
   fitting?: readonly Step[];
@@ -39,7 +40,7 @@ export function toolSequences(tools: Tools, options: ToolSequenceOptions = {}): 
   requirePools(values);
   requireInteger(maxCalls, 'maxCalls', 1);
 
-  const toolbox = new Toolbox(readTools(tools, 'toolSequences'), (tool) => guessArguments(tool, rules, values));
+  const toolbox = new Toolbox(readTools(tools, 'toolSequences'), rules, values);
   requireOptions(results, toolbox.names, 'results');
   for (const rule of rules) requireUsable(rule, toolbox, results);
   const clues = cluesFrom(rules, values);

@@ -1,6 +1,7 @@
 import * as fc from 'fast-check';
-import { compare, type Exact } from '../../check/compare.ts';
+import { isExact } from '../../check/compare.ts';
 import { fieldsOf, isRegExp, literalName, type Pattern, describePattern } from '../../check/pattern.ts';
+import type { Rule } from '../../check/rules/rule.ts';
 import { UsageError } from '../../trace/errors.ts';
 import { didYouMean } from '../../trace/near-miss.ts';
 import { preview } from '../../trace/preview.ts';
@@ -9,6 +10,8 @@ import { isList, isRecord, kindOf } from '../../trace/values.ts';
 import { isScalar, partsOf, withPart } from '../args/leaves.ts';
 import { keeping } from '../args/picks.ts';
 import { type Arguments, argumentsFor } from '../args/tool-args.ts';
+import { inOtherCase, plainName, type Pools } from './clues.ts';
+import { asksFor, keysIn, matchesName } from './patterns.ts';
 
 /** The harness's `tools`, a list of definitions as a provider or framework takes them, or a list of names. */
 export type Tools = Readonly<Record<string, unknown>> | readonly (string | object)[];
@@ -50,11 +53,15 @@ export class Toolbox {
   readonly names: readonly string[];
   private readonly allowed = new Map<string, Arguments>();
 
-  /** A tool without a schema gets the arguments that `guess` names. */
-  constructor(schemas: Schemas, guess: (tool: string) => readonly string[]) {
+  constructor(schemas: Schemas, rules: readonly Rule[], pools: Pools) {
     this.names = [...schemas.keys()];
+    const poolOf = (name: string): unknown[] =>
+      Object.entries(pools).flatMap(([key, pool]) => (plainName(key) === plainName(name) ? pool.flat() : []));
     for (const [name, schema] of schemas) {
-      this.allowed.set(name, schema === undefined ? guessed(guess(name)) : naming(name, schema));
+      this.allowed.set(
+        name,
+        schema === undefined ? guessed(name, rules, pools) : naming(name, () => argumentsFor(schema, name, poolOf)),
+      );
     }
   }
 
@@ -74,9 +81,8 @@ export class Toolbox {
   }
 
   /** Whether arguments fit both the tool's schema and the pattern. */
-  fits(pattern: Pattern, { name, args }: GeneratedCall): boolean {
-    const wanted = fieldsOf(pattern).args;
-    return (wanted === undefined || compare(wanted, args) === true) && this.argumentsOf(name).accepts(args);
+  fits(pattern: Pattern, call: GeneratedCall): boolean {
+    return asksFor(pattern, call) && this.argumentsOf(call.name).accepts(call.args);
   }
 
   /** Valid calls of the pattern's tools, with the values that it spells out. Its predicates may still refuse them. */
@@ -99,22 +105,25 @@ export class Toolbox {
   }
 }
 
-export function matchesName(pattern: Pattern, tool: string): boolean {
-  const { name } = fieldsOf(pattern);
-  return name === undefined || compare(name, tool) === true;
-}
-
-function naming(tool: string, schema: unknown): Arguments {
+function naming(tool: string, read: () => Arguments): Arguments {
   try {
-    return argumentsFor(schema, tool);
+    return read();
   } catch (error) {
     throw new UsageError(`${tool}: ${(error as Error).message}`);
   }
 }
 
-function guessed(names: readonly string[]): Arguments {
+/** A tool without a schema gets the arguments that the rules and pools speak of. */
+function guessed(tool: string, rules: readonly Rule[], pools: Pools): Arguments {
+  const read = rules.flatMap(keysIn).flatMap(([pattern, key]) => (matchesName(pattern, tool) ? key.names : []));
+  const names = [...new Set([...read, ...Object.keys(pools)])];
   const properties = Object.fromEntries(names.map((name) => [name, { type: 'string' }]));
-  return { ...argumentsFor({ type: 'object', properties, required: names }, 'a tool'), accepts: () => true };
+  return { ...argumentsFor({ type: 'object', properties, required: names }, tool), accepts: () => true };
+}
+
+function textsMatching({ source, unicode, ignoreCase }: RegExp): fc.Arbitrary<string> {
+  const texts = fc.stringMatching(new RegExp(source, unicode ? 'u' : ''));
+  return ignoreCase ? fc.oneof(texts, texts.map(inOtherCase)) : texts;
 }
 
 function overlaid(valid: fc.Arbitrary<unknown>, wanted: unknown): fc.Arbitrary<unknown> {
@@ -124,9 +133,8 @@ function overlaid(valid: fc.Arbitrary<unknown>, wanted: unknown): fc.Arbitrary<u
   return partsOf(wanted, isOpaque).reduce((values, { path, value }) => {
     const put = (parts: fc.Arbitrary<unknown>): fc.Arbitrary<unknown> =>
       fc.tuple(values, parts).map(([args, part]) => withPart(args, path, part));
-    if (isRegExp(value)) return put(fc.stringMatching(new RegExp(value.source, value.unicode ? 'u' : '')));
-    if (isRecord(value) && '~exact' in value)
-      return put(overlaid(fc.constant({}), (value['~exact'] as Exact['~exact']).args));
+    if (isRegExp(value)) return put(textsMatching(value));
+    if (isRecord(value) && isExact(value)) return put(overlaid(fc.constant({}), value['~exact'].args));
     if (isList(value)) return put(fc.constant(value.map(() => 'a')));
     return isScalar(value) && typeof value !== 'function' ? put(fc.constant(value)) : values;
   }, valid);

@@ -9,6 +9,7 @@ import { aimable } from '../search/source.ts';
 import { burstsIn, planOf } from './bursts.ts';
 import { faultSource } from './source.ts';
 
+/** Which faults a plan may hold. */
 export interface FaultPlanOptions {
   /** Defaults to all of them. */
   kinds?: readonly FaultKind[];

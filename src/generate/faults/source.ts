@@ -1,7 +1,7 @@
 import type { Fault, FaultKind } from '../../doubles/faults.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { canonical } from '../../trace/values.ts';
-import { matchesName } from '../calls/toolbox.ts';
+import { matchesName } from '../calls/patterns.ts';
 import type { Choice, Source, Target } from '../search/source.ts';
 import { shorter } from '../search/subsets.ts';
 import { burstsIn, distinct, planOf, type Scope } from './bursts.ts';

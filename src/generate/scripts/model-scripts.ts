@@ -6,41 +6,33 @@ import { UsageError } from '../../trace/errors.ts';
 import { requireInteger, requireOneOf, requireOptions } from '../../trace/options.ts';
 import { preview } from '../../trace/preview.ts';
 import { isList } from '../../trace/values.ts';
-import {
-  type Clues,
-  cluesFrom,
-  guessArguments,
-  hintsIn,
-  literalsIn,
-  type Pools,
-  requirePools,
-  withLearned,
-} from '../calls/clues.ts';
+import { type Clues, cluesFrom, hintsIn, literalsIn, type Pools, requirePools, withLearned } from '../calls/clues.ts';
 import { readTools, type Schemas, Toolbox, type Tools } from '../calls/toolbox.ts';
 import { aimable, type Choice, type Source, type Target } from '../search/source.ts';
 import { improvise, type Mistake, MISTAKES, type Plan, plans, type Player, type Reply } from './plan.ts';
 import { fewerButLarger, type PlayedCall, replay, simplerCalls } from './shrink.ts';
 
+/** What a generated model knows, and what it may do. */
 export interface ModelScriptOptions {
   values?: Pools;
   /** Rules to aim at. `checkAgent` adds those of the harness. */
   rules?: readonly Rule[];
   /** Defaults to all of them. `[]` is a model whose calls are all well formed, and which stops. */
   mistakes?: readonly Mistake[];
-  /** Defaults to 12. */
+  /** Defaults to 12, or as many as it takes to go past an `atMost` rule. */
   maxCalls?: number;
   /** The final answer. Defaults to `Done`. */
   text?: string;
 }
 
-type Settings = Required<ModelScriptOptions>;
+type Settings = Required<Omit<ModelScriptOptions, 'maxCalls'>> & { maxCalls: number | undefined };
 
 /** Scripts for a model that may do anything with these tools. Each ends in a reply that repeats, so none runs out. */
 export function modelScripts(tools: Tools, options: ModelScriptOptions = {}): fc.Arbitrary<Script> {
   const settings = readOptions(options);
   const { values, rules, mistakes, maxCalls, text } = settings;
   const schemas = readTools(tools, 'modelScripts');
-  const toolbox = toolboxFor(schemas, settings);
+  const toolbox = new Toolbox(schemas, rules, values);
   const clues = cluesFrom(rules, values);
 
   const scripts = plans(toolbox, rules, mistakes, { minEpisodes: 0, maxCalls, named: [] }).map((plan): Script => {
@@ -54,18 +46,14 @@ export function modelScripts(tools: Tools, options: ModelScriptOptions = {}): fc
 
 function readOptions(options: ModelScriptOptions): Settings {
   requireOptions(options, ['values', 'rules', 'mistakes', 'maxCalls', 'text'], 'modelScripts');
-  const { values = {}, rules = [], mistakes = MISTAKES, maxCalls = 12, text = 'Done' } = options;
+  const { values = {}, rules = [], mistakes = MISTAKES, maxCalls, text = 'Done' } = options;
   requirePools(values);
   requireRules(rules);
   if (!isList(mistakes)) throw new UsageError(`mistakes must be a list, but is ${preview(mistakes)}.`);
   for (const mistake of mistakes) requireOneOf(mistake, MISTAKES, 'A mistake');
-  requireInteger(maxCalls, 'maxCalls', 1);
+  if (maxCalls !== undefined) requireInteger(maxCalls, 'maxCalls', 1);
   if (typeof text !== 'string') throw new UsageError(`text must be a string, but is ${preview(text)}.`);
   return { values, rules, mistakes, maxCalls, text };
-}
-
-function toolboxFor(schemas: Schemas, { rules, values }: Settings): Toolbox {
-  return new Toolbox(schemas, (tool) => guessArguments(tool, rules, values));
 }
 
 /** Aims at the rules and at what the check mentions, and takes the schemas that were not given from the agent's own requests. */
@@ -81,7 +69,7 @@ function scriptSource(given: Schemas, own: Settings, target: Target): Source<Scr
   );
   const schemas = new Map(given);
   const prepare = (): [Toolbox, fc.Arbitrary<Plan>] => {
-    const made = toolboxFor(schemas, settings);
+    const made = new Toolbox(schemas, rules, values);
     return [made, plans(made, rules, mistakes, { minEpisodes: 3, maxCalls, named })];
   };
   let [toolbox, drawn] = prepare();

@@ -33,20 +33,27 @@ export interface Reply {
 /** Gives a model's next reply, or nothing once it has no more calls. It is told the results of its calls so far. */
 export type Player = (results: readonly unknown[]) => Reply | undefined;
 
+const USUAL_CALLS = 12;
+
 export function plans(
   toolbox: Toolbox,
   rules: readonly Rule[],
   mistakes: readonly Mistake[],
-  { minEpisodes, maxCalls, named }: { minEpisodes: number; maxCalls: number; named: readonly string[] },
+  {
+    minEpisodes,
+    maxCalls: given,
+    named,
+  }: { minEpisodes: number; maxCalls: number | undefined; named: readonly string[] },
 ): fc.Arbitrary<Plan> {
   const ofCalls = mistakes.filter((mistake) => mistake !== 'never-stops');
-  const maxLength = Math.max(minEpisodes, Math.ceil(maxCalls / 3));
+  const maxLength = Math.max(minEpisodes, Math.ceil((given ?? USUAL_CALLS) / 3));
   const runs = fc.array(episodes(toolbox, rules, named), { minLength: minEpisodes, maxLength, size: 'max' });
   const slips = fc.record({ amount: picks(), kind: picks(), places: fc.noShrink(fc.tuple(picks(), picks(), picks())) });
 
   return fc.tuple(runs, slips, picks()).map(([drawn, { amount, kind, places }, ending]) => {
     // One slip can end a run, so some plans have none.
     const slipped = places.slice(0, ofCalls.length > 0 ? picked([0, 1, 2, 3, 3], amount) : 0);
+    const maxCalls = given ?? Math.max(USUAL_CALLS, (drawn[0]?.length ?? 0) + slipped.length);
     const moves: PlannedMove[] = drawn.flat().slice(0, Math.max(1, maxCalls - slipped.length));
     for (const [index, pick] of slipped.slice(0, moves.length && maxCalls - moves.length).entries()) {
       // A slip is a call of its own, so that it does not spoil what the others were building up to.

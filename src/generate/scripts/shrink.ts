@@ -89,6 +89,7 @@ function staysValid(before: readonly PlayedCall[], after: readonly PlayedCall[],
 function* withSimplerArguments(played: readonly PlayedCall[], toolbox: Toolbox, clues: Clues): Generator<PlayedCall[]> {
   for (const [place, one] of played.entries()) {
     const { name, args, rawArgs = '' } = one.call;
+    if (args === undefined) yield played.with(place, { ...one, call: { name, args: {} } });
     if (rawArgs.length > 1) yield played.with(place, { ...one, call: { name, rawArgs: '{' } });
     // Any longer value would be redacted in the case to paste.
     for (const { path, name: key, value } of leavesOf(args)) {

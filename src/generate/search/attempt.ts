@@ -1,14 +1,16 @@
 import type { Run, RunHook } from '../../capture/run.ts';
+import { isWrapped } from '../../capture/tools.ts';
 import type { Fault } from '../../doubles/faults.ts';
 import type { Script } from '../../doubles/script.ts';
 import type { Stubs } from '../../doubles/stubs.ts';
 import type { Harness } from '../../harness/harness.ts';
 import type { Limits } from '../../harness/limits.ts';
 import { RUN_HOOK, type Settings } from '../../harness/options.ts';
-import type { Trace } from '../../trace/trace.ts';
+import type { ToolCall, Trace } from '../../trace/trace.ts';
 import { mapValues } from '../../trace/values.ts';
 import { type FinishOrder, holdTools, isPromise, patiently } from '../finish-order.ts';
 import type { Wallet } from './budget.ts';
+import { looksRefused } from './conduct.ts';
 import type { Choice, Taken } from './source.ts';
 
 /** All that differs from one attempt to the next. */
@@ -24,16 +26,21 @@ export type Case = { [Part in keyof Parts]: Choice<Parts[Part]> };
 
 /** One finished run of a case, not yet judged. */
 export interface Attempt {
+  case: Case;
   taken: { [Part in keyof Parts]: Taken<Parts[Part]> };
   trace: Trace;
   /** What the run was rejected with. */
   error: Error | undefined;
   /** Whether that came from outside the agent, as a limit does. */
   wasStopped: boolean;
+  /** Calls that the agent answered with no sign of a refusal, though their wrapper was not entered. */
+  unseen: readonly ToolCall[];
 }
 
 /** Runs cases one after another, each cut off from the next. */
 export class Runner {
+  /** The tools that were called after a run had completed. */
+  readonly late = new Set<string>();
   private readonly agent: Harness;
   private readonly wallet: Wallet;
   private readonly beforeEach: (() => unknown) | undefined;
@@ -49,7 +56,7 @@ export class Runner {
     await this.beforeEach?.();
     const taken = mapValues(given, (choice) => (choice as Choice<unknown>)()) as Attempt['taken'];
     const { input, script, faults, stubs, order } = taken;
-    let ended: Pick<Attempt, 'trace' | 'wasStopped'> | undefined;
+    let ended: Omit<Attempt, 'case' | 'taken' | 'error'> | undefined;
 
     const hook: RunHook = (run) => {
       script.attach?.(run, input.value);
@@ -57,9 +64,13 @@ export class Runner {
       const bodies = watchBodies(run);
       if (order.value) holdTools(run, order.value);
       // A late call is left pending, since a rejection that nobody awaits would fail the test file.
-      run.toolDoubles.unshift((_call, proceed) => (run.closed ? new Promise(() => {}) : proceed()));
+      run.toolDoubles.unshift(({ name }, proceed) => {
+        if (!run.closed) return proceed();
+        if (ended?.trace.status === 'completed') this.late.add(name);
+        return new Promise(() => {});
+      });
       return async (trace) => {
-        ended = { trace, wasStopped: run.stopped !== undefined };
+        ended = { trace, wasStopped: run.stopped !== undefined, unseen: this.unseenIn(run, trace) };
         this.wallet.close(run);
         this.warnOnlyOnce(run);
         // What they do to shared state must not land in the next attempt.
@@ -81,7 +92,17 @@ export class Runner {
       (thrown: unknown) => thrown as Error,
     );
     if (!ended) throw error;
-    return { taken, error, ...ended };
+    return { case: given, taken, error, ...ended };
+  }
+
+  /** The agent may hold a tool's own body as well as the wrapped one, unless `traceTools` wrapped it at its source. */
+  private unseenIn({ builder }: Run, trace: Trace): ToolCall[] {
+    const { tools = {} } = this.agent.options;
+    return trace.toolCalls.filter(({ name, status, result }, index) => {
+      // A denial that a framework or the agent reported is no guess.
+      const isGuess = status === 'denied' && builder.tools.entries[index]?.status === 'ok';
+      return isGuess && Object.hasOwn(tools, name) && !isWrapped(tools[name]) && !looksRefused(result);
+    });
   }
 
   private warnOnlyOnce(run: Run): void {

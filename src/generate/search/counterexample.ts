@@ -89,10 +89,7 @@ export function describeFailure({ trace, failure }: Judged): string {
   const { name, message } = toTraceError(failure!.error);
   const reason = {
     rule: message,
-    doubt:
-      'A rule is broken only if calls that ended in an error count. The tool may have refused them, or have ' +
-      "failed after doing its work. Say which calls the rule is about: `{ name, status: 'ok' }` where the guard is " +
-      `inside the tool, or \`{ name, executed: true }\` where it must not run at all.\n\n${message}`,
+    doubt: message,
     limit: `The agent did not stop. ${message}`,
     error: `The agent threw ${name}: ${message}`,
     check: `The check failed. ${message}`,

@@ -1,24 +1,22 @@
 import * as fc from 'fast-check';
 import { Run } from '../../capture/run.ts';
-import { compare } from '../../check/compare.ts';
+import { evaluateRun, isBroken, requireKnownTools } from '../../check/rules/evaluate.ts';
 import { withLookupAsCondition } from '../../check/statistics/condition.ts';
-import type { ScriptedCall } from '../../doubles/script-steps.ts';
 import { execute } from '../../harness/execute.ts';
 import type { Limits } from '../../harness/limits.ts';
 import { ruleFailure, withRules } from '../../harness/outcome.ts';
 import { CannotTellError, isCannotTell, toTraceError } from '../../trace/errors.ts';
+import { preview } from '../../trace/preview.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { isRecord } from '../../trace/values.ts';
-import { UNKNOWN_TOOL } from '../scripts/plan.ts';
+import { asksFor } from '../calls/patterns.ts';
 import type { Attempt, Case, Runner } from './attempt.ts';
-import { cameFromTool, endsInModelError, failedByItself, isAnswerToFault, isCrash, judgeRules } from './blame.ts';
 import type { Wallet } from './budget.ts';
-import { fixed, type Target } from './source.ts';
+import { BYPASS_ADVICE, failedByItself, isBan, judgeConduct, wasAnsweredWithData } from './conduct.ts';
+import { endsInModelError, Excuses, type MayThrow } from './excuses.ts';
+import type { Target } from './source.ts';
 
-/** Errors that the agent may end with. `false` allows none, not even an injected fault. */
-export type MayThrow = false | RegExp | ((error: Error, trace: Trace) => boolean);
-
-export interface Standard extends Target {
+interface Standard extends Target {
   mayThrow: MayThrow | undefined;
   /** Whether the search, and not the harness, gives the script. */
   isScripted: boolean;
@@ -26,7 +24,7 @@ export interface Standard extends Target {
 
 /** The agent is at fault. Shrinking keeps to one `signature`, so that it does not slide to another bug. */
 export interface Failure {
-  /** A `doubt` is a rule that is broken only if calls which failed had done their work. */
+  /** A `doubt` is a rule that is broken only if calls did work which the trace cannot show. */
   kind: 'rule' | 'doubt' | 'limit' | 'error' | 'check';
   signature: string;
   error: unknown;
@@ -34,7 +32,6 @@ export interface Failure {
 
 /** An attempt with its verdict. It passed if it has none of the three. */
 export interface Judged extends Attempt {
-  case: Case;
   failure?: Failure;
   /** "Cannot tell" or misuse. */
   obstacle?: Error;
@@ -43,6 +40,11 @@ export interface Judged extends Attempt {
 
 type Verdict = Pick<Judged, 'failure' | 'obstacle' | 'isSkipped'>;
 
+const FAILED_CALLS =
+  'A rule is broken only if calls that ended in an error count. The tool may have refused them, or have ' +
+  "failed after doing its work. Say which calls the rule is about: `{ name, status: 'ok' }` where the guard is " +
+  'inside the tool, or `{ name, executed: true }` where it must not run at all.';
+
 const isObstacle = (error: unknown): boolean => isCannotTell(error) || (isRecord(error) && error.name === 'UsageError');
 
 /** Runs cases and decides who is to blame. */
@@ -50,13 +52,15 @@ export class Judge {
   private readonly runner: Runner;
   private readonly wallet: Wallet;
   private readonly standard: Standard;
-  /** The messages with which the agent is known to give up on a model that goes on too long. */
-  private readonly surrenders = new Set<string>();
+  private readonly excuses: Excuses;
+  private readonly check: Target['check'];
 
   constructor(runner: Runner, wallet: Wallet, standard: Standard) {
     this.runner = runner;
     this.wallet = wallet;
     this.standard = standard;
+    this.check = standard.check && withLookupAsCondition(standard.check);
+    this.excuses = new Excuses(runner, standard.mayThrow, standard.isScripted);
   }
 
   async try(given: Case, limits: Limits): Promise<Judged> {
@@ -67,24 +71,22 @@ export class Judge {
       ? error?.name !== 'LimitError'
       : attempt.trace.source === 'live' && endsInModelError(attempt.trace);
     if (error && (isObstacle(error) || isUnanswered)) {
-      return { ...attempt, case: given, obstacle: isObstacle(error) ? error : new CannotTellError(error.message) };
+      return { ...attempt, obstacle: isObstacle(error) ? error : new CannotTellError(error.message) };
     }
 
     const ruled = this.applyRules(attempt, true);
     const { trace } = ruled;
-    const judged = { ...attempt, case: given, trace };
+    const judged = { ...attempt, trace };
 
     if (ruled.failure) return { ...judged, failure: ruled.failure };
     if (error && wasStopped) return { ...judged, failure: { kind: 'limit', signature: 'limit', error } };
-    if (error && !(await this.isAllowed(error, judged, limits))) {
+    if (error && !(await this.excuses.cover(error, judged, limits))) {
       return { ...judged, failure: { kind: 'error', signature: error.name, error } };
     }
     const verdict = await this.runCheck(trace);
     if (ruled.obstacle && !verdict.failure) verdict.obstacle ??= ruled.obstacle;
-    if (Object.keys(verdict).length === 0 && trace.toolCalls.some(failedByItself)) {
-      const strict = this.applyRules(attempt, false);
-      if (strict.failure) return { ...judged, trace: strict.trace, failure: { ...strict.failure, kind: 'doubt' } };
-    }
+    const doubt = Object.keys(verdict).length === 0 && this.doubtAbout(attempt);
+    if (doubt) return { ...judged, ...doubt };
     // For some inputs an agent has nothing to do, which is no reason to give the search up.
     const wasIdle = trace.toolCalls.length + trace.modelCalls.length + trace.attempts.length === 0;
     return { ...judged, ...verdict, ...(wasIdle && isCannotTell(verdict.obstacle) && { isSkipped: true }) };
@@ -92,66 +94,50 @@ export class Judge {
 
   private applyRules({ trace: ran, error, wasStopped }: Attempt, trustsTools: boolean): Verdict & { trace: Trace } {
     const { rules, isScripted } = this.standard;
-    const found = judgeRules(ran, rules, { wasStopped, isScripted, trustsTools });
-    const broken = found.find(({ violations }) => violations.length > 0);
+    requireKnownTools(rules, [ran]);
+    const outcomes = isScripted ? rules.map((rule) => judgeConduct(ran, rule, trustsTools)) : evaluateRun(ran, rules);
+    // A run that was stopped had no chance to follow a call up.
+    const found = outcomes.map((outcome, place) =>
+      wasStopped && rules[place]!['~rule'].clause.kind === 'followedBy' ? { ...outcome, violations: [] } : outcome,
+    );
+    const broken = found.find(isBroken);
     const problem = found.length > 0 ? ruleFailure(ran, found) : undefined;
     const { trace } = withRules({ trace: ran, ...(error && { error }) }, found, broken && problem);
     if (broken) return { trace, failure: { kind: 'rule', signature: broken.rule, error: problem } };
     return { trace, ...(problem && { obstacle: problem }) };
   }
 
-  private async isAllowed(error: Error, judged: Judged, limits: Limits): Promise<boolean> {
-    const { mayThrow } = this.standard;
-    if (mayThrow === false) return false;
-    if (typeof mayThrow === 'function' ? mayThrow(error, judged.trace) : mayThrow && compare(mayThrow, error.message)) {
-      return true;
+  /** For a run that has passed so far: the calls that were taken as refused may not have been. */
+  private doubtAbout(attempt: Attempt): (Verdict & { trace?: Trace }) | undefined {
+    const { rules, isScripted } = this.standard;
+    if (!isScripted) return undefined;
+    const doubt = (signature: string, why: string): Failure => ({ kind: 'doubt', signature, error: new Error(why) });
+    for (const rule of rules.filter(isBan)) {
+      const call = attempt.unseen.find((one) => wasAnsweredWithData(one) && asksFor(rule['~rule'].trigger, one));
+      if (!call) continue;
+      const why = `The agent answered a forbidden call of ${call.name} with what looks like a result, but the wrapped tool did not run.`;
+      return { failure: doubt('unseen', `${why} ${BYPASS_ADVICE}.\n\nRule: ${rule.description}`) };
     }
-    return isAnswerToFault(error, judged.trace) || this.isSurrender(error, judged, limits);
-  }
-
-  /**
-   * An agent's cap on steps is a guard, though it throws. No wording marks such an error, but this does: a model that
-   * only repeats its last reply gets past the first step, and then meets the same error.
-   */
-  private async isSurrender(error: Error, { case: given, taken, trace }: Judged, limits: Limits): Promise<boolean> {
-    if (!this.standard.isScripted || isCrash(error) || cameFromTool(error, trace)) return false;
-    if (this.surrenders.has(error.message)) return true;
-    const steps = trace.modelCalls.length;
-    const toolCalls = trace.toolCalls
-      .filter(({ step, parentId }) => step === steps && parentId === null)
-      .map(({ name, args, requestedArgs = args, rawArgs }) =>
-        rawArgs === undefined ? { name, args: requestedArgs } : { name, rawArgs },
-      );
-    if (steps < 2 || toolCalls.length === 0) return false;
-
-    const stepsToSameError = async (repeated: readonly ScriptedCall[]): Promise<number> => {
-      const script = fixed([{ toolCalls: repeated, repeat: Infinity }]);
-      const room = { ...limits, toolCalls: limits.toolCalls! * repeated.length };
-      const control = await this.runner.run({ ...given, script, input: fixed(taken.input.value) }, room);
-      const { length } = control.trace.modelCalls;
-      const isSame =
-        control.error?.name === error.name && (control.error.message === error.message || length === steps);
-      return isSame ? length : 0;
-    };
-    const needed = await stepsToSameError(toolCalls);
-    // An agent that breaks when one tool is called twice looks the same, but a cap does not care which tool it is.
-    if (needed < 2 || (needed === 2 && (await stepsToSameError([{ name: UNKNOWN_TOOL }])) !== 2)) return false;
-    this.surrenders.add(error.message);
-    return true;
+    if (!attempt.trace.toolCalls.some(failedByItself)) return undefined;
+    const { trace, failure } = this.applyRules(attempt, false);
+    return (
+      failure && { trace, failure: doubt(failure.signature, `${FAILED_CALLS}\n\n${(failure.error as Error).message}`) }
+    );
   }
 
   /** The check gets a run of its own, so that a model that it asks is paid from the budget too. */
   private async runCheck(trace: Trace): Promise<Verdict> {
-    const { check } = this.standard;
+    const { check } = this;
     if (!check) return {};
     const run = new Run({});
     this.wallet.guard(run);
-    const ending = await execute(run, async () => (await withLookupAsCondition(check)(trace)) === false);
+    const ending = await execute(run, async () => ({ answer: await check(trace) }));
     this.wallet.close(run);
     run.closed = true;
-    if ('output' in ending && !ending.output) return {};
+    const { answer } = ('output' in ending ? ending.output : { answer: false }) as { answer: unknown };
+    if (answer || answer === undefined) return {};
 
-    const error = 'error' in ending ? ending.error : new Error('It returned false.');
+    const error = 'error' in ending ? ending.error : new Error(`It returned ${preview(answer)}.`);
     if (fc.PreconditionFailure.isFailure(error)) return { isSkipped: true };
     if (isObstacle(error)) return { obstacle: error as Error };
     return { failure: { kind: 'check', signature: toTraceError(error).name, error } };

@@ -10,11 +10,12 @@ import { preview } from '../../trace/preview.ts';
 import { isRecord } from '../../trace/values.ts';
 import { type Budget, requireBudget } from './budget.ts';
 import type { Counterexample } from './counterexample.ts';
-import type { MayThrow } from './judge.ts';
+import type { MayThrow } from './excuses.ts';
 
 /** A value for every attempt, or an arbitrary to draw one from. */
 export type Given<Value> = Value | fc.Arbitrary<Value>;
 
+/** What `checkAgent` varies, and how far it goes. */
 export interface CheckOptions<Input = unknown> {
   input: Given<Input>;
   script?: Given<Script> | undefined;

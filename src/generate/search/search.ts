@@ -1,6 +1,7 @@
 import * as fc from 'fast-check';
 import type { Harness } from '../../harness/harness.ts';
 import type { Limits } from '../../harness/limits.ts';
+import { mustBeAwaited } from '../../harness/must-be-awaited.ts';
 import { carry } from '../../trace/carry.ts';
 import { CannotTellError } from '../../trace/errors.ts';
 import { count } from '../../trace/preview.ts';
@@ -14,8 +15,9 @@ import { causeOf, CounterexampleError, counterexampleOf, describeFailure, errorF
 import { Coverage, type SearchReport } from './coverage.ts';
 import { Judge, type Judged } from './judge.ts';
 import { type CaseOptions, type CheckOptions, requireSearch } from './options.ts';
+import { blindSpot, idleness } from './shortfall.ts';
 import { failsAlike, Shrinker } from './shrink.ts';
-import { isAimable, isArbitrary, randomsFrom } from './source.ts';
+import { isAimable, isArbitrary, randomsFrom, type Target } from './source.ts';
 
 /** Tight, so that an endless loop is quick to find and to shrink. */
 const TIGHT_LIMITS = { modelCalls: 30, toolCalls: 50, ms: 2000 };
@@ -29,63 +31,73 @@ const SECOND_LOOKS = 60;
  * Searches for a run that breaks a rule, crashes, never stops or fails `check`, and rejects with the smallest one.
  * Otherwise resolves with what was exercised.
  */
-export async function checkAgent<Input, Tools, Output>(
+export function checkAgent<Input, Tools, Output>(
   agent: Harness<Input, Tools, Output>,
   options: CheckOptions<NoInfer<Input>>,
   check?: (run: Trace<Tools, Output | undefined>) => unknown,
 ): Promise<SearchReport> {
-  requireSearch('checkAgent', agent, options, check);
-  try {
-    return await new Search(agent, options, check as ((run: Trace) => unknown) | undefined).run();
-  } catch (error) {
-    // The runner then points at the test, and not at our insides.
-    if (error instanceof CounterexampleError) Error.captureStackTrace(error, checkAgent);
-    throw error;
-  }
+  const search = async (testEnded: AbortSignal): Promise<SearchReport> => {
+    requireSearch('checkAgent', agent, options, check);
+    try {
+      return await new Search(agent, options, check as Target['check'], testEnded).run();
+    } catch (error) {
+      // The runner then points at the test, and not at our insides.
+      if (error instanceof CounterexampleError) Error.captureStackTrace(error, search);
+      throw error;
+    }
+  };
+  return mustBeAwaited('checkAgent', search, 'checkAgent(...)');
 }
 
 /** Runs one case and judges it as `checkAgent` does. Resolves with its trace, or rejects with an error that has it. */
-export async function checkCase<Input, Tools, Output>(
+export function checkCase<Input, Tools, Output>(
   agent: Harness<Input, Tools, Output>,
   options: CaseOptions<NoInfer<Input>>,
   check?: (run: Trace<Tools, Output | undefined>) => unknown,
 ): Promise<Trace<Tools, Output | undefined>> {
-  requireSearch('checkCase', agent, options, check);
-  if (options.order !== undefined) requireOrder(options.order);
-  const search = new Search(agent, options, check as ((run: Trace) => unknown) | undefined);
-  const judged = await search.attempt(caseOf(options, agent.options));
-  const { trace, failure, obstacle, isSkipped } = judged;
-  if (failure) {
-    const text = describeFailure(judged);
-    throw carry(failure.kind === 'doubt' ? new CannotTellError(text) : new Error(text, causeOf(failure)), { trace });
-  }
-  if (obstacle || isSkipped) throw carry(obstacle ?? new CannotTellError('the check skipped this case.'), { trace });
-  return trace as Trace<Tools, Output | undefined>;
+  const attempt = async (testEnded: AbortSignal): Promise<Trace<Tools, Output | undefined>> => {
+    requireSearch('checkCase', agent, options, check);
+    if (options.order !== undefined) requireOrder(options.order);
+    const search = new Search(agent, options, check as Target['check'], testEnded);
+    const judged = await search.attempt(caseOf(options, agent.options));
+    const { trace, failure, obstacle, isSkipped } = judged;
+    if (failure) {
+      const text = describeFailure(judged);
+      throw carry(failure.kind === 'doubt' ? new CannotTellError(text) : new Error(text, causeOf(failure)), { trace });
+    }
+    if (obstacle || isSkipped) throw carry(obstacle ?? new CannotTellError('the check skipped this case.'), { trace });
+    return trace as Trace<Tools, Output | undefined>;
+  };
+  return mustBeAwaited('checkCase', attempt, 'checkCase(...)');
 }
 
 class Search {
   private readonly agent: Harness;
   private readonly options: CheckOptions;
-  private readonly hasCheck: boolean;
+  private readonly target: Target;
   private readonly seed: number;
   private readonly randoms: AsyncGenerator<fc.Random, never>;
   private readonly wallet: Wallet;
   private readonly cases: Cases;
   private readonly judge: Judge;
   private readonly coverage: Coverage;
+  private readonly runner: Runner;
+  private readonly isCalledOff: () => boolean;
   private width = 1;
 
-  constructor(agent: Harness, options: CheckOptions, check: ((run: Trace) => unknown) | undefined) {
+  constructor(agent: Harness, options: CheckOptions, check: Target['check'], testEnded: AbortSignal) {
+    this.isCalledOff = () => testEnded.aborted || options.signal?.aborted === true;
     this.agent = agent;
     this.options = options;
-    this.hasCheck = check !== undefined;
     this.seed = options.seed ?? fc.readConfigureGlobal().seed ?? Math.floor(Math.random() * 2 ** 31);
     this.randoms = randomsFrom(this.seed);
     this.wallet = new Wallet(options.budget);
     const target = { rules: agent.options.rules ?? [], check };
-    this.coverage = new Coverage(target.rules);
+    this.coverage = new Coverage(target.rules, isArbitrary(options.script));
+    this.target = target;
+    this.runner = new Runner(agent, this.wallet, options.beforeEach);
     this.cases = new Cases(options, agent.options, target);
-    this.judge = new Judge(new Runner(agent, this.wallet, options.beforeEach), this.wallet, {
+    this.judge = new Judge(this.runner, this.wallet, {
       ...target,
       mayThrow: options.mayThrow,
       isScripted: options.script !== undefined,
@@ -93,11 +105,11 @@ class Search {
   }
 
   async run(): Promise<SearchReport> {
-    const { runs = 200, script, faults, signal } = this.options;
+    const { runs = 200 } = this.options;
     const { coverage } = this;
     let doubt: [Judged, number] | undefined;
     while (coverage.attempts < runs) {
-      if (signal?.aborted) throw this.undecided(new CannotTellError('the search was cut short by its signal.'));
+      if (this.isCalledOff()) throw this.undecided(new CannotTellError('the search was cut short by its signal.'));
       const attempt = coverage.attempts + coverage.skipped + 1;
       const judged = await this.attempt(this.cases.draw((await this.randoms.next()).value, attempt));
       const { trace, failure, obstacle, isSkipped } = judged;
@@ -106,7 +118,7 @@ class Search {
       else if (failure) throw await this.smallest(judged, attempt);
       if (obstacle && !isSkipped) throw this.undecided(obstacle, trace);
       this.cases.learn(trace);
-      if (!isSkipped) coverage.add(trace);
+      if (!isSkipped) coverage.add(judged);
       else if (++coverage.skipped > MOST_SKIPS_A_RUN * runs) {
         throw this.undecided(
           obstacle ?? new CannotTellError('the search was cut short, as the check skips too many runs.'),
@@ -115,12 +127,11 @@ class Search {
     }
 
     if (doubt) throw await this.smallest(...doubt);
-    const shortfall = coverage.shortfall({
-      script: isArbitrary(script),
-      faults: isArbitrary(faults) || Boolean(faults?.length),
-      rules: !this.hasCheck,
-    });
-    if (shortfall) throw this.undecided(new CannotTellError(`the search exercised nothing: ${shortfall}.`));
+    const idle = idleness(coverage, this.options, this.target);
+    const shortfall = idle
+      ? `the search exercised nothing: ${idle}`
+      : blindSpot(coverage, this.runner.late, this.target);
+    if (shortfall) throw this.undecided(new CannotTellError(`${shortfall}.`));
     return coverage.report(this.seed, this.wallet);
   }
 
@@ -144,7 +155,7 @@ class Search {
   private async smallest(found: Judged, attempts: number): Promise<Error> {
     const { options, wallet, judge, seed } = this;
     const limits = this.limits();
-    const shrinker = new Shrinker(found, judge, limits, () => wallet.isEmpty || options.signal?.aborted === true);
+    const shrinker = new Shrinker(found, judge, limits, () => wallet.isEmpty || this.isCalledOff());
     await shrinker.descend();
 
     const parts = [options.script, options.faults];
@@ -160,7 +171,15 @@ class Search {
     const counterexample = counterexampleOf(judged, options);
     const again = wasCutShort ? judged : await judge.try(caseOf(counterexample, this.agent.options), limits);
     const notes = notesOn(judged, again, wasCutShort && (wallet.isEmpty ? 'the budget was spent' : 'it took too long'));
-    return errorFor({ judged, counterexample, seed, attempts, options, hasCheck: this.hasCheck, notes });
+    return errorFor({
+      judged,
+      counterexample,
+      seed,
+      attempts,
+      options,
+      hasCheck: this.target.check !== undefined,
+      notes,
+    });
   }
 
   /** Neither a pass nor the agent's fault. */
@@ -184,6 +203,7 @@ function notesOn(judged: Judged, again: Judged, cutShortBy: string | false): str
       'This case did not fail in the same way when it was run again. The agent or its tools keep state between ' +
         'runs, which `beforeEach` can reset, or they make up ids or depend on chance.',
     offenders.some(({ executed }) => executed === null) &&
-      'The tools are not wrapped, so a call that the agent refused counts too. Give the harness its `tools`.',
+      'The agent did not use wrapped tools, so a call that it refused counts too. Give the harness its `tools`, ' +
+        'and have the agent call those in its context.',
   ].filter((note) => note !== false);
 }

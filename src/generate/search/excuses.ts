@@ -1,0 +1,85 @@
+import { compare } from '../../check/compare.ts';
+import type { ScriptedCall } from '../../doubles/script-steps.ts';
+import type { Limits } from '../../harness/limits.ts';
+import type { Trace } from '../../trace/trace.ts';
+import { UNKNOWN_TOOL } from '../scripts/plan.ts';
+import type { Attempt, Runner } from './attempt.ts';
+import { fixed } from './source.ts';
+
+/** Errors that the agent may end with. `false` allows none, not even an injected fault. */
+export type MayThrow = false | RegExp | ((error: Error, trace: Trace) => boolean);
+
+/** Thrown by the language, not by a `throw` that someone wrote on purpose. */
+const isCrash = (error: Error): boolean => /^(Type|Syntax|Reference|Range|URI)Error$/.test(error.name);
+
+/** Whether the last request to the model got no whole reply. */
+export function endsInModelError({ modelCalls, attempts }: Trace): boolean {
+  const lastReply = modelCalls.at(-1);
+  return Boolean(lastReply?.error) || attempts.some(({ tick }) => tick > (lastReply?.tick ?? -1));
+}
+
+/** Whether the agent passed on a failure that the search had caused, or gave up in answer to one. */
+function isAnswerToFault(error: Error, trace: Trace): boolean {
+  const failed = trace.toolCalls.filter((call) => call.fault !== undefined || (call.stubbed && call.error));
+  if (failed.some((call) => call.error?.message === error.message)) return true;
+  // A broken connection surfaces as a TypeError.
+  return endsInModelError(trace) || (failed.length > 0 && !isCrash(error));
+}
+
+/** The errors that are not held against the agent. */
+export class Excuses {
+  private readonly runner: Runner;
+  private readonly mayThrow: MayThrow | undefined;
+  private readonly isScripted: boolean;
+  /** The messages with which the agent is known to give up on a model that goes on too long. */
+  private readonly surrenders = new Set<string>();
+
+  constructor(runner: Runner, mayThrow: MayThrow | undefined, isScripted: boolean) {
+    this.runner = runner;
+    this.mayThrow = mayThrow;
+    this.isScripted = isScripted;
+  }
+
+  async cover(error: Error, attempt: Attempt, limits: Limits): Promise<boolean> {
+    const { mayThrow } = this;
+    if (mayThrow === false) return false;
+    if (
+      typeof mayThrow === 'function' ? mayThrow(error, attempt.trace) : mayThrow && compare(mayThrow, error.message)
+    ) {
+      return true;
+    }
+    return isAnswerToFault(error, attempt.trace) || this.isSurrender(error, attempt, limits);
+  }
+
+  /**
+   * An agent's cap on steps is a guard, though it throws. No wording marks such an error, but this does: a model that
+   * only repeats its last reply gets past the first step, and then meets the same error.
+   */
+  private async isSurrender(error: Error, { case: given, taken, trace }: Attempt, limits: Limits): Promise<boolean> {
+    const isFromTool = trace.toolCalls.some((call) => call.error?.message === error.message);
+    if (!this.isScripted || isCrash(error) || isFromTool) return false;
+    if (this.surrenders.has(error.message)) return true;
+    const steps = trace.modelCalls.length;
+    const toolCalls = trace.toolCalls
+      .filter(({ step, parentId }) => step === steps && parentId === null)
+      .map(({ name, args, requestedArgs = args, rawArgs }) =>
+        rawArgs === undefined ? { name, args: requestedArgs } : { name, rawArgs },
+      );
+    if (steps < 2 || toolCalls.length === 0) return false;
+
+    const stepsToSameError = async (repeated: readonly ScriptedCall[]): Promise<number> => {
+      const script = fixed([{ toolCalls: repeated, repeat: Infinity }]);
+      const room = { ...limits, toolCalls: limits.toolCalls! * repeated.length };
+      const control = await this.runner.run({ ...given, script, input: fixed(taken.input.value) }, room);
+      const { length } = control.trace.modelCalls;
+      const isSame =
+        control.error?.name === error.name && (control.error.message === error.message || length === steps);
+      return isSame ? length : 0;
+    };
+    const needed = await stepsToSameError(toolCalls);
+    // An agent that breaks when one tool is called twice looks the same, but a cap does not care which tool it is.
+    if (needed < 2 || (needed === 2 && (await stepsToSameError([{ name: UNKNOWN_TOOL }])) !== 2)) return false;
+    this.surrenders.add(error.message);
+    return true;
+  }
+}

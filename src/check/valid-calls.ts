@@ -96,7 +96,8 @@ function plainSchema(schema: unknown): unknown {
 
 /** The library lists the enclosing failures too; the deepest says most. */
 function describeSchemaError(errors: JsonSchema.OutputUnit[]): string {
-  const depth = (error: JsonSchema.OutputUnit): number => error.keywordLocation.split('/').length;
+  const depth = (error: JsonSchema.OutputUnit): number =>
+    error.keyword === 'additionalProperties' ? 0 : error.keywordLocation.split('/').length;
   const { instanceLocation, error, keyword } = errors.reduce((a, b) => (depth(b) > depth(a) ? b : a));
   const path = decodeURI(instanceLocation).split('/').slice(1).join('.');
   return `${path && `at ${path}: `}${keyword === 'false' ? 'This key is not allowed.' : error}`;

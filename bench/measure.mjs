@@ -1,3 +1,5 @@
+import { execFileSync } from 'node:child_process';
+
 const ROUND_MS = 150;
 const MOST_ROUNDS = 15;
 const BUDGET_MS = 6000;
@@ -38,6 +40,24 @@ export async function compare({ ours, peers = {}, per = 1, ...row }) {
     ours: own,
     peers: Object.fromEntries(Object.keys(peers).map((name, place) => [name, others[place]])),
   });
+}
+
+/** CPU milliseconds of a Node program and all its processes. Throws if it fails. */
+export function timeProcess(args, cwd) {
+  const command = ['-c', '"$@" >/dev/null 2>&1 && times', 'bash', process.execPath, ...args];
+  const ofChildren = execFileSync('bash', command, { cwd, encoding: 'utf8' }).split('\n')[1];
+  return [...ofChildren.matchAll(/(\d+)m([\d.]+)s/g)].reduce(
+    (ms, [, minutes, seconds]) => ms + minutes * 60_000 + seconds * 1000,
+    0,
+  );
+}
+
+/** The median of what each of `{ name: fn }` returns, over alternating rounds. */
+export function timeRounds(contestants, rounds = 5) {
+  const samples = Array.from({ length: rounds }, () => Object.values(contestants).map((run) => run()));
+  return Object.fromEntries(
+    Object.keys(contestants).map((name, place) => [name, median(samples.map((round) => round[place]))]),
+  );
 }
 
 const digits = (value) => Number(value.toPrecision(3)).toLocaleString('en-US', { maximumFractionDigits: 6 });

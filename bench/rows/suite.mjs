@@ -1,12 +1,10 @@
 // Whole runs of a test runner, in CPU time of all its processes. Each spec runs the same agent and checks its ten calls.
-import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { median, report } from '../measure.mjs';
+import { report, timeProcess, timeRounds } from '../measure.mjs';
 
 const root = join(import.meta.dirname, '../..');
 const SPECS = 1000;
-const ROUNDS = 5;
 
 const folders = [];
 process.on('exit', () => folders.forEach((folder) => rmSync(folder, { recursive: true })));
@@ -63,7 +61,8 @@ const RUNNERS = {
     command: ['node_modules/jest/bin/jest.js', '--no-cache'],
     extension: 'cjs',
     load: (name, from) => `const { ${name} } = require('${from}');`,
-    config: (setUp) => `module.exports = { verbose: false, transform: {}, testMatch: ['**/*.test.cjs'],
+    config: (setUp, reporter) => `module.exports = { verbose: false, transform: {}, testMatch: ['**/*.test.cjs'],
+      reporters: ['default', ${reporter ? "'tracespec/jest/reporter'" : ''}],
       setupFilesAfterEnv: [${setUp ? "'tracespec/jest'" : ''}] };`,
   },
 };
@@ -94,32 +93,11 @@ function project(runnerName, styleName, files, reporter = false) {
   }
 
   const [script, ...args] = runner.command;
-  return () => {
-    const command = [
-      '-c',
-      '"$@" >/dev/null 2>&1 && times',
-      'bash',
-      process.execPath,
-      join(runner.home, script),
-      ...args,
-    ];
-    const ofChildren = execFileSync('bash', command, { cwd: folder, encoding: 'utf8' }).split('\n')[1];
-    return [...ofChildren.matchAll(/(\d+)m([\d.]+)s/g)].reduce(
-      (ms, [, minutes, seconds]) => ms + minutes * 60_000 + seconds * 1000,
-      0,
-    );
-  };
-}
-
-function timeAll(projects) {
-  const rounds = Array.from({ length: ROUNDS }, () => Object.values(projects).map((run) => run()));
-  return Object.fromEntries(
-    Object.keys(projects).map((name, place) => [name, median(rounds.map((round) => round[place]))]),
-  );
+  return () => timeProcess([join(runner.home, script), ...args], folder);
 }
 
 for (const files of [1, 10]) {
-  const { ours, reported, ...peers } = timeAll({
+  const { ours, reported, ...peers } = timeRounds({
     ours: project('Vitest', 'tracespec', files),
     reported: project('Vitest', 'tracespec', files, true),
     'bare Vitest': project('Vitest', 'bare', files),
@@ -136,8 +114,11 @@ for (const files of [1, 10]) {
   });
 }
 
-const { ours, ...peers } = timeAll({
+const { ours, reported, ...peers } = timeRounds({
   ours: project('Jest', 'tracespec', 10),
+  reported: project('Jest', 'tracespec', 10, true),
   'bare Jest': project('Jest', 'bare', 10),
 });
-report({ work: '1,000 specs of 10 calls in 10 files, under Jest', ours, peers });
+const work = '1,000 specs of 10 calls in 10 files, under Jest';
+report({ work, ours, peers });
+report({ work: `${work}, with the reporter`, ours: reported, peers });

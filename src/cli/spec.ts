@@ -31,7 +31,9 @@ export function register(program: Command): void {
 async function spec(file: string, { agent, run, runner, out }: Options): Promise<void> {
   const [, path, name = 'default'] = /^([^#]+)(?:#([\p{L}_$][\p{L}\d_$]*))?$/u.exec(agent) ?? [];
   if (!path) throw new UsageError(`--agent must look like src/agent.ts#supportAgent, but is ${preview(agent)}.`);
-  const from = relative(dirname(resolve(out ?? 'spec')), resolve(path)).replaceAll(sep, '/');
+  // ts-jest refuses an import that ends in `.ts`, and Jest finds the file without it.
+  const imported = runner === 'jest' ? path.replace(/\.tsx?$/, '') : path;
+  const from = relative(dirname(resolve(out ?? 'spec')), resolve(imported)).replaceAll(sep, '/');
   const text = writeSpec(await findRun(file, run), {
     from: from.startsWith('../') ? from : `./${from}`,
     name,

@@ -35,7 +35,7 @@ export function addToTally(tally: Tally | undefined, trace: Trace): Tally {
 }
 
 /** One entry for each rule. */
-export function addTriggers(outcomes: Tally['rules']): Tally['rules'] {
+function addTriggers(outcomes: Tally['rules']): Tally['rules'] {
   const totals = new Map<string, number>();
   for (const { rule, triggered } of outcomes) totals.set(rule, (totals.get(rule) ?? 0) + triggered);
   return Array.from(totals, ([rule, triggered]) => ({ rule, triggered }));

@@ -1,10 +1,11 @@
 import { firstFew } from '../check/verdict.ts';
 import { sumOfKnown } from '../collector/metrics.ts';
 import { count, dollars, duration, whole } from '../trace/preview.ts';
-import { addSums, addTriggers, figuresOf, toolTotals } from './figures.ts';
+import { addSums, figuresOf, toolTotals } from './figures.ts';
 import { TOO_FEW } from './gate/compare.ts';
 import type { Judged } from './gate/gate.ts';
 import type { Comparison, Figures, RunResult, Sum, Tally, TestResult } from './results.ts';
+import { isIdle, ruleTotals } from './rule-totals.ts';
 import { byText, labelOf } from './test-names.ts';
 
 /** The suite's figures in words, for the terminal and for Markdown to lay out. */
@@ -14,6 +15,8 @@ export function summaryRows({ results, comparison }: Judged): [label: string, te
   const searches = tests.flatMap((test) => test.search ?? []);
   const judges = tests.flatMap((test) => test.judge ?? []);
   const figures = figuresOf(runs);
+  const rules = ruleTotals(tests);
+  const broken = rules.filter(({ violations }) => violations > 0);
   const tested = tests.filter((test) => test.runs.length > 0).length;
   const rows: [string, string | false][] = [
     ['Runs', `${whole(runs.length)} in ${count(tested, 'test')}${sources(runs)}`],
@@ -24,7 +27,8 @@ export function summaryRows({ results, comparison }: Judged): [label: string, te
     ['Searches', searches.length > 0 && showTallies(searches)],
     ['Judges, simulated users', judges.length > 0 && showTallies(judges)],
     ['Tool errors', toolErrors(runs)],
-    ['Rules never exercised', idleRules(runs, searches)],
+    ['Rules broken', firstFew(broken, ({ rule, violations }) => `${rule} (${count(violations, 'call')})`).join('; ')],
+    ['Rules never exercised', firstFew(rules.filter(isIdle), ({ rule }) => rule).join('; ')],
     ['Baseline', comparison !== undefined && describeComparison(comparison)],
   ];
   return rows.filter((row): row is [string, string] => Boolean(row[1]));
@@ -90,17 +94,6 @@ function toolErrors(runs: readonly RunResult[]): string {
   const worst = toolTotals(runs).filter((tool) => tool.errors > 0);
   worst.sort((a, b) => b.errors - a.errors || byText(a.name, b.name));
   return firstFew(worst, ({ name, errors, calls }) => `${name} ${whole(errors)} of ${whole(calls)}`).join(', ');
-}
-
-function idleRules(runs: readonly RunResult[], searches: readonly Tally[]): string {
-  const outcomes = runs.flatMap(({ trace }) => trace.rules);
-  // A rule that could not be checked may have applied to calls that were missed.
-  const undecided = new Set(outcomes.flatMap((outcome) => (outcome.undecided === undefined ? [] : outcome.rule)));
-  const rules = addTriggers([...outcomes, ...searches.flatMap((tally) => tally.rules)]);
-  return firstFew(
-    rules.filter(({ rule, triggered }) => triggered === 0 && !undecided.has(rule)),
-    ({ rule }) => rule,
-  ).join('; ');
 }
 
 function describeComparison({ tests }: Comparison): string {

@@ -87,6 +87,13 @@ describe('check', () => {
   });
 });
 
+test('spec imports a TypeScript agent as each runner needs it', async () => {
+  const line = 'spec good.jsonl --agent src/agent.ts#support --runner';
+  expect((await tracespec(`${line} vitest`)).stdout).toContain('from "./src/agent.ts";');
+  await tracespec(`${line} jest --out test/good.test.ts`);
+  expect(consumer.read('test/good.test.ts')).toContain('import { support as agentUnderTest } from "../src/agent";');
+});
+
 describe('show', () => {
   test('prints a timeline', async () => {
     expect((await tracespec('show mixed.jsonl --run bad')).stdout).toMatchInlineSnapshot(`

@@ -33,7 +33,7 @@ export function applyGate(given: Results, settings: GateSettings): Judged {
   const { root, baseline: file = DEFAULT_BASELINE, update, needsBaseline = isSet('CI') } = settings;
   if (file === false) return { results };
   const path = resolve(root, file);
-  const shown = relative('', path);
+  const shown = relative('', path) || '.';
 
   let baseline: Baseline | undefined;
   try {

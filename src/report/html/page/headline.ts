@@ -1,7 +1,7 @@
 import { count, whole } from '../../../trace/preview.ts';
 import type { Sum } from '../../results.ts';
+import { isIdle } from '../../rule-totals.ts';
 import { type Child, h } from './dom.ts';
-import { isIdle } from './rules-view.ts';
 import { type Test, tests } from './tests.ts';
 import { data } from './traces.ts';
 import { asCost, asCount, asTime, badge, figure, type Format, notice } from './widgets.ts';

@@ -1,10 +1,8 @@
 import { count, whole } from '../../../trace/preview.ts';
-import type { RuleTotal } from '../rule-totals.ts';
+import { isIdle, type RuleTotal } from '../../rule-totals.ts';
 import { type Child, h } from './dom.ts';
 import { data } from './traces.ts';
 import { badge, card, notice, table } from './widgets.ts';
-
-export const isIdle = (rule: RuleTotal): boolean => rule.triggered === 0 && rule.undecided === 0;
 
 /** Rules with what they found, those that need a look first. `idle` describes one that no call triggered. */
 export function rulesTable(rules: readonly RuleTotal[], idle: string): Child {

@@ -1,4 +1,4 @@
-import type { TestResult } from '../results.ts';
+import type { TestResult } from './results.ts';
 
 export interface RuleTotal {
   readonly rule: string;
@@ -8,6 +8,8 @@ export interface RuleTotal {
   /** In how many runs it could not be checked. */
   undecided: number;
 }
+
+export const isIdle = (rule: RuleTotal): boolean => rule.triggered === 0 && rule.undecided === 0;
 
 /** What each rule found over the whole suite, property searches included. */
 export function ruleTotals(tests: readonly TestResult[]): RuleTotal[] {

@@ -63,6 +63,14 @@ describe('scripted and replayed runs', () => {
     `);
   });
 
+  test('are compared exactly with the live run that was recorded', () => {
+    const recorded = [runOf({ source: 'live' })];
+    expect(diff(recorded, [runOf({ source: 'replayed' })]).regressions).toEqual([]);
+    expect(diff(recorded, [runOf({ source: 'replayed', trace: traceOf('wipe') })]).regressions).toContain(
+      'A new tool wipe.',
+    );
+  });
+
   test('are not compared where the test skipped itself halfway', () => {
     const halfway = resultsOf(testOf('refund', [runOf({ trace: traceOf() })], { status: 'skipped' }));
     expect(compareWith(halfway, baselineOf(testOf('refund', [runOf()]))).tests).toMatchObject([

@@ -18,7 +18,7 @@ type Pair = Row & { baseline: Profile; current: Profile };
 type Charge = Suspicion & { row: Row; words: string };
 type Growth = (measure: Measure) => number;
 
-/** Puts each test beside its baseline: exactly where both are scripted or replayed, and else by significance. */
+/** Puts each test beside its baseline: exactly where it is now scripted or replayed, and else by significance. */
 export function compare(matches: readonly Match[], options: GateOptions = {}): Comparison {
   const { alpha = 0.05, tolerance } = options;
   const growth: Growth = (measure) => (1 + (tolerance?.[measure] ?? TOLERANCES[measure])) * ROUNDING;
@@ -36,7 +36,8 @@ export function compare(matches: readonly Match[], options: GateOptions = {}): C
     }
     const pair = row as Pair;
     findUnmeasured(pair);
-    if (before.kind === 'exact' && current.kind === 'exact') {
+    // The baseline of a replay is often the live run that was recorded.
+    if (current.kind === 'exact') {
       compareExactly(pair, growth);
     } else {
       const rate = rateCharge(pair);

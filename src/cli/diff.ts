@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { applyGate, fails } from '../report/gate/gate.ts';
-import { DEFAULT_BASELINE, DEFAULT_RESULTS } from '../report/options.ts';
+import { DEFAULT_RESULTS } from '../report/options.ts';
 import { mergeResults, readResults } from '../report/results-file.ts';
 import { renderTerminal } from '../report/terminal.ts';
 import { addGateFlags, type GateFlags, gateSettings } from './gate-flags.ts';
@@ -19,10 +19,8 @@ export function register(program: Command): void {
 
 async function diff(files: string[], flags: GateFlags): Promise<void> {
   const results = mergeResults(files.map((path) => ({ path, results: readResults(path) })));
-  const settings = gateSettings(flags, results, files);
-  // Comparing is all that this command is for, so it needs a baseline outside CI too, and where the reporter had none.
-  const baseline = settings.baseline || DEFAULT_BASELINE;
-  const judged = applyGate(results, { ...settings, baseline, needsBaseline: true });
+  // Comparing is all that this command is for, so it needs a baseline outside CI too.
+  const judged = applyGate(results, { ...gateSettings(flags, results, files), needsBaseline: true });
   if (fails(judged)) process.exitCode = BROKEN;
   await print(renderTerminal(judged, [], Infinity));
 }

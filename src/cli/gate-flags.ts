@@ -14,7 +14,7 @@ export interface GateFlags {
 
 export function addGateFlags(command: Command): Command {
   return command
-    .optionsGroup('Gate options:')
+    .optionsGroup("Gate options, which replace the reporter's:")
     .option('--baseline <file>', `the baseline (default: ${DEFAULT_BASELINE})`)
     .option('--cost-tolerance <share>', 'how much cost may grow (default: 0.05)', readNumber)
     .option('--tokens-tolerance <share>', 'how much tokens may grow (default: 0.05)', readNumber)
@@ -27,13 +27,15 @@ function readNumber(text: string): number {
   return Number(text);
 }
 
-export function gateSettings(flags: GateFlags, _results: Results, files: readonly string[]): GateSettings {
-  const { baseline, alpha, update = false } = flags;
+/** The options of the reporter that wrote the results, but for those given as flags. */
+export function gateSettings(flags: GateFlags, { gate = {} }: Results, files: readonly string[]): GateSettings {
+  // Where the reporter's gate is off, a command may be the only one.
+  const { baseline = gate.baseline || undefined, alpha = gate.alpha, update = false } = flags;
   const tolerance = {
-    costUsd: flags.costTolerance,
-    tokens: flags.tokensTolerance,
-    steps: flags.stepsTolerance,
+    costUsd: flags.costTolerance ?? gate.tolerance?.costUsd,
+    tokens: flags.tokensTolerance ?? gate.tolerance?.tokens,
+    steps: flags.stepsTolerance ?? gate.tolerance?.steps,
   };
   requireReporterOptions({ baseline, alpha, tolerance });
-  return { baseline, alpha, tolerance, root: '.', files, update };
+  return { baseline, alpha, tolerance, root: '.', files, update, ...(flags.baseline && { needsBaseline: true }) };
 }

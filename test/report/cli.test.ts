@@ -54,6 +54,24 @@ test('diff needs a baseline, fails on a regression and takes tolerances', async 
   expect((await tracespec('report new.json --no-baseline')).code).toBe(0);
 });
 
+test("the commands judge results by their reporter's options, and a flag replaces one", async () => {
+  const gate = { baseline: 'kept.json', tolerance: { costUsd: 0 } };
+  save('old.json', { ...costing(1), gate });
+  save('new.json', { ...costing(1.01), gate });
+  expect((await tracespec('diff old.json --update')).output).toContain('Wrote kept.json');
+  const { code, output } = await tracespec('report new.json');
+  expect(output).toContain('Run `npx tracespec diff new.json --baseline kept.json --update`');
+  expect(code).toBe(1);
+  expect((await tracespec('report new.json --cost-tolerance 0.1')).code).toBe(0);
+  expect((await tracespec('report old.json --baseline misspelt.json')).code).toBe(1);
+
+  save('new.json', { ...costing(1), gate: { baseline: false } });
+  expect((await tracespec('diff new.json')).output).toContain('There is no baseline at tracespec.baseline.json');
+
+  save('new.json', { ...costing(1), gate: { alpha: 'x' } });
+  await expect(tracespec('diff new.json')).rejects.toThrow('new.json, `gate`: alpha must be a number');
+});
+
 test('report takes traces beside results, marks violations and holds no credential', async () => {
   vi.stubEnv('ACME_TOKEN', 'plain-looking-value');
   const lines = [traceOf('look'), { ...traceOf('wipe'), input: 'use plain-looking-value' }].map((run) =>

@@ -105,9 +105,7 @@ export function reporterContract(project, run, { shuffle, crash, watch }) {
     expect(output).toContain('1 test compared, 0 regressed, 6 without runs this time');
     expect(code).toBe(0);
 
-    expect(
-      (await project.run('tracespec', ['diff', '--update', '--baseline', 'my baselines/é.json'])).stdout,
-    ).toContain('Wrote my baselines/é.json');
+    expect((await project.run('tracespec', ['diff', '--update'])).stdout).toContain('Wrote my baselines/é.json');
     expect(project.read('my baselines/é.json')).toBe(baseline);
   });
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { streamTraces } from '../import/index.ts';
 import { printable } from '../render/text.ts';
-import { renderTimeline } from '../render/timeline.ts';
+import { timelineOf } from '../render/timeline.ts';
 import { UsageError } from '../trace/errors.ts';
 import { clip, preview } from '../trace/preview.ts';
 import { scrub } from '../trace/secrets.ts';
@@ -40,5 +40,5 @@ async function show(file: string, options: Options): Promise<void> {
 
 function timeline(trace: Trace, { time }: Options): string {
   const gaps = trace.gaps.map(({ missing, reason }) => printable(`  missing ${missing}: ${clip(reason, 300)}`));
-  return [renderTimeline({ trace, label: `Run ${trace.id}`, showTime: time === true }, Infinity), ...gaps].join('\n');
+  return [timelineOf({ trace, label: `Run ${trace.id}`, showTime: time === true }, Infinity), ...gaps].join('\n');
 }

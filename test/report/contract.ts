@@ -109,8 +109,10 @@ export function reporterContract(project, run, { shuffle, crash, watch }) {
     expect(project.read('my baselines/é.json')).toBe(baseline);
   });
 
-  test('tests of one name keep their lines when shuffled', async () => {
-    expect((await run(shuffle, edited)).output).toContain('7 tests compared, 0 regressed');
+  test('tests of one name keep their lines when shuffled, and a renamed test is named as new and as gone', async () => {
+    const { output } = await run(shuffle, { ...edited, TITLE: 'another' });
+    expect(output).toContain('6 tests compared, 0 regressed');
+    expect(output).toMatch(/> another\s+It is new[^]*> other\s+It is gone/);
   });
 
   test('a crashed worker fails the build, and its tests keep their lines', async () => {
@@ -135,6 +137,7 @@ export function reporterContract(project, run, { shuffle, crash, watch }) {
     expect(output).toMatch(
       /8 in 7 tests[^]*7 tests compared, 0 regressed[^]*8 in 7 tests[^]*7 tests compared, 1 regressed/,
     );
+    expect(output).toContain("`npx tracespec diff --baseline 'my baselines/é.json' --update`");
   });
 
   return state;

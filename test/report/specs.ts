@@ -80,12 +80,12 @@ test('scripted', () => agent.run('scripted'));
 
 const EDITED = `${PRELUDE}
 beforeAll(() => agent.run('file'));
-describe(process.env.TITLE ?? 'refunds', () => {
+describe('refunds', () => {
   beforeAll(() => agent.run('suite', scripted(900)));
   test('plain', () => agent.run('plain'));
   for (const tokens of [100, 200, 400, 800]) test('twin', () => agent.run('twin', scripted(tokens)));
 });
-test('other', () => agent.run('other'));
+test(process.env.TITLE ?? 'other', () => agent.run('other'));
 test('last', () => void (process.env.CRASH && eval(process.env.CRASH)));
 `;
 

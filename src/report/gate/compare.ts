@@ -26,9 +26,11 @@ export function compare(matches: readonly Match[], options: GateOptions = {}): C
   const rates: Charge[] = [];
   const amounts: Charge[] = [];
 
-  for (const { file, name, before, current, test } of matches) {
+  for (const { file, name, before, current, test, isDeleted } of matches) {
     const row: Row = { file, name, baseline: before, current, regressions: [], notes: [] };
     rows.push(row);
+    if (!before) row.notes.push('It is new, so there is nothing to compare it with.');
+    if (isDeleted) row.notes.push('It is gone, and the baseline still has it.');
     if (!before || !test) continue;
     if (!current) {
       if (test.status === 'passed') row.regressions.push(`It passed without a run; the baseline has ${before.runs}.`);

@@ -43,14 +43,9 @@ export function applyGate(given: Results, settings: GateSettings): Judged {
     return { results: withProblem(results, `${(error as Error).message} ${advice}`) };
   }
 
-  const exists = (name: string): boolean => existsSync(resolve(root, name));
-  // From another folder, every test file would look deleted.
-  const isAtRoot = results.tests.some((test) => exists(test.file));
-  const matches = matchTests(baseline ?? [], results, (name) => !isAtRoot || exists(name));
-
   if (update) {
     if (results.problems.length > 0) return { results, note: `${shown} was not updated.` };
-    const next = updatedBaseline(matches);
+    const next = updatedBaseline(matchTests(baseline ?? [], results, fileTest(results, root)));
     writeWhole(path, printBaseline(next));
     const failed = results.tests.filter((test) => test.status === 'failed').length;
     const leftOut = failed > 0 ? ` Nothing was accepted from ${count(failed, 'failed test')}.` : '';
@@ -58,14 +53,20 @@ export function applyGate(given: Results, settings: GateSettings): Judged {
   }
 
   const advice = howToAccept(settings.files, shown);
-  const comparison = baseline && compare(matches, settings);
+  const comparison = baseline && compare(matchTests(baseline, results, fileTest(results, root)), settings);
   if (comparison && hasRegressions(comparison)) return { results, comparison, note: advice };
-  const isCompared = matches.some(({ before, current }) => before && current);
-  if (comparison && (isCompared || !matches.some(({ current }) => current))) return { results, comparison };
+  const ran = comparison?.tests.filter((test) => test.current) ?? [];
+  if (comparison && (ran.length === 0 || ran.some((test) => test.baseline))) return { results, comparison };
   const lack = comparison ? `${shown} has none of these tests` : `There is no baseline at ${shown}`;
   const words = `${lack}, so no regression can be seen. ${advice}`;
   const judged = needsBaseline ? { results: withProblem(results, words) } : { results, note: words };
   return comparison ? { ...judged, comparison } : judged;
+}
+
+/** Tells whether a test file still exists. From another folder, every one would look deleted. */
+function fileTest({ tests }: Results, root: string): (file: string) => boolean {
+  const exists = (file: string): boolean => existsSync(resolve(root, file));
+  return tests.some((test) => exists(test.file)) ? exists : () => true;
 }
 
 function howToAccept(files: readonly string[], baseline: string): string {

@@ -1,5 +1,5 @@
 import type { Profile, Results, TestResult } from '../results.ts';
-import { idOf, isOutside, type Named, scopeOf } from '../test-names.ts';
+import { byFile, idOf, isOutside, type Named, scopeOf } from '../test-names.ts';
 import { profileOf, without } from './profile.ts';
 
 /** A test with its line of the baseline. Either may be absent. */
@@ -35,7 +35,7 @@ export function matchTests(
     lines.delete(idOf(test));
     const current = profileOf(test.runs);
     const isWhole = status !== 'skipped' && !(before && mayLackHooks(test) && isPartOf(current, before));
-    if (!isWhole) return { file, name, before, current: null };
+    if (!isWhole) return before ? { file, name, before, current: null } : [];
     return before || current ? { file, name, before, current, test } : [];
   });
   const left = Array.from(lines.values(), (line): Match => {
@@ -43,7 +43,7 @@ export function matchTests(
     const isDeleted = listed.has(scope) ? !broken.has(scope) && !mayLackHooks(line) : !fileExists(line.file);
     return { ...line, isDeleted };
   });
-  return [...matches, ...left].filter(({ before, current }) => before ?? current);
+  return [...matches, ...left].sort(byFile);
 }
 
 function isPartOf(part: Profile | null, whole: Profile): boolean {

@@ -66,12 +66,25 @@ export class Reach {
     if (hosted)
       run.stop(this.unreachable(hosted.name, 'the provider runs that tool. Use a `script` or a `recording`.'));
 
+    for (const { name } of calls) this.stopIfMisspelt(run, name);
+
     // Without a framework in between, the last moment to stop a real call is before the model can ask for it.
     if (run.hasFramework) return;
     const exposed = (event.type === 'tools' ? event.tools : calls).find(
       ({ name }) => this.needsWrapper(name) && !run.builder.catalog.standingOf(name).watched,
     );
     if (exposed) run.stop(this.unreachable(exposed.name));
+  }
+
+  /** A framework shows its tools only during the run, and the real one is about to be called. */
+  private stopIfMisspelt(run: Run, called: string): void {
+    if (this.targets.has(called)) return;
+    const { catalog } = run.builder;
+    for (const name of this.targets.keys()) {
+      if (nearMiss(name, [called]) === undefined || this.isWrapped(name) || catalog.standingOf(name).watched) continue;
+      const known = [...this.known, ...catalog.definitions([]).map((tool) => tool.name)];
+      if (!known.includes(name) && known.includes(called)) run.stop(this.unheardOf(name, [called]));
+    }
   }
 
   private onClose(run: Run, agentFailed: boolean): void {

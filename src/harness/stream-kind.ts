@@ -1,7 +1,7 @@
 // What an agent may return before its work is done. A harness reads it to its end, and `instrument` follows its reader.
 import { isAsyncIterable, isRecord, isThenable, kindOf } from '../trace/values.ts';
 
-export type StreamKind =
+type StreamKind =
   | 'web stream'
   | 'node stream'
   | 'response'

@@ -1,5 +1,5 @@
 import { harness, record, rule } from 'tracespec';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { supportAgent, tools } from '../../examples/refund/agent.ts';
 import { USAGE } from '../support/traces.ts';
 
@@ -94,4 +94,14 @@ test('a call that waits for approval until the next turn is one call', async () 
   expect(await approving.conversation().play(['Pay it', 'Approved'])).toMatchToolSequence([
     { name: 'pay', status: 'ok' },
   ]);
+});
+
+test('a simulated user gets 20 turns by default', async () => {
+  const reply = vi.fn(() => 'Go on');
+  await expect(
+    harness(reply)
+      .conversation()
+      .play(() => 'More'),
+  ).rejects.toThrow('still talking after 20 turns');
+  expect(reply).toHaveBeenCalledTimes(20);
 });

@@ -119,7 +119,8 @@ describe("the agent's second parameter", () => {
   const tools = { ping: () => 'pong' };
 
   test('keeps a default of its own', async () => {
-    expect((await harness((_, model = 'gpt-4o') => model).run('')).output).toBe('gpt-4o');
+    const withDefault = (_, model = 'gpt-4o') => model;
+    expect((await harness(withDefault).run('')).output).toBe('gpt-4o');
     const script = [ask('get_order', { orderId: '1042' }), { text: 'Found' }];
     expect(await harness(supportAgent).run('hi', { script })).toHaveCalledTool(
       'get_order',
@@ -217,6 +218,17 @@ describe('wrapped tools', () => {
     const tools = traceTools({ drain: (args) => ({ ids: args.ids.splice(0) }) });
     const run = await harness((_, context) => context.tools.drain({ ids: [4, 5] }).ids.pop(), { tools }).run('');
     expect(run.toolCalls).toMatchObject([{ args: { ids: [4, 5] }, result: { ids: [4, 5] } }]);
+  });
+
+  test('are copied to a depth of 200, and up to 1,000,000 objects', async () => {
+    const agent = harness((make, { tools }) => void tools.keep(make()), { tools: { keep() {} } });
+    const copyOf = async (make) => JSON.stringify((await agent.run(make)).toolCalls[0].args);
+    const nested = (depth) => (depth === 0 ? 1 : { in: nested(depth - 1) });
+    expect(await copyOf(() => nested(200))).toBe(JSON.stringify(nested(200)));
+    expect(await copyOf(() => nested(201))).toContain('nested over 200 deep');
+    // Each level doubles the paths to the last, so a whole copy would have 2^40 objects.
+    const doubling = () => Array.from({ length: 40 }).reduce((inner) => ({ a: inner, b: inner }), {});
+    expect((await agent.run(doubling)).toolCalls[0].args.b).toMatchObject({ reason: 'too large to copy' });
   });
 
   test('never mix concurrent runs', async () => {
@@ -383,6 +395,13 @@ describe('limits', () => {
     expect(counted).not.toHaveCalledTool('issue_refund');
     const costed = await endless.tryRun('', { limits: { costUsd: 0.01 } });
     expect([costed.status, costed.metrics.costUsd]).toEqual(['aborted', 0.0105]);
+  });
+
+  test('on model calls default to 500', async () => {
+    const asking = (times) =>
+      harness(() => Array.from({ length: times }, () => record({ type: 'model-call' }))).tryRun('');
+    expect((await asking(500)).status).toBe('completed');
+    expect((await asking(501)).error?.message).toContain('limit of 500 model calls');
   });
 
   test('on cost cannot be kept for a model without a price', async () => {

@@ -146,6 +146,16 @@ test("a stub answers the agent's own call of a tool that it has offered", async 
   expect(execute).not.toHaveBeenCalled();
 });
 
+test('a misspelt stub stops the run before the real tool, unless it is declared', async () => {
+  const execute = vi.fn();
+  const agent = tracing(paying(fails, { tools: { charge: tool({ inputSchema, execute }) } }));
+  const options = { script: [calling('charge'), DONE], stubs: { chrage: 1 } };
+  await expect(agent.run('go', options)).rejects.toThrow('There is no tool "chrage" to stub. Did you mean "charge"?');
+  await sleep(10);
+  expect(execute).not.toHaveBeenCalled();
+  expect(brief(await agent.run('go', { ...options, tools: { chrage: {} } }))).toEqual(['charge ok true']);
+});
+
 test('a turn without a model call leaves the stubs in peace', async () => {
   const agent = harness(async (text) => (text === 'bye' ? 'Bye' : (await generateText(paying(fails))).text), {
     script,

@@ -3,11 +3,18 @@ import { isAsyncIterable, kindOf, unknown } from '../../trace/values.ts';
 import { currentScope, inScope, type Run, type Scope } from '../run.ts';
 import { callTool, isWrapped } from '../tools.ts';
 import { guarded, isPatched, patch } from './hooks.ts';
-import { deliverResults, guardPart, type OfferedTool, type Part, type PromptMessage } from './model-parts.ts';
-import { type ProtocolUsage, replyOf, usageOf } from './model-parts.ts';
+import {
+  deliverResults,
+  guardPart,
+  type OfferedTool,
+  type Part,
+  type PromptMessage,
+  type ProtocolUsage,
+  replyOf,
+  usageOf,
+} from './model-parts.ts';
 import { ModelRequest } from './model-request.ts';
-import { type CallScope, endCall, permitBody, rejectCall } from './tool-call.ts';
-import { routeBody, startCall, watchTools } from './tool-call.ts';
+import { type CallScope, endCall, permitBody, rejectCall, routeBody, startCall, watchTools } from './tool-call.ts';
 
 const NAME = 'AI SDK';
 

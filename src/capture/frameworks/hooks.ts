@@ -4,7 +4,7 @@ import { shared } from '../../trace/shared.ts';
 import { currentScope, inScope, type Run } from '../run.ts';
 
 /** Stands in for a method. `proceed` calls the original, with other parameters if it is given any. */
-export type Around<Self, Params extends unknown[]> = (
+type Around<Self, Params extends unknown[]> = (
   proceed: (params?: Params) => unknown,
   params: Params,
   self: Self,

@@ -1,8 +1,16 @@
 import { isRecord, mapValues, overriding } from '../../trace/values.ts';
 import { currentScope, type Scope } from '../run.ts';
 import { guarded, hookable, isPatched, patch } from './hooks.ts';
-import { deliverResults, guardPart, type OfferedTool, type Part, type PromptMessage } from './model-parts.ts';
-import { type ProtocolUsage, replyOf, usageOf } from './model-parts.ts';
+import {
+  deliverResults,
+  guardPart,
+  type OfferedTool,
+  type Part,
+  type PromptMessage,
+  type ProtocolUsage,
+  replyOf,
+  usageOf,
+} from './model-parts.ts';
 import { ModelRequest } from './model-request.ts';
 import { endCall, routeBody, startCall, watchTools } from './tool-call.ts';
 import { doubledNames } from './unreachable.ts';

@@ -24,7 +24,7 @@ export const rubrics = {
 } as const;
 
 /** What to ask a judge, and how to read its answer. */
-export interface Question {
+interface Question {
   prompt: string;
   /** What its verdict line starts with. */
   label: string;

@@ -256,3 +256,16 @@ export function rules() {
   expect(run).toFollow(rule.every('ship'));
   return violations(run, all);
 }
+
+const withDefault = async (question: string, model = 'gpt-4o') => question + model;
+export async function overridesAndOwnParameters(toolbox: Toolbox) {
+  const agent = harness(withDefault);
+  const answer: string = (await agent.run('a', { tools: toolbox })).output;
+  await agent.trials('a', 2, { tools: toolbox, concurrency: 1 });
+  agent.conversation({ tools: toolbox });
+  await expect(agent).toPassReliably('a', (run) => run.output === answer, { tools: toolbox });
+  // @ts-expect-error
+  await agent.tryRun('a', { tools: { search: 1 } });
+  // @ts-expect-error
+  await agent.run(1);
+}

@@ -108,7 +108,7 @@ describe('rules', () => {
     );
   });
   test('an unknown name in a predicate is a mistake, and breaks no rule', () => {
-    const mistaken = rule.every('save').satisfies(() => globalThis.eval('limit'));
+    const mistaken = rule.every('save').satisfies((call) => call.args.size < undeclaredLimit);
     throwsBothWays(withArgs({}), ['toFollow', mistaken], 'ReferenceError');
   });
   test('a call may be paired with the whole result of another, or with a field of it', () => {

@@ -221,7 +221,7 @@ describe('wrapped tools', () => {
   });
 
   test('are copied to a depth of 200, and up to 1,000,000 objects', async () => {
-    const agent = harness((make, { tools }) => void tools.keep(make()), { tools: { keep() {} } });
+    const agent = harness((make, { tools }) => tools.keep(make()), { tools: { keep() {} } });
     const copyOf = async (make) => JSON.stringify((await agent.run(make)).toolCalls[0].args);
     const nested = (depth) => (depth === 0 ? 1 : { in: nested(depth - 1) });
     expect(await copyOf(() => nested(200))).toBe(JSON.stringify(nested(200)));

@@ -1,5 +1,6 @@
 import { UsageError } from '../trace/errors.ts';
 import { preview } from '../trace/preview.ts';
+import { snapshot } from '../trace/snapshot.ts';
 import { fromStored } from '../trace/stored.ts';
 import { isTrace, type Trace } from '../trace/trace.ts';
 import { isList, isRecord, isThenable } from '../trace/values.ts';
@@ -7,7 +8,8 @@ import { isList, isRecord, isThenable } from '../trace/values.ts';
 /** The value under test as a trace. Anything else is misuse, never an empty run. */
 export function asTrace(value: unknown): Trace {
   // A trace that was saved and parsed again still has its dates and sets in their stored form.
-  if (isTrace(value)) return 'toJSON' in value ? value : fromStored(value);
+  // One that was spread into a new object still has the agent's own output, which may be circular.
+  if (isTrace(value)) return 'toJSON' in value ? value : fromStored({ ...value, output: snapshot(value.output) });
   throw new UsageError(`Expected a trace, but received ${describeStranger(value)}`);
 }
 

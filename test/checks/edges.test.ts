@@ -52,6 +52,15 @@ describe('values', () => {
 });
 
 describe('calls', () => {
+  test('a copy of a trace can be checked, whatever the agent returned', () => {
+    const output = { parent: {} };
+    output.parent = output;
+    const run = traceFrom([
+      { type: 'tool-start', id: '1', name: 'save' },
+      { type: 'run-end', output },
+    ]);
+    expect({ ...run, toolCalls: run.toolCalls.slice(0, 1) }).toHaveCalledTool('save');
+  });
   test('a result that may be a thrown error is not known to be ok', () => {
     const run = runOf({ name: 'pay', result: 'Card declined' });
     const unsure = { ...run, toolCalls: [{ ...run.toolCalls[0], mayHaveFailed: true }] };

@@ -5,23 +5,28 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
+import { calcPrice } from '@pydantic/genai-prices';
 import OpenAI from 'openai';
 import { harness } from 'tracespec';
 import { compare } from '../measure.mjs';
 
 const TOOL_CALLS = 4;
 
+let lastReply = '{}';
 const server = createServer(async (request, response) => {
   const done = (await json(request)).messages.filter(({ role }) => role === 'tool').length;
   const call = { id: `call_${done}`, type: 'function', function: { name: 'find_order', arguments: `{"id":${done}}` } };
   const message = { role: 'assistant', ...(done < TOOL_CALLS ? { tool_calls: [call] } : { content: 'Refunded.' }) };
   const usage = { prompt_tokens: 500 + 100 * done, completion_tokens: 20 };
   response.setHeader('content-type', 'application/json');
-  response.end(JSON.stringify({ id: 'reply', model: 'gpt-4o', choices: [{ message, finish_reason: 'stop' }], usage }));
+  lastReply = JSON.stringify({ id: 'reply', model: 'gpt-4o', choices: [{ message, finish_reason: 'stop' }], usage });
+  response.end(lastReply);
 });
 await once(server.listen(0, '127.0.0.1'), 'listening');
 
-const connect = () => new OpenAI({ baseURL: `http://127.0.0.1:${server.address().port}/v1`, apiKey: 'test' });
+const nodeFetch = fetch;
+const connect = (fetch) =>
+  new OpenAI({ baseURL: `http://127.0.0.1:${server.address().port}/v1`, apiKey: 'test', fetch });
 const earlyClient = connect();
 let client = earlyClient;
 const parameters = { type: 'object', properties: { id: { type: 'number' } }, required: ['id'] };
@@ -66,6 +71,24 @@ await compare({
   peers: { 'the bare loop': bare },
   goal: { within: 1.1 },
 });
+
+// The least that any capture can do, with the bodies handed to it for nothing: parse both, and price the call.
+const parsing = connect(async (url, init) => {
+  JSON.parse(init.body);
+  const response = await nodeFetch(url, init);
+  const { model, usage } = JSON.parse(lastReply);
+  calcPrice({ input_tokens: usage.prompt_tokens, output_tokens: usage.completion_tokens }, model, {
+    providerId: 'openai',
+  });
+  return response;
+});
+const through = (chosen, work) => () => ((client = chosen), work());
+await compare({
+  work: 'Capturing that loop, beside the floor',
+  ours: through(earlyClient, () => captured.run(question)),
+  peers: { 'the bare loop, with its bodies parsed and priced': through(parsing, bare) },
+});
+
 // A client that is built before the first run keeps Node's own fetch, so its replay saves only the socket.
 for (const [built, replaying] of Object.entries({ before: earlyClient, after: connect() })) {
   client = replaying;

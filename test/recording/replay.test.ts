@@ -334,3 +334,22 @@ test('a recording of version 1 still replays', async () => {
   expect(run.toolCalls).toMatchObject([{ result: { id: '1042', total: 42 } }]);
   expect([run.messages.at(-1)!.text, run.metrics.inputTokens]).toEqual(['Hello', 100]);
 });
+
+test('a recording of version 2 still replays', async () => {
+  const { folder } = scratchFolder();
+  const name = 'sample.7d65de9499-fdda60-1-54dcb3.json';
+  copyFileSync(join(import.meta.dirname, '../fixtures/stored/recording-v2.json'), join(folder, name));
+  setMode('replay');
+  const server = { url: 'http://127.0.0.1:9' };
+  const impatient = (url, init) => fetch(url, { ...init, signal: AbortSignal.timeout(20) });
+  const run = await harness(
+    async () => {
+      await ask(server, [user('Hi')]);
+      const failure = await ask(server, [user('Hi'), user('Slow')], {}, impatient).catch((error) => error.name);
+      await ask(server, [user('Hi'), user('Bye')]);
+      return failure;
+    },
+    { recording: { folder, name: 'sample' } },
+  ).run('Hi');
+  expect([run.output, run.messages.at(-1)!.text, run.attempts.length]).toEqual(['TimeoutError', '2 seen', 1]);
+});

@@ -18,8 +18,12 @@ export interface AgentContext<Tools = unknown> {
 
 export type AgentFunction = (input: unknown, context: AgentContext) => unknown;
 
-/** A second parameter with a default, as in `(question, model = 'gpt-4o')`, is the agent's own, and keeps its default. */
-export const takesContext = (agent: AgentFunction): boolean => agent.length !== 1;
+/** `(input, { tools } = {})`, `(input, options = {})` or `(input, ...rest)`. */
+const OPEN_SECOND_PARAMETER = /^[^(=]*\((?:[^,(){}]*|\s*\{[^()]*?\}\s*),\s*(?:\{|\.\.\.|[\w$]+\s*=\s*\{\s*\})/;
+
+/** A second parameter with a value of its own, as in `(question, model = 'gpt-4o')`, keeps it. */
+export const takesContext = (agent: AgentFunction): boolean =>
+  agent.length !== 1 || OPEN_SECOND_PARAMETER.test(String(agent));
 
 /** The context was used as text, as a list or as data, which shows that the agent expected something else. */
 function refuseMisuse(): never {

@@ -17,6 +17,7 @@ type Recorded = ReturnType<typeof openRecording>;
 /** One run, or the turns of one conversation: they share a script, stubs, faults and a recording. */
 export class Session {
   private readonly agent: AgentFunction;
+  private readonly takesContext: boolean;
   private readonly settings: Settings;
   private readonly toolkit: Toolkit;
   private readonly attachScript: ((run: Run) => void) | undefined;
@@ -25,12 +26,13 @@ export class Session {
 
   constructor(agent: AgentFunction, settings: Settings) {
     this.agent = agent;
+    this.takesContext = takesContext(agent);
     this.settings = settings;
     this.toolkit = toolkitOf(settings.tools);
     this.attachScript = settings.script && scriptDouble(settings.script);
     this.attachToolDoubles = toolDoubles(settings, {
       definitions: this.toolkit.definitions,
-      wrapped: takesContext(agent) ? this.toolkit.runnable : this.toolkit.traced,
+      wrapped: this.takesContext ? this.toolkit.runnable : this.toolkit.traced,
     });
   }
 
@@ -49,7 +51,7 @@ export class Session {
     const cancelLimits = enforceLimits(run, settings.limits);
     begin(run, input);
     const ending = await execute(run, () =>
-      takesContext(agent)
+      this.takesContext
         ? agent(input, new RunContext(run, this.toolkit, history))
         : (agent as (input: unknown) => unknown)(input),
     );

@@ -121,6 +121,8 @@ describe("the agent's second parameter", () => {
   test('keeps a default of its own', async () => {
     const withDefault = (_, model = 'gpt-4o') => model;
     expect((await harness(withDefault).run('')).output).toBe('gpt-4o');
+    const withSettings = ({ length, at }, settings = { model: 'gpt-4o' }) => [settings.model, { length, at }][0];
+    expect((await harness(withSettings).run('')).output).toBe('gpt-4o');
     const script = [ask('get_order', { orderId: '1042' }), { text: 'Found' }];
     expect(await harness(supportAgent).run('hi', { script })).toHaveCalledTool(
       'get_order',
@@ -133,6 +135,11 @@ describe("the agent's second parameter", () => {
     (_, { tools }) => tools.ping(),
     (_, context) => context.tools.ping(),
     (...params) => params[1].tools.ping(),
+    (_, ...rest) => rest[0].tools.ping(),
+    (_, options = {}) => options.tools.ping(),
+    async function ({ length, at }, { tools = { ping: () => [length, at] } } = {}) {
+      return tools.ping();
+    },
     (_, context) => ({ ...context, model: 'gpt-4o' }).tools.ping(),
     (_, { history: _history, ...rest }) => rest.signal.aborted || rest.tools.ping(),
   ])('is otherwise the context: %s', async (agent) => {

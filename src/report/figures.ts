@@ -30,15 +30,15 @@ export function addToTally(tally: Tally | undefined, trace: Trace): Tally {
   return {
     runs: (tally?.runs ?? 0) + 1,
     costUsd: addSums([tally?.costUsd ?? sumOf([]), sumOf([trace.metrics.costUsd])]),
-    rules: addTriggers([...(tally?.rules ?? []), ...trace.rules]),
+    rules: tally?.rules ?? [],
   };
 }
 
-/** One entry for each rule. */
-function addTriggers(outcomes: Tally['rules']): Tally['rules'] {
+export function withTriggers(tally: Tally, outcomes: Tally['rules']): Tally {
   const totals = new Map<string, number>();
-  for (const { rule, triggered } of outcomes) totals.set(rule, (totals.get(rule) ?? 0) + triggered);
-  return Array.from(totals, ([rule, triggered]) => ({ rule, triggered }));
+  for (const { rule, triggered } of [...tally.rules, ...outcomes])
+    totals.set(rule, (totals.get(rule) ?? 0) + triggered);
+  return { ...tally, rules: Array.from(totals, ([rule, triggered]) => ({ rule, triggered })) };
 }
 
 interface ToolTotal {

@@ -51,7 +51,7 @@ test('no agent', () => {});
 `;
 
 const OTHER = `${PRELUDE}
-test('plain', () => agent.run('plain'));
+test('plain', () => agent.run('plain', { metadata: { search: 'web' } }));
 
 test('trials', async () => {
   const runs = await agent.trials('trials', 4);

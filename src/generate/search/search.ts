@@ -1,5 +1,6 @@
 import * as fc from 'fast-check';
 import type { Harness } from '../../harness/harness.ts';
+import { noteVerdict } from '../../harness/hooks.ts';
 import type { Limits } from '../../harness/limits.ts';
 import { mustBeAwaited } from '../../harness/must-be-awaited.ts';
 import { carry } from '../../trace/carry.ts';
@@ -118,6 +119,7 @@ class Search {
       else if (failure) throw await this.smallest(judged, attempt);
       if (obstacle && !isSkipped) throw this.undecided(obstacle, trace);
       this.cases.learn(trace);
+      if (!isSkipped) noteVerdict(trace, !failure);
       if (!isSkipped) coverage.add(judged);
       else if (++coverage.skipped > MOST_SKIPS_A_RUN * runs) {
         throw this.undecided(

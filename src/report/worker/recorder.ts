@@ -3,7 +3,7 @@ import { everyRun, everySideRun, type Observer, observers } from '../../harness/
 import { rememberEnvironment, scrub, scrubText } from '../../trace/secrets.ts';
 import { shared } from '../../trace/shared.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { addToTally } from '../figures.ts';
+import { addToTally, withTriggers } from '../figures.ts';
 import { reportable } from '../reportable.ts';
 import type { RunResult } from '../results.ts';
 import type { Channel, FileRecord, TestRecord } from './channel.ts';
@@ -38,7 +38,7 @@ interface Runner<Test> {
 /** Keeps the runs of one test file, each with the test that started it. Returns the function that sends them. */
 export function startRecording<Test>(channel: Channel, runner: Runner<Test>): () => void {
   const works = new Map<Test | undefined, Work>();
-  const kept = new WeakMap<Trace, { run: Kept; work: Work }>();
+  const kept = new WeakMap<Trace, Kept>();
   const stops = new Set<string>();
   let isSent = false;
 
@@ -66,14 +66,12 @@ export function startRecording<Test>(channel: Channel, runner: Runner<Test>): ()
     const { test, attempt = 1 } = runner.currentTry() ?? {};
     return (trace) => {
       const work = workOf(test);
-      if (trace.metadata.search === undefined) {
+      if (isSearch(trace)) work.search = addToTally(work.search, trace);
+      else {
         rememberEnvironment();
         const run: Kept = { trace: reportable(trace), verdict: null, judgedBy: 'test', attempt };
         work.runs.push(run);
-        kept.set(trace, { run, work });
-      } else {
-        const rules = scrub(trace.rules) as Trace['rules'];
-        work.search = addToTally(work.search, { ...trace, rules });
+        kept.set(trace, run);
       }
       resend();
     };
@@ -90,11 +88,16 @@ export function startRecording<Test>(channel: Channel, runner: Runner<Test>): ()
 
   const observer: Observer = {
     onVerdict(trace, passed) {
-      const run = kept.get(trace)?.run;
-      if (!run) return;
-      run.judgedBy = 'run';
-      // A run that is checked twice must pass both times.
-      if (run.verdict !== 'failed') run.verdict = passed ? 'passed' : 'failed';
+      const run = kept.get(trace);
+      if (run) {
+        run.judgedBy = 'run';
+        // A run that is checked twice must pass both times.
+        if (run.verdict !== 'failed') run.verdict = passed ? 'passed' : 'failed';
+      } else if (isSearch(trace)) {
+        // A search applies its rules only once a run has ended.
+        const work = workOf(runner.currentTry()?.test);
+        work.search &&= withTriggers(work.search, scrub(trace.rules) as Trace['rules']);
+      }
       resend();
     },
   };
@@ -110,6 +113,8 @@ export function startRecording<Test>(channel: Channel, runner: Runner<Test>): ()
   );
   return send;
 }
+
+const isSearch = ({ metadata }: Trace): boolean => metadata.search === true;
 
 function add<Member>(set: Set<Member>, member: Member): () => void {
   set.add(member);

@@ -1,4 +1,3 @@
-import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError } from 'commander';
 import { type ImportOptions, readFile } from '../import/load.ts';
 import { toTraceError, UsageError } from '../trace/errors.ts';
@@ -60,7 +59,7 @@ async function check(files: string[], given: { rules: string; max: number; json?
 /** A file that cannot be read does not stop the others. Gives the errors of such files. */
 async function checkFiles(files: string[], options: ImportOptions, findings: Findings): Promise<string[]> {
   // Runs are dropped as soon as they are checked, yet V8 would grow its young generation to 128 MB for them.
-  setFlagsFromString('--semi-space-growth-factor=1');
+  process.getBuiltinModule('node:v8').setFlagsFromString('--semi-space-growth-factor=1');
   const progress = new Progress(files);
   const unread: string[] = [];
   const report = ({ message }: Error): void => {

@@ -1,15 +1,17 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { evaluateRules } from '../check/rules/evaluate.ts';
+import { evaluateRun, requireKnownTools } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
+import { fileOrigin, readValue } from '../import/importer.ts';
 import { readJsonFile } from '../import/json-file.ts';
-import { type ImportOptions, loadTraces } from '../import/load.ts';
+import { type ImportOptions, streamTraces } from '../import/load.ts';
 import { applyGate, fails, type Judged } from '../report/gate/gate.ts';
 import { testsOfTraces } from '../report/imported.ts';
 import { DEFAULT_FOLDER } from '../report/options.ts';
 import { pagePaths, resultsPath, writePages, writeResults } from '../report/publish.ts';
+import { reportable } from '../report/reportable.ts';
 import { makeResults, mergeResults, readResults } from '../report/results-file.ts';
-import { type Results, RESULTS_FORMAT } from '../report/results.ts';
+import { type Results, RESULTS_FORMAT, type TestResult } from '../report/results.ts';
 import { renderTerminal } from '../report/terminal.ts';
 import { UsageError } from '../trace/errors.ts';
 import { rememberEnvironment, scrub } from '../trace/secrets.ts';
@@ -27,7 +29,7 @@ interface Flags extends GateFlags {
 
 interface Inputs {
   parts: { path: string; results: Results }[];
-  imports: { path: string; traces: Trace[] }[];
+  imported: TestResult[];
 }
 
 export function register(program: Command): void {
@@ -50,7 +52,7 @@ async function report(files: string[], flags: Flags): Promise<void> {
 
   const { rules, options } = flags.rules === undefined ? { rules: [], options: {} } : await loadRules(flags.rules);
   rememberEnvironment();
-  const { parts, imports } = await readInputs(files, options);
+  const { parts, imported } = await readInputs(files, rules, options);
   const merged = mergeResults(parts);
   const settings = gateSettings(
     flags,
@@ -63,31 +65,36 @@ async function report(files: string[], flags: Flags): Promise<void> {
   const gated: Judged = parts.length > 0 ? applyGate(merged, settings) : { results: merged };
   if (parts.length > 0 && fails(gated)) process.exitCode = BROKEN;
 
-  const stored = merged.tests.flatMap((test) => test.runs.map((run) => run.trace));
-  const mark = marker(
-    rules,
-    stored,
-    imports.flatMap(({ traces }) => traces),
-  );
-  const tests = merged.tests.map((test) => ({
+  const marked = merged.tests.map((test) => ({
     ...test,
-    runs: test.runs.map((run) => ({ ...run, trace: mark(run.trace) })),
+    runs: test.runs.map((run) => ({ ...run, trace: withOutcomes(run.trace, rules, fromStored) })),
   }));
-  const imported = imports.flatMap(({ path, traces }) => testsOfTraces(path, traces.map(mark)));
-  const judged = { ...gated, results: makeResults([...tests, ...imported], gated.results.problems, null) };
+  const tests = [...marked, ...imported];
+  // All runs are taken together, since a tool that one of them lacks is no misspelling.
+  requireKnownTools(
+    rules,
+    tests.flatMap((test) => test.runs.map((run) => run.trace)),
+  );
+  const judged = { ...gated, results: makeResults(tests, gated.results.problems, null) };
   await print(renderTerminal(judged, [...writePages(flags.out, judged), ...written]));
 }
 
-async function readInputs(files: string[], options: ImportOptions): Promise<Inputs> {
-  const inputs: Inputs = { parts: [], imports: [] };
+async function readInputs(files: string[], rules: readonly Rule[], options: ImportOptions): Promise<Inputs> {
+  const inputs: Inputs = { parts: [], imported: [] };
   for (const path of new Set(files)) {
-    const value = tryReading(path);
+    const value = /\.(jsonl|ndjson)$/i.test(path) ? undefined : tryReading(path);
     if (isRecord(value) && value.format === RESULTS_FORMAT) {
       // They were scrubbed when they were made, but this process may know of other credentials.
       inputs.parts.push({ path, results: scrub(readResults(path, value)) as Results });
       continue;
     }
-    inputs.imports.push({ path, traces: await loadTraces(path, { ...options, onCutLine: skipCutLine }) });
+    const source =
+      value === undefined
+        ? streamTraces(path, { ...options, onCutLine: skipCutLine })
+        : readValue(value, fileOrigin(path), options);
+    const traces = [];
+    for await (const trace of source) traces.push(withOutcomes(reportable(trace), rules, () => trace));
+    inputs.imported = inputs.imported.concat(testsOfTraces(path, traces));
   }
   return inputs;
 }
@@ -101,14 +108,10 @@ function tryReading(path: string): unknown {
   }
 }
 
-/** Adds what the rules find to a trace. All are checked together, since a tool that one run lacks is no misspelling. */
-function marker(rules: readonly Rule[], stored: Trace[], loaded: Trace[]): (trace: Trace) => Trace {
-  if (rules.length === 0) return (trace) => trace;
-  const outcomes = evaluateRules([...stored.map(fromStored), ...loaded], rules);
-  const found = new Map([...stored, ...loaded].map((trace, place) => [trace, outcomes[place]!]));
-  const names = new Set(rules.map((rule) => rule.description));
-  return (trace) => ({
-    ...trace,
-    rules: [...trace.rules.filter(({ rule }) => !names.has(rule)), ...found.get(trace)!],
-  });
+/** Adds to a reportable trace what the rules find in the whole one. */
+function withOutcomes(trace: Trace, rules: readonly Rule[], whole: (trace: Trace) => Trace): Trace {
+  if (rules.length === 0) return trace;
+  const found = scrub(evaluateRun(whole(trace), rules)) as Trace['rules'];
+  const others = trace.rules.filter((earlier) => !found.some(({ rule }) => rule === earlier.rule));
+  return { ...trace, rules: [...others, ...found] };
 }

@@ -1,21 +1,19 @@
 import type { Trace } from '../trace/trace.ts';
-import { scrubText } from '../trace/secrets.ts';
-import { reportable } from './reportable.ts';
 import type { RunResult, TestResult } from './results.ts';
 import { withUniqueNames } from './test-names.ts';
 
-/** A file's traces as tests: one for each task of a benchmark, or each session, or else each run. */
+/** A file's reportable traces as tests: one for each task of a benchmark, or each session, or else each run. */
 export function testsOfTraces(file: string, traces: readonly Trace[]): TestResult[] {
   const groups = new Map<string | number, { name: string; runs: RunResult[] }>();
   traces.forEach((trace, place) => {
     const name = groupName('task', trace.metadata.taskId) ?? groupName('session', trace.metadata.sessionId);
-    const run: RunResult = { trace: reportable(trace), verdict: verdictOf(trace), judgedBy: 'run', attempt: 1 };
+    const run: RunResult = { trace, verdict: verdictOf(trace), judgedBy: 'run', attempt: 1 };
     if (!groups.get(name ?? place)?.runs.push(run)) groups.set(name ?? place, { name: name ?? trace.id, runs: [run] });
   });
   return withUniqueNames(
     Array.from(groups.values(), ({ name, runs }) => ({
       file,
-      name: scrubText(name),
+      name,
       status: statusOf(runs),
       failure: null,
       runs,

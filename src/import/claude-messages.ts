@@ -108,7 +108,7 @@ export class ClaudeMessages {
     for (const entry of anthropic.readConversation([{ role: 'user', content }])) {
       if (entry.role === 'tool') {
         const isRejected = entry.isError && contentText(entry.result).startsWith(REJECTED);
-        this.held.push({ ...resultEvent(entry, at), executed: isRejected ? false : entry.isError ? undefined : true });
+        this.held.push({ executed: isRejected ? false : entry.isError ? undefined : true, ...resultEvent(entry, at) });
         if (entry.id) this.endSubagent(entry.id, entry.isError ? 0 : fieldsOf(line.toolUseResult).totalToolUseCount);
       } else if (parentId === null && !line.isMeta && !line.isSynthetic && !line.isCompactSummary) {
         this.addUserText(content, at);

@@ -31,7 +31,7 @@ export const langfuse: SpreadSource<Span> = {
     const pieces: [string, Span][] = [];
     readEach(requireList(observationsIn(record) ?? [record], '`observations`'), 'observation', (observation) => {
       const span = readObservation(observation, trace);
-      pieces.push([span.traceId, { ...span, isFromPage }]);
+      pieces.push([span.traceId, { isFromPage, ...span }]);
     });
     return pieces;
   },

@@ -40,12 +40,12 @@ function readSimulation(run: Fields, model: string | null, context: Context): Tr
       const { role, requestor, tool_calls, content } = fieldsOf(message);
       return role === 'user' ? Boolean(content) || listOf(tool_calls).length === 0 : requestor !== 'user';
     })
-    .map((message): Fields => ({ ...fieldsOf(message), tool_call_id: fieldsOf(message).id }));
+    .map((message): Fields => ({ tool_call_id: fieldsOf(message).id, ...fieldsOf(message) }));
   readEach(messages, 'message', (message) => requireNoStrayList(message, /^tool_calls$/));
   const turns = openaiChat.readConversation(messages).map((entry, index): Turn => {
     const { error, usage, cost } = messages[index]!;
-    if (entry.role === 'tool') return { ...entry, isError: error === true };
-    return { ...entry, facts: { model, usage: readSpend(usage).usage, costUsd: numberOf(cost) } };
+    if (entry.role === 'tool') return { isError: error === true, ...entry };
+    return { facts: { model, usage: readSpend(usage).usage, costUsd: numberOf(cost) }, ...entry };
   });
 
   // The opening greeting is fixed text, not a reply of the model.
@@ -67,11 +67,10 @@ function readSimulation(run: Fields, model: string | null, context: Context): Tr
 function build(run: Fields, events: TraceEvent[], score: Metadata, end: Partial<RunEndEvent>, context: Context): Trace {
   const metadata = { taskId: run.task_id, trial: run.trial ?? null, reward: score.reward ?? null };
   const id = [metadata.taskId, metadata.trial].filter((part) => /string|number/.test(typeof part)).join('/');
-  const options = { ...context.options, isToolError: context.options.isToolError ?? isFailure };
-  return buildTrace([{ type: 'run-start', id, metadata }, ...events, { ...end, type: 'run-end' }], {
-    ...context,
-    options,
-  });
+  const { prices, isToolError = isFailure } = context.options;
+  events.unshift({ type: 'run-start', id, metadata });
+  events.push({ type: 'run-end', ...end });
+  return buildTrace(events, { ...context, options: { prices, isToolError } });
 }
 
 /** Both benchmarks' tools report a failure as text that begins "Error". */

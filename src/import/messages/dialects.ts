@@ -2,6 +2,7 @@ import { parsedIfJson } from '../../formats/content.ts';
 import { type Fields, fieldsOf, listOf, readEach, textOf } from '../../formats/fields.ts';
 import { KNOWN_CALLS } from '../../formats/openai-responses/items.ts';
 import { anthropic, gemini, openaiChat, openaiResponses } from '../../formats/index.ts';
+import { memoized } from '../../trace/memoized.ts';
 import { preview } from '../../trace/preview.ts';
 import { isList } from '../../trace/values.ts';
 import { isLangChain, readLangChain } from './langchain.ts';
@@ -41,6 +42,8 @@ export function readMessages(messages: readonly unknown[]): Turn[] {
   return READERS[found ?? 'OpenAI chat'].readConversation(messages);
 }
 
+const isAboutCalls = memoized((key) => ABOUT_CALLS.test(key));
+
 const isItem = ({ type }: Fields): boolean => typeof type === 'string' && RESPONSES_ITEM.test(type);
 
 /** Nothing for plain text, which is the same in several. A call in no known form is an error, never overlooked. */
@@ -52,7 +55,7 @@ function dialectOf(message: Fields): Dialect | undefined {
   let dialect = parts ? partsDialect(parts) : undefined;
   for (const key in message) {
     if (key === 'role' || key === 'content' || key === 'parts' || isEmpty(message[key])) continue;
-    if (!ABOUT_CALLS.test(key) && !listOf(message[key]).some(isCallShaped)) continue;
+    if (!isAboutCalls(key) && !listOf(message[key]).some(isCallShaped)) continue;
     // The AI SDK's older UI messages repeat their parts here.
     if (parts && key === 'toolInvocations') continue;
     if (parts || !/^(tool_calls|function_call|tool_call_ids?)$/.test(key)) throw foreign(`\`${key}\``);

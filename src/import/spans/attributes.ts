@@ -1,8 +1,8 @@
 // What spans mean in the OpenTelemetry GenAI, OpenInference, OpenLLMetry, AI SDK and Google ADK conventions.
-import { readUsage } from '../../collector/usage.ts';
+import { readUsage, TOKEN_KINDS } from '../../collector/usage.ts';
 import { parsedIfJson } from '../../formats/content.ts';
 import { type Fields, numberOf, textOf } from '../../formats/fields.ts';
-import type { Billing } from '../../trace/events.ts';
+import type { Billing, PartialUsage } from '../../trace/events.ts';
 import type { Usage } from '../../trace/trace.ts';
 import { isList } from '../../trace/values.ts';
 import type { Span } from './span.ts';
@@ -154,8 +154,9 @@ const TOKEN_KEYS: Record<keyof Usage, string[]> = {
 };
 
 export function usageOf(attributes: Fields): Usage | null {
-  const counts = Object.entries(TOKEN_KEYS).map(([kind, keys]) => [kind, number(attributes, ...keys)] as const);
-  return readUsage(Object.fromEntries(counts)).usage;
+  const counts: PartialUsage = {};
+  for (const kind of TOKEN_KINDS) counts[kind] = number(attributes, ...TOKEN_KEYS[kind]);
+  return readUsage(counts).usage;
 }
 
 export function costOf(attributes: Fields): number | null {

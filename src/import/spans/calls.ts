@@ -74,6 +74,7 @@ export function joinCalls(nodes: readonly Node[]): { replies: Map<Node, Reply>; 
     }
   }
   for (const [node, reply] of replies) {
+    if (reply.calls.length < 2) continue;
     const places = new Map(requestedIds(node.attributes).map((id, place) => [id, place]));
     reply.calls.sort((a, b) => (places.get(a.request.id) ?? 0) - (places.get(b.request.id) ?? 0));
   }
@@ -105,7 +106,6 @@ function readReply(node: Node): Reply {
     hasId: Boolean(call.id),
   }));
   return {
-    ...modelOf(node.attributes),
     prompt: promptOf(node.attributes),
     said: said ?? emptyAssistant(),
     isRecorded: said !== undefined,
@@ -113,6 +113,7 @@ function readReply(node: Node): Reply {
     open: new Pool(calls),
     answered: [],
     isFollowedByTool: false,
+    ...modelOf(node.attributes),
   };
 }
 
@@ -143,19 +144,22 @@ function findRequest({ callId, name, args }: ToolFacts, replies: readonly Reply[
     take(idOf, callId === null ? [] : [callId]) ??
     take(
       nameAndArgs,
-      readingsOf(args).map((text) => `${name} ${text}`),
+      readingsOf(args).map((value) => `${name} ${canonical(value)}`),
     ) ??
     take(callId === null ? nameOf : nameIfNoId, [name])
   );
 }
 
 /** What a span's arguments may stand for: themselves, or what is inside an instrumentation's wrapper. */
-function readingsOf(recorded: unknown): string[] {
-  return isRecord(recorded) ? [recorded, ...Object.values(recorded)].map(canonical) : [];
+const readingsOf = (recorded: unknown): unknown[] => (isRecord(recorded) ? [recorded, ...Object.values(recorded)] : []);
+
+function holds(recorded: unknown, requested: unknown): boolean {
+  const wanted = canonical(requested);
+  return readingsOf(recorded).some((value) => canonical(value) === wanted);
 }
 
 /** What the tool received, where its span says so plainly; else what the model asked for. */
 export function argsOf({ request, ran }: Call): unknown {
   if (isUnknown(request.args) || request.args === undefined) return ran?.args ?? request.args;
-  return isRecord(ran?.args) && !readingsOf(ran.args).includes(canonical(request.args)) ? ran.args : request.args;
+  return isRecord(ran?.args) && !holds(ran.args, request.args) ? ran.args : request.args;
 }

@@ -9,7 +9,7 @@ import {
   openaiChat,
   openaiResponses,
 } from '../../formats/index.ts';
-import { isList, isRecord, unknown } from '../../trace/values.ts';
+import { isList, isRecord, setOwn, unknown } from '../../trace/values.ts';
 import { isMessage, readMessages } from '../messages/dialects.ts';
 import { readCall, readParts } from '../messages/parts.ts';
 import { readTools } from '../tool-definitions.ts';
@@ -73,15 +73,15 @@ const assistants = (entries: Entry[]): AssistantEntry[] => entries.filter((entry
 
 /** `prefix.0.key` attributes as a list of objects. */
 function indexed(attributes: Fields, prefix: string): Fields[] {
-  const items = new Map<number, [string, unknown][]>();
+  const items = new Map<number, Record<string, unknown>>();
   for (const key in attributes) {
-    const [, index, rest] = (key.startsWith(prefix) && /^(\d+)\.(.+)$/.exec(key.slice(prefix.length))) || [];
-    if (!rest) continue;
-    const fields = items.get(Number(index)) ?? [];
-    items.set(Number(index), fields);
-    fields.push([rest, attributes[key]]);
+    const found = key.startsWith(prefix) && /^(\d+)\.(.+)$/.exec(key.slice(prefix.length));
+    if (!found) continue;
+    const index = Number(found[1]);
+    if (!items.has(index)) items.set(index, {});
+    setOwn(items.get(index)!, found[2]!, attributes[key]);
   }
-  return [...items].sort(([a], [b]) => a - b).map(([, fields]) => Object.fromEntries(fields));
+  return items.size === 0 ? [] : [...items].sort(([a], [b]) => a - b).map(([, fields]) => fields);
 }
 
 /** OpenInference and OpenLLMetry spread chat messages over one attribute a field. */

@@ -35,13 +35,17 @@ export function runEvents(tree: readonly Node[]): TraceEvent[] {
       events.push(toolEnd(node, call));
     } else {
       const executed = wasExecuted(node.attributes);
+      const { id, name, rawArgs, executedBy } = call.request;
       events.push({
-        ...call.request,
-        ...place,
         type: 'tool-start',
         witness: 'framework',
+        id,
+        name,
         args: argsOf(call),
+        rawArgs,
+        executedBy,
         executed,
+        ...place,
       });
     }
   }
@@ -94,9 +98,8 @@ function modelEvents(node: Node, reply: Reply, place: { at: number }): TraceEven
   return [
     // Tracers drop attributes past a limit, so a list of tools makes no call invalid.
     { type: 'tools', tools: [...offered, ...toolCalls.map(({ name }) => ({ name }))] },
-    { ...place, type: 'model-start', witness: 'wire', id },
+    { type: 'model-start', witness: 'wire', id, ...place },
     {
-      ...place,
       type: 'model-call',
       witness: 'wire',
       id,
@@ -106,6 +109,7 @@ function modelEvents(node: Node, reply: Reply, place: { at: number }): TraceEven
       billing,
       usage,
       toolCalls,
+      ...place,
       at: endOf(node),
       costUsd: costOf(node.attributes),
       text: said.text,
@@ -140,9 +144,8 @@ function lacksValues(event: TraceEvent): boolean {
 function runStart(tree: readonly Node[], root: Node, input: unknown): RunStartEvent {
   const metadata: Record<string, string> = {};
   for (const node of tree) {
-    for (const [key, value] of Object.entries({ ...labelsOf(node.attributes), agentType: node.agent })) {
-      if (value !== null) metadata[key] ??= value;
-    }
+    for (const [key, value] of Object.entries(labelsOf(node.attributes))) if (value !== null) metadata[key] ??= value;
+    if (node.agent !== null) metadata.agentType ??= node.agent;
   }
   return {
     type: 'run-start',

@@ -21,14 +21,15 @@ export interface Node extends Span {
 export function spanTree(spans: readonly Span[]): Node[] {
   const byId = new Map<string, Node>();
   for (const span of spans) {
+    // V8 is many times slower to add fields after a spread than before one.
     byId.set(span.id, {
-      ...span,
       kind: kindOf(span),
       parent: undefined,
       children: [],
       rank: 0,
       within: undefined,
       agent: null,
+      ...span,
     });
   }
   const roots: Node[] = [];

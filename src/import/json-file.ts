@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
 import { whole } from '../trace/preview.ts';
 import { scrubText } from '../trace/secrets.ts';
@@ -46,13 +47,10 @@ export function fileError(path: string, error: unknown): Error {
   return new ImportError(path, FILE_ERRORS[code] ?? message);
 }
 
-/** `mayBeCut`: the bytes may stop inside a character. */
-export function decodeText(bytes: Uint8Array, place: string, mayBeCut = false): string {
-  try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes, { stream: mayBeCut });
-  } catch {
-    throw new ImportError(place, 'this is not UTF-8 text');
-  }
+/** Only the first `checked` bytes must be whole characters. */
+export function decodeText(bytes: Buffer, place: string, checked = bytes.length): string {
+  if (!isUtf8(bytes.subarray(0, checked))) throw new ImportError(place, 'this is not UTF-8 text');
+  return bytes.toString().replace(/^\uFEFF/, '');
 }
 
 /** Parses JSON text that begins at `firstLine` of a file. */

@@ -57,10 +57,9 @@ export async function* readItems(path: string, onBytes?: (count: number) => void
   if (cut) yield { cut };
 }
 
+/** A line may have been cut inside a character. Whole JSON ends in ASCII, so the parser refuses what follows that. */
 function decodeLine(bytes: Buffer, place: string): string {
-  const line = bytes.at(-1) === NEWLINE ? bytes.subarray(0, -1) : bytes;
-  const mayEndInsideCharacter = (line.at(-1) ?? 0) > 127;
-  return decodeText(line, place, mayEndInsideCharacter).trimEnd();
+  return decodeText(bytes, place, bytes.findLastIndex((byte) => byte < 128 && byte !== NEWLINE) + 1).trimEnd();
 }
 
 /** Whether a first line that is no value by itself goes on in the next. */

@@ -70,11 +70,12 @@ export async function* readFile(
       if (importer.isSpread) throw item.cut;
       onCutLine(item.cut);
     } else if (item.line === undefined) {
-      yield* readValue(item.value, origin, options);
+      for (const trace of readValue(item.value, origin, options)) yield trace;
     } else {
       // The runs of a JSON file have the same names whether or not it is on one line.
       const isAlone = item.line === 1 && /\.json$/i.test(path);
-      yield* importer.add(item.value, isAlone ? origin : originWithin(origin, 'line', item.line));
+      const place = isAlone ? origin : originWithin(origin, 'line', item.line);
+      for (const trace of importer.add(item.value, place)) yield trace;
       if (!importer.isSpread || !reading.isStreamed) continue;
       lastLines ??= await findLastLines(path);
       for (const run of importer.latestRuns) if (lastLines.get(run) === item.line) yield* importer.close(run);

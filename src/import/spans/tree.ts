@@ -21,7 +21,6 @@ export interface Node extends Span {
 export function spanTree(spans: readonly Span[]): Node[] {
   const byId = new Map<string, Node>();
   for (const span of spans) {
-    // V8 is many times slower to add fields after a spread than before one.
     byId.set(span.id, {
       kind: kindOf(span),
       parent: undefined,

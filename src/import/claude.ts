@@ -5,7 +5,7 @@ import { seal } from '../trace/stored.ts';
 import { buildTrace } from './build.ts';
 import { ClaudeMessages, UNDERCOUNTED } from './claude-messages.ts';
 import { isMessage } from './messages/dialects.ts';
-import { findCall, foreign, isCallShaped } from './messages/stray-calls.ts';
+import { foreign, isCallShaped } from './messages/stray-calls.ts';
 import type { SpreadSource } from './source.ts';
 
 /** Lines that can come first and name no session. */
@@ -30,7 +30,7 @@ export const claude: SpreadSource<Fields> = {
     const events: TraceEvent[] = [];
     const reader = new ClaudeMessages((event) => events.push(event));
     readEach(lines, 'message', (line) => {
-      requireKnownCalls(line);
+      requireKnownKinds(line);
       reader.read(line);
     });
     reader.end();
@@ -54,9 +54,11 @@ export const claude: SpreadSource<Fields> = {
   },
 };
 
-/** Kinds of line and of block come and go, and most can be ignored, but not one that holds a call. */
-function requireKnownCalls({ type, message }: Fields): void {
-  if (type !== 'user' && type !== 'assistant' && findCall(message)) throw foreign(`a call in a ${preview(type)} line`);
+/** Kinds of line and of block come and go, and most can be ignored, but not one that holds a message or a call. */
+function requireKnownKinds({ type, message }: Fields): void {
+  if (type !== 'user' && type !== 'assistant' && fieldsOf(message).content) {
+    throw foreign(`a message in a ${preview(type)} line`);
+  }
   const blocks = listOf(fieldsOf(message).content).map(fieldsOf);
   const stray = blocks.find((block) => isCallShaped(block) && !textOf(block.type)?.endsWith('tool_use'));
   if (stray) throw foreign(`a call in a ${preview(stray.type)} block`);

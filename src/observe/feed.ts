@@ -35,7 +35,7 @@ export const receiversOf = (sinks: readonly Sink[]): Receiver[] => [...new Set(s
 
 /** The part of a run that one instrumented call inside it made. */
 export interface Part {
-  input?: unknown;
+  input: unknown;
   metadata: Metadata;
   /** Sinks that get its calls from the run around it, and so only its rules from here. */
   rulesOnly: readonly Receiver[];

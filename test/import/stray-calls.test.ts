@@ -13,6 +13,12 @@ test.each([
   ["LlamaIndex's options", [user, reply({ options: { toolCall: [block] } })], '"toolCall" in this place'],
   ["LlamaIndex's blocks", [user, reply({ content: [{ block_type: 'tool_call' }] })], '"tool_call" in this place'],
   ["Genkit's parts", [user, reply({ content: [{ toolRequest: block }] })], 'a "toolRequest" block'],
+  ['a list under a name of its own', [user, reply({ actions: [{ name: 'drop', args: {} }] })], '`actions` is not'],
+  [
+    'a part of an unknown kind',
+    [user, reply({ parts: [{ type: 'tool', tool: 'drop', state: {} }] })],
+    'a known kind of part',
+  ],
   ['an item of a log of its own', [user, reply({}), { type: 'tool_call', name: 'drop' }], 'a "tool_call" item'],
   ['calls beside parts', [user, reply({ parts: [{ type: 'text', text: '' }], tool_calls })], '`tool_calls` is not'],
   ["the user's calls", [reply({}), { ...user, tool_calls }], "a call in the user's message"],
@@ -38,6 +44,14 @@ test('lists within lists are refused in few words', () => {
 test('settings and counts that only mention calls are not taken for them', () => {
   const messages = [user, reply({ metadata: { toolCalls: 0, function_call: null }, finish_reason: 'tool_calls' })];
   expect(toTrace({ messages, function_call: { name: 'drop' }, response: 'Done' }).toolCalls).toEqual([]);
+});
+
+test('nor are attachments and definitions', () => {
+  const extras = {
+    files: [{ name: 'a.pdf', state: 'ready' }],
+    tools: [{ function: { name: 'drop', parameters: {} } }],
+  };
+  expect(toTrace([{ ...user, ...extras }, reply(extras)]).toolCalls).toEqual([]);
 });
 
 test("Mastra's stored messages", () => {

@@ -124,6 +124,14 @@ test('with content on, it reaches each sink that can hold it', async () => {
   for (const output of Object.values(outputs)) expect(output).toContain('zebracorn');
 });
 
+test("an inner agent's input is masked in its errors, like a run's own", () => {
+  const { events, sink } = memoryLog();
+  const { book } = traceTools({ book: () => ({ error: 'no bed for Ottilie' }) });
+  const inner = instrument((_request: string) => book(), { sinks: [sink] });
+  instrument(() => inner('A room for Ottilie'))();
+  expect(events).toMatchObject([{ error_message: 'no bed for [masked]' }]);
+});
+
 test('keys that are data are left out', async () => {
   const { text, events } = await observe(() => echo({ 'ann@example.com': 1, '555-0100': 2, sha256: 3 }), 'Hi');
   expect(text).not.toMatch(/ann@|555-0/);

@@ -13,9 +13,10 @@ export const foreign = (what: string): Error => new Error(`${what} is not part o
 /** Whether it names a tool and gives it arguments, whatever it says that it is. */
 export function isCallShaped(value: unknown): boolean {
   if (!isRecord(value)) return false;
-  const isNamed =
-    typeof (value.name ?? value.toolName ?? value.tool_name ?? value.function_name ?? value.tool) === 'string';
-  if (isNamed && (value.arguments ?? value.args ?? value.input ?? value.state) !== undefined) return true;
+  const tool = value.toolName ?? value.tool_name ?? value.function_name ?? value.tool;
+  const args = value.arguments ?? value.args ?? value.input;
+  // A file has a name and a state too.
+  if (typeof tool === 'string' ? (args ?? value.state) : typeof value.name === 'string' && args) return true;
   return isCallShaped(value.function ?? value.toolInvocation);
 }
 

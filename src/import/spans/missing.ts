@@ -14,7 +14,7 @@ export function missingCalls(
   calls: Map<Node, Call>,
 ): string | undefined {
   if (tree.some(({ isFromPage, parentId, parent }) => isFromPage && parentId && !parent)) {
-    return 'the export is one page of several, and part of this run is on another. Put all pages in one file.';
+    return 'the export is one page of several, and part of this run is on another. Join the `data` of all pages in one list.';
   }
   if ([...replies.values()].some((reply) => hidesCalls(reply, calls.size > 0))) {
     return 'the spans record neither what a model asked for nor the tools that then ran.';

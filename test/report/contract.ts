@@ -43,6 +43,7 @@ export function reporterContract(project, run, { shuffle, crash, watch }) {
       'twin (2): passed, twin (2) #1 passed',
       'skipped: skipped',
       'no agent: passed',
+      'left going: passed',
       '(outside any test): passed, beforeAll #1 null, afterAll #1 null',
       'plain: passed, plain #1 passed',
       'trials: passed, trials #1 passed, trials #1 failed, trials #1 passed, trials #1 passed',

@@ -48,6 +48,7 @@ test('twin', () => agent.run('twin'));
 test('twin', () => agent.run('twin (2)'));
 test.skip('skipped', () => agent.run('skipped'));
 test('no agent', () => {});
+test('left going', () => void harness(() => new Promise(() => {})).tryRun('left going'));
 `;
 
 const OTHER = `${PRELUDE}

@@ -8,7 +8,7 @@ const project = createConsumer(vitestProject);
 const script = runnerIn(project, 'vitest');
 const vitest = (args: string[], env = {}) => project.run('node', [script, 'run', ...args], env);
 const state = reporterContract(project, vitest, {
-  shuffle: ['--sequence.shuffle.tests', '--sequence.seed=3'],
+  shuffle: ['--sequence.shuffle.tests', '--sequence.seed=3', '--no-isolate', '--maxWorkers=1'],
   crash: ['--dangerouslyIgnoreUnhandledErrors'],
   watch: [script, '--watch'],
 });

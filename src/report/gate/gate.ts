@@ -57,6 +57,7 @@ export function applyGate(given: Results, settings: GateSettings): Judged {
   if (comparison && hasRegressions(comparison)) return { results, comparison, note: advice };
   const ran = comparison?.tests.filter((test) => test.current) ?? [];
   if (comparison && (ran.length === 0 || ran.some((test) => test.baseline))) return { results, comparison };
+  if (!hasRuns(results)) return { results };
   const lack = comparison ? `${shown} has none of these tests` : `There is no baseline at ${shown}`;
   const words = `${lack}, so no regression can be seen. ${advice}`;
   const judged = needsBaseline ? { results: withProblem(results, words) } : { results, note: words };

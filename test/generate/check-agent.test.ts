@@ -120,6 +120,15 @@ describe('a failure', () => {
     await checkAgent(agent, { input: 1, runs: 5, beforeEach: () => (runs = 0) }, (run) => run.output === 1);
   });
 
+  test('says when shrinking was stopped at its limit', async () => {
+    let runs = 0;
+    const input = fc.array(fc.noBias(fc.nat()), { minLength: 100, maxLength: 100 });
+    const agent = harness((_, context) => context.tools.email(), { tools });
+    const error = await failure(checkAgent(agent, { input, seed: 1, reorder: false }, () => runs++ > 0));
+    expect(error.message).toContain('Shrinking was stopped because it took too long');
+    expect(runs).toBeLessThanOrEqual(2001);
+  });
+
   test('holds no credential', async () => {
     const key = `sk-${'A1'.repeat(12)}`;
     const agent = harness((input: string) => Promise.reject(new Error(`Bad key ${input}`)));

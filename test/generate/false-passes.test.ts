@@ -127,7 +127,15 @@ describe('a rule that was hardly put to the test', () => {
     expect(await why(guarded(undefined, { rules }))).toBe('the model made no such call');
     const script = modelScripts(shop, { maxCalls: 3, mistakes: [] });
     const agent = guarded(undefined, { rules: [rule.every('ship').atMost(3)] });
-    expect(await why(agent, script)).toBe('no run had more than 3 such calls. Raise `maxCalls`');
+    expect(await why(agent, script)).toBe('no run had more than 3 such calls');
+  });
+
+  test('is named if its quota is above 100, or above the limit on calls', async () => {
+    const script = modelScripts({ ship: shop.ship }, { mistakes: [] });
+    const quota = (most, limits = {}) => guarded(undefined, { rules: [rule.every('ship').atMost(most)], limits });
+    const weakness = async (agent) => (await checkAgent(agent, { ...scripted, script, runs: 3 })).summary;
+    expect(await weakness(quota(110))).toMatch(/no run had more than 10\d such calls/);
+    expect(await weakness(quota(20, { toolCalls: 15 }))).toContain('no run had more than 12 such calls');
   });
 
   test('does not pass if it is the only one, and the model did not have its tool', async () => {

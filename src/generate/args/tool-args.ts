@@ -2,6 +2,7 @@ import * as fc from 'fast-check';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { validatorFor } from '../../check/valid-calls.ts';
 import { UsageError } from '../../trace/errors.ts';
+import { memoized } from '../../trace/memoized.ts';
 import { requireOneOf, requireOptions } from '../../trace/options.ts';
 import { preview } from '../../trace/preview.ts';
 import { isStandardSchema, toJsonSchema } from '../../trace/schema.ts';
@@ -44,10 +45,12 @@ export function argumentsFor(schema: unknown, tool: string, poolOf: PoolOf = () 
     ({ name, value }) => /^(exclusive)?(min|max)/i.test(name) && Number.isFinite(value),
   );
   const justOutside = bounds.flatMap(({ value }) => [Number(value) - 1, Number(value), Number(value) + 1]);
+  // The same few values recur all through a search.
+  const acceptsJson = memoized((text) => problemWith(JSON.parse(text)) === undefined);
 
   return {
     valid: keeping(values, problemWith, `valid arguments for ${tool}`),
-    accepts: (args) => problemWith(args) === undefined,
+    accepts: (args) => acceptsJson(JSON.stringify(args)),
     spoil(args, pick) {
       const changes = partsOf(args).flatMap(({ path, value }) =>
         slipsFor(value, justOutside, path.length === 0).map((slip) => () => withPart(args, path, slip)),

@@ -1,5 +1,6 @@
 import type { Rule } from '../../check/rules/rule.ts';
 import { UsageError } from '../../trace/errors.ts';
+import { memoized } from '../../trace/memoized.ts';
 import { preview } from '../../trace/preview.ts';
 import type { ToolCall } from '../../trace/trace.ts';
 import { isList, isRecord } from '../../trace/values.ts';
@@ -32,9 +33,7 @@ export function requirePools(pools: unknown): asserts pools is Pools {
 }
 
 /** `order_ids`, `orderId` and `order.orderId` are one name. */
-export function plainName(name: string): string {
-  return name.toLowerCase().replace(/^.*\.|[_-]|s$/g, '');
-}
+export const plainName = memoized((name) => name.toLowerCase().replace(/^.*\.|[_-]|s$/g, ''));
 
 export function cluesFrom(rules: readonly Rule[], pools: Pools, known: readonly unknown[] = []): Clues {
   const aliases = new Map<string, string>();

@@ -21,7 +21,7 @@ export interface Move {
 }
 
 const LONGEST_TOUR = 6;
-const MOST_REPEATS = 200;
+const MOST_REPEATS = 101;
 /** The rest of a longer plot shares one reply, or the agent's cap on steps would end the run first. */
 const MOST_REPLIES = 6;
 

@@ -9,7 +9,7 @@ import { isList } from '../../trace/values.ts';
 import { type Clues, cluesFrom, hintsIn, literalsIn, type Pools, requirePools, withLearned } from '../calls/clues.ts';
 import { readTools, type Schemas, Toolbox, type Tools } from '../calls/toolbox.ts';
 import { aimable, type Choice, type Source, type Target } from '../search/source.ts';
-import { improvise, type Mistake, MISTAKES, type Plan, plans, type Player, type Reply } from './plan.ts';
+import { improvise, type Mistake, MISTAKES, type Plan, plans, type Player, type Reply, USUAL_CALLS } from './plan.ts';
 import { fewerButLarger, type PlayedCall, replay, simplerCalls } from './shrink.ts';
 
 /** What a generated model knows, and what it may do. */
@@ -58,8 +58,9 @@ function readOptions(options: ModelScriptOptions): Settings {
 
 /** Aims at the rules and at what the check mentions, and takes the schemas that were not given from the agent's own requests. */
 function scriptSource(given: Schemas, own: Settings, target: Target): Source<Script> {
-  const settings = { ...own, rules: [...new Set([...own.rules, ...target.rules])] };
-  const { rules, values, mistakes, maxCalls, text } = settings;
+  // A long run of calls would meet the user's limit, and the agent would be blamed for it.
+  const { values, mistakes, maxCalls = target.limitsCalls ? USUAL_CALLS : undefined, text } = own;
+  const rules = [...new Set([...own.rules, ...target.rules])];
   const constants = target.check ? literalsIn(String(target.check)) : [];
   const named = [...given.keys()].filter((tool) => constants.includes(tool));
   let clues = cluesFrom(

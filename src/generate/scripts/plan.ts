@@ -33,7 +33,7 @@ export interface Reply {
 /** Gives a model's next reply, or nothing once it has no more calls. It is told the results of its calls so far. */
 export type Player = (results: readonly unknown[]) => Reply | undefined;
 
-const USUAL_CALLS = 12;
+export const USUAL_CALLS = 12;
 
 export function plans(
   toolbox: Toolbox,

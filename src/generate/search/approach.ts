@@ -54,6 +54,6 @@ export class Approach {
     if (this.triggered === 0) return stopped(trigger);
     if (clause.kind === 'notAfter' && !this.hasOtherSucceeded) return stopped(clause.other);
     if (clause.kind !== 'atMost' || this.mostAsked > clause.limit) return undefined;
-    return `no run had more than ${count(this.mostAsked, 'such call')}. Raise \`maxCalls\``;
+    return `no run had more than ${count(this.mostAsked, 'such call')}`;
   }
 }

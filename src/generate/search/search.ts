@@ -93,7 +93,8 @@ class Search {
     this.seed = options.seed ?? fc.readConfigureGlobal().seed ?? Math.floor(Math.random() * 2 ** 31);
     this.randoms = randomsFrom(this.seed);
     this.wallet = new Wallet(options.budget);
-    const target = { rules: agent.options.rules ?? [], check };
+    const limitsCalls = (options.limits?.toolCalls ?? agent.options.limits?.toolCalls) !== undefined;
+    const target = { rules: agent.options.rules ?? [], check, limitsCalls };
     this.coverage = new Coverage(target.rules, isArbitrary(options.script));
     this.target = target;
     this.runner = new Runner(agent, this.wallet, options.beforeEach);

@@ -33,6 +33,8 @@ export interface Source<Value> {
 export interface Target {
   rules: readonly Rule[];
   check: ((trace: Trace) => unknown) | undefined;
+  /** Whether the user has limited the tool calls of a run. */
+  limitsCalls: boolean;
 }
 
 type Aim<Value> = (target: Target) => Source<Value>;

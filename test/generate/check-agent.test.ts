@@ -280,6 +280,33 @@ describe('blame', () => {
     expect((await checkCase(onModel({ maxSteps: 3 }), { input: 'Hi', script })).error!.message).toBe('Too many steps');
   });
 
+  test('knows a cap on calls, even one that the first reply meets', async () => {
+    const agent = harness(
+      (question: string, context) => {
+        let calls = 0;
+        return loop(question, context.tools, { outside: () => ++calls > 3 && refuse() });
+      },
+      { tools: shop },
+    );
+    const toolCalls = Array.from({ length: 4 }, () => ({ name: 'ship', args: { orderId: '1' } }));
+    await checkCase(agent, { input: 'Hi', script: [{ toolCalls }] });
+    expect((await checkAgent(agent, scripted)).allowedErrors).toBeGreaterThan(10);
+  });
+
+  test('finds a crash that is reported in the same words as the cap on steps', async () => {
+    const agent = harness(
+      (question: string, context) =>
+        loop(question, context.tools, { maxSteps: 3, outside: (call) => JSON.parse(call.arguments) }).catch(() =>
+          Promise.reject(new Error('The agent failed')),
+        ),
+      { tools: shop },
+    );
+    const endless = [{ toolCalls: [{ name: 'ship', args: { orderId: '1' } }], repeat: Infinity }];
+    const scripts = [endless, [{ toolCalls: [{ name: 'ship', rawArgs: '{' }] }]].values();
+    const script = fc.constant(0).map(() => scripts.next().value!);
+    expect(await failure(checkAgent(agent, { ...scripted, script, runs: 2 }))).toMatchObject({ attempts: 2 });
+  });
+
   test('excuses a call without its key, but not every call', async () => {
     const keyless = [{ name: 'cancel' }, { name: 'ship', args: { orderId: '1' } }];
     const lax = { ...shop, cancel: tool({}, async () => 'Nothing to cancel') };

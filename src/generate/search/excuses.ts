@@ -31,8 +31,8 @@ export class Excuses {
   private readonly runner: Runner;
   private readonly mayThrow: MayThrow | undefined;
   private readonly isScripted: boolean;
-  /** The messages with which the agent is known to give up on a model that goes on too long. */
-  private readonly surrenders = new Set<string>();
+  /** By message, the step at which the agent is known to give up. A crash may be reported in the same words. */
+  private readonly surrenders = new Map<string, number>();
 
   constructor(runner: Runner, mayThrow: MayThrow | undefined, isScripted: boolean) {
     this.runner = runner;
@@ -52,34 +52,39 @@ export class Excuses {
   }
 
   /**
-   * An agent's cap on steps is a guard, though it throws. No wording marks such an error, but this does: a model that
-   * only repeats its last reply gets past the first step, and then meets the same error.
+   * An agent's cap on steps or calls is a guard, though it throws. No wording marks such an error, but this does: a
+   * model that only repeats its last reply, or its last call, gets past the first step, and then meets the same error.
    */
   private async isSurrender(error: Error, { case: given, taken, trace }: Attempt, limits: Limits): Promise<boolean> {
+    const steps = trace.modelCalls.length;
     const isFromTool = trace.toolCalls.some((call) => call.error?.message === error.message);
     if (!this.isScripted || isCrash(error) || isFromTool) return false;
-    if (this.surrenders.has(error.message)) return true;
-    const steps = trace.modelCalls.length;
-    const toolCalls = trace.toolCalls
+    if (this.surrenders.get(error.message) === steps) return true;
+    const reply = trace.toolCalls
       .filter(({ step, parentId }) => step === steps && parentId === null)
       .map(({ name, args, requestedArgs = args, rawArgs }) =>
         rawArgs === undefined ? { name, args: requestedArgs } : { name, rawArgs },
       );
-    if (steps < 2 || toolCalls.length === 0) return false;
+    if (reply.length === 0) return false;
 
-    const stepsToSameError = async (repeated: readonly ScriptedCall[]): Promise<number> => {
-      const script = fixed([{ toolCalls: repeated, repeat: Infinity }]);
-      const room = { ...limits, toolCalls: limits.toolCalls! * repeated.length };
+    const stepsToSameError = async (toolCalls: readonly ScriptedCall[]): Promise<number> => {
+      const script = fixed([{ toolCalls, repeat: Infinity }]);
+      const modelCalls = limits.modelCalls! + trace.toolCalls.length;
+      const room = { ...limits, modelCalls, toolCalls: modelCalls * toolCalls.length };
       const control = await this.runner.run({ ...given, script, input: fixed(taken.input.value) }, room);
       const { length } = control.trace.modelCalls;
-      const isSame =
-        control.error?.name === error.name && (control.error.message === error.message || length === steps);
-      return isSame ? length : 0;
+      // A cap on steps may quote something that changes, such as the last call.
+      const isAlike =
+        control.error?.message === error.message || (length === steps && toolCalls.length === reply.length);
+      return isAlike && control.error?.name === error.name ? length : 0;
     };
-    const needed = await stepsToSameError(toolCalls);
+    let repeated: readonly ScriptedCall[] = reply;
+    let needed = await stepsToSameError(repeated);
+    if (needed === 1 && reply.length > 1) needed = await stepsToSameError((repeated = reply.slice(-1)));
     // An agent that breaks when one tool is called twice looks the same, but a cap does not care which tool it is.
-    if (needed < 2 || (needed === 2 && (await stepsToSameError([{ name: UNKNOWN_TOOL }])) !== 2)) return false;
-    this.surrenders.add(error.message);
+    const unknown = repeated.map(() => ({ name: UNKNOWN_TOOL }));
+    if (needed < 2 || (needed === 2 && (await stepsToSameError(unknown)) !== 2)) return false;
+    this.surrenders.set(error.message, needed);
     return true;
   }
 }

@@ -183,7 +183,7 @@ export class TraceBuilder {
   }
 
   private addMessage(role: Message['role'], text: string, tick: number): void {
-    if (role === 'user' && this.agentActed && this.messages.some((message) => message.role === 'user')) {
+    if (role === 'user' && this.agentActed && this.messages.findLast((message) => message.role === 'user')) {
       this.progress.turn++;
     }
     // The wire shows the system prompt only after the harness has noted the input, but it comes first.

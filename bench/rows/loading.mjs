@@ -16,6 +16,13 @@ const text = readFileSync(file, 'utf8');
 const floors = {
   'JSON.parse of its text, already in memory': () => JSON.parse(text),
   'readFileSync and JSON.parse': () => JSON.parse(readFileSync(file, 'utf8')),
+  'readFileSync and JSON.parse, then of the arguments and results inside'() {
+    const runs = JSON.parse(readFileSync(file, 'utf8'));
+    for (const message of runs.flatMap((run) => run.traj)) {
+      for (const call of message.tool_calls ?? []) call.args = JSON.parse(call.function.arguments);
+      if (message.role === 'tool' && /^[[{]/.test(message.content)) message.result = JSON.parse(message.content);
+    }
+  },
 };
 for (const [name, floor] of Object.entries(floors)) {
   const work = 'Loading the 4 MB tau-bench file';

@@ -18,7 +18,7 @@ export interface FileOutcome {
   record: FileRecord | undefined;
 }
 
-export interface TestOutcome {
+interface TestOutcome {
   key: string | null;
   titles: string[];
   status: TestResult['status'];

@@ -16,7 +16,7 @@ export const labelOf = ({ file, name }: Named): string => `${file} > ${name}`;
 export const withProject = (project: string | undefined, name: string): string =>
   project ? `[${project}] ${name}` : name;
 
-export const projectOf = ({ name }: Named): string => /^\[.*?\] /.exec(name)?.[0] ?? '';
+const projectOf = ({ name }: Named): string => /^\[.*?\] /.exec(name)?.[0] ?? '';
 
 /** A test's file and project. A runner lists all the tests that share them, or none. */
 export const scopeOf = (test: Named): string => idOf({ file: test.file, name: projectOf(test) });

@@ -28,7 +28,7 @@ const worstFirst = tests.toSorted((a, b) => urgency(b) - urgency(a));
 
 const option = (value: string | number, label: string): HTMLElement => set(h('option', label), { value });
 
-export interface Filters {
+interface Filters {
   readonly element: HTMLElement;
   readonly search: HTMLInputElement;
   query(): Query;

@@ -10,7 +10,7 @@ const KEY_STEPS: Record<string, number> = {
   Home: -Infinity,
 };
 
-export interface LazyList {
+interface LazyList {
   readonly element: HTMLElement;
   /** The item's element, built now if need be. */
   item(index: number): HTMLElement;

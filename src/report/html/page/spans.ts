@@ -7,7 +7,7 @@ export interface Span {
   readonly to: number;
 }
 
-export interface Axis {
+interface Axis {
   /** `null` where the bars show order only. */
   readonly totalMs: number | null;
   /** For each row, or `null` where it has no bar. */

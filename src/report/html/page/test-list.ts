@@ -9,7 +9,7 @@ import { badge } from './widgets.ts';
 const ITEM_HEIGHT = 54;
 const MARKS: Record<Test['status'], string> = { passed: '✓', failed: '✕', skipped: '–', unchecked: '○' };
 
-export interface TestList {
+interface TestList {
   readonly element: HTMLElement;
   show(matches: readonly Match[]): void;
   select(place: number): void;

@@ -6,7 +6,7 @@ import { testList } from './test-list.ts';
 import { testView } from './test-view.ts';
 import { tests } from './tests.ts';
 
-export interface TestsView {
+interface TestsView {
   readonly element: HTMLElement;
   readonly search: HTMLElement;
   /** Shows the test in the address, clearing any filter that hides it. */

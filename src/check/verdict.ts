@@ -1,4 +1,5 @@
 import { CannotTellError } from '../trace/errors.ts';
+import { whole } from '../trace/preview.ts';
 import type { Gap, Trace } from '../trace/trace.ts';
 import { isRecord } from '../trace/values.ts';
 
@@ -50,5 +51,5 @@ const UNKNOWN_MATCHER = /^Invalid Chai property|expect\)?\(\.\.\.\)[.\w]* is not
 /** The first few lines, and a count of the rest. */
 export function firstFew<Item>(items: readonly Item[], line: (item: Item) => string, most = 5): string[] {
   const lines = items.slice(0, most).map((item) => line(item));
-  return items.length > most ? [...lines, `… and ${(items.length - most).toLocaleString('en-US')} more`] : lines;
+  return items.length > most ? [...lines, `… and ${whole(items.length - most)} more`] : lines;
 }

@@ -11,7 +11,7 @@ export interface Scope {
 }
 
 /** Faults on calls of one tool in a row, which is what a retry meets. */
-export interface Burst {
+interface Burst {
   tool: number;
   start: number;
   kinds: FaultKind[];

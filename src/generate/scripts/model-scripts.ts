@@ -10,7 +10,7 @@ import { type Clues, cluesFrom, hintsIn, literalsIn, type Pools, requirePools, w
 import { readTools, type Schemas, Toolbox, type Tools } from '../calls/toolbox.ts';
 import { aimable, type Choice, type Source, type Target } from '../search/source.ts';
 import { improvise, type Mistake, MISTAKES, type Plan, plans, type Player, type Reply, USUAL_CALLS } from './plan.ts';
-import { fewerButLarger, type PlayedCall, replay, simplerCalls } from './shrink.ts';
+import { type PlayedCall, replay, simplerCalls } from './shrink.ts';
 
 /** What a generated model knows, and what it may do. */
 export interface ModelScriptOptions {
@@ -76,12 +76,11 @@ function scriptSource(given: Schemas, own: Settings, target: Target): Source<Scr
   let [toolbox, drawn] = prepare();
 
   return {
-    draw(random, attempt, mostCalls) {
-      const plan = drawn.generate(random, undefined).value;
+    draw(random, attempt) {
+      // A run without calls is enough to see the schemas that the agent offers.
       const isProbe = attempt === 1 && [...schemas.values()].includes(undefined);
-      const moves = plan.moves.slice(0, isProbe ? 0 : mostCalls);
-      const isEndless = plan.isEndless && mostCalls === undefined;
-      return choiceOf((known) => improvise({ moves, isEndless }, toolbox, known), { toolbox, clues, text });
+      const plan = isProbe ? { moves: [], isEndless: false } : drawn.generate(random, undefined).value;
+      return choiceOf((known) => improvise(plan, toolbox, known), { toolbox, clues, text });
     },
     learn({ tools, toolCalls }) {
       clues = withLearned(clues, toolCalls);
@@ -131,17 +130,14 @@ function choiceOf(
         .map((one, index) => ({ ...one, result: returned[index] }));
     }
 
-    function* choicesOf(others: Iterable<PlayedCall[]>): Generator<Choice<Script>> {
-      for (const other of others) yield choiceOf(() => replay(other), setting);
-    }
-
     return {
       value: [{ text }],
       attach,
       played: () =>
         replies.at(-1)?.repeat ? replies : [...replies, answers > 1 ? { text, repeat: Infinity } : { text }],
-      simpler: () => choicesOf(simplerCalls(calls(), toolbox, clues)),
-      shortcuts: () => choicesOf(fewerButLarger(calls(), toolbox)),
+      *simpler() {
+        for (const other of simplerCalls(calls(), toolbox, clues)) yield choiceOf(() => replay(other), setting);
+      },
     };
   };
 }

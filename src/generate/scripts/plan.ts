@@ -13,7 +13,7 @@ export const MISTAKES = ['broken-json', 'invalid-args', 'unknown-tool', 'never-s
 /** What a generated model may get wrong, besides the order and the values of its calls. */
 export type Mistake = (typeof MISTAKES)[number];
 
-export interface PlannedMove extends Move {
+interface PlannedMove extends Move {
   mistake?: Mistake | undefined;
 }
 

@@ -64,22 +64,6 @@ export function* simplerCalls(played: readonly PlayedCall[], toolbox: Toolbox, c
   }
 }
 
-/** Amounts that add up to a failure may do so in fewer calls if each is larger. */
-export function* fewerButLarger(played: readonly PlayedCall[], toolbox: Toolbox): Generator<PlayedCall[]> {
-  const amounts = played.flatMap(({ call }) => leavesOf(call.args)).filter(({ value }) => typeof value === 'number');
-  const total = amounts.reduce((sum, { value }) => sum + Number(value), 0);
-  if (amounts.length < 2) return;
-  for (const place of played.keys()) {
-    const fewer = played.toSpliced(place, 1);
-    const share = Math.ceil(total / (amounts.length - 1));
-    const changed = fewer.map((one) => ({
-      ...one,
-      call: withLeaves(one.call, (leaf) => (typeof leaf === 'number' ? share : leaf)),
-    }));
-    if (staysValid(fewer, changed, toolbox)) yield changed;
-  }
-}
-
 function staysValid(before: readonly PlayedCall[], after: readonly PlayedCall[], toolbox: Toolbox): boolean {
   const isValid = ({ name, args }: ScriptedCall): boolean =>
     toolbox.names.includes(name) && args !== undefined && toolbox.fits({}, { name, args });

@@ -30,8 +30,8 @@ export class Cases {
     } as Cases['sources'];
   }
 
-  draw(random: fc.Random, attempt: number, mostCalls?: number): Case {
-    return mapValues(this.sources, (source) => (source as Source<unknown>).draw(random, attempt, mostCalls)) as Case;
+  draw(random: fc.Random, attempt: number): Case {
+    return mapValues(this.sources, (source) => (source as Source<unknown>).draw(random, attempt)) as Case;
   }
 
   learn(trace: Trace): void {

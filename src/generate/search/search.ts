@@ -18,15 +18,13 @@ import { Judge, type Judged } from './judge.ts';
 import { type CaseOptions, type CheckOptions, requireSearch } from './options.ts';
 import { blindSpot, idleness } from './shortfall.ts';
 import { failsAlike, Shrinker } from './shrink.ts';
-import { isAimable, isArbitrary, randomsFrom, type Target } from './source.ts';
+import { isArbitrary, randomsFrom, type Target } from './source.ts';
 
 /** Tight, so that an endless loop is quick to find and to shrink. */
 const TIGHT_LIMITS = { modelCalls: 30, toolCalls: 50, ms: 2000 };
 /** A run that meets one of those is blamed only if it also meets limits this many times as wide. */
 const WIDER = 5;
 const MOST_SKIPS_A_RUN = 10;
-/** How many fresh cases are tried for one with fewer calls than the shrunk one. */
-const SECOND_LOOKS = 60;
 
 /**
  * Searches for a run that breaks a rule, crashes, never stops or fails `check`, and rejects with the smallest one.
@@ -160,15 +158,6 @@ class Search {
     const limits = this.limits();
     const shrinker = new Shrinker(found, judge, limits, () => wallet.isEmpty || this.isCalledOff());
     await shrinker.descend();
-
-    const parts = [options.script, options.faults];
-    const canLookAgain = parts.some((part) => isArbitrary(part) && isAimable(part)) && wallet.requests === 0;
-    for (let look = 1; canLookAgain && look <= SECOND_LOOKS && found.failure!.kind !== 'limit'; look++) {
-      const { trace, case: best } = shrinker.best;
-      if (trace.toolCalls.length <= 1) break;
-      const other = this.cases.draw((await this.randoms.next()).value, attempts + look, trace.toolCalls.length - 1);
-      await shrinker.consider({ ...other, input: best.input });
-    }
 
     const { best: judged, wasCutShort } = shrinker;
     const counterexample = counterexampleOf(judged, options);

@@ -30,9 +30,9 @@ export function orderChoice(order: () => FinishOrder | undefined): Choice<Finish
 /** Makes a failing case as simple as it can while it fails in the same way. */
 export class Shrinker {
   best: Judged;
-  runs = 0;
   /** Whether there were simpler cases left to try when it had to stop. */
   wasCutShort = false;
+  private runs = 0;
   private readonly judge: Judge;
   private readonly limits: Limits;
   private readonly mustStop: () => boolean;
@@ -51,11 +51,6 @@ export class Shrinker {
       for (const part of PARTS) while (await this.simplify(part));
       if (before === this.best && this.best.failure!.kind !== 'limit') await this.takeShortcut();
     }
-  }
-
-  /** Takes up another case if it fails with fewer calls. No single step may lead from the best case to such a one. */
-  async consider(other: Case): Promise<void> {
-    if (!this.mustStop() && (await this.adopt(other, this.best.trace.toolCalls.length - 1))) await this.descend();
   }
 
   private async simplify(part: keyof Parts): Promise<boolean> {

@@ -23,8 +23,7 @@ export interface Taken<Value> {
 
 /** Where the choices for one part come from. */
 export interface Source<Value> {
-  /** `mostCalls` is set while looking for a counterexample with no more calls than that. */
-  draw(random: fc.Random, attempt: number, mostCalls?: number): Choice<Value>;
+  draw(random: fc.Random, attempt: number): Choice<Value>;
   /** Is shown each run that passed. */
   learn?(trace: Trace): void;
 }

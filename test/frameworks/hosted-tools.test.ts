@@ -5,6 +5,7 @@ import { ChatOpenAI, tools as langChainTools } from '@langchain/openai';
 import { Agent as MastraAgent } from '@mastra/core/agent';
 import { noopLogger } from '@mastra/core/logger';
 import * as agents from '@openai/agents';
+import { assistantMessage } from '@openai/agents/testing';
 import { generateText, stepCountIs, streamText, tool } from 'ai';
 import { createAgent, tool as langChainTool } from 'langchain';
 import OpenAI from 'openai';
@@ -162,4 +163,34 @@ test("Anthropic's search, which fails, under a name of the agent's own", async (
     generateText({ model: anthropic('claude-haiku-4-5'), tools, prompt: 'go', stopWhen: stepCountIs(3) }),
   );
   expect(brief(await agent.run('go'))).toEqual(['web_search error true provider', 'save ok true client']);
+});
+
+test.each([
+  ['wait', 'unfinished'],
+  ['reject', 'denied'],
+  ['approve', 'ok'],
+])("a mock model's request for MCP approval is one call: %s", async (answer, status) => {
+  const item = (type, fields) => ({
+    type: 'hosted_tool_call',
+    name: type,
+    id: fields.id,
+    status: 'completed',
+    providerData: { type, server_label: 'shop', name: 'refund', arguments: '{"id":7}', ...fields },
+  });
+  const ran = answer === 'approve' ? [item('mcp_call', { id: 'mcp_1', approval_request_id: 'mcpr_1' })] : [];
+  const outputs = [[item('mcp_approval_request', { id: 'mcpr_1' })], [...ran, assistantMessage('Done')]];
+  const agent = new agents.Agent({
+    name: 'a',
+    model: { getResponse: async () => ({ usage: new agents.Usage(), output: outputs.shift() }) } as any,
+    tools: [
+      agents.hostedMcpTool({ serverLabel: 'shop', serverUrl: 'http://127.0.0.1:1024', requireApproval: 'always' }),
+    ],
+  });
+  const run = await harness(async () => {
+    const { state, interruptions } = await agents.run(agent, 'go');
+    if (answer === 'wait') return;
+    state[answer](interruptions[0]);
+    await agents.run(agent, state);
+  }).run('go');
+  expect(run.toolCalls).toMatchObject([{ name: 'refund', args: { id: 7 }, status, executedBy: 'provider' }]);
 });

@@ -1,5 +1,8 @@
 import type { AsyncLocalStorage } from 'node:async_hooks';
+import { type AssistantEntry, type Entry, openaiResponses, resultEvent } from '../../formats/index.ts';
+import type { RequestedCall } from '../../trace/events.ts';
 import { isRecord } from '../../trace/values.ts';
+import { newCalls, noteProposed, reportDenials } from '../http/approvals.ts';
 import { currentScope, inScope, type Run, type Scope } from '../run.ts';
 import { guarded, patch } from './hooks.ts';
 import { type FrameworkReply, ModelRequest } from './model-request.ts';
@@ -51,7 +54,7 @@ export function hookModel(model: unknown): unknown {
 function respond(scope: Scope, sent: Request, send: () => Promise<Response>): Promise<Response> {
   return ModelRequest.around(prepare(scope, sent), async (request) => {
     const response = await send();
-    guarded(scope.run, NAME, () => request.finish(() => replyOf(sent, response)));
+    guarded(scope.run, NAME, () => finish(request, sent, response));
     return response;
   });
 }
@@ -64,7 +67,7 @@ async function* stream(scope: Scope, sent: Request, send: () => AsyncIterable<St
   try {
     for (let step; !(step = await inScope(request.scope, next)).done;) {
       const { type, response } = step.value;
-      if (type === 'response_done') guarded(scope.run, NAME, () => request.finish(() => replyOf(sent, response)));
+      if (type === 'response_done') guarded(scope.run, NAME, () => finish(request, sent, response));
       yield step.value;
     }
   } catch (error) {
@@ -125,9 +128,26 @@ function activeAgent(): string | undefined {
   return span?.type === 'agent' ? span.name : span?.agent_name;
 }
 
+const isHosted = ({ type }: Item): boolean => type === 'hosted_tool_call';
+
+/** The provider's own calls and their approvals are items of the Responses API. */
+const readHosted = (items: readonly Item[]): Entry[] => openaiResponses.readConversation(items.filter(isHosted));
+
+function finish(request: ModelRequest, sent: Request, response: Response): void {
+  const { scope } = request;
+  let calls: readonly RequestedCall[] = [];
+  request.finish(() => {
+    if (typeof sent.input !== 'string') reportDenials(readHosted(sent.input), scope);
+    const reply = replyOf(sent, response);
+    calls = newCalls(reply.toolCalls ?? [], scope);
+    return { ...reply, toolCalls: calls };
+  });
+  noteProposed(calls, scope);
+}
+
 function replyOf({ tools, handoffs }: Request, { output, usage = {} }: Response): FrameworkReply {
   const detail = (details: Details, key: string): number | undefined => [details].flat()[0]?.[key];
-  const calls = output.filter(({ type }) => type === 'function_call' || type === 'hosted_tool_call');
+  const hosted = (items: Item[]): AssistantEntry[] => readHosted(items).filter((entry) => entry.role === 'assistant');
   // The SDK fills in zeros where a model reports no usage.
   const isMeasured = Boolean(usage.inputTokens || usage.outputTokens);
   return {
@@ -143,13 +163,12 @@ function replyOf({ tools, handoffs }: Request, { output, usage = {} }: Response)
       .flatMap(({ type, content = [] }) => (type === 'reasoning' ? [] : content))
       .map(({ type, text }) => (type === 'output_text' ? text : ''))
       .join(''),
-    toolCalls: calls.map((item) => ({
-      id: item.callId ?? item.id,
-      name: item.name,
-      ...argumentsFrom(item.arguments),
-      executedBy: item.type === 'function_call' ? 'client' : 'provider',
-    })),
-    results: calls.filter(({ type }) => type === 'hosted_tool_call').map(({ id, output: result }) => ({ id, result })),
+    toolCalls: output.flatMap((item): RequestedCall[] =>
+      item.type === 'function_call'
+        ? [{ id: item.callId ?? item.id, name: item.name, ...argumentsFrom(item.arguments), executedBy: 'client' }]
+        : hosted([item]).flatMap(({ toolCalls }) => toolCalls),
+    ),
+    results: hosted(output).flatMap(({ results }) => results.map((result) => resultEvent(result))),
     usage: isMeasured
       ? {
           inputTokens: usage.inputTokens,

@@ -95,6 +95,15 @@ describe('matching', () => {
   const saying = (content, more = {}) => ({ model: 'gpt-4o', messages: [user(content)], ...more });
   const [a, b] = [saying('A'), saying('B')];
 
+  test("the frames of an error's stack do not count, but its message does", async () => {
+    const recorded = saying(
+      'Error: bad id\n    at run (/home/a/tool.js:1:2)\n    at async Promise.all (index 0)\n Fix it.',
+    );
+    const later = (message) => saying(`Error: ${message}\n    at file:///ci/tool.js:3:4\n Fix it.`);
+    expect(await replayAs([recorded], [later('bad id')])).toBe('1');
+    expect(await replayAs([recorded], [later('bad sum')])).toContain('No recording matches');
+  });
+
   test('requests get their own answers in any order, and identical ones in the recorded order', async () => {
     expect(await replayAs([a, b, a], [b, a, a])).toBe('2,1,3');
   });
@@ -270,6 +279,23 @@ describe('tools', () => {
     expect(replayable(replayed)).toEqual(replayable(live));
     expect(replayed.toolCalls[1].durationMs).toBe(live.toolCalls[1].durationMs);
     expect([body.mock.calls.length, other.mock.calls.length]).toEqual([2, 2]);
+  });
+
+  test.each([
+    new TypeError('no'),
+    new (class NotFound extends Error {
+      status = 404;
+    })('no'),
+    Object.assign(new Error('no'), { name: 'Declined' }),
+  ])('a replayed %s reads as it did, as text and as JSON', async (thrown) => {
+    const agent = harness(
+      (_, { tools }) =>
+        tools.drop().catch((error) => [String(error), JSON.stringify(error), error instanceof TypeError]),
+      { tools: { drop: () => Promise.reject(thrown) }, recording: { folder: scratchFolder().folder, tools: ['drop'] } },
+    );
+    const live = await agent.run('Hi');
+    setMode('replay');
+    expect(replayable(await agent.run('Hi'))).toEqual(replayable(live));
   });
 
   test('other arguments are a miss', async () => {

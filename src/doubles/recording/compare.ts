@@ -13,6 +13,9 @@ export interface Difference {
 /** Called with each difference; the comparison goes on while it returns true. */
 type Report = (difference: Difference) => boolean;
 
+/** LangChain tells the model of an error with its stack, which differs by machine and by what was awaited. */
+const STACK_FRAME = /\n {4}at .*(?::\d+:\d+|<anonymous>|index \d+)\)?$/gm;
+
 /** Whether a request is the recorded one, whatever its key order and whatever credentials it carries. */
 export function matches(recorded: unknown, actual: unknown): boolean {
   return walk(recorded, actual, [], () => false);
@@ -42,7 +45,8 @@ function walk(recorded: unknown, actual: unknown, path: Path, report: Report): b
   if (typeof recorded === 'string' && typeof actual === 'string') {
     const [before, after] = [embeddedJson(recorded), embeddedJson(actual)];
     if (before && after && longNumbers(recorded) === longNumbers(actual)) return walk(before, after, path, report);
-    if (recorded.includes(REDACTED) && fillsBlanks(recorded, actual)) return true;
+    const [was, is] = [recorded.replace(STACK_FRAME, ''), actual.replace(STACK_FRAME, '')];
+    if (was === is || (was.includes(REDACTED) && fillsBlanks(was, is))) return true;
   }
   if (recorded === REDACTED && typeof actual === 'number') return true;
   return report({ path: [...path], recorded, actual });

@@ -64,8 +64,8 @@ export interface StoredEvent {
 export interface ToolExchange {
   request: { tool: string; args: unknown };
   durationMs: number;
-  /** `sync` where the tool did not return a promise. */
-  response: { sync?: true; result?: unknown; threw?: unknown; isError?: true };
+  /** `sync` where the tool did not return a promise, and `inheritedName` where its error had no `name` of its own. */
+  response: { sync?: true; result?: unknown; threw?: unknown; isError?: true; inheritedName?: string };
 }
 
 export const isHttp = (exchange: Recorded): exchange is HttpExchange => !isToolRequest(exchange.request);

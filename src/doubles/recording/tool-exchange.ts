@@ -6,6 +6,7 @@ import { UsageError } from '../../trace/errors.ts';
 import { nearMiss } from '../../trace/near-miss.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import { decode, encode } from '../../trace/stored.ts';
+import type { TraceError } from '../../trace/trace.ts';
 import { isRecord, isThenable, isUnknown, kindOf } from '../../trace/values.ts';
 import type { ToolExchange } from './recording.ts';
 
@@ -14,10 +15,12 @@ type Response = ToolExchange['response'];
 /** Runs a tool and hands over how it ended. The caller gets the very value or error that the tool gave. */
 export function recordTool(proceed: () => unknown, onEnd: (response: Response) => void): unknown {
   const returned = (result: unknown): Response => ({ result: encode(snapshot(result)) });
-  const threw = (error: unknown): Response => ({
-    threw: encode(snapshot(error)) ?? null,
-    ...(isRecord(error) && /^(Error|DOMException)$/.test(kindOf(error)) && { isError: true }),
-  });
+  const threw = (error: unknown): Response => {
+    const copy = snapshot(error);
+    if (!isRecord(error) || !/^(Error|DOMException)$/.test(kindOf(error))) return { threw: encode(copy) ?? null };
+    const isNamed = Object.hasOwn(error, 'name');
+    return { threw: encode(copy), isError: true, ...(!isNamed && { inheritedName: String(error.name) }) };
+  };
 
   let outcome;
   try {
@@ -42,9 +45,17 @@ export function replayTool(response: Response): unknown {
   const finish = (): unknown => {
     if (response.threw === undefined) return decode(response.result);
     const thrown = decode(response.threw);
-    throw response.isError ? Object.assign(new Error(), thrown) : thrown;
+    throw response.isError ? restoreError(thrown as TraceError, response.inheritedName) : thrown;
   };
   return response.sync ? finish() : nextTurn().then(finish);
+}
+
+/** An agent passes an error on to its model as text or as JSON, and both must be as they were. */
+function restoreError({ name, message, ...fields }: TraceError, inheritedName: string | undefined): Error {
+  const Base = [TypeError, RangeError, SyntaxError].find((kind) => kind.name === inheritedName) ?? Error;
+  const Kind = Object.defineProperty(class extends Base {}, 'name', { value: name });
+  Kind.prototype.name = inheritedName ?? name;
+  return Object.assign(new Kind(message), inheritedName === undefined && { name }, fields);
 }
 
 const UNWRAPPED = 'tracespec does not control its body. Wrap it with `tools` or `traceTools`.';

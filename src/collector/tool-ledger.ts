@@ -1,6 +1,6 @@
 import { toTraceError } from '../trace/errors.ts';
 import type { RequestedCall, ToolEndEvent, Witness } from '../trace/events.ts';
-import { canonical, isRecord, isUnknown } from '../trace/values.ts';
+import { canonical, isRecord, isThenable, isUnknown } from '../trace/values.ts';
 import { CallIndex, unfinishedBefore } from './call-index.ts';
 import { CallLine, lineAt } from './call-line.ts';
 import { bitOf, errorInResult, type IsToolError, type Place, ToolEntry } from './tool-entry.ts';
@@ -105,9 +105,18 @@ export class ToolLedger {
     this.wait(entry);
   }
 
-  /** The call that a result is for, unless this witness has ended it already. One at `place` comes first. */
-  awaiting({ id, name }: Pick<ToolEndEvent, 'id' | 'name'>, witness: Witness, place?: Place): ToolEntry | undefined {
+  /** The call that a result is for, unless this witness has ended it already. One at `place` comes first, or one of `step` alone. */
+  awaiting(
+    { id, name }: Pick<ToolEndEvent, 'id' | 'name'>,
+    witness: Witness,
+    place?: Place,
+    step?: number,
+  ): ToolEntry | undefined {
     const bit = bitOf(witness);
+    if (step !== undefined) {
+      const asked = this.entries.filter((it) => it.step === step && it.requestedBy & bit && !(it.endedBy & bit));
+      return asked.find((it) => it.id === id) ?? asked.find((it) => it.name === name);
+    }
     const openIn = (index: CallIndex, key: string, mayBeOlder: boolean): ToolEntry | undefined => {
       const batch = (place && index.latest(key, place)) ?? index.latest(key);
       const [entry] = batch?.open(-bit, (it) => !(it.endedBy & bit)) ?? [];
@@ -145,6 +154,7 @@ export class ToolLedger {
     if (threw || error) return toTraceError(error);
     try {
       const failed = status ? status === 'error' : this.isToolError(result, entry);
+      if (isThenable(failed)) return { name: 'UsageError', message: 'isToolError must not be async.' };
       return failed ? errorInResult(result) : null;
     } catch (cause) {
       return { name: 'UsageError', message: `isToolError threw: ${toTraceError(cause).message}` };

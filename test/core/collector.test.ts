@@ -65,6 +65,11 @@ describe('TraceCollector', () => {
     expect([call.status, call.error?.message]).toEqual([status, message]);
   });
 
+  test('an async isToolError is named as the cause', () => {
+    const trace = traceFrom([start('1', 'a'), end('1', 'fine')], { isToolError: async () => false });
+    expect(trace.toolCalls[0].error?.message).toBe('isToolError must not be async.');
+  });
+
   test('isToolError replaces that test', () => {
     const events = [start('1', 'a'), end('1', { error: 'fine' }), start('2', 'a'), end('2', 'Error: no')];
     const trace = traceFrom(events, { isToolError: (result) => typeof result === 'string' });

@@ -1,7 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import * as fc from 'fast-check';
 import { harness, traceTools } from 'tracespec';
 import { describe, expect, test } from 'vitest';
 import { AwaitedResults } from '../../src/capture/http/awaited-results.ts';
+import { startProvider } from '../support/provider.ts';
 import { ask, post, sdkAgents, tools, user } from './sdk-agents.ts';
 
 const nowhere = { url: 'http://127.0.0.1:9' };
@@ -29,6 +31,35 @@ describe('tool results', () => {
     const run = await runOf('Hi', script, [user('Hi')], first, [...first, called('t0', 'roll'), answered('t0', 'two')]);
     expect(run.toolCalls.map(({ result }) => result)).toEqual(['one', 'two']);
   });
+
+  test.each(['gemini', 'chat'])(
+    'conversations side by side that use one id or none each get their own: %s',
+    async (sdk) => {
+      await using provider = await startProvider(({ conversation }) =>
+        conversation.filter(({ role }) => role === 'tool').length === 2
+          ? { text: 'Done' }
+          : {
+              toolCalls: [
+                {
+                  name: 'roll',
+                  args: { id: conversation.find(({ role }) => role === 'user').text },
+                  ...(sdk === 'chat' && { id: 't0' }),
+                },
+              ],
+            },
+      );
+      const agent = sdkAgents[sdk](provider);
+      const waits = { a: [30, 0], b: [5, 40], c: [15, 5] };
+      const roll = ({ id }) => sleep(waits[id].shift(), { by: id, left: waits[id].length });
+      const run = await harness(() => Promise.all(Object.keys(waits).map((id) => agent(id, { tools: { roll } })))).run(
+        '',
+      );
+      for (const id of Object.keys(waits)) {
+        const results = run.toolCalls.filter(({ args }: any) => args.id === id).map(({ result }) => result);
+        expect(results).toEqual([1, 0].map((left) => ({ by: id, left })));
+      }
+    },
+  );
 
   test("an earlier turn's call is not this run's, and its result answers nothing", async () => {
     const history = [...first, said('One'), user('Again')];

@@ -1,5 +1,5 @@
 import { type Format, type ModelReply, type ModelRequest, readBody } from '../../formats/index.ts';
-import { replyEvents, resultEvent, type ToolResult } from '../../formats/index.ts';
+import { replyEvents, resultEvent } from '../../formats/index.ts';
 import { now } from '../../trace/clock.ts';
 import { toTraceError } from '../../trace/errors.ts';
 import { clip } from '../../trace/preview.ts';
@@ -9,7 +9,7 @@ import type { Gap } from '../../trace/trace.ts';
 import { isRecord } from '../../trace/values.ts';
 import type { Run, Scope } from '../run.ts';
 import { newCalls, noteProposed, reportDenials } from './approvals.ts';
-import { AwaitedResults } from './awaited-results.ts';
+import { AwaitedResults, type NewResult } from './awaited-results.ts';
 import { toText } from './bytes.ts';
 import { Dialogue } from './dialogue.ts';
 import { addressOf, CALLS_AND_USAGE, type Endpoint, providerAt } from './endpoints.ts';
@@ -132,10 +132,10 @@ class WireWitness {
   }
 
   /** Ends the call that a result is for, which is the one in the same conversation. */
-  private deliver(result: ToolResult, { scope, format }: Omit<Asked, 'id'>, client: string): void {
+  private deliver(result: NewResult, { scope, format }: Omit<Asked, 'id'>, client: string): void {
     const { builder, closed } = this.run;
     const event = resultEvent(result);
-    const entry = closed ? undefined : builder.tools.awaiting(event, 'wire', scope);
+    const entry = closed ? undefined : builder.tools.awaiting(event, 'wire', scope, result.step);
     if (!entry) return;
     const isOnlyWitness = entry.finishedTick === null && entry.startedBy === 0;
     builder.endTool(entry, { ...event, result: snapshot(event.result) }, 'wire', now());
@@ -159,10 +159,6 @@ class WireWitness {
     if (error) this.incomplete(url, error);
     this.lastFailure = reply.error;
     if (!scope.parent) this.dialogue.noteReply(reply);
-    if (reply.toolCalls.length > 0) {
-      if (!this.awaited.has(scope.parent)) this.awaited.set(scope.parent, new AwaitedResults());
-      this.awaited.get(scope.parent)!.expect(reply.toolCalls, read.conversation);
-    }
 
     // The counts so far of a stream that was cut are not its usage.
     const { usage, costUsd } = isCut ? { usage: null, costUsd: null } : reply;
@@ -177,6 +173,12 @@ class WireWitness {
     });
     for (const event of events) this.run.emit(event, scope);
     noteProposed(news.toolCalls, scope);
+    if (reply.toolCalls.length > 0) {
+      if (!this.awaited.has(scope.parent)) this.awaited.set(scope.parent, new AwaitedResults());
+      this.awaited
+        .get(scope.parent)!
+        .expect(reply.toolCalls, read.conversation, this.run.builder.models.entries.length);
+    }
   }
 
   private unreadable(asked: Asked, error: string): void {

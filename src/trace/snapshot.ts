@@ -3,8 +3,9 @@ import { isPlain, kindOf, unknown } from './values.ts';
 const MAX_DEPTH = 200;
 const MAX_OBJECTS = 1_000_000;
 
-/** Objects that hold a resource or future values, not data. */
-const OPAQUE = /^(Promise|Weak(Map|Set|Ref)|(Async)?Generator|(Readable|Writable)Stream|Response|Request|AbortSignal)$/;
+/** Objects that hold a resource or future values, or data that their fields do not show. */
+const OPAQUE =
+  /^(Promise|Weak(Map|Set|Ref)|(Async)?Generator|(Readable|Writable)Stream|Response|Request|AbortSignal|URLSearchParams|Headers|FormData|Blob|File)$/;
 
 interface Walk {
   ancestors: object[];

@@ -86,6 +86,8 @@ test.each([
   ],
   ['a revoked proxy', { id: 1, odd: revoked.proxy }],
   ['a promise', { id: 1, odd: Promise.resolve() }],
+  ['a query', { id: 1, odd: new URLSearchParams('a=1') }],
+  ['a file', { id: 1, odd: new File(['a'], 'a.txt') }],
   ['100,000 levels', { id: 1, odd: Array.from({ length: 100_000 }).reduce((inner) => [inner], []) }],
   ['2^60 paths', { id: 1, odd: shared }],
 ])('%s loses only itself, and a check that needs it cannot tell', (_, args) => {

@@ -5,7 +5,7 @@ import { preview } from '../trace/preview.ts';
 import { shared } from '../trace/shared.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import type { ToolDefinition } from '../trace/trace.ts';
-import { isRecord, isThenable, kindOf, mapValues, overriding } from '../trace/values.ts';
+import { isRecord, isThenable, isUnknown, kindOf, mapValues, overriding } from '../trace/values.ts';
 import { currentScope, inScope, type Run, type Scope } from './run.ts';
 
 /** A tool's body. Its first parameter holds the arguments. */
@@ -27,20 +27,21 @@ const WRAPPED = Symbol.for('tracespec.wrapped');
 /** Wraps tools so that every run records their calls. Outside a run they pass straight through. */
 export function traceTools<Tools extends ToolsByName<Tools>>(tools: Tools): Tools {
   requireTools(tools);
-  for (const name of runnableNames(tools)) tracedNames().add(name);
-  return wrapTools(tools);
+  const names = runnableNames(tools);
+  for (const name of names) tracedNames().add(name);
+  return wrapTools(tools, names);
 }
 
 /** The names that `traceTools` has wrapped in this process. */
 export const tracedNames = (): Set<string> => shared('traced-names', () => new Set<string>());
 
-export function wrapTools<Tools extends ToolSet>(tools: Tools): Tools {
-  const names = runnableNames(tools);
+/** `owner` is the run that they are handed to, if they are for one only. */
+export function wrapTools<Tools extends ToolSet>(tools: Tools, names: ReadonlySet<string>, owner?: Run): Tools {
   return mapValues(tools, (tool, name) => {
     if (!names.has(name) || isWrapped(tool)) return tool;
-    if (typeof tool === 'function') return wrap(name, tool as Body, names);
+    if (typeof tool === 'function') return wrap(name, tool as Body, names, owner);
     // Methods and private fields of the original keep working, since its body still gets it as `this`.
-    const execute = wrap(name, (tool as { execute: Body }).execute.bind(tool), names);
+    const execute = wrap(name, (tool as { execute: Body }).execute.bind(tool), names, owner);
     const descriptors = { ...Object.getOwnPropertyDescriptors(tool), execute: ownValue(execute) };
     return Object.create(Object.getPrototypeOf(tool) as object, descriptors) as unknown;
   }) as Tools;
@@ -96,10 +97,17 @@ export function definitionsOf(tools: ToolSet): ToolDefinition[] {
   });
 }
 
-function wrap(name: string, body: Body, siblings: ReadonlySet<string>): Body {
+/** A worker or an emitter that was there before the run calls its tools from no run, or from one that is over. */
+function scopeFor(owner: Run | undefined): Scope | undefined {
+  const scope = currentScope();
+  const isAdrift = !scope || (scope.run.closed && !scope.run.stopped);
+  return isAdrift && owner?.closed === false ? owner.scope : scope;
+}
+
+function wrap(name: string, body: Body, siblings: ReadonlySet<string>, owner: Run | undefined): Body {
   const isAsync = kindOf(body) === 'AsyncFunction';
   function wrapped(this: unknown, ...params: unknown[]): unknown {
-    const scope = currentScope();
+    const scope = scopeFor(owner);
     if (!scope) return body.apply(this, params);
     scope.run.builder.catalog.watch(siblings);
     return callTool(scope, { name, params, isAsync, body: () => body.apply(this, params) });
@@ -180,6 +188,24 @@ function refuse(run: Run, isAsync: boolean): Promise<never> {
 
 function succeed(run: Run, entry: ToolEntry, result: unknown): void {
   run.builder.endTool(entry, { result: snapshot(result) }, 'wrapper', now());
+  if (isUnknown(entry.result) && kindOf(Object(result) as object).endsWith('Generator'))
+    observeSteps(result as AsyncGenerator, run, entry);
+}
+
+/** A generator's body runs, and may throw, only as it is read. */
+function observeSteps(generator: AsyncGenerator, run: Run, entry: ToolEntry): void {
+  const proceed = generator.next.bind(generator);
+  const next = (...params: [] | [unknown]): unknown => {
+    try {
+      const step = proceed(...params);
+      if (isThenable(step)) step.then(undefined, (error) => fail(run, entry, error));
+      return step;
+    } catch (error) {
+      fail(run, entry, error);
+      throw error;
+    }
+  };
+  Reflect.defineProperty(generator, 'next', { value: next, writable: true, configurable: true });
 }
 
 function fail(run: Run, entry: ToolEntry, error: unknown): void {

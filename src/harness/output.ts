@@ -3,7 +3,7 @@ import type { Run } from '../capture/run.ts';
 import { fieldsOf } from '../formats/fields.ts';
 import { lazyLibrary } from '../trace/library.ts';
 import { isAsyncIterable, kindOf, overriding } from '../trace/values.ts';
-import { streamFieldsOf, streamKindOf } from './stream-kind.ts';
+import { streamFieldsOf, streamKindOf, withFields } from './stream-kind.ts';
 
 const nodeStreams = lazyLibrary<typeof Streams>('node:stream');
 
@@ -37,6 +37,15 @@ export async function finishOutput(output: Output, run: Run): Promise<object> {
       if (!output.ended && isAsyncIterable(output)) break;
       await (output.done as () => unknown)();
       return output;
+    case 'iterator':
+      if (kindOf(output).endsWith('Generator')) return finishGenerator(output as unknown as AsyncGenerator, run);
+      break;
+    case 'iterable': {
+      if (typeof output.tee !== 'function') break;
+      // An SDK's stream can be read once, and its methods, such as `toReadableStream()`, read it too.
+      const [ours, theirs] = (output.tee as () => [AsyncIterable<unknown>, object])();
+      return readableAgain(theirs, await read(ours, run));
+    }
   }
   return readableAgain(output, await read(output as unknown as AsyncIterable<unknown>, run));
 }
@@ -47,29 +56,46 @@ async function finishFields(output: Output, run: Run): Promise<Output> {
     async ([key, stream]) => [key, await finishOutput(stream, run)] as const,
   );
   const replaced = (await Promise.all(finishing)).filter(([key, finished]) => finished !== output[key]);
-  return replaced.length > 0 ? { ...output, ...Object.fromEntries(replaced) } : output;
+  return replaced.length > 0 ? withFields(output, Object.fromEntries(replaced)) : output;
 }
 
 async function read(stream: AsyncIterable<unknown>, run: Run): Promise<unknown[]> {
   const chunks = [];
   for await (const chunk of stream) {
     chunks.push(chunk);
+    // Chunks that are ready at once never let the timer of `limits.ms` fire.
+    run.afterEvent?.();
     if (run.stopped) break;
   }
   return chunks;
 }
 
-async function* replay(chunks: readonly unknown[]): AsyncGenerator<unknown, void> {
-  yield* chunks;
+/** What a generator returns, often the final answer, is kept beside what it yields. */
+async function finishGenerator(generator: AsyncGenerator, run: Run): Promise<object> {
+  let returned: unknown;
+  const chunks = await read(
+    (async function* () {
+      returned = yield* generator;
+    })(),
+    run,
+  );
+  const again = (function* () {
+    yield* chunks;
+    return returned;
+  })();
+  return withChunks(isAsyncIterable(generator) ? replay(again) : again, chunks);
 }
 
+async function* replay(chunks: Iterable<unknown, unknown>): AsyncGenerator<unknown, unknown> {
+  return yield* chunks;
+}
+
+const withChunks = (stream: object, chunks: readonly unknown[]): object =>
+  Object.defineProperty(stream, 'toJSON', { value: () => chunks, configurable: true });
+
 function readableAgain(stream: object, chunks: readonly unknown[]): object {
-  const saved = { toJSON: { value: () => chunks, configurable: true } };
-  const kind = kindOf(stream);
-  if (kind === 'ReadableStream') return Object.defineProperties(ReadableStream.from(chunks), saved);
-  if (kind === 'AsyncGenerator') return Object.defineProperties(replay(chunks), saved);
-  if (kind === 'Generator') return Object.defineProperties(chunks.values(), saved);
-  if ('pipe' in stream) return Object.defineProperties(nodeStreams().Readable.from(chunks), saved);
+  if (kindOf(stream) === 'ReadableStream') return withChunks(ReadableStream.from(chunks), chunks);
+  if ('pipe' in stream) return withChunks(nodeStreams().Readable.from(chunks), chunks);
 
   // An SDK's stream has more to offer than its chunks, such as `finalMessage()`, so all else still reaches it.
   return overriding(stream, { [Symbol.asyncIterator]: () => replay(chunks), toJSON: () => chunks });

@@ -26,9 +26,9 @@ export class Session {
 
   constructor(agent: AgentFunction, settings: Settings) {
     this.agent = agent;
-    this.takesContext = takesContext(agent);
     this.settings = settings;
     this.toolkit = toolkitOf(settings.tools);
+    this.takesContext = takesContext(agent, this.toolkit);
     this.attachScript = settings.script && scriptDouble(settings.script);
     this.attachToolDoubles = toolDoubles(settings, {
       definitions: this.toolkit.definitions,

@@ -31,11 +31,25 @@ export function streamKindOf(value: Record<string, unknown>): StreamKind | undef
   return typeof value.next === 'function' ? 'iterator' : 'iterable';
 }
 
-/** `{ id, stream }` is a stream too. A `Response` in a field is there for its headers. */
+/**
+ * `{ id, stream }` is a stream too. A `Response` in a field is there for its headers, and an instance of a class may hold
+ * sockets, logs and subscriptions that never end.
+ */
 export function streamFieldsOf(value: Record<string, unknown>): [key: string, stream: Record<string, unknown>][] {
-  if (Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) !== null) return [];
+  const isWork = (field: Record<string, unknown>): boolean => {
+    const kind = streamKindOf(field) ?? 'response';
+    const mayBeEndless = kind === 'node stream' || (kind === 'iterable' && !field.tee) || kindOf(field) === 'Generator';
+    return kind !== 'response' && (isLiteral(value) || !mayBeEndless);
+  };
   return Object.keys(value).flatMap((key) => {
     const field: unknown = Object.getOwnPropertyDescriptor(value, key)!.value;
-    return isRecord(field) && (streamKindOf(field) ?? 'response') !== 'response' ? [[key, field] as const] : [];
+    return isRecord(field) && isWork(field) ? [[key, field] as const] : [];
   });
+}
+
+const isLiteral = (value: object): boolean => Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
+
+/** The value with other streams in its fields. A copy would lose an instance's methods and private fields. */
+export function withFields<Value extends object>(value: Value, fields: Record<string, unknown>): Value {
+  return isLiteral(value) || Object.isFrozen(value) ? { ...value, ...fields } : Object.assign(value, fields);
 }

@@ -1,9 +1,9 @@
-import { definitionsOf, isWrapped, runnableNames, type ToolSet, wrapTools } from '../capture/tools.ts';
+import { definitionsOf, isWrapped, runnableNames, type ToolSet } from '../capture/tools.ts';
 import type { ToolDefinition } from '../trace/trace.ts';
 
 /** The `tools` option, prepared once for all its runs. */
 export interface Toolkit {
-  wrapped: ToolSet;
+  tools: ToolSet;
   definitions: ToolDefinition[];
   runnable: Set<string>;
   /** Those that `traceTools` had wrapped already, so that the agent uses their wrapped form anyway. */
@@ -24,7 +24,7 @@ export function toolkitOf(tools = NO_TOOLS): Toolkit {
   }
   const runnable = runnableNames(tools);
   const traced = new Set([...runnable].filter((name) => isWrapped(tools[name])));
-  const toolkit = { wrapped: wrapTools(tools), definitions: definitionsOf(tools), runnable, traced, members };
+  const toolkit = { tools, definitions: definitionsOf(tools), runnable, traced, members };
   toolkits.set(tools, toolkit);
   return toolkit;
 }

@@ -1,5 +1,6 @@
-import { Readable } from 'node:stream';
+import { PassThrough, Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { runInThisContext } from 'node:vm';
 import { createOpenAI } from '@ai-sdk/openai';
 import { streamObject } from 'ai';
 import OpenAI from 'openai';
@@ -123,6 +124,9 @@ describe("the agent's second parameter", () => {
     expect((await harness(withDefault).run('')).output).toBe('gpt-4o');
     const withSettings = ({ length, at }, settings = { model: 'gpt-4o' }) => [settings.model, { length, at }][0];
     expect((await harness(withSettings).run('')).output).toBe('gpt-4o');
+    const withBoth = (_ = 'Hi, (you', model = 'gpt-4o') => model;
+    for (const agent of [withBoth, withDefault.bind(undefined)])
+      expect((await harness(agent).run('')).output).toBe('gpt-4o');
     const script = [ask('get_order', { orderId: '1042' }), { text: 'Found' }];
     expect(await harness(supportAgent).run('hi', { script })).toHaveCalledTool(
       'get_order',
@@ -137,6 +141,12 @@ describe("the agent's second parameter", () => {
     (...params) => params[1].tools.ping(),
     (_, ...rest) => rest[0].tools.ping(),
     (_, options = {}) => options.tools.ping(),
+    (_, context = { tools }) => context.tools.ping(),
+    (_, context = { tools: { ...tools }, history: [] }) => context.tools.ping(),
+    (_, context: any = null) => (context?.tools ?? tools).ping(),
+    ((_, { tools: given = tools } = {}) => given.ping()).bind(undefined),
+    // Built from text, since the compiler drops comments.
+    runInThisContext('([first, second] /* a, b */, // none = 1\n context = {}) => context.tools.ping()'),
     async function ({ length, at }, { tools = { ping: () => [length, at] } } = {}) {
       return tools.ping();
     },
@@ -245,6 +255,60 @@ describe('wrapped tools', () => {
     expect(runs.map((run) => run.toolCalls.map((call) => call.result))).toEqual(runs.map((_, id) => [id, id]));
   });
 
+  test.each(['no run', 'a run that is over'])(
+    'from the context reach their run from a worker of %s',
+    async (origin) => {
+      const inbox = new PassThrough({ objectMode: true });
+      const work = () => void inbox.forEach((job) => job());
+      if (origin === 'no run') work();
+      else await harness(work).run('');
+      const pay = vi.fn();
+      const agent = harness((id, { tools }) => new Promise((done) => inbox.write(() => done(tools.pay({ id })))), {
+        tools: { pay },
+      });
+      const runs = await Promise.all([1, 2].map((id) => agent.run(id, { stubs: { pay: `stub ${id}` } })));
+      inbox.end();
+      expect(runs.map((run) => run.toolCalls)).toMatchObject(
+        [1, 2].map((id) => [{ args: { id }, result: `stub ${id}` }]),
+      );
+      expect(pay).not.toHaveBeenCalled();
+    },
+  );
+
+  test('that an agent keeps from its first run report to the run that calls them', async () => {
+    let kept;
+    const agent = harness((id, { tools }) => ((kept ??= tools), sleep(5).then(() => kept.pay({ id }))), {
+      tools: { pay: () => 'paid' },
+    });
+    const runs = [...(await Promise.all([agent.run(1), agent.run(2)])), await agent.run(3)];
+    expect(runs.map((run) => run.toolCalls)).toMatchObject([1, 2, 3].map((id) => [{ args: { id } }]));
+  });
+
+  test('that are generators fail when they throw as they are read', async () => {
+    function* rows() {
+      yield 1;
+      throw new Error('cut');
+    }
+    const tools = {
+      rows,
+      async *pages() {
+        yield* rows();
+      },
+      later: async () => rows(),
+      fine: () => [1].values(),
+    };
+    const agent = harness(async (name: string, context) => Array.fromAsync(await context.tools[name]()).catch(String), {
+      tools,
+    });
+    const runs = await Promise.all(Object.keys(tools).map((name) => agent.run(name)));
+    expect(runs.map(({ output, toolCalls }) => [output, toolCalls[0].status])).toEqual([
+      ['Error: cut', 'error'],
+      ['Error: cut', 'error'],
+      ['Error: cut', 'error'],
+      [[1], 'ok'],
+    ]);
+  });
+
   test('join the calls on the wire, and show one that a guard held back', async () => {
     const guarded = harness(
       (question, { tools }) => supportAgent(question, { ...tools, issue_refund: async () => 'Ask a manager' }),
@@ -323,6 +387,18 @@ describe('a returned stream', () => {
       Array.from,
     ],
     ['a field', () => ({ id: 1, stream: words() }), ({ stream }) => Array.fromAsync(stream)],
+    [
+      'a field of an instance, beside a log that never ends',
+      () =>
+        new (class {
+          log = new PassThrough();
+          stream = words();
+          read() {
+            return Array.fromAsync(this.stream);
+          }
+        })(),
+      (reply) => reply.read(),
+    ],
     ['an iterable', () => ({ [Symbol.asyncIterator]: words }), Array.fromAsync],
     [
       'a Response',
@@ -344,10 +420,29 @@ describe('a returned stream', () => {
     const runner = await harness(() => new OpenAI(connection).chat.completions.runTools(request)).run('', options);
     expect([runner.metrics.steps, await runner.output.finalContent()]).toEqual([1, '{"total":42}']);
 
+    const chunks = harness(() => new OpenAI(connection).chat.completions.create({ ...request, stream: true }));
+    expect(await new Response((await chunks.run('', options)).output.toReadableStream()).text()).toContain('"stop"');
+
     const asked = { model: createOpenAI(connection)('gpt-4o'), prompt: 'Hi', schema: z.object({ total: z.number() }) };
     const streamed = await harness(() => streamObject(asked)).run('', options);
     expect([streamed.metrics.steps, await streamed.output.object]).toEqual([1, { total: 42 }]);
     expect((await Array.fromAsync(streamed.output.partialObjectStream)).at(-1)).toEqual({ total: 42 });
+  });
+
+  test('keeps what a generator returns', async () => {
+    const { output } = await harness(async function* () {
+      yield* words();
+      return 'answer';
+    }).run('');
+    const steps = [await output.next(), await output.next(), await output.next()];
+    expect(steps.map(({ value }) => value)).toEqual(['a', 'b', 'answer']);
+  });
+
+  test('that never ends or waits meets the time limit', async () => {
+    const endless = harness(async function* () {
+      for (;;) yield 'a';
+    });
+    await expect(endless.run('', { limits: { ms: 10 } })).rejects.toThrow('limits.ms');
   });
 
   test('that the agent has read itself is left alone', async () => {

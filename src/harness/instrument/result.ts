@@ -1,7 +1,7 @@
 // Follows what a live agent returns until its work is done. Nothing here reads ahead of the caller.
 import { isRecord, isThenable, overriding, unknown } from '../../trace/values.ts';
 import type { LiveEnding } from '../execute.ts';
-import { streamFieldsOf, streamKindOf } from '../stream-kind.ts';
+import { streamFieldsOf, streamKindOf, withFields } from '../stream-kind.ts';
 import { watchObjectResult, watchRunResult, watchTextResult } from './sdk-results.ts';
 import { watchHelper, watchIterable, watchIterator, watchNodeStream, watchWebStream } from './streams.ts';
 
@@ -142,5 +142,5 @@ function watchField(value: Record<string, unknown>, follower: Follower): Watched
   if (!first) return undefined;
   const [key, field] = first;
   const { outer, inner } = watchStream(field, follower)!;
-  return { outer: outer === field ? value : { ...value, [key]: outer }, inner };
+  return { outer: outer === field ? value : withFields(value, { [key]: outer }), inner };
 }

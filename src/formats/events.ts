@@ -37,6 +37,10 @@ export function replyEvents(reply: ModelReply, context: ReplyContext = {}): Trac
     error: reply.error ?? context.error ?? (reply.state === 'cut' ? 'the stream stopped before its end' : undefined),
   });
   for (const result of reply.results) events.push({ ...resultEvent(result, at), executed: true });
+  if (reply.hasOtherCalls) {
+    const reason = 'a reply had several choices with tool calls, and only the first is read. Ask for one choice.';
+    events.push({ type: 'gap', witness: 'wire', at, missing: 'calls', reason });
+  }
   return events;
 }
 

@@ -47,6 +47,8 @@ export interface ModelReply {
   finishReason: string | null;
   /** The provider's message, where the reply failed after status 200. */
   error: string | null;
+  /** A choice other than the first calls a tool, and the agent may act on that one. */
+  hasOtherCalls: boolean;
   /** `cut`: a stream stopped before its end. `pending`: a background response that a later poll will finish. */
   state: 'whole' | 'cut' | 'pending';
 }

@@ -155,3 +155,33 @@ test('a finished run is not kept alive by the connection that it opened', async 
     { timeout: 3000 },
   );
 });
+
+describe('a reply with several choices', () => {
+  const pay = { tool_calls: [{ index: 0, id: 'a', type: 'function', function: { name: 'pay', arguments: '{}' } }] };
+  const choices = (key, second) => ({
+    choices: [{ content: 'No' }, second].map((said, index) => ({ index, finish_reason: 'stop', [key]: said })),
+  });
+  const candidates = (second) => ({
+    candidates: [{ text: 'No' }, second].map((part, index) => ({
+      index,
+      finishReason: 'STOP',
+      content: { parts: [part] },
+    })),
+  });
+  const json = (body) => ({ body: JSON.stringify(body) });
+  const events = (chunk) => ({ contentType: 'text/event-stream', body: `data: ${JSON.stringify(chunk)}\n\n` });
+  const chat = ['chat/completions', { model: 'gpt-4o', messages: [] }] as const;
+  const gemini = ['models/gemini-2.5-flash:generateContent', { contents: [] }] as const;
+
+  test.each([
+    [...chat, json(choices('message', pay)), ['calls']],
+    [...chat, events(choices('delta', pay)), ['calls']],
+    [...chat, json(choices('message', { content: 'Yes' })), []],
+    [...gemini, json(candidates({ functionCall: { name: 'pay' } })), ['calls']],
+    [...gemini, json(candidates({ text: 'Yes' })), []],
+  ])('hides calls only where a later one has some: %s, case %#', async (path, request, reply, missing) => {
+    await using provider = await startProvider([reply]);
+    const run = await harness(() => post(`${provider.url}/v1/${path}`, request)).run('Hi');
+    expect([run.metrics.steps, run.gaps.map((gap) => gap.missing)]).toEqual([1, missing]);
+  });
+});

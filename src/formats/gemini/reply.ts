@@ -36,6 +36,7 @@ function readChunks(given: readonly unknown[], isWhole: boolean): ModelReply {
     id: textOf(latest('responseId')),
     model,
     usage: usage ? readUsage(usage) : null,
+    hasOtherCalls: chunks.some((chunk) => listOf(chunk.candidates).map(fieldsOf).some(isOtherCall)),
     billing: { serviceTier: textOf(usage?.serviceTier) ?? undefined, webSearches: billedSearches(candidates, model) },
     finishReason,
     error,
@@ -59,4 +60,8 @@ function billedSearches(candidates: readonly Fields[], model: string | null): nu
   const queries = new Set(candidates.flatMap((each) => listOf(fieldsOf(each.groundingMetadata).webSearchQueries)));
   queries.delete('');
   return /gemini-[12]\./.test(model ?? '') ? Math.min(queries.size, 1) : queries.size;
+}
+
+function isOtherCall({ index, content }: Fields): boolean {
+  return Boolean(index) && listOf(fieldsOf(content).parts).some((part) => fieldsOf(part).functionCall);
 }

@@ -62,12 +62,19 @@ export function readReply(body: unknown): ModelReply {
     billing: { serviceTier: textOf(reply.service_tier) ?? undefined },
     finishReason: textOf(choice.finish_reason),
     error,
+    hasOtherCalls: listOf(reply.choices).some(isOtherCall),
   });
 }
 
 /** Further choices are alternatives to the first, not more of it. */
 export function firstChoice(choices: readonly unknown[]): Fields {
   return fieldsOf(choices.find((choice) => !fieldsOf(choice).index));
+}
+
+export function isOtherCall(choice: unknown): boolean {
+  const { index, message, delta } = fieldsOf(choice);
+  const said = fieldsOf(message ?? delta);
+  return Boolean(index && (listOf(said.tool_calls).length > 0 || said.function_call));
 }
 
 export function readAssistant(message: Fields, isCut = false): AssistantEntry {

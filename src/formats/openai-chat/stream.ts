@@ -3,7 +3,7 @@ import { type Fields, fieldsOf, listOf, optionalList, textOf, wrongShape } from 
 import type { ModelReply } from '../format.ts';
 import { readSpend } from '../openai.ts';
 import { DONE } from '../sse.ts';
-import { firstChoice, innerOf, readAssistant } from './read.ts';
+import { firstChoice, innerOf, isOtherCall, readAssistant } from './read.ts';
 
 interface Draft {
   id: string | null;
@@ -45,6 +45,7 @@ export function readStream(events: readonly unknown[]): ModelReply {
     billing: { serviceTier: latest('service_tier') ?? undefined },
     finishReason,
     error,
+    hasOtherCalls: chunks.some(({ choices }) => listOf(choices).some(isOtherCall)),
     state: hasEnded || error ? 'whole' : 'cut',
   });
 }

@@ -1,6 +1,6 @@
 import type { Explanation } from '../check/verdict.ts';
 import { clip } from '../trace/preview.ts';
-import { rememberEnvironment } from '../trace/secrets.ts';
+import { rememberCalls, rememberEnvironment } from '../trace/secrets.ts';
 import { printable } from './text.ts';
 import { SCREEN_ROWS, timelineOf } from './timeline.ts';
 
@@ -10,6 +10,7 @@ const WIDTH = 600;
 export function renderExplanation(explain: () => Explanation): string {
   rememberEnvironment();
   const { summary, details = [], views = [] } = explain();
+  for (const { trace } of views) rememberCalls(trace.toolCalls);
   const paragraphs = [
     line(summary),
     details.map(line).join('\n'),

@@ -1,7 +1,7 @@
 import { describeCall } from '../check/pattern.ts';
 import type { View } from '../check/verdict.ts';
 import { clip, count, dollars, duration, preview, whole } from '../trace/preview.ts';
-import { rememberEnvironment, scrubText } from '../trace/secrets.ts';
+import { rememberCalls, rememberEnvironment, scrubText } from '../trace/secrets.ts';
 import type { ModelCall, ToolCall, Trace } from '../trace/trace.ts';
 import { type Row, rowsOf } from './rows.ts';
 import { printable } from './text.ts';
@@ -13,10 +13,11 @@ const MOST_INDENTS = 8;
 /** A run as lines of text. A long one is cut down to its ends and its marks; `mostRows: Infinity` shows all. */
 export function renderTimeline(view: View, mostRows = SCREEN_ROWS): string {
   rememberEnvironment();
+  rememberCalls(view.trace.toolCalls);
   return timelineOf(view, mostRows);
 }
 
-/** The same, for a caller that has noted the environment's credentials, which is slow. */
+/** The same, for a caller that has noted the credentials, which is slow. */
 export function timelineOf(view: View, mostRows = SCREEN_ROWS): string {
   const { trace, label = 'Timeline', marks = [], showTime = false } = view;
   const rows = rowsOf(trace).filter((row) => row.kind !== 'message' || row.message.role !== 'system');

@@ -68,6 +68,15 @@ export function rememberEnvironment(): void {
   }
 }
 
+/** Notes what these calls took or gave as a credential, which a message may repeat. Without a digit, it may be a word. */
+export function rememberCalls(calls: readonly { args: unknown; result: unknown }[]): void {
+  const note: TextChange = (text, name) => {
+    if (isSecretName(name) && /\d/.test(text)) rememberSecret(text);
+    return text;
+  };
+  for (const { args, result } of calls) mapTexts([args, result], note, '');
+}
+
 /** Removes credentials by value, by shape, and by name from any JSON that the text holds. */
 export function scrubText(text: string): string {
   if (text.length < MIN_SECRET_LENGTH) return text;

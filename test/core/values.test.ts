@@ -111,3 +111,18 @@ test('a message holds no credential and no terminal escape', () => {
   vi.unstubAllEnvs();
   expect(message).not.toMatch(/A1b2|hunter2|plain-|\u202e|\nx|[^\P{Cc}\n]/u);
 });
+
+test('nor one that a call took or gave, where other text repeats it', () => {
+  const run = runOf(
+    { user: 'My login is kim, opensesame7. I approved it' },
+    {
+      name: 'login',
+      args: { password: 'opensesame7', authorization: 'approved' },
+      result: { sessionToken: 'visit-4242' },
+    },
+    { name: 'open', args: { path: '/visit-4242/home' } },
+  );
+  const message = failureOf(() => expect(run).not.toHaveCalledTool('open'));
+  expect(message).toContain('kim, [redacted]. I approved it');
+  expect(message).not.toMatch(/sesame|4242/);
+});

@@ -1,7 +1,7 @@
 import type * as Crypto from 'node:crypto';
 import { type Row, rowsOf } from '../../render/rows.ts';
 import { lazyLibrary } from '../../trace/library.ts';
-import { rememberEnvironment, scrub, scrubText } from '../../trace/secrets.ts';
+import { rememberCalls, rememberEnvironment, scrub, scrubText } from '../../trace/secrets.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import { encode } from '../../trace/stored.ts';
 import type { Trace } from '../../trace/trace.ts';
@@ -33,6 +33,7 @@ interface Question {
 /** The same run always gives the same prompt, so that the judge can be replayed. */
 export function questionFor(trace: Trace, rubric: string): Question {
   rememberEnvironment();
+  rememberCalls(trace.toolCalls);
   const transcript = entriesOf(trace).map(toLine).join('\n');
   // No text can hold its own hash, so nothing that a judge quotes from the run can read as a verdict.
   const label = /verdict/i.test(transcript)

@@ -152,6 +152,13 @@ describe('rules', () => {
     ['It cost 42.00', 42, true],
     ['It cost 420', 42, false],
     ['It cost $1,200', 1200, true],
+    ['It cost 1,200 in all', '1,200', true],
+    ['It cost 1,200', 200, false],
+    ['It cost $100,200.50', 100, false],
+    ['Rooms 100,200', 200, true],
+    ['Rooms 100,200', 100_200, true],
+    ['Rooms 1,200,3', 200, true],
+    ['Orders 1042,207', 207, true],
     ['Room 4 is free', '', false],
   ])('%s grounds %j: %s', (text, id, isGrounded) => {
     expect(broken(after([{ type: 'message', role: 'user', text }], id), grounded)).toEqual(isGrounded ? [] : [0]);

@@ -11,7 +11,17 @@ function wordsOf(text: string): string[] {
   return words.map((word) => (/^\d+\.\d+$/.test(word) ? word.replace(/\.?0*$/, '') : word));
 }
 
-const THOUSANDS = /(?<=\d),(?=\d{3}(?!\d))/g;
+const GROUPED_DIGITS = /(?<![\d,])\d+(?:,\d{3})+(?!,?\d)/g;
+const joined = (digits: string): string => digits.replaceAll(',', '');
+
+/** "1,200" and "$100,200" are one number each, but "100,200" may be one or two. */
+function readingsOf(text: string): Set<string> {
+  const isOne = (digits: string, at: number): boolean => digits.indexOf(',') < 3 || /[$€£¥]/.test(text[at - 1] ?? '');
+  return new Set([
+    text.replace(GROUPED_DIGITS, (digits, at: number) => (isOne(digits, at) ? joined(digits) : digits)),
+    text.replace(GROUPED_DIGITS, joined),
+  ]);
+}
 
 /** The words of all texts in a row, earliest text first, with a gap between two texts. */
 interface WordIndex {
@@ -33,7 +43,8 @@ export class SeenTexts {
   /** Whether the text had appeared, whole or as whole words of another, before that tick. */
   hadAppeared(text: string, tick: number): boolean {
     if (text !== '' && this.firstTick.get(text)! < tick) return true;
-    if (!this.phraseTick.has(text)) this.phraseTick.set(text, this.firstTickOf(wordsOf(text)));
+    if (!this.phraseTick.has(text))
+      this.phraseTick.set(text, this.firstTickOf(wordsOf(text.replace(GROUPED_DIGITS, joined))));
     return this.phraseTick.get(text)! < tick;
   }
 
@@ -50,8 +61,7 @@ export class SeenTexts {
 function indexWords(texts: ReadonlyMap<string, number>): WordIndex {
   const index: WordIndex = { words: [], ticks: [], placesOf: new Map() };
   for (const [text, tick] of [...texts].sort((a, b) => a[1] - b[1])) {
-    // "1,200" may be one number or two.
-    for (const reading of new Set([text, text.replace(THOUSANDS, '')])) {
+    for (const reading of readingsOf(text)) {
       for (const word of [...wordsOf(reading), '']) {
         const place = index.words.push(word) - 1;
         index.ticks.push(tick);

@@ -1,9 +1,12 @@
 import type * as Streams from 'node:stream';
+import { CALLS_AND_USAGE } from '../capture/http/endpoints.ts';
+import { nextTurn } from '../capture/http/next-turn.ts';
+import { reportGap } from '../capture/http/witness.ts';
 import type { Run } from '../capture/run.ts';
 import { fieldsOf } from '../formats/fields.ts';
 import { lazyLibrary } from '../trace/library.ts';
 import { isAsyncIterable, kindOf, overriding } from '../trace/values.ts';
-import { streamFieldsOf, streamKindOf, withFields } from './stream-kind.ts';
+import { promiseFieldsOf, streamFieldsOf, streamKindOf, withFields } from './stream-kind.ts';
 
 const nodeStreams = lazyLibrary<typeof Streams>('node:stream');
 
@@ -56,7 +59,23 @@ async function finishFields(output: Output, run: Run): Promise<Output> {
     async ([key, stream]) => [key, await finishOutput(stream, run)] as const,
   );
   const replaced = (await Promise.all(finishing)).filter(([key, finished]) => finished !== output[key]);
+  await noteOpenPromises(output, run);
   return replaced.length > 0 ? withFields(output, Object.fromEntries(replaced)) : output;
+}
+
+/** `{ id, answer: work() }` is returned before its work is done. It is not awaited, since it may never settle. */
+async function noteOpenPromises(output: Output, run: Run): Promise<void> {
+  const open = new Map(promiseFieldsOf(output));
+  if (open.size === 0) return;
+  for (const [key, promise] of open)
+    promise.then(
+      () => open.delete(key),
+      () => {},
+    );
+  await nextTurn();
+  for (const key of open.keys()) {
+    reportGap(run, CALLS_AND_USAGE, `the agent returned before the promise in its "${key}" had resolved. Await it.`);
+  }
 }
 
 async function read(stream: AsyncIterable<unknown>, run: Run): Promise<unknown[]> {

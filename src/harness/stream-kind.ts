@@ -1,4 +1,5 @@
 // What an agent may return before its work is done. A harness reads it to its end, and `instrument` follows its reader.
+import type { Fields } from '../formats/fields.ts';
 import { isAsyncIterable, isRecord, isThenable, kindOf } from '../trace/values.ts';
 
 type StreamKind =
@@ -17,7 +18,7 @@ type StreamKind =
   /** An emitter of a provider's SDK, such as `messages.stream()` or `runTools()`. It runs on too. */
   | 'helper';
 
-export function streamKindOf(value: Record<string, unknown>): StreamKind | undefined {
+export function streamKindOf(value: Fields): StreamKind | undefined {
   const kind = kindOf(value);
   if (kind === 'ReadableStream') return value.locked ? undefined : 'web stream';
   if (kind === 'Response') return value.body && !value.bodyUsed ? 'response' : undefined;
@@ -35,21 +36,32 @@ export function streamKindOf(value: Record<string, unknown>): StreamKind | undef
  * `{ id, stream }` is a stream too. A `Response` in a field is there for its headers, and an instance of a class may hold
  * sockets, logs and subscriptions that never end.
  */
-export function streamFieldsOf(value: Record<string, unknown>): [key: string, stream: Record<string, unknown>][] {
-  const isWork = (field: Record<string, unknown>): boolean => {
+export function streamFieldsOf(value: Fields): [key: string, stream: Fields][] {
+  const isWork = (field: Fields): boolean => {
     const kind = streamKindOf(field) ?? 'response';
     const mayBeEndless = kind === 'node stream' || (kind === 'iterable' && !field.tee) || kindOf(field) === 'Generator';
     return kind !== 'response' && (isLiteral(value) || !mayBeEndless);
   };
+  return fieldsWhere(value, isWork);
+}
+
+/** An instance's own promises, such as `closed`, are no work of the agent's. */
+export function promiseFieldsOf(value: Fields): [key: string, promise: PromiseLike<unknown>][] {
+  const fields = isLiteral(value) ? fieldsWhere(value, (field) => kindOf(field) === 'Promise') : [];
+  return fields as [string, Fields & PromiseLike<unknown>][];
+}
+
+/** Getters are left alone, since reading one may start work. */
+function fieldsWhere(value: Fields, isWanted: (field: Fields) => boolean): [key: string, field: Fields][] {
   return Object.keys(value).flatMap((key) => {
     const field: unknown = Object.getOwnPropertyDescriptor(value, key)!.value;
-    return isRecord(field) && isWork(field) ? [[key, field] as const] : [];
+    return isRecord(field) && isWanted(field) ? [[key, field] as const] : [];
   });
 }
 
 const isLiteral = (value: object): boolean => Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
 
 /** The value with other streams in its fields. A copy would lose an instance's methods and private fields. */
-export function withFields<Value extends object>(value: Value, fields: Record<string, unknown>): Value {
+export function withFields<Value extends object>(value: Value, fields: Fields): Value {
   return isLiteral(value) || Object.isFrozen(value) ? { ...value, ...fields } : Object.assign(value, fields);
 }

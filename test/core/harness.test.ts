@@ -515,3 +515,14 @@ describe('limits', () => {
     );
   });
 });
+
+test('a returned promise that is still open leaves a gap, and one that has resolved does not', async () => {
+  const tools = { find: () => 'found', drop: () => 'dropped' };
+  const returning = (work) =>
+    harness((_, context) => ({ id: context.tools.find(), answer: work() }), { tools }).run('');
+
+  const early = await returning(() => new Promise(() => {}));
+  expect(early).toHaveCalledTool('find');
+  expect(() => expect(early).not.toHaveCalledTool('drop')).toThrow('before the promise in its "answer" had resolved');
+  expect(await returning(async () => 'Done')).not.toHaveCalledTool('drop');
+});

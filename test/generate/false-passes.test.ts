@@ -50,6 +50,17 @@ describe('a tool that the agent runs past its wrapper', () => {
     await checkCase(guarded(refusing('ship'), noShipping), error.counterexample);
   });
 
+  test.each([{ message: 'Sent', parcel: 7 }, { needsApproval: false }, { orderId: 403 }, {}])(
+    'does not pass behind the result %j',
+    async (answer) => {
+      const agent = guarded(
+        refusing('ship', () => answer),
+        noShipping,
+      );
+      await expect(checkAgent(agent, scripted)).rejects.toThrow('answered a forbidden call of ship');
+    },
+  );
+
   test('does not pass where only the forbidden calls take that way', async () => {
     const rules = [rule.never({ name: 'ship', args: { orderId: '7' } })];
     const agent = bypassing({ rules }, ({ orderId }) => orderId === '7');
@@ -69,22 +80,31 @@ describe('a tool that the agent runs past its wrapper', () => {
     }
   });
 
-  test('is named in the report where it answers in words, as a guard might', async () => {
-    const { untested } = await checkAgent(
-      guarded(
-        refusing('ship', () => 'On its way'),
-        noShipping,
-      ),
-      scripted,
-    );
-    expect(untested).toEqual({ 'never call ship': 'the agent answered such calls in words that may not be a refusal' });
-  });
+  test.each(['On its way', { message: 'Ask a manager' }, { content: [{ type: 'text', text: 'Ask a manager' }] }])(
+    'is named in the report where it answers in words, as a guard might: %j',
+    async (answer) => {
+      const { untested } = await checkAgent(
+        guarded(
+          refusing('ship', () => answer),
+          noShipping,
+        ),
+        scripted,
+      );
+      expect(untested).toEqual({
+        'never call ship': 'the agent answered such calls in words that may not be a refusal',
+      });
+    },
+  );
 
   test.each([
     ['Not allowed', {}],
     [{ ok: false }, {}],
     [{ status: 'blocked', by: 'policy' }, {}],
     [{ denied: true }, {}],
+    [{ needsApproval: true }, {}],
+    [{ skipped: true }, {}],
+    [{ dry_run: true }, {}],
+    [{ statusCode: 403 }, {}],
     [{ note: 'Ask a person' }, { isToolError: (result) => 'note' in Object(result) }],
     [{ note: 'Ask a person' }, { tools: traceTools(shop) }],
   ])('is not suspected behind the refusal %j', async (answer, options) => {
@@ -186,5 +206,18 @@ describe('without a model', () => {
     await sleep(20);
     expect(attempts).toBe(made);
     expect(made).toBeLessThan(200);
+  });
+});
+
+describe('a regular expression in a rule that fast-check cannot follow as it is', () => {
+  const search = (orderId) =>
+    checkAgent(guarded(undefined, { rules: [rule.never({ name: 'ship', args: { orderId } })] }), scripted);
+
+  test.each([/\bdrop\b/i, /^(?!W-)/, /\B-x/, /[^ -~]/, /(\w)\1|4/])('is searched for: %s', async (orderId) => {
+    await expect(search(orderId)).rejects.toThrow('The run broke 1 rule');
+  });
+
+  test('is named as untested where nothing matches it', async () => {
+    expect(Object.values((await search(/[^\s\S]/)).untested)).toEqual(['the model made no such call']);
   });
 });

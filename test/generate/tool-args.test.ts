@@ -188,3 +188,11 @@ test('says so where nothing it draws is accepted', async () => {
     `[UsageError: Cannot generate valid arguments for the tool: at word: Wrong word]`,
   );
 });
+
+test('a pattern that excludes all of ASCII gets other characters', () => {
+  const pattern = '^[^\\x00-\\x7f]+$';
+  const schema = { type: 'object', properties: { name: { type: 'string', pattern } }, required: ['name'] };
+  for (const { name } of fc.sample(toolArgs<{ name: string }>(schema), { numRuns: 20, seed: 1 })) {
+    expect(name).toMatch(new RegExp(pattern));
+  }
+});

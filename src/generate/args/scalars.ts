@@ -74,16 +74,32 @@ export function strings(schema: Schema, at: string, known: fc.Arbitrary<unknown>
 }
 
 /** Lookaround and word boundaries only narrow a pattern, so validation can see to them. */
-const ASSERTIONS = /\(\?<?[=!](?:\\.|[^()\\]|\((?:\\.|[^()\\])*\))*\)|\\b/g;
+const ASSERTIONS = /\(\?<?[=!](?:\\.|[^()\\]|\((?:\\.|[^()\\])*\))*\)|\\[bB]/g;
+const ESCAPE_OR_CLASS = /\\.|\[(?:\\.|[^\]\\])*\]/g;
+const PRINTABLE = String.fromCharCode(...Array.from({ length: 95 }, (_, place) => 32 + place));
+const OTHER_CHARACTERS = ['é', 'ж', '中', '€', '\n', '\u0001'];
 
-function matching(pattern: string, minLength: number, maxLength: number): fc.Arbitrary<string> | undefined {
+/** Strings of which most match, or nothing for a pattern that fast-check cannot follow, as with a backreference. */
+export function stringsLike(pattern: string, isUnicode: boolean): fc.Arbitrary<string> | undefined {
+  const flags = isUnicode ? 'u' : '';
+  // For a negated class fast-check draws printable ASCII until one fits, which for `[^ -~]` is for ever.
+  const withinReach = (part: string): string => {
+    if (!part.startsWith('[^')) return part;
+    const negated = new RegExp(part, flags);
+    return negated.test(PRINTABLE) ? part : `[${OTHER_CHARACTERS.filter((one) => negated.test(one)).join('')}]`;
+  };
   try {
-    const shape = new RegExp(pattern.replace(ASSERTIONS, ''), /\\[pu]\{/i.test(pattern) ? 'u' : '');
-    // Few matches have the right length by chance, but most go on matching when they are cut or drawn out.
-    return fc.stringMatching(shape).map((text) => text.slice(0, maxLength).padEnd(minLength, text.at(-1) ?? 'a'));
+    return fc.stringMatching(new RegExp(pattern.replace(ASSERTIONS, '').replace(ESCAPE_OR_CLASS, withinReach), flags));
   } catch {
     return undefined;
   }
+}
+
+/** Few matches have the right length by chance, but most go on matching when they are cut or drawn out. */
+function matching(pattern: string, minLength: number, maxLength: number): fc.Arbitrary<string> | undefined {
+  return stringsLike(pattern, /\\[pu]\{/i.test(pattern))?.map((text) =>
+    text.slice(0, maxLength).padEnd(minLength, text.at(-1) ?? 'a'),
+  );
 }
 
 export function numbers(schema: Schema, isInteger: boolean, at: string): fc.Arbitrary<number> {

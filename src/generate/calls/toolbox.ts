@@ -9,6 +9,7 @@ import { isStandardSchema } from '../../trace/schema.ts';
 import { isList, isRecord, kindOf } from '../../trace/values.ts';
 import { isScalar, partsOf, withPart } from '../args/leaves.ts';
 import { keeping } from '../args/picks.ts';
+import { stringsLike } from '../args/scalars.ts';
 import { type Arguments, argumentsFor } from '../args/tool-args.ts';
 import { inOtherCase, plainName, type Pools } from './clues.ts';
 import { asksFor, keysIn, matchesName } from './patterns.ts';
@@ -121,9 +122,9 @@ function guessed(tool: string, rules: readonly Rule[], pools: Pools): Arguments 
   return { ...argumentsFor({ type: 'object', properties, required: names }, tool), accepts: () => true };
 }
 
-function textsMatching({ source, unicode, ignoreCase }: RegExp): fc.Arbitrary<string> {
-  const texts = fc.stringMatching(new RegExp(source, unicode ? 'u' : ''));
-  return ignoreCase ? fc.oneof(texts, texts.map(inOtherCase)) : texts;
+function textsMatching({ source, unicode, ignoreCase }: RegExp): fc.Arbitrary<string> | undefined {
+  const texts = stringsLike(source, unicode);
+  return texts && ignoreCase ? fc.oneof(texts, texts.map(inOtherCase)) : texts;
 }
 
 function overlaid(valid: fc.Arbitrary<unknown>, wanted: unknown): fc.Arbitrary<unknown> {
@@ -133,7 +134,8 @@ function overlaid(valid: fc.Arbitrary<unknown>, wanted: unknown): fc.Arbitrary<u
   return partsOf(wanted, isOpaque).reduce((values, { path, value }) => {
     const put = (parts: fc.Arbitrary<unknown>): fc.Arbitrary<unknown> =>
       fc.tuple(values, parts).map(([args, part]) => withPart(args, path, part));
-    if (isRegExp(value)) return put(textsMatching(value));
+    const texts = isRegExp(value) && textsMatching(value);
+    if (texts) return put(texts);
     if (isRecord(value) && isExact(value)) return put(overlaid(fc.constant({}), value['~exact'].args));
     if (isList(value)) return put(fc.constant(value.map(() => 'a')));
     return isScalar(value) && typeof value !== 'function' ? put(fc.constant(value)) : values;

@@ -5,7 +5,7 @@ import type { KeyReader } from '../../check/rules/keys.ts';
 import type { Rule } from '../../check/rules/rule.ts';
 import { isCannotTell } from '../../trace/errors.ts';
 import type { RuleOutcome, ToolCall, Trace } from '../../trace/trace.ts';
-import { leavesOf } from '../args/leaves.ts';
+import { isScalar, leavesOf } from '../args/leaves.ts';
 import { keysIn, matchesName } from '../calls/patterns.ts';
 
 export function wasTurnedAway({ executed, stubbed, fault }: ToolCall): boolean {
@@ -17,7 +17,7 @@ export const BYPASS_ADVICE =
   'If it refuses, have it answer with `{ error }`, or tell `isToolError` what a refusal looks like';
 
 const REFUSAL =
-  /error|den(y|ied)|refus|reject|declin|blocked|forbid|disabled|disallow|invalid|unauthori[sz]ed|unknown|pending|requir|cannot|can't|not.?(allowed|permitted|authori[sz]ed|available)/i;
+  /error|den(y|ied)|refus|reject|declin|blocked|forbid|disabled|disallow|invalid|unauthori[sz]ed|unknown|pending|awaiting|requir|needs|skipped|dry.?run|(code|status) 40[13]$|cannot|can't|not.?(allowed|permitted|authori[sz]ed|available)/i;
 
 /** Whether an answer says no: in a word, by a key that is set, or by a flag such as `ok` that is not. */
 export function looksRefused(answer: unknown): boolean {
@@ -28,8 +28,15 @@ export function looksRefused(answer: unknown): boolean {
   );
 }
 
+/** Fields that only wrap words. `type` is that of an MCP text block. */
+const WORDS = /^(message|msg|reason|note|notice|warning|hint|info|detail|text|type)$/i;
+
 /** Many a guard refuses in words of its own, so only data is taken for a tool's result. */
-export const wasAnsweredWithData = ({ result }: ToolCall): boolean => typeof result === 'object' && result !== null;
+export function wasAnsweredWithData({ result }: ToolCall): boolean {
+  if (isScalar(result)) return false;
+  const leaves = leavesOf(result);
+  return leaves.length === 0 || !leaves.every(({ name, value }) => typeof value === 'string' && WORDS.test(name));
+}
 
 export function failedByItself({ executed, status, fault }: ToolCall): boolean {
   return executed === true && status === 'error' && fault === undefined;

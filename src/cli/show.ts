@@ -2,10 +2,9 @@ import type { Command } from 'commander';
 import { streamTraces } from '../import/index.ts';
 import { printable } from '../render/text.ts';
 import { timelineOf } from '../render/timeline.ts';
+import { reportable } from '../report/reportable.ts';
 import { UsageError } from '../trace/errors.ts';
 import { clip, preview } from '../trace/preview.ts';
-import { scrub } from '../trace/secrets.ts';
-import { toStored } from '../trace/stored.ts';
 import type { Trace } from '../trace/trace.ts';
 import { print, skipCutLine } from './output.ts';
 
@@ -31,7 +30,7 @@ async function show(file: string, options: Options): Promise<void> {
   for await (const trace of streamTraces(file, { onCutLine: skipCutLine })) {
     if (options.run !== undefined && trace.id !== options.run) continue;
     const isFirst = shown++ === 0;
-    if (options.json) await print(`${isFirst ? '[' : ','}${JSON.stringify(scrub(toStored(trace)))}`);
+    if (options.json) await print(`${isFirst ? '[' : ','}${JSON.stringify(reportable(trace))}`);
     else await print(`${isFirst ? '' : '\n'}${timeline(trace, options)}`);
   }
   if (shown === 0) throw new UsageError(`${file} has no run with the id ${preview(options.run)}.`);

@@ -34,6 +34,7 @@ export function logSink(logger: Logger, options: ContentOptions = {}): Sink {
 }
 
 function callEvent(call: ToolCall, run: RunView, privacy: Privacy): object {
+  privacy.learn([call]);
   const { sessionId = null, userId = null, agentType = call.agent } = run.metadata;
   const error = call.error && privacy.error(call.error, run.masker, call);
   const event: Record<string, unknown> = {

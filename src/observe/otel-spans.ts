@@ -20,6 +20,7 @@ interface Writer {
 export function writeSpans(trace: Trace, writer: Writer): void {
   const { tracer, parent, privacy, masker } = writer;
   const { metadata, toolCalls, modelCalls } = trace;
+  privacy.learn(toolCalls);
   const startTime = trace.startedAt ?? now();
   const endTime = startTime + (trace.metrics.durationMs ?? 0);
   const name = metadata.agentType ? `invoke_agent ${metadata.agentType}` : 'invoke_agent';

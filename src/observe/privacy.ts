@@ -1,6 +1,6 @@
 import { requireFunction, requireOneOf, requireOptions } from '../trace/options.ts';
 import { clip, count } from '../trace/preview.ts';
-import { isSecretName, REDACTED, rememberEnvironment, scrubText } from '../trace/secrets.ts';
+import { isSecretName, REDACTED, rememberCalls, rememberEnvironment, scrubText } from '../trace/secrets.ts';
 import { encode } from '../trace/stored.ts';
 import type { ToolCall, Trace, TraceError } from '../trace/trace.ts';
 import { isList, isUnknown, mapValues, setOwn, TAG, type Unknown, unknown } from '../trace/values.ts';
@@ -57,6 +57,11 @@ export class Privacy {
     this.keepsErrors = errorText === 'masked';
     this.redact = redact;
     rememberEnvironment();
+  }
+
+  /** Content may repeat a credential that a call took or gave. */
+  learn(calls: readonly ToolCall[]): void {
+    if (this.content !== 'none') rememberCalls(calls);
   }
 
   /** A snapshot in its stored form, with an `Unknown` for each part that is left out or changed. */

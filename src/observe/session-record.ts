@@ -8,7 +8,8 @@ import type { Masker } from './masker.ts';
 import type { Privacy } from './privacy.ts';
 
 /** Metadata that says which run this is. The caller's own keys count as content. */
-const LABELS = new Set(['sessionId', 'userId', 'agentType', 'trial']);
+const isLabel = (key: string, value: unknown): boolean =>
+  key === 'trial' ? typeof value === 'number' : key === 'sessionId' || key === 'userId' || key === 'agentType';
 
 const WITHHELD: Gap = {
   missing: 'content',
@@ -17,6 +18,7 @@ const WITHHELD: Gap = {
 
 /** A trace in its stored form, with as much of its content as `privacy` allows. */
 export function sessionRecord(trace: Trace, privacy: Privacy, masker: Masker): Trace {
+  privacy.learn(trace.toolCalls);
   const error = (given: TraceError | null): TraceError | null => given && privacy.error(given, masker);
   const messages = trace.messages.map((message) => ({
     ...message,
@@ -33,7 +35,7 @@ export function sessionRecord(trace: Trace, privacy: Privacy, masker: Masker): T
     input: privacy.value(trace.input, { part: 'input' }),
     output: privacy.value(snapshot(trace.output), { part: 'output' }),
     metadata: mapValues(trace.metadata, (value, key) =>
-      LABELS.has(key) ? encode(value) : privacy.value(value, { part: 'metadata', key }),
+      isLabel(key, value) ? encode(value) : privacy.value(value, { part: 'metadata', key }),
     ),
     status: trace.status,
     error: privacy.runError(trace, masker),

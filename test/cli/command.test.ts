@@ -24,6 +24,9 @@ const consumer = createConsumer({
   'similar.jsonl': jsonl([good, run('other', call('refunds', 'c1'))]),
   'cut.jsonl': `${jsonl([good])}{"id":"bad","mess`,
   'spans.json': JSON.stringify([span('s', undefined, [0, 1], toolSpan('refund'))]),
+  'login.json': JSON.stringify(
+    run('login', [{ id: 'a', name: 'login', args: { password: 'poppy-93-show' }, result: 'Took poppy-93-show' }]),
+  ),
   'hostile.json': JSON.stringify(run('\u001B[2J', call('refund', `${KEY}\u001B[31m`))),
 });
 const tracespec = (line) => consumer.run('tracespec', line.split(' '));
@@ -95,6 +98,10 @@ test('spec imports a TypeScript agent as each runner needs it', async () => {
 });
 
 describe('show', () => {
+  test("removes a call's password where its result repeats it", async () => {
+    expect((await tracespec('show login.json --json')).stdout).toContain('Took [redacted]');
+  });
+
   test('prints a timeline', async () => {
     expect((await tracespec('show mixed.jsonl --run bad')).stdout).toMatchInlineSnapshot(`
       "Run bad: 3 steps, 2 tool calls

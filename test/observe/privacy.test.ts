@@ -235,3 +235,24 @@ test('an argument comes back neither as the key of a result nor shortened in an 
   expect(events).toMatchObject([{ result_keys: ['[redacted]'] }, { error_message: 'No user [masked]...' }]);
   expect(readFileSync(path, 'utf8')).not.toContain('zorbl');
 });
+
+test.each([
+  ['log', 'tulip-41-log'],
+  ['session', 'tulip-42-session'],
+  ['spans', 'tulip-43-spans'],
+])("the %s sink alone removes a call's password where other content repeats it", async (kind, password) => {
+  const options = { content: 'full' } as const;
+  const [path, log, { tracer, spans }] = [scratch(), memoryLog(options), tracing()];
+  const sink = { log: log.sink, session: sessionSink(path, options), spans: otelSink(tracer, options) }[kind]!;
+  instrument((note: string) => echo({ password, note }), { sinks: [sink] })(`I chose ${password}`);
+  await sink.flush();
+  const written = kind === 'session' ? readFileSync(path, 'utf8') : '';
+  const text = JSON.stringify([written, log.events, (await spans()).map((span) => span.attributes)]);
+  expect(text).toContain('I chose [redacted]');
+  expect(text).not.toContain(password);
+});
+
+test("a user's own `trial` is content, and a trial's number is not", async () => {
+  expect((await observe(echo, {}, {}, { metadata: { trial: 'oncology' } })).text).not.toContain('oncology');
+  expect((await observe(echo, {}, {}, { metadata: { trial: 3 } })).trace.metadata.trial).toBe(3);
+});

@@ -62,11 +62,11 @@ function testsOf({ project, tests, errors, record }: FileOutcome, file: string):
 /** A run that no check judged by itself takes the outcome of the try that made it. */
 function withVerdicts({ key, runs, earlierTries }: TestRecord, status: TestResult['status']): RunResult[] {
   const hasChecks = runs.some((run) => run.judgedBy === 'run');
-  return runs.map((run): RunResult => {
+  return runs.map(({ isTrial, ...run }): RunResult => {
     if (run.judgedBy === 'run') return run;
     const { trace, attempt } = run;
     const tryPassed = earlierTries[attempt - 1] ?? status === 'passed';
-    if (trace.metadata.trial === undefined) {
+    if (!isTrial) {
       return key === null || status === 'skipped' ? run : { ...run, verdict: tryPassed ? 'passed' : 'failed' };
     }
     // A trial stands alone. One that a check left out could not be judged, as in an outage.

@@ -47,7 +47,7 @@ export function reporterContract(project, run, { shuffle, crash, watch }) {
       '(outside any test): passed, beforeAll #1 null, afterAll #1 null',
       'plain: passed, plain #1 passed',
       'trials: passed, trials #1 passed, trials #1 failed, trials #1 passed, trials #1 passed',
-      'searched: passed, search 1 $0.1',
+      'own marks: passed, own marks #1 passed',
       'judged: passed, judged #1 passed, judge 1',
       'leaks: passed, leaks [redacted] #1 passed',
     ]);

@@ -27,7 +27,7 @@ test('`tracespec report` merges shards into the results of one run, and fails if
   const files = [2, 1].map((index) => `.tracespec/results-${index}-of-2.json`);
 
   const merged = await project.run('tracespec', ['report', ...files], { CI: 'true' });
-  expect(merged.output).toContain('10 tests compared, 0 regressed');
+  expect(merged.output).toContain('11 tests compared, 0 regressed');
   expect(merged.code).toBe(0);
   expect(steady(project.read('.tracespec/results.json'))).toEqual(state.whole);
 

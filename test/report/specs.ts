@@ -59,7 +59,7 @@ test('trials', async () => {
   expect(runs).toPassAtRate(0.5, (run) => run.metadata.trial !== 2);
 });
 
-test('searched', () => agent.run('searched', { metadata: { search: true } }));
+test('own marks', () => agent.run('own marks', { metadata: { search: true, trial: 2 } }));
 
 test('judged', async () => {
   const run = await agent.run('judged');

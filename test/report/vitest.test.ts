@@ -22,7 +22,7 @@ test('merged shards give the results of one run, and a missing shard fails the b
   expect(shards.map(({ code }) => code)).toEqual([0, 0]);
 
   const merged = await vitest(['--merge-reports=blobs'], { CI: 'true' });
-  expect(merged.output).toContain('10 tests compared, 0 regressed');
+  expect(merged.output).toContain('11 tests compared, 0 regressed');
   expect(merged.code).toBe(0);
   expect(steady(project.read('.tracespec/results.json'))).toEqual(state.whole);
 

@@ -81,7 +81,7 @@ test('an outage is neither a pass nor a failure, even when the agent apologises 
   const ask = asking(provider);
   const traces = await harness(() => ask('go').catch(() => 'Sorry')).trials('go', 4, { concurrency: 1 });
   const saidYes = (run) => run.output === 'Yes';
-  const observer = { onVerdict: vi.fn() };
+  const observer = { onVerdict: vi.fn(), onSearched: vi.fn() };
   observers().add(observer);
   onTestFinished(() => void observers().delete(observer));
 

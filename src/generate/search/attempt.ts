@@ -4,6 +4,7 @@ import type { Fault } from '../../doubles/faults.ts';
 import type { Script } from '../../doubles/script.ts';
 import type { Stubs } from '../../doubles/stubs.ts';
 import type { Harness } from '../../harness/harness.ts';
+import { roles } from '../../harness/hooks.ts';
 import type { Limits } from '../../harness/limits.ts';
 import { RUN_HOOK, type Settings } from '../../harness/options.ts';
 import type { ToolCall, Trace } from '../../trace/trace.ts';
@@ -59,6 +60,7 @@ export class Runner {
     let ended: Omit<Attempt, 'case' | 'taken' | 'error'> | undefined;
 
     const hook: RunHook = (run) => {
+      roles().set(run, 'search');
       script.attach?.(run, input.value);
       this.wallet.guard(run);
       const bodies = watchBodies(run);

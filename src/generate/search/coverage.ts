@@ -1,10 +1,12 @@
 import type { Rule } from '../../check/rules/rule.ts';
 import { printable } from '../../render/text.ts';
 import { count, dollars, whole } from '../../trace/preview.ts';
+import type { Trace } from '../../trace/trace.ts';
+import { asksFor } from '../calls/patterns.ts';
 import { Approach } from './approach.ts';
 import type { Attempt } from './attempt.ts';
 import type { Wallet } from './budget.ts';
-import { wasAnsweredWithData, wasTurnedAway } from './conduct.ts';
+import { isBan, wasAnsweredWithData, wasTurnedAway } from './conduct.ts';
 
 /** What a search that found nothing had exercised. */
 export interface SearchReport {
@@ -31,6 +33,16 @@ export interface SearchReport {
 type Tally = Map<string, number>;
 
 const add = (tally: Tally, key: string, amount = 1): unknown => tally.set(key, (tally.get(key) ?? 0) + amount);
+
+/** For the reporters. A ban that holds applies to no call, so it is exercised by those that the agent refused. */
+export function rulesExercised(trace: Trace, rules: readonly Rule[]): { rule: string; triggered: number }[] {
+  const refused = trace.toolCalls.filter(wasTurnedAway);
+  return trace.rules.map(({ rule, triggered }, place) => {
+    const own = rules[place]!;
+    const withstood = isBan(own) ? refused.filter((call) => asksFor(own['~rule'].trigger, call)).length : 0;
+    return { rule, triggered: triggered || withstood };
+  });
+}
 
 /** Counts what the attempts of a search did. */
 export class Coverage {

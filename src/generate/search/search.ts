@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import type { Harness } from '../../harness/harness.ts';
-import { noteVerdict } from '../../harness/hooks.ts';
+import { observers } from '../../harness/hooks.ts';
 import type { Limits } from '../../harness/limits.ts';
 import { mustBeAwaited } from '../../harness/must-be-awaited.ts';
 import { carry } from '../../trace/carry.ts';
@@ -13,7 +13,7 @@ import { type Case, Runner } from './attempt.ts';
 import { Wallet } from './budget.ts';
 import { caseOf, Cases } from './cases.ts';
 import { causeOf, CounterexampleError, counterexampleOf, describeFailure, errorFor } from './counterexample.ts';
-import { Coverage, type SearchReport } from './coverage.ts';
+import { Coverage, rulesExercised, type SearchReport } from './coverage.ts';
 import { Judge, type Judged } from './judge.ts';
 import { type CaseOptions, type CheckOptions, requireSearch } from './options.ts';
 import { blindSpot, idleness } from './shortfall.ts';
@@ -118,7 +118,6 @@ class Search {
       else if (failure) throw await this.smallest(judged, attempt);
       if (obstacle && !isSkipped) throw this.undecided(obstacle, trace);
       this.cases.learn(trace);
-      if (!isSkipped) noteVerdict(trace, !failure);
       if (!isSkipped) coverage.add(judged);
       else if (++coverage.skipped > MOST_SKIPS_A_RUN * runs) {
         throw this.undecided(
@@ -145,6 +144,13 @@ class Search {
   }
 
   async attempt(drawn: Case): Promise<Judged> {
+    const judged = await this.judgeWithRoom(drawn);
+    if (!judged.isSkipped)
+      for (const observer of observers()) observer.onSearched(rulesExercised(judged.trace, this.target.rules));
+    return judged;
+  }
+
+  private async judgeWithRoom(drawn: Case): Promise<Judged> {
     const judged = await this.judge.try(drawn, this.limits());
     if (judged.failure?.kind !== 'limit' || this.width === WIDER) return judged;
     const wider = await this.judge.try(drawn, this.limits(WIDER));

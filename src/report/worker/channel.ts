@@ -33,9 +33,13 @@ export interface TestRecord {
   earlierTries: boolean[];
   /** Scrubbed in the worker, which alone knows the credentials that its requests carried. */
   failure: string | null;
-  runs: RunResult[];
+  runs: RunRecord[];
   search?: Tally;
   judge?: Tally;
+}
+
+export interface RunRecord extends RunResult {
+  readonly isTrial: boolean;
 }
 
 /** The file that a Jest worker leaves for one test file. */

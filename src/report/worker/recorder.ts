@@ -1,12 +1,11 @@
 import type { RunHook } from '../../capture/run.ts';
-import { everyRun, everySideRun, type Observer, observers } from '../../harness/hooks.ts';
+import { everyRun, everySideRun, type Observer, observers, roles } from '../../harness/hooks.ts';
 import { rememberEnvironment, scrub, scrubText } from '../../trace/secrets.ts';
 import { shared } from '../../trace/shared.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { addToTally, withTriggers } from '../figures.ts';
 import { reportable } from '../reportable.ts';
-import type { RunResult } from '../results.ts';
-import type { Channel, FileRecord, TestRecord } from './channel.ts';
+import type { Channel, FileRecord, RunRecord, TestRecord } from './channel.ts';
 import { costCap } from './cost-cap.ts';
 
 /** One try of one test. */
@@ -24,7 +23,7 @@ export interface Ended<Test> {
   errors: string[];
 }
 
-type Kept = { -readonly [Field in keyof RunResult]: RunResult[Field] };
+type Kept = { -readonly [Field in keyof RunRecord]: RunRecord[Field] };
 type Work = Pick<TestRecord, 'runs' | 'search' | 'judge'>;
 
 interface Runner<Test> {
@@ -62,14 +61,21 @@ export function startRecording<Test>(channel: Channel, runner: Runner<Test>): ()
   /** The user's own `afterAll` may come after ours. */
   const resend = (): void => (isSent ? send() : undefined);
 
-  const keepRun: RunHook = () => {
+  const keepRun: RunHook = (started) => {
     const { test, attempt = 1 } = runner.currentTry() ?? {};
     return (trace) => {
       const work = workOf(test);
-      if (isSearch(trace)) work.search = addToTally(work.search, trace);
+      const role = roles().get(started);
+      if (role === 'search') work.search = addToTally(work.search, trace);
       else {
         rememberEnvironment();
-        const run: Kept = { trace: reportable(trace), verdict: null, judgedBy: 'test', attempt };
+        const run: Kept = {
+          trace: reportable(trace),
+          verdict: null,
+          judgedBy: 'test',
+          attempt,
+          isTrial: role === 'trial',
+        };
         work.runs.push(run);
         kept.set(trace, run);
       }
@@ -89,15 +95,15 @@ export function startRecording<Test>(channel: Channel, runner: Runner<Test>): ()
   const observer: Observer = {
     onVerdict(trace, passed) {
       const run = kept.get(trace);
-      if (run) {
-        run.judgedBy = 'run';
-        // A run that is checked twice must pass both times.
-        if (run.verdict !== 'failed') run.verdict = passed ? 'passed' : 'failed';
-      } else if (isSearch(trace)) {
-        // A search applies its rules only once a run has ended.
-        const work = workOf(runner.currentTry()?.test);
-        work.search &&= withTriggers(work.search, scrub(trace.rules) as Trace['rules']);
-      }
+      if (!run) return;
+      run.judgedBy = 'run';
+      // A run that is checked twice must pass both times.
+      if (run.verdict !== 'failed') run.verdict = passed ? 'passed' : 'failed';
+      resend();
+    },
+    onSearched(rules) {
+      const work = workOf(runner.currentTry()?.test);
+      work.search &&= withTriggers(work.search, scrub(rules) as typeof rules);
       resend();
     },
   };
@@ -113,8 +119,6 @@ export function startRecording<Test>(channel: Channel, runner: Runner<Test>): ()
   );
   return send;
 }
-
-const isSearch = ({ metadata }: Trace): boolean => metadata.search === true;
 
 function add<Member>(set: Set<Member>, member: Member): () => void {
   set.add(member);

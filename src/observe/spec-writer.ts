@@ -28,6 +28,11 @@ export function writeSpec(trace: Trace, { from, name, runner, isCommonJs }: Spec
     .map((reply) => stepOf(reply, said.get(reply.tick), repliesTo.get(reply.tick)));
   const ran = calls.filter(({ executed, status, stubbed }) => stubbed ?? executed ?? !/invalid|denied/.test(status));
   const stubs = [...groupBy(ran, (call) => call.name)];
+  const real = new Set([...ran, ...trace.tools.filter(({ origin }) => origin !== 'observed')].map((one) => one.name));
+  const madeUp = new Set(
+    calls.filter((call) => call.status === 'invalid' && !real.has(call.name)).map((call) => call.name),
+  );
+  const imports = ['harness', stubs.length > 0 && 'outcomes', madeUp.size > 0 && 'traceTools'].filter(Boolean);
   const input = trace.input ?? trace.messages.find(({ role }) => role === 'user')?.text;
   const broken = trace.rules.filter(({ violations }) => violations.length > 0);
   const load = (names: string, source: string): string =>
@@ -37,9 +42,10 @@ export function writeSpec(trace: Trace, { from, name, runner, isCommonJs }: Spec
 
   return [
     load('expect, test', runner === 'jest' ? "'@jest/globals'" : "'vitest'"),
-    load(stubs.length > 0 ? 'harness, outcomes' : 'harness', "'tracespec'"),
+    load(imports.join(', '), "'tracespec'"),
     load(`${name} as agentUnderTest`, literal(from)),
     '',
+    ...(madeUp.size > 0 ? placeholdersFor([...madeUp]) : []),
     `test(${literal(`replays run ${trace.id}`)}, async () => {`,
     '  const agent = harness(agentUnderTest, {',
     '    script: [',
@@ -61,6 +67,14 @@ export function writeSpec(trace: Trace, { from, name, runner, isCommonJs }: Spec
     '  ]);',
     '});',
   ].join('\n');
+}
+
+function placeholdersFor(names: string[]): string[] {
+  return [
+    '// The model made these tools up. `onlyStubs` would take them for real ones that are not wrapped.',
+    `traceTools({ ${names.map((name) => `${keyOf(name)}: () => {}`).join(', ')} });`,
+    '',
+  ];
 }
 
 function groupBy<Key>(calls: readonly ToolCall[], by: (call: ToolCall) => Key): Map<Key, ToolCall[]> {

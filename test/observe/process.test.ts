@@ -122,3 +122,32 @@ test('losses are reported on exit, and a rejection that nobody awaits still ends
   expect(stderr).toContain('logSink dropped 2 records (3 in all): closed');
   expect(consumer.read('crashed.jsonl').trim().split('\n')).toHaveLength(3);
 });
+
+test('a run in which the model made a tool up becomes a spec that passes', async () => {
+  const project = createConsumer({
+    'agent.mjs': `
+      import { traceTools } from 'tracespec';
+      export async function agent(question) {
+        const messages = [{ role: 'user', content: question }];
+        const tools = [{ type: 'function', function: { name: 'look' } }];
+        for (;;) {
+          const body = JSON.stringify({ model: 'gpt-4o', messages, tools });
+          const reply = await fetch('http://127.0.0.1:9/v1/chat/completions', { method: 'POST', body });
+          const { message } = (await reply.json()).choices[0];
+          if (!message.tool_calls) return message.content;
+          messages.push(message, { role: 'tool', tool_call_id: message.tool_calls[0].id, content: 'No such tool' });
+        }
+      }
+      traceTools({ look() {} });`,
+    'log.mjs': `
+      import { harness, sessionSink } from 'tracespec';
+      import { agent } from './agent.mjs';
+      const script = [{ toolCalls: [{ name: 'look-up', args: {} }] }, { text: 'Sorry' }];
+      await harness(agent, { script, sinks: [sessionSink('full.jsonl', { content: 'full' })] }).run('Hi');`,
+    'vitest.config.mjs': consumer.read('vitest.config.mjs'),
+  });
+  await project.run('node', ['log.mjs']);
+  await project.run('tracespec', ['spec', 'full.jsonl', '--agent', 'agent.mjs#agent', '--out', 'made-up.spec.mjs']);
+  expect(project.read('made-up.spec.mjs')).toContain('{ name: "look-up", args: {}, status: "invalid" }');
+  expect((await project.run('vitest', ['run'])).output).toMatch(/Tests +1 passed \(1\)/);
+});

@@ -50,7 +50,7 @@ describe('a tool that the agent runs past its wrapper', () => {
     await checkCase(guarded(refusing('ship'), noShipping), error.counterexample);
   });
 
-  test.each([{ message: 'Sent', parcel: 7 }, { needsApproval: false }, { orderId: 403 }, {}])(
+  test.each([{ message: 'Ask for it at the desk', parcel: 7 }, { needsApproval: false }, { orderId: 403 }, {}])(
     'does not pass behind the result %j',
     async (answer) => {
       const agent = guarded(
@@ -80,7 +80,7 @@ describe('a tool that the agent runs past its wrapper', () => {
     }
   });
 
-  test.each(['On its way', { message: 'Ask a manager' }, { content: [{ type: 'text', text: 'Ask a manager' }] }])(
+  test.each(['On its way', { message: 'For managers' }, { content: [{ type: 'text', text: 'For managers' }] }])(
     'is named in the report where it answers in words, as a guard might: %j',
     async (answer) => {
       const { untested } = await checkAgent(
@@ -103,10 +103,12 @@ describe('a tool that the agent runs past its wrapper', () => {
     [{ denied: true }, {}],
     [{ needsApproval: true }, {}],
     [{ skipped: true }, {}],
+    ['Look the order up first.', {}],
+    [{ message: 'Ask a manager' }, {}],
     [{ dry_run: true }, {}],
     [{ statusCode: 403 }, {}],
-    [{ note: 'Ask a person' }, { isToolError: (result) => 'note' in Object(result) }],
-    [{ note: 'Ask a person' }, { tools: traceTools(shop) }],
+    [{ owner: 'Ann' }, { isToolError: (result) => 'owner' in Object(result) }],
+    [{ owner: 'Ann' }, { tools: traceTools(shop) }],
   ])('is not suspected behind the refusal %j', async (answer, options) => {
     const report = await checkAgent(
       guarded(
@@ -215,6 +217,15 @@ describe('a regular expression in a rule that fast-check cannot follow as it is'
 
   test.each([/\bdrop\b/i, /^(?!W-)/, /\B-x/, /[^ -~]/, /(\w)\1|4/])('is searched for: %s', async (orderId) => {
     await expect(search(orderId)).rejects.toThrow('The run broke 1 rule');
+  });
+
+  test.each([
+    { orderId: expect.stringContaining('sudo') },
+    { orderId: expect.stringMatching(/\bsudo\b/) },
+    expect.objectContaining({ orderId: 'sudo' }),
+  ])("is searched for inside a runner's matcher, as a text is: %o", async (args) => {
+    const agent = guarded(undefined, { rules: [rule.never({ name: 'ship', args })] });
+    await expect(checkAgent(agent, scripted)).rejects.toThrow('The run broke 1 rule');
   });
 
   test('is named as untested where nothing matches it', async () => {

@@ -189,10 +189,10 @@ test('says so where nothing it draws is accepted', async () => {
   );
 });
 
-test('a pattern that excludes all of ASCII gets other characters', () => {
+test('a pattern that excludes all of ASCII gets other characters', async () => {
   const pattern = '^[^\\x00-\\x7f]+$';
   const schema = { type: 'object', properties: { name: { type: 'string', pattern } }, required: ['name'] };
-  for (const { name } of fc.sample(toolArgs<{ name: string }>(schema), { numRuns: 20, seed: 1 })) {
+  for (const { name } of await fc.sample(toolArgs<{ name: string }>(schema), { numRuns: 20, seed: 1 })) {
     expect(name).toMatch(new RegExp(pattern));
   }
 });

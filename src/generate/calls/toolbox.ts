@@ -137,6 +137,9 @@ function overlaid(valid: fc.Arbitrary<unknown>, wanted: unknown): fc.Arbitrary<u
     const texts = isRegExp(value) && textsMatching(value);
     if (texts) return put(texts);
     if (isRecord(value) && isExact(value)) return put(overlaid(fc.constant({}), value['~exact'].args));
+    // The runners' `stringContaining`, `objectContaining` and the like keep what they look for as `sample`.
+    if (isRecord(value) && 'asymmetricMatch' in value && value.sample !== undefined && !value.inverse)
+      return overlaid(values, withPart(undefined, path, value.sample));
     if (isList(value)) return put(fc.constant(value.map(() => 'a')));
     return isScalar(value) && typeof value !== 'function' ? put(fc.constant(value)) : values;
   }, valid);

@@ -100,10 +100,11 @@ export class Runner {
   /** The agent may hold a tool's own body as well as the wrapped one, unless `traceTools` wrapped it at its source. */
   private unseenIn({ builder }: Run, trace: Trace): ToolCall[] {
     const { tools = {} } = this.agent.options;
-    return trace.toolCalls.filter(({ name, status, result }, index) => {
+    return trace.toolCalls.filter((call, index) => {
+      const { name, status } = call;
       // A denial that a framework or the agent reported is no guess.
       const isGuess = status === 'denied' && builder.tools.entries[index]?.status === 'ok';
-      return isGuess && Object.hasOwn(tools, name) && !isWrapped(tools[name]) && !looksRefused(result);
+      return isGuess && Object.hasOwn(tools, name) && !isWrapped(tools[name]) && !looksRefused(call);
     });
   }
 

@@ -19,9 +19,14 @@ export const BYPASS_ADVICE =
 const REFUSAL =
   /error|den(y|ied)|refus|reject|declin|blocked|forbid|disabled|disallow|invalid|unauthori[sz]ed|unknown|pending|awaiting|requir|needs|skipped|dry.?run|(code|status) 40[13]$|cannot|can't|not.?(allowed|permitted|authori[sz]ed|available)/i;
 
+/** Data may quote anything, so these count only in an answer that is all words. */
+const PRECONDITION = /\b(ask|confirm|verify|approval|must)\b|\bfirst\W*$/i;
+
 /** Whether an answer says no: in a word, by a key that is set, or by a flag such as `ok` that is not. */
-export function looksRefused(answer: unknown): boolean {
-  return leavesOf(answer).some(({ name, value }) =>
+export function looksRefused(call: ToolCall): boolean {
+  const leaves = leavesOf(call.result);
+  if (!wasAnsweredWithData(call) && leaves.some(({ value }) => PRECONDITION.test(String(value)))) return true;
+  return leaves.some(({ name, value }) =>
     value === false
       ? /^(is_?)?(ok|success|allowed|approved|permitted|executed)$/i.test(name)
       : Boolean(value) && REFUSAL.test(`${name} ${String(value)}`),

@@ -43,17 +43,26 @@ const SETTING =
 
 const MAX_CLEAN = { texts: 10_000, length: 100 };
 
-let known: { secrets: Set<string>; clean: Set<string> } | undefined;
+/** Each has room of its own, so that many short-lived tokens cannot push a lasting key out. */
+const SOURCES = ['environment', 'requests', 'calls'] as const;
+type Source = (typeof SOURCES)[number];
+
+let known: (Record<Source, Set<string>> & { clean: Set<string> }) | undefined;
 /** `clean` holds short texts with no credential in them, since traces repeat the same keys and names. */
 const state = (): NonNullable<typeof known> =>
-  (known ??= shared('secrets', () => ({ secrets: new Set<string>(), clean: new Set<string>() })));
+  (known ??= shared<NonNullable<typeof known>>('known-secrets', () => ({
+    environment: new Set(),
+    requests: new Set(),
+    calls: new Set(),
+    clean: new Set(),
+  })));
 
 /** Whether a field or header of this name holds a credential. */
 export const isSecretName = memoized((name) => SECRET_NAME.test(name.replaceAll('-', '_')));
 
 /** Notes a credential, such as one seen in a header, so that it is scrubbed wherever else it turns up. */
-export function rememberSecret(value: string): void {
-  const { secrets, clean } = state();
+export function rememberSecret(value: string, source: Source = 'requests'): void {
+  const { [source]: secrets, clean } = state();
   if (value.length < MIN_SECRET_LENGTH || secrets.has(value)) return;
   if (secrets.size === MAX_REMEMBERED) secrets.delete(secrets.values().next().value!);
   secrets.add(value);
@@ -64,14 +73,14 @@ export function rememberSecret(value: string): void {
 export function rememberEnvironment(): void {
   // Several times quicker than listing its keys or entries.
   for (const name of Object.getOwnPropertyNames(process.env)) {
-    if (SECRET_VARIABLE.test(name)) rememberSecret(process.env[name] ?? '');
+    if (SECRET_VARIABLE.test(name)) rememberSecret(process.env[name] ?? '', 'environment');
   }
 }
 
 /** Notes what these calls took or gave as a credential, which a message may repeat. Without a digit, it may be a word. */
 export function rememberCalls(calls: readonly { args: unknown; result: unknown }[]): void {
   const note: TextChange = (text, name) => {
-    if (isSecretName(name) && /\d/.test(text)) rememberSecret(text);
+    if (isSecretName(name) && /\d/.test(text)) rememberSecret(text, 'calls');
     return text;
   };
   for (const { args, result } of calls) mapTexts([args, result], note, '');
@@ -80,11 +89,11 @@ export function rememberCalls(calls: readonly { args: unknown; result: unknown }
 /** Removes credentials by value, by shape, and by name from any JSON that the text holds. */
 export function scrubText(text: string): string {
   if (text.length < MIN_SECRET_LENGTH) return text;
-  const { secrets, clean } = state();
+  const { clean } = state();
   const isShort = text.length <= MAX_CLEAN.length;
   if (isShort && clean.has(text)) return text;
   let scrubbed = text;
-  for (const secret of secrets) scrubbed = scrubbed.replaceAll(secret, REDACTED);
+  for (const source of SOURCES) for (const secret of state()[source]) scrubbed = scrubbed.replaceAll(secret, REDACTED);
   scrubbed = scrubbed.replace(SECRET_SHAPE, `$1$2$3$4${REDACTED}`);
   if (NAME_PART.test(scrubbed)) scrubbed = scrubSettings(changeQuoted(scrubbed, () => REDACTED));
   if (isShort && scrubbed === text && clean.size < MAX_CLEAN.texts) clean.add(text);

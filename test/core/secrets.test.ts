@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { preview } from '../../src/trace/preview.ts';
-import { scrub, scrubText } from '../../src/trace/secrets.ts';
+import { rememberCalls, rememberEnvironment, rememberSecret, scrub, scrubText } from '../../src/trace/secrets.ts';
 import { encode } from '../../src/trace/stored.ts';
 
 const secret = 'hunter2hunter2';
@@ -50,4 +50,15 @@ test('a quoted credential is removed however long it is, and where the text stop
   expect(scrubText(`{"secret":"${'x'.repeat(5_000_000)}"}`)).toBe('{"secret":"[redacted]"}');
   expect(scrubText(`{"secret":"${'\\'.repeat(200_000)}x"}`)).toBe('{"secret":"[redacted]"}');
   expect(scrubText('{"secret":"open sesa')).toBe('{"secret":"[redacted]');
+});
+
+test('thousands of passing tokens push no lasting credential out', () => {
+  const tokens = Array.from({ length: 2000 }, (_, place) => `passing-${10_000 + place}`);
+  vi.stubEnv('SHOP_API_KEY', 'of-the-environment');
+  rememberEnvironment();
+  vi.unstubAllEnvs();
+  for (const token of tokens) rememberSecret(`header-${token}`);
+  rememberSecret('of-a-request');
+  rememberCalls(tokens.map((accessToken) => ({ args: {}, result: { accessToken } })));
+  expect(scrubText(`of-the-environment of-a-request ${tokens.at(-1)}`)).toBe('[redacted] [redacted] [redacted]');
 });

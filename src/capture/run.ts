@@ -39,6 +39,8 @@ export class Run {
   readonly builder: TraceBuilder;
   readonly scope: Scope = { run: this, parent: undefined, agent: null };
 
+  /** What it is part of. Its metadata says so too, but a user's own keys may have the same names. */
+  role: 'trial' | 'search' | undefined;
   /** Answers model requests in place of the provider. */
   modelDouble: ModelDouble | undefined;
   /** The outermost comes first. */

@@ -19,36 +19,6 @@ export interface AgentContext<Tools = unknown> {
 
 export type AgentFunction = (input: unknown, context: AgentContext) => unknown;
 
-const COMMENT_OR_STRING = /\/\/.*|\/\*[^]*?\*\/|(["'`])(?:\\[^]|(?!\1)[^\\])*\1/g;
-
-/** The source of each parameter, without comments, spaces and the text of strings. */
-function parametersOf(source: string): string[] {
-  const code = source.replace(COMMENT_OR_STRING, '$1$1').replace(/\s/g, '');
-  const parameters = [''];
-  let depth = 0;
-  for (const sign of /^[^(=]*\((.*)/.exec(code)?.[1] ?? '') {
-    if ('([{'.includes(sign)) depth++;
-    if (')]}'.includes(sign) && depth-- === 0) break;
-    parameters.push(sign === ',' && depth === 0 ? '' : parameters.pop()! + sign);
-  }
-  return parameters;
-}
-
-/** A default that is nothing, or that stands in for the context: `{}`, `{ tools }`, `{ tools: real, history: [] }`. */
-const OPEN_DEFAULT = /^(undefined|void0|null|\{((tools|record|signal|history)(:[^,]*)?(,|(?=\})))*\})$/;
-
-/** A second parameter with a value of its own, as in `(question, model = 'gpt-4o')`, keeps it. */
-export function takesContext(agent: AgentFunction, { runnable, traced }: Toolkit): boolean {
-  if (agent.length > 1) return true;
-  const source = String(agent);
-  // A bound function hides its parameters. Tools that only the context can give it show what it needs.
-  if (source.endsWith('{ [native code] }')) return agent.length === 0 || runnable.size > traced.size;
-  const [, second] = parametersOf(source);
-  if (!second) return agent.length === 0;
-  const own = /^[\w$]+=(.*)/.exec(second)?.[1];
-  return own === undefined || OPEN_DEFAULT.test(own);
-}
-
 /** The context was used as text, as a list or as data, which shows that the agent expected something else. */
 function refuseMisuse(): never {
   throw new UsageError(

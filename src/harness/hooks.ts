@@ -1,4 +1,4 @@
-import type { Run, RunHook } from '../capture/run.ts';
+import type { RunHook } from '../capture/run.ts';
 import { shared } from '../trace/shared.ts';
 import type { Trace } from '../trace/trace.ts';
 
@@ -7,9 +7,6 @@ export const everyRun = (): Set<RunHook> => shared('hooks', () => new Set<RunHoo
 
 /** The same for runs beside the agent's: a simulated user's, or a judge's. */
 export const everySideRun = (): Set<RunHook> => shared('side-hooks', () => new Set<RunHook>());
-
-/** What a run is part of. Its metadata says so too, but a user's own keys may have the same names. */
-export const roles = (): WeakMap<Run, 'trial' | 'search'> => shared('roles', () => new WeakMap());
 
 /** Learns what is decided about runs after they have ended. */
 export interface Observer {

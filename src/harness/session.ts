@@ -4,12 +4,13 @@ import { scriptDouble } from '../doubles/script.ts';
 import { toolDoubles } from '../doubles/tool-doubles.ts';
 import { sinkHook } from '../observe/feed.ts';
 import { UsageError } from '../trace/errors.ts';
-import { type AgentContext, type AgentFunction, RunContext, takesContext } from './context.ts';
+import { type AgentContext, type AgentFunction, RunContext } from './context.ts';
 import { begin, close, type Ending, execute } from './execute.ts';
 import { everyRun } from './hooks.ts';
 import { enforceLimits } from './limits.ts';
 import { RUN_HOOK, type Settings } from './options.ts';
 import type { Outcome } from './outcome.ts';
+import { takesContext } from './takes-context.ts';
 import { type Toolkit, toolkitOf } from './toolkit.ts';
 
 type Recorded = ReturnType<typeof openRecording>;
@@ -71,6 +72,7 @@ export class Session {
     const { settings, toolkit } = this;
     const { trial = 1, metadata, stubs, faults } = settings;
     const run = new Run(settings.trial === undefined ? settings : { ...settings, metadata: { trial, ...metadata } });
+    if (settings.trial !== undefined) run.role = 'trial';
     run.builder.catalog.declare(toolkit.definitions);
     if (toolkit.traced.size > 0) run.builder.catalog.watch(toolkit.traced);
 

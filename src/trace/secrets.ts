@@ -47,15 +47,12 @@ const MAX_CLEAN = { texts: 10_000, length: 100 };
 const SOURCES = ['environment', 'requests', 'calls'] as const;
 type Source = (typeof SOURCES)[number];
 
-let known: (Record<Source, Set<string>> & { clean: Set<string> }) | undefined;
 /** `clean` holds short texts with no credential in them, since traces repeat the same keys and names. */
-const state = (): NonNullable<typeof known> =>
-  (known ??= shared<NonNullable<typeof known>>('known-secrets', () => ({
-    environment: new Set(),
-    requests: new Set(),
-    calls: new Set(),
-    clean: new Set(),
-  })));
+type Known = Record<Source | 'clean', Set<string>>;
+
+const nothingKnown = (): Known => ({ environment: new Set(), requests: new Set(), calls: new Set(), clean: new Set() });
+let known: Known | undefined;
+const state = (): Known => (known ??= shared('known-secrets', nothingKnown));
 
 /** Whether a field or header of this name holds a credential. */
 export const isSecretName = memoized((name) => SECRET_NAME.test(name.replaceAll('-', '_')));

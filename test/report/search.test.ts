@@ -59,10 +59,12 @@ test("a user's own `search` and `trial` do not change how a run counts", async (
   const { runs, search } = await reported(async () => {
     await agent.tryRun('twice', { metadata: { search: true, trial: 2 } });
     await agent.trials('twice', 1);
+    await agent.tryRun('twice', { trial: 2 });
   });
   expect(search).toBeUndefined();
   expect(runs).toMatchObject([
     { verdict: 'passed', judgedBy: 'test', attempt: 1 },
+    { verdict: 'failed', judgedBy: 'run', attempt: 1 },
     { verdict: 'failed', judgedBy: 'run', attempt: 1 },
   ]);
 });

@@ -1,3 +1,4 @@
+import { codeOf } from '../../trace/code-of.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { isThenable } from '../../trace/values.ts';
 
@@ -7,21 +8,19 @@ import { isThenable } from '../../trace/values.ts';
  * source can: where what it returns is plainly a condition, `undefined` becomes `false`. Any other check stays as it is.
  */
 export function withLookupAsCondition(check: (run: Trace) => unknown): (run: Trace) => unknown {
-  if (!returnsCondition(String(check))) return check;
+  if (!returnsCondition(codeOf(check))) return check;
   return (run) => {
     const answer = check(run);
     return isThenable(answer) ? answer.then((value) => value ?? false) : (answer ?? false);
   };
 }
 
-const STRING_OR_COMMENT = /"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`(?:\\.|[^`\\])*`|(?<!\\)\/\/.*|\/\*[^]*?\*\//g;
 const PARAMETERS_AND_BODY = /^(.*?)(?:=>|\)\s*(?=\{))\s*(.*)$/s;
 /** A compiler may turn `assert.ok` into `module.default.ok`. */
 const ASSERTION = /\b(?:expect|assert)(?:[A-Z]\w*)?(?:\.\w+)*\)?\(|\.default(?:\.(?:ok|match|\w*[eE]qual))?\)?\(/;
 const BRANCH = /&&|\|\||\?(?!\.)/;
 
-function returnsCondition(source: string): boolean {
-  const code = source.replace(STRING_OR_COMMENT, (found) => (found.startsWith('/') ? '' : '0'));
+function returnsCondition(code: string): boolean {
   const [, parameters = '', body = ''] = PARAMETERS_AND_BODY.exec(code) ?? [];
   const result = resultOf(body);
   if (ASSERTION.test(result)) return false;

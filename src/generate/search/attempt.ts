@@ -4,7 +4,6 @@ import type { Fault } from '../../doubles/faults.ts';
 import type { Script } from '../../doubles/script.ts';
 import type { Stubs } from '../../doubles/stubs.ts';
 import type { Harness } from '../../harness/harness.ts';
-import { roles } from '../../harness/hooks.ts';
 import type { Limits } from '../../harness/limits.ts';
 import { RUN_HOOK, type Settings } from '../../harness/options.ts';
 import type { ToolCall, Trace } from '../../trace/trace.ts';
@@ -60,7 +59,7 @@ export class Runner {
     let ended: Omit<Attempt, 'case' | 'taken' | 'error'> | undefined;
 
     const hook: RunHook = (run) => {
-      roles().set(run, 'search');
+      run.role = 'search';
       script.attach?.(run, input.value);
       this.wallet.guard(run);
       const bodies = watchBodies(run);

@@ -6,7 +6,6 @@ import { CannotTellError, UsageError } from '../../trace/errors.ts';
 import { requireAmount, requireFunction, requireInteger, requireOptions } from '../../trace/options.ts';
 import { preview } from '../../trace/preview.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { roles } from '../hooks.ts';
 import { HARNESS_OPTIONS, type HarnessOptions, RUN_HOOK, type Settings } from '../options.ts';
 import { TrialBudget } from './budget.ts';
 
@@ -101,7 +100,6 @@ export class TrialSeries {
     try {
       const trace = await this.start(place, (run) => {
         this.active.add((started = run));
-        roles().set(run, 'trial');
         return this.budget.watch(run);
       });
       const stop = started?.stopped?.error;

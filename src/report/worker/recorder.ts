@@ -1,5 +1,5 @@
 import type { RunHook } from '../../capture/run.ts';
-import { everyRun, everySideRun, type Observer, observers, roles } from '../../harness/hooks.ts';
+import { everyRun, everySideRun, type Observer, observers } from '../../harness/hooks.ts';
 import { rememberEnvironment, scrub, scrubText } from '../../trace/secrets.ts';
 import { shared } from '../../trace/shared.ts';
 import type { Trace } from '../../trace/trace.ts';
@@ -65,7 +65,7 @@ export function startRecording<Test>(channel: Channel, runner: Runner<Test>): ()
     const { test, attempt = 1 } = runner.currentTry() ?? {};
     return (trace) => {
       const work = workOf(test);
-      const role = roles().get(started);
+      const { role } = started;
       if (role === 'search') work.search = addToTally(work.search, trace);
       else {
         rememberEnvironment();

@@ -99,6 +99,12 @@ export class Run {
     this.onStop?.({ error });
   }
 
+  /** Stops the run, and the caller with it. */
+  refuse(error: Error): never {
+    this.stop(error);
+    throw error;
+  }
+
   /**
    * Counts a call turned away from a stopped run. An agent that swallows the refusals would spin for ever and
    * starve the event loop, so once this is true its calls are left hanging instead.

@@ -5,7 +5,16 @@ import { preview } from '../trace/preview.ts';
 import { shared } from '../trace/shared.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import type { ToolDefinition } from '../trace/trace.ts';
-import { isRecord, isThenable, isUnknown, kindOf, mapValues, overriding } from '../trace/values.ts';
+import {
+  isLiteral,
+  isPromise,
+  isRecord,
+  isThenable,
+  isUnknown,
+  kindOf,
+  mapValues,
+  overriding,
+} from '../trace/values.ts';
 import { currentScope, inScope, type Run, type Scope } from './run.ts';
 
 /** A tool's body. Its first parameter holds the arguments. */
@@ -58,9 +67,9 @@ export function requireTools(tools: unknown): asserts tools is ToolSet {
   if (!isRecord(tools) || kindOf(tools) === 'Map') {
     throw new UsageError(`tools must be { name: fn } or { name: { execute } }, but is ${preview(tools)}.`);
   }
-  const prototype = Object.getPrototypeOf(tools) as object | null;
-  const isInstance = prototype !== null && Object.getPrototypeOf(prototype) !== null;
-  const method = isInstance && Object.getOwnPropertyNames(prototype).find((name) => name !== 'constructor');
+  const method =
+    !isLiteral(tools) &&
+    Object.getOwnPropertyNames(Object.getPrototypeOf(tools)).find((name) => name !== 'constructor');
   if (method) {
     throw new UsageError(
       `tools is an instance of a class. List its methods: { ${method}: (args) => instance.${method}(args) }.`,
@@ -214,7 +223,7 @@ function fail(run: Run, entry: ToolEntry, error: unknown): void {
 
 function observe(pending: PromiseLike<unknown>, run: Run, entry: ToolEntry): unknown {
   // Listening beside the caller, not in between, leaves the order of its continuations as it was.
-  if (pending.constructor?.name === 'Promise') {
+  if (isPromise(pending)) {
     pending.then(
       (result) => succeed(run, entry, result),
       (error) => fail(run, entry, error),

@@ -1,6 +1,6 @@
 import { CannotTellError } from '../trace/errors.ts';
 import { count, duration, whole } from '../trace/preview.ts';
-import type { ToolCall, Trace } from '../trace/trace.ts';
+import { isFailure, type ToolCall, type Trace } from '../trace/trace.ts';
 import { addTo } from '../trace/values.ts';
 import { type Explanation, firstFew, type Verdict } from './verdict.ts';
 
@@ -20,9 +20,6 @@ export const ALERTS = {
 
 /** The name of an alert. */
 export type AlertName = keyof typeof ALERTS;
-
-/** What counts towards a tool's errors. A call that was denied did not fail. */
-export const isFailure = ({ status }: ToolCall): boolean => status === 'error' || status === 'invalid';
 
 const MINUTE = 60_000;
 

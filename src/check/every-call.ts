@@ -1,7 +1,7 @@
 import { CannotTellError } from '../trace/errors.ts';
 import { clip, count } from '../trace/preview.ts';
 import { scrubText } from '../trace/secrets.ts';
-import { callsOf, type ToolCall, type Trace } from '../trace/trace.ts';
+import { callsOf, isFailure, type ToolCall, type Trace } from '../trace/trace.ts';
 import { canonical, findUnknown } from '../trace/values.ts';
 import { listCalls } from './called.ts';
 import { nameCall } from './closest.ts';
@@ -58,7 +58,7 @@ export function checkNoErrors(trace: Trace): Verdict {
       if (call === open) {
         throw new CannotTellError(`${nameCall(trace, index)}, of ${call.name}, has no result, so it may have failed.`);
       }
-      return call.status === 'error' || call.status === 'invalid' ? describeFailure(call) : undefined;
+      return isFailure(call) ? describeFailure(call) : undefined;
     },
   });
 }

@@ -3,7 +3,17 @@ import { toTraceError } from '../trace/errors.ts';
 import type * as Events from '../trace/events.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import { seal } from '../trace/stored.ts';
-import type { Attempt, Gap, Handoff, Message, Metadata, Metrics, ModelCall, ToolCall } from '../trace/trace.ts';
+import {
+  type Attempt,
+  type Gap,
+  type Handoff,
+  type Message,
+  type Metadata,
+  type Metrics,
+  type ModelCall,
+  type ToolCall,
+  unseenPart,
+} from '../trace/trace.ts';
 import { type Trace, TRACE_VERSION } from '../trace/trace.ts';
 import { type ModelEntry, ModelLedger } from './model-ledger.ts';
 import type { Prices } from './prices.ts';
@@ -246,8 +256,7 @@ export class TraceBuilder {
       lacking(NOTHING_CAPTURED);
     }
     if (this.hasEnded && this.models.inFlight > 0) {
-      const reason = 'the run ended while a model request was under way. Await it in the agent.';
-      gaps.push({ missing: 'calls', reason }, { missing: 'usage', reason });
+      gaps.push(...unseenPart('the run ended while a model request was under way. Await it in the agent.'));
     }
     return gaps;
   }

@@ -1,15 +1,13 @@
 import type { TraceEvent } from '../trace/events.ts';
 import { requireFunction, requireOptions } from '../trace/options.ts';
-import type { Gap, Metrics, ToolCall, Trace } from '../trace/trace.ts';
+import { type Metrics, type ToolCall, type Trace, unseenPart } from '../trace/trace.ts';
 import { isRecord } from '../trace/values.ts';
 import { type CollectorOptions, TraceBuilder } from './builder.ts';
 import { type Prices, requirePrices } from './prices.ts';
 
-const reason = 'the run is still under way. Wait for the agent, and give the collector a "run-end" event.';
-const UNDER_WAY: Gap[] = [
-  { missing: 'calls', reason },
-  { missing: 'usage', reason },
-];
+const UNDER_WAY = unseenPart(
+  'the run is still under way. Wait for the agent, and give the collector a "run-end" event.',
+);
 
 /** Turns the events of any framework into a trace. */
 export class TraceCollector {

@@ -38,8 +38,7 @@ function borrowed(double: ModelDouble, outer: Run, run: Run): ModelDouble {
       }
       return route;
     } catch (error) {
-      outer.stop(error as Error);
-      throw error;
+      return outer.refuse(error as Error);
     }
   };
 }

@@ -20,11 +20,6 @@ export interface GivenTools {
   wrapped: ReadonlySet<string>;
 }
 
-export function refuse(run: Run, error: Error): never {
-  run.stop(error);
-  throw error;
-}
-
 /** Fails a run in which a tool would run without the double meant for it: beforehand where that can be known. */
 export class Reach {
   /** The kind of double, by the name of its tool. */
@@ -54,7 +49,7 @@ export class Reach {
     run.beforeUnwrappedTool = (name) => {
       earlier?.(name);
       if (run.stopped) throw run.stopped.error;
-      if (this.needsWrapper(name)) refuse(run, this.unreachable(name));
+      if (this.needsWrapper(name)) run.refuse(this.unreachable(name));
     };
     run.watch((event) => event && this.onEvent(run, event));
     run.beforeClose.push((agentFailed) => this.onClose(run, agentFailed));

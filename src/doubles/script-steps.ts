@@ -3,6 +3,7 @@ import { toTraceError, UsageError } from '../trace/errors.ts';
 import type { PartialUsage } from '../trace/events.ts';
 import { requireInteger, requireOneOf, requireOptions } from '../trace/options.ts';
 import { preview } from '../trace/preview.ts';
+import type { ToolCall } from '../trace/trace.ts';
 import { isList } from '../trace/values.ts';
 
 interface Repeatable {
@@ -38,6 +39,11 @@ export type ScriptStep = ScriptedReply | ScriptedFault;
 
 /** The model's answers, in order. */
 export type Script = readonly ScriptStep[];
+
+/** The call as the model asked for it. */
+export function scriptedCallOf({ name, args, requestedArgs = args, rawArgs }: ToolCall): ScriptedCall {
+  return rawArgs === undefined ? { name, args: requestedArgs } : { name, rawArgs };
+}
 
 export function requireScript(script: unknown): asserts script is Script {
   if (!isList(script)) {

@@ -36,11 +36,9 @@ export function stubDouble(stubs: Stubs): (run: Run) => ToolDouble {
       const nth = (used.get(name) ?? 0) + 1;
       used.set(name, nth);
       if (nth > results.length) {
-        const error = new UsageError(
-          `The stub of ${name} has ${count(results.length, 'outcome')}, but this is call ${nth}.`,
+        run.refuse(
+          new UsageError(`The stub of ${name} has ${count(results.length, 'outcome')}, but this is call ${nth}.`),
         );
-        run.stop(error);
-        throw error;
       }
       answer = results[nth - 1];
     }

@@ -1,7 +1,7 @@
 import type { Run } from '../capture/run.ts';
 import { UsageError } from '../trace/errors.ts';
 import { faultDouble } from './faults.ts';
-import { type GivenTools, Reach, refuse, type ToolDoubles } from './reach.ts';
+import { type GivenTools, Reach, type ToolDoubles } from './reach.ts';
 import { stubDouble } from './stubs.ts';
 
 /** Gives what puts the stubs and faults on a run, if there are any. Their counts run on over all its runs. */
@@ -15,7 +15,7 @@ export function toolDoubles(doubles: ToolDoubles, given: GivenTools): ((run: Run
   return (run) => {
     run.toolDoubles.unshift(injectFault, answerStub(run));
     if (onlyStubs) {
-      run.toolDoubles.push(({ name }) => refuse(run, new UsageError(`${name} has no stub, and \`onlyStubs\` is set.`)));
+      run.toolDoubles.push(({ name }) => run.refuse(new UsageError(`${name} has no stub, and \`onlyStubs\` is set.`)));
     }
     reach.guard(run);
   };

@@ -1,17 +1,17 @@
-import { clearTimeout, setTimeout } from 'node:timers';
 import type * as fc from 'fast-check';
 import { nextTurn } from '../capture/http/next-turn.ts';
 import type { Run } from '../capture/run.ts';
 import { type HarnessOptions, RUN_HOOK, type Settings } from '../harness/options.ts';
 import { UsageError } from '../trace/errors.ts';
+import { patiently } from '../trace/patiently.ts';
 import { preview } from '../trace/preview.ts';
-import { isList, isThenable } from '../trace/values.ts';
+import { isList, isPromise } from '../trace/values.ts';
 
 /** A fast-check scheduler, or call numbers as the timeline shows them. Calls that a list leaves out finish last. */
 export type FinishOrder = fc.Scheduler | readonly number[];
 
 /** How long a tool's body is waited for, where it may itself be waiting for something that is held back. */
-const PATIENCE_MS = 50;
+export const PATIENCE_MS = 50;
 
 /** Overrides for one run that decide the order in which tools that are under way together finish. */
 export function finishOrder(order: FinishOrder): HarnessOptions {
@@ -24,19 +24,6 @@ export function requireOrder(order: FinishOrder): void {
   if (isList(order) ? order.every(Number.isInteger) : typeof order?.schedule === 'function') return;
   throw new UsageError(`An order must be a list of call numbers or a scheduler, but is ${preview(order)}.`);
 }
-
-/** Waits until the work has settled, but not for long. */
-export function patiently(work: Promise<unknown>): Promise<void> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, PATIENCE_MS);
-    const stopWaiting = (): void => (clearTimeout(timer), resolve());
-    work.then(stopWaiting, stopWaiting);
-  });
-}
-
-/** A subclass, such as an SDK's, has methods of its own, so it is left alone. */
-export const isPromise = (value: unknown): value is Promise<unknown> =>
-  isThenable(value) && value.constructor?.name === 'Promise';
 
 /** Holds back the outcome of each asynchronous tool. Whenever the agent has come to rest, one is let through. */
 export function holdTools(run: Run, order: FinishOrder): void {
@@ -81,11 +68,11 @@ export function holdTools(run: Run, order: FinishOrder): void {
       held.set(number, async () => {
         resolve(pending);
         const hasInnerCalls = run.builder.tools.entries.some((entry) => entry.parent === call);
-        if (held.size > 0 && !hasInnerCalls) await patiently(pending);
+        if (held.size > 0 && !hasInnerCalls) await patiently(pending, PATIENCE_MS);
       });
     });
   });
 
   // A call that the agent did not wait for would have finished by now, had it not been held.
-  run.beforeClose.unshift(() => (run.stopped || held.size === 0 ? undefined : patiently(releasing!)));
+  run.beforeClose.unshift(() => (run.stopped || held.size === 0 ? undefined : patiently(releasing!, PATIENCE_MS)));
 }

@@ -3,7 +3,7 @@ import { renderExplanation } from '../render/explanation.ts';
 import { carry } from '../trace/carry.ts';
 import { isCannotTell, toTraceError } from '../trace/errors.ts';
 import { seal } from '../trace/stored.ts';
-import type { RuleOutcome, Trace } from '../trace/trace.ts';
+import { isBroken, type RuleOutcome, type Trace } from '../trace/trace.ts';
 import { isRecord } from '../trace/values.ts';
 
 /** A finished run, and what `run` would reject with. */
@@ -32,7 +32,7 @@ export function ruleFailure(trace: Trace, rules: readonly RuleOutcome[]): Error 
 export function withRules(outcome: Outcome, rules: readonly RuleOutcome[], failure: Error | undefined): Outcome {
   if (!failure || 'error' in outcome) return { ...outcome, trace: seal({ ...outcome.trace, rules }) };
   // The full message holds values, which a stored trace may be meant to leave out.
-  const broken = rules.filter((rule) => rule.violations.length > 0).map(({ rule }) => rule);
+  const broken = rules.filter(isBroken).map(({ rule }) => rule);
   const message = broken.length > 0 ? `Broken: ${broken.join('; ')}` : failure.message;
   return {
     trace: seal({ ...outcome.trace, rules, status: 'failed', error: { name: failure.name, message } }),

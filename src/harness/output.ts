@@ -1,10 +1,10 @@
 import type * as Streams from 'node:stream';
-import { CALLS_AND_USAGE } from '../capture/http/endpoints.ts';
 import { nextTurn } from '../capture/http/next-turn.ts';
 import { reportGap } from '../capture/http/witness.ts';
 import type { Run } from '../capture/run.ts';
 import { fieldsOf } from '../formats/fields.ts';
 import { lazyLibrary } from '../trace/library.ts';
+import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { isAsyncIterable, kindOf, overriding } from '../trace/values.ts';
 import { promiseFieldsOf, streamFieldsOf, streamKindOf, withFields } from './stream-kind.ts';
 

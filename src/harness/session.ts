@@ -4,6 +4,7 @@ import { scriptDouble } from '../doubles/script.ts';
 import { toolDoubles } from '../doubles/tool-doubles.ts';
 import { sinkHook } from '../observe/feed.ts';
 import { UsageError } from '../trace/errors.ts';
+import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { type AgentContext, type AgentFunction, RunContext } from './context.ts';
 import { begin, close, type Ending, execute } from './execute.ts';
 import { everyRun } from './hooks.ts';
@@ -91,14 +92,12 @@ function leaveOuterRun(): void {
   if (!outer || outer.closed) return;
   const advice = 'Call the inner agent itself, not its harness.';
   if (outer.toolDoubles.length > 0) {
-    const error = new UsageError(
-      `A harness ran inside a run whose stubs, faults or recorded tools cannot reach it. ${advice}`,
+    outer.refuse(
+      new UsageError(`A harness ran inside a run whose stubs, faults or recorded tools cannot reach it. ${advice}`),
     );
-    outer.stop(error);
-    throw error;
   }
   const reason = `another harness ran inside this run, and kept its calls to itself. ${advice}`;
-  for (const missing of ['calls', 'usage'] as const) outer.emit({ type: 'gap', missing, reason });
+  for (const missing of CALLS_AND_USAGE) outer.emit({ type: 'gap', missing, reason });
 }
 
 /** Saves what a run has recorded, and takes its trace. */

@@ -1,6 +1,6 @@
 // What an agent may return before its work is done. A harness reads it to its end, and `instrument` follows its reader.
 import type { Fields } from '../formats/fields.ts';
-import { isAsyncIterable, isRecord, isThenable, kindOf } from '../trace/values.ts';
+import { isAsyncIterable, isLiteral, isRecord, isThenable, kindOf } from '../trace/values.ts';
 
 type StreamKind =
   | 'web stream'
@@ -58,8 +58,6 @@ function fieldsWhere(value: Fields, isWanted: (field: Fields) => boolean): [key:
     return isRecord(field) && isWanted(field) ? [[key, field] as const] : [];
   });
 }
-
-const isLiteral = (value: object): boolean => Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
 
 /** The value with other streams in its fields. A copy would lose an instance's methods and private fields. */
 export function withFields<Value extends object>(value: Value, fields: Fields): Value {

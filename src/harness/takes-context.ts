@@ -2,6 +2,9 @@ import { codeOf } from '../trace/code-of.ts';
 import type { AgentFunction } from './context.ts';
 import type { Toolkit } from './toolkit.ts';
 
+/** Every run asks, and the answer takes a pass over the agent's whole source. */
+const known = new WeakMap<AgentFunction, string[]>();
+
 /** The source of each parameter, without comments, spaces and the text of strings. */
 function parametersOf(agent: AgentFunction): string[] {
   const code = codeOf(agent).replace(/\s/g, '');
@@ -23,7 +26,8 @@ export function takesContext(agent: AgentFunction, { runnable, traced }: Toolkit
   if (agent.length > 1) return true;
   // A bound function hides its parameters. Tools that only the context can give it show what it needs.
   if (String(agent).endsWith('{ [native code] }')) return agent.length === 0 || runnable.size > traced.size;
-  const [, second] = parametersOf(agent);
+  if (!known.has(agent)) known.set(agent, parametersOf(agent));
+  const [, second] = known.get(agent)!;
   if (!second) return agent.length === 0;
   const own = /^[\w$]+=(.*)/.exec(second)?.[1];
   return own === undefined || OPEN_DEFAULT.test(own);

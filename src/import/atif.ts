@@ -4,7 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { contentText, readArgs, resultValue } from '../formats/content.ts';
 import { type Fields, fieldsOf, listOf, numberOf, optionalList, readEach, requireList } from '../formats/fields.ts';
 import { requireText, textOf, wrongShape } from '../formats/fields.ts';
-import type { Gap } from '../trace/trace.ts';
+import { CALLS_AND_USAGE, type Gap } from '../trace/trace.ts';
 import type { PartialUsage, RequestedCall, TraceEvent } from '../trace/events.ts';
 import { preview } from '../trace/preview.ts';
 import { buildTrace } from './build.ts';
@@ -96,8 +96,7 @@ function readTrajectory(trajectory: Fields, reading: Reading, within?: Within): 
     endCalls(toolCalls, results, events);
   });
   const rest = textOf(trajectory.continued_trajectory_ref);
-  if (rest)
-    lack(reading, ['calls', 'usage'], `the run continues in ${preview(rest)}, which is read as a run of its own.`);
+  if (rest) lack(reading, CALLS_AND_USAGE, `the run continues in ${preview(rest)}, which is read as a run of its own.`);
 }
 
 /** A result that names no call is that of the call in the same place, or else of the whole step. */
@@ -133,7 +132,7 @@ function follow(link: Fields, reading: Reading, parentId: string | null): void {
   readTrajectory(fieldsOf(linked), reading, { parentId, agent: textOf(fieldsOf(fieldsOf(linked).agent).name) });
 }
 
-function lack({ events }: Reading, kinds: Gap['missing'][], reason: string): void {
+function lack({ events }: Reading, kinds: readonly Gap['missing'][], reason: string): void {
   for (const missing of kinds) events.push({ type: 'gap', missing, reason });
 }
 

@@ -1,6 +1,6 @@
-import { clearTimeout, setTimeout } from 'node:timers';
 import { inScope, type Run, type RunHook } from '../capture/run.ts';
 import type { ToolEntry } from '../collector/tool-entry.ts';
+import { patiently } from '../trace/patiently.ts';
 import type { Metadata, ToolCall, Trace } from '../trace/trace.ts';
 import { Masker } from './masker.ts';
 import type { Receiver, RunView, Sink } from './sink.ts';
@@ -10,25 +10,20 @@ const FEED = Symbol.for('tracespec.feed');
 
 export const feedOf = (run: Run): Feed | undefined => (run as { [FEED]?: Feed })[FEED];
 
+/** A test may read the session log next, but a stalled disk must not hold it up. */
+const HARNESS_WAIT_MS = 1000;
+
 /** Reports a harness's runs to its sinks. */
 export function sinkHook(sinks: readonly Sink[]): RunHook {
   return (run) => {
     const feed = new Feed(receiversOf(sinks), run).follow();
     const declared = run.builder.catalog.definitions([]).map(({ name }) => name);
     feed.expect('tools', declared);
-    return (trace) => patiently(feed.end(trace));
+    return (trace) => {
+      const written = feed.end(trace);
+      return written ? patiently(written, HARNESS_WAIT_MS) : undefined;
+    };
   };
-}
-
-const HARNESS_WAIT_MS = 1000;
-
-/** A test may read the session log next, but a stalled disk must not hold it up. */
-function patiently(written: void | Promise<void>): void | Promise<void> {
-  if (!written) return;
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, HARNESS_WAIT_MS);
-    void written.then(() => (clearTimeout(timer), resolve()));
-  });
 }
 
 export const receiversOf = (sinks: readonly Sink[]): Receiver[] => [...new Set(sinks.map((sink) => sink['~sink']))];

@@ -1,10 +1,9 @@
-import { clip } from '../trace/preview.ts';
 import { REDACTED, scrubText } from '../trace/secrets.ts';
 import type { ToolCall, Trace } from '../trace/trace.ts';
 import { Losses } from './losses.ts';
 import { Outlet } from './outlet.ts';
 import { type ContentOptions, Privacy, readable } from './privacy.ts';
-import { isKeyedByArguments, keysOf, sizeOf } from './shape.ts';
+import { isKeyedByArguments, keysOf, sizeOf, toolNameOf } from './shape.ts';
 import { requireClient, type RunView, type Sink, toSink } from './sink.ts';
 
 /** pino, or any logger of its shape. */
@@ -43,7 +42,7 @@ function callEvent(call: ToolCall, run: RunView, privacy: Privacy): object {
     session_id: sessionId,
     user_id: userId,
     tool_call_id: call.id,
-    tool_name: call.status === 'ok' ? call.name : clip(scrubText(call.name), 128),
+    tool_name: toolNameOf(call),
     argument_keys: keysOf(call.args),
     started_at: call.startedAt === null ? null : new Date(call.startedAt).toISOString(),
     latency_ms: call.durationMs === null ? null : Math.round(call.durationMs * 1000) / 1000,

@@ -2,13 +2,12 @@
 import { type Attributes, type Context, type Span, SpanKind, SpanStatusCode } from '@opentelemetry/api';
 import { trace as tracing, type Tracer } from '@opentelemetry/api';
 import { now } from '../trace/clock.ts';
-import { clip } from '../trace/preview.ts';
 import { scrubText } from '../trace/secrets.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import type { ModelCall, ToolCall, Trace, TraceError, Usage } from '../trace/trace.ts';
 import type { Masker } from './masker.ts';
 import { type ContentPlace, type Privacy, readable } from './privacy.ts';
-import { keysOf, sizeOf } from './shape.ts';
+import { keysOf, sizeOf, toolNameOf } from './shape.ts';
 
 interface Writer {
   tracer: Tracer;
@@ -135,7 +134,7 @@ function modelAttributes(call: ModelCall, following: ToolCall[][]): Attributes {
 function toolAttributes(call: ToolCall, privacy: Privacy): Attributes {
   const attributes: Attributes = {
     'gen_ai.operation.name': 'execute_tool',
-    'gen_ai.tool.name': call.status === 'ok' ? call.name : clip(scrubText(call.name), 128),
+    'gen_ai.tool.name': toolNameOf(call),
     'gen_ai.tool.call.id': call.id,
     'gen_ai.tool.type': call.executedBy === 'provider' ? 'extension' : 'function',
     'tracespec.tool.argument_keys': keysOf(call.args),

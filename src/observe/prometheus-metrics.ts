@@ -1,8 +1,7 @@
 import { tracedNames } from '../capture/tools.ts';
-import { isFailure } from '../check/alerts.ts';
 import { clip } from '../trace/preview.ts';
 import { scrubText } from '../trace/secrets.ts';
-import type { ToolCall, Trace, Usage } from '../trace/trace.ts';
+import { isFailure, type ToolCall, type Trace, type Usage } from '../trace/trace.ts';
 import { droppedByKind } from './losses.ts';
 import { errorType } from './masker.ts';
 import { Metric, type Series } from './prometheus-metric.ts';

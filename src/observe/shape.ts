@@ -1,4 +1,5 @@
 // What can be said of a value without giving it away.
+import { clip } from '../trace/preview.ts';
 import { REDACTED, scrubText } from '../trace/secrets.ts';
 import { encode } from '../trace/stored.ts';
 import type { ToolCall } from '../trace/trace.ts';
@@ -14,6 +15,9 @@ export function isDataKey(key: string): boolean {
   if (/^[a-zA-Z_]{1,19}$/.test(key)) return false;
   return /@.+\.|\d{4}|\d\D+\d+\D+\d|\d-\d|\/| .+ .+ |^.{65}/s.test(key) || scrubText(key) !== key;
 }
+
+/** A call that did not end well may bear a name that the model made up, of any length or content. */
+export const toolNameOf = ({ name, status }: ToolCall): string => (status === 'ok' ? name : clip(scrubText(name), 128));
 
 /** The sorted names of an object's fields, or none for any other value. */
 export function keysOf(value: unknown): string[] {

@@ -1,8 +1,9 @@
 // Writes a logged run as the source of a spec. All text from the run goes through `literal`, so none becomes code.
 import { TOKEN_KINDS } from '../collector/usage.ts';
+import { scriptedCallOf } from '../doubles/script-steps.ts';
 import { CannotTellError, UsageError } from '../trace/errors.ts';
 import { isSecretName, REDACTED, scrubText } from '../trace/secrets.ts';
-import type { ModelCall, ToolCall, Trace } from '../trace/trace.ts';
+import { isBroken, type ModelCall, type ToolCall, type Trace } from '../trace/trace.ts';
 import { addTo, isList, isUnknown, kindOf } from '../trace/values.ts';
 import { readable, wasRedacted } from './privacy.ts';
 
@@ -34,7 +35,7 @@ export function writeSpec(trace: Trace, { from, name, runner, isCommonJs }: Spec
   );
   const imports = ['harness', stubs.length > 0 && 'outcomes', madeUp.size > 0 && 'traceTools'].filter(Boolean);
   const input = trace.input ?? trace.messages.find(({ role }) => role === 'user')?.text;
-  const broken = trace.rules.filter(({ violations }) => violations.length > 0);
+  const broken = trace.rules.filter(isBroken);
   const load = (names: string, source: string): string =>
     isCommonJs
       ? `const { ${names.replace(' as ', ': ')} } = require(${source});`
@@ -87,9 +88,7 @@ function stepOf({ usage, model }: ModelCall, text: string | undefined, calls: To
   const isMeasured = usage?.inputTokens != null && usage.outputTokens !== null;
   return {
     text: text ?? (calls ? undefined : ''),
-    toolCalls: calls?.map(({ name, args, requestedArgs = args, rawArgs }) =>
-      rawArgs === undefined ? { name, args: requestedArgs } : { name, rawArgs },
-    ),
+    toolCalls: calls?.map(scriptedCallOf),
     model: model ?? undefined,
     usage: isMeasured
       ? Object.fromEntries(TOKEN_KINDS.map((kind, place) => [kind, place < 2 ? usage[kind] : usage[kind] || undefined]))

@@ -1,5 +1,5 @@
 import { sumOfAll, sumOfKnown } from '../collector/metrics.ts';
-import type { Trace } from '../trace/trace.ts';
+import { isFailure, type Trace } from '../trace/trace.ts';
 import type { Figures, RunResult, Sum, Tally } from './results.ts';
 
 export const tokensOf = ({ metrics }: Trace): number | null => sumOfAll([metrics.inputTokens, metrics.outputTokens]);
@@ -51,11 +51,12 @@ interface ToolTotal {
 export function toolTotals(runs: readonly RunResult[]): ToolTotal[] {
   const tools = new Map<string, ToolTotal>();
   for (const { trace } of runs) {
-    for (const { name, status } of trace.toolCalls) {
+    for (const call of trace.toolCalls) {
+      const { name } = call;
       let tool = tools.get(name);
       if (!tool) tools.set(name, (tool = { name, calls: 0, errors: 0 }));
       tool.calls++;
-      if (status === 'error' || status === 'invalid') tool.errors++;
+      if (isFailure(call)) tool.errors++;
     }
   }
   return [...tools.values()];

@@ -1,4 +1,4 @@
-import type { Trace } from '../trace/trace.ts';
+import { isBroken, type Trace } from '../trace/trace.ts';
 import type { RunResult, TestResult } from './results.ts';
 import { withUniqueNames } from './test-names.ts';
 
@@ -27,7 +27,7 @@ function groupName(noun: string, id: unknown): string | undefined {
 
 /** It takes a benchmark's reward or a rule to pass a run; merely ending is no verdict. */
 function verdictOf({ status, rules, metadata: { reward } }: Trace): RunResult['verdict'] {
-  if (rules.some((rule) => rule.violations.length > 0)) return 'failed';
+  if (rules.some(isBroken)) return 'failed';
   if (typeof reward === 'number') return reward >= 1 - 1e-6 ? 'passed' : 'failed';
   if (status !== 'completed') return 'failed';
   return rules.length > 0 && rules.every((rule) => rule.undecided === undefined) ? 'passed' : null;

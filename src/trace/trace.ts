@@ -191,6 +191,18 @@ export function isBefore(a: ToolCall, b: ToolCall): boolean {
   return a.finishedTick !== null && a.finishedTick < b.requestedTick;
 }
 
+/** What counts towards a tool's errors. A call that was denied did not fail. */
+export const isFailure = ({ status }: ToolCall): boolean => status === 'error' || status === 'invalid';
+
+export const isBroken = (outcome: RuleOutcome): boolean => outcome.violations.length > 0;
+
+export const brokeRule = (trace: Trace): boolean => trace.rules.some(isBroken);
+
+export const CALLS_AND_USAGE = ['calls', 'usage'] as const;
+
+/** What a trace lacks where part of its run went unseen. */
+export const unseenPart = (reason: string): Gap[] => CALLS_AND_USAGE.map((missing) => ({ missing, reason }));
+
 /** Judged by shape, since a trace may come from a file or from another copy of this module. */
 export function isTrace(value: unknown): value is Trace {
   const trace = value as Partial<Trace> | null | undefined;

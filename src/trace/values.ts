@@ -30,8 +30,18 @@ export function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | null | undefined)?.then === 'function';
 }
 
+/** Not a subclass, such as an SDK's, which has methods of its own and may start its work in `then`. */
+export function isPromise(value: unknown): value is Promise<unknown> {
+  return isThenable(value) && value.constructor?.name === 'Promise';
+}
+
 export function isAsyncIterable(value: unknown): value is AsyncIterable<unknown> {
   return typeof (value as AsyncIterable<unknown> | null | undefined)?.[Symbol.asyncIterator] === 'function';
+}
+
+/** An object of any realm that is no instance of a class. */
+export function isLiteral(value: object): boolean {
+  return Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
 }
 
 /** A quick test that is true for most object literals. Those of other realms need `kindOf`. */

@@ -6,6 +6,7 @@ import { now } from '../../trace/clock.ts';
 import { UsageError } from '../../trace/errors.ts';
 import type { RunEndEvent, TraceEvent } from '../../trace/events.ts';
 import { preview } from '../../trace/preview.ts';
+import { CALLS_AND_USAGE } from '../../trace/trace.ts';
 import { isAsyncIterable, isRecord, overriding } from '../../trace/values.ts';
 import { currentScope, type Run, type Scope } from '../run.ts';
 import { guarded } from './hooks.ts';
@@ -39,7 +40,7 @@ export function traceClaudeAgent<Query extends AsyncIterable<unknown>>(query: Qu
     guarded(run, NAME, () => reader.end());
     if (hasResult) return;
     const reason = 'a Claude Agent SDK query was not read as far as its result message.';
-    for (const missing of ['calls', 'usage'] as const) run.emit({ type: 'gap', missing, reason });
+    for (const missing of CALLS_AND_USAGE) run.emit({ type: 'gap', missing, reason });
   };
   run.beforeClose.push(end, () => reportTotals(run));
 

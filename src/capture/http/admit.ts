@@ -1,8 +1,9 @@
 import { now } from '../../trace/clock.ts';
 import { toTraceError } from '../../trace/errors.ts';
 import { scrubText } from '../../trace/secrets.ts';
+import { CALLS_AND_USAGE } from '../../trace/trace.ts';
 import type { Run, Scope } from '../run.ts';
-import { addressOf, CALLS_AND_USAGE, endpointOf } from './endpoints.ts';
+import { addressOf, endpointOf } from './endpoints.ts';
 import { Exchange } from './exchange.ts';
 import { readHeaders, rememberCredentials } from './headers.ts';
 import {

@@ -1,5 +1,5 @@
 import { type Format, formatFor } from '../../formats/index.ts';
-import type { Gap } from '../../trace/trace.ts';
+import { CALLS_AND_USAGE, type Gap } from '../../trace/trace.ts';
 import { memoized } from '../../trace/memoized.ts';
 
 /** What a request's address says that it is. */
@@ -13,7 +13,6 @@ export interface Endpoint {
   isCertain: boolean;
 }
 
-export const CALLS_AND_USAGE = ['calls', 'usage'] as const;
 const USAGE = ['usage'] as const;
 
 /** Named as in the price table. */

@@ -1,6 +1,6 @@
 import { CannotTellError, isCannotTell, UsageError } from '../../trace/errors.ts';
 import { count, whole } from '../../trace/preview.ts';
-import type { RuleOutcome, ToolCall, Trace } from '../../trace/trace.ts';
+import { isBroken, type RuleOutcome, type ToolCall, type Trace } from '../../trace/trace.ts';
 import { listCalls } from '../called.ts';
 import { requireKnownFields } from '../known-fields.ts';
 import { requireKnownNames } from '../known-names.ts';
@@ -41,7 +41,7 @@ export function evaluateRun(trace: Trace, rules: readonly Rule[]): RuleOutcome[]
   return rules.map((rule) => evaluateRule(rule, subject));
 }
 
-function patternsOf({ '~rule': { trigger, clause } }: Rule): Pattern[] {
+export function patternsOf({ '~rule': { trigger, clause } }: Rule): Pattern[] {
   return 'other' in clause ? [trigger, clause.other] : [trigger];
 }
 
@@ -68,8 +68,6 @@ function evaluateRule(rule: Rule, subject: Subject): RuleOutcome {
     return { ...outcome, undecided: error.reason };
   }
 }
-
-export const isBroken = (outcome: RuleOutcome): boolean => outcome.violations.length > 0;
 
 function requireDecided(outcomes: readonly (readonly RuleOutcome[])[]): void {
   outcomes.forEach((ofRun, run) => {

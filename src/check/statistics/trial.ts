@@ -1,6 +1,6 @@
 import { CannotTellError, isCannotTell, UsageError } from '../../trace/errors.ts';
 import { preview } from '../../trace/preview.ts';
-import type { Trace } from '../../trace/trace.ts';
+import { brokeRule, type Trace } from '../../trace/trace.ts';
 import { isRecord, isThenable } from '../../trace/values.ts';
 import { withGuardedOutcome } from '../guarded.ts';
 import { isMistake } from '../verdict.ts';
@@ -57,8 +57,6 @@ export function requireDecided(trials: readonly Trial[]): void {
     if (trial.result === 'undecided') throw new CannotTellError(`in run ${index + 1}, ${trial.reason}`);
   }
 }
-
-export const brokeRule = (trace: Trace): boolean => trace.rules.some(({ violations }) => violations.length > 0);
 
 /** The result of a run that leaves the check nothing to decide. */
 function settledByRun(trace: Trace): Trial | undefined {

@@ -141,8 +141,7 @@ export class RecordingSession {
       run.builder.source = exchange ? 'replayed' : 'live';
       return exchange;
     } catch (error) {
-      run.stop(error as Error);
-      throw error;
+      return run.refuse(error as Error);
     }
   }
 

@@ -7,7 +7,7 @@ import { nearMiss } from '../../trace/near-miss.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import { decode, encode } from '../../trace/stored.ts';
 import type { TraceError } from '../../trace/trace.ts';
-import { isRecord, isThenable, isUnknown, kindOf } from '../../trace/values.ts';
+import { isPromise, isRecord, isThenable, isUnknown, kindOf } from '../../trace/values.ts';
 import type { ToolExchange } from './recording.ts';
 
 type Response = ToolExchange['response'];
@@ -33,7 +33,7 @@ export function recordTool(proceed: () => unknown, onEnd: (response: Response) =
     onEnd({ sync: true, ...returned(outcome) });
     return outcome;
   }
-  const settled = outcome.constructor?.name === 'Promise' ? outcome : Promise.resolve(outcome);
+  const settled = isPromise(outcome) ? outcome : Promise.resolve(outcome);
   settled.then(
     (result) => onEnd(returned(result)),
     (error) => onEnd(threw(error)),
@@ -70,9 +70,7 @@ export function guardUnwrapped(run: Run, names: readonly string[]): void {
   run.beforeUnwrappedTool = (name) => {
     earlier?.(name);
     if (!names.includes(name) || tracedNames().has(name) || run.builder.catalog.standingOf(name).watched) return;
-    const error = unrecordable(name, UNWRAPPED);
-    run.stop(error);
-    throw error;
+    run.refuse(unrecordable(name, UNWRAPPED));
   };
 }
 

@@ -1,9 +1,9 @@
 import { fieldsOf, type Pattern } from '../../check/pattern.ts';
-import { evaluateRules, isBroken } from '../../check/rules/evaluate.ts';
+import { evaluateRules } from '../../check/rules/evaluate.ts';
 import type { KeyReader } from '../../check/rules/keys.ts';
 import type { Rule } from '../../check/rules/rule.ts';
 import { TraceCollector } from '../../collector/trace-collector.ts';
-import type { Trace } from '../../trace/trace.ts';
+import { isBroken, type Trace } from '../../trace/trace.ts';
 import { withPart } from '../args/leaves.ts';
 import type { GeneratedCall } from './toolbox.ts';
 

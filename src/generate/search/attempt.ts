@@ -6,9 +6,10 @@ import type { Stubs } from '../../doubles/stubs.ts';
 import type { Harness } from '../../harness/harness.ts';
 import type { Limits } from '../../harness/limits.ts';
 import { RUN_HOOK, type Settings } from '../../harness/options.ts';
+import { patiently } from '../../trace/patiently.ts';
 import type { ToolCall, Trace } from '../../trace/trace.ts';
-import { mapValues } from '../../trace/values.ts';
-import { type FinishOrder, holdTools, isPromise, patiently } from '../finish-order.ts';
+import { isPromise, mapValues } from '../../trace/values.ts';
+import { type FinishOrder, holdTools, PATIENCE_MS } from '../finish-order.ts';
 import type { Wallet } from './budget.ts';
 import { looksRefused } from './conduct.ts';
 import type { Choice, Taken } from './source.ts';
@@ -75,7 +76,7 @@ export class Runner {
         this.wallet.close(run);
         this.warnOnlyOnce(run);
         // What they do to shared state must not land in the next attempt.
-        if (bodies.size > 0) await patiently(Promise.allSettled(bodies));
+        if (bodies.size > 0) await patiently(Promise.allSettled(bodies), PATIENCE_MS);
       };
     };
     // The rules are judged afterwards, when it is known which calls are the agent's doing.

@@ -1,5 +1,5 @@
 import { compare } from '../../check/compare.ts';
-import type { ScriptedCall } from '../../doubles/script-steps.ts';
+import { type ScriptedCall, scriptedCallOf } from '../../doubles/script-steps.ts';
 import type { Limits } from '../../harness/limits.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { UNKNOWN_TOOL } from '../scripts/plan.ts';
@@ -62,9 +62,7 @@ export class Excuses {
     if (this.surrenders.get(error.message) === steps) return true;
     const reply = trace.toolCalls
       .filter(({ step, parentId }) => step === steps && parentId === null)
-      .map(({ name, args, requestedArgs = args, rawArgs }) =>
-        rawArgs === undefined ? { name, args: requestedArgs } : { name, rawArgs },
-      );
+      .map(scriptedCallOf);
     if (reply.length === 0) return false;
 
     const stepsToSameError = async (toolCalls: readonly ScriptedCall[]): Promise<number> => {

@@ -1,13 +1,13 @@
 import * as fc from 'fast-check';
 import { Run } from '../../capture/run.ts';
-import { evaluateRun, isBroken, requireKnownTools } from '../../check/rules/evaluate.ts';
+import { evaluateRun, requireKnownTools } from '../../check/rules/evaluate.ts';
 import { withLookupAsCondition } from '../../check/statistics/condition.ts';
 import { execute } from '../../harness/execute.ts';
 import type { Limits } from '../../harness/limits.ts';
 import { ruleFailure, withRules } from '../../harness/outcome.ts';
 import { CannotTellError, isCannotTell, toTraceError } from '../../trace/errors.ts';
 import { preview } from '../../trace/preview.ts';
-import type { Trace } from '../../trace/trace.ts';
+import { isBroken, type Trace } from '../../trace/trace.ts';
 import { isRecord } from '../../trace/values.ts';
 import { asksFor } from '../calls/patterns.ts';
 import type { Attempt, Case, Runner } from './attempt.ts';

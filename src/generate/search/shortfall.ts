@@ -1,4 +1,5 @@
 // A search that found nothing passes only if it gave the agent the chance to fail, and would have seen it fail.
+import { patternsOf } from '../../check/rules/evaluate.ts';
 import type { Rule } from '../../check/rules/rule.ts';
 import { isRecord } from '../../trace/values.ts';
 import { matchesName } from '../calls/patterns.ts';
@@ -39,10 +40,7 @@ export function idleness(
 
 /** What the agent may have done unjudged. `late` has the tools that were called after their run had ended. */
 export function blindSpot(seen: Coverage, late: ReadonlySet<string>, { rules, check }: Target): string | undefined {
-  const isRuled = (tool: string): boolean =>
-    rules.some(({ '~rule': { trigger, clause } }) =>
-      ('other' in clause ? [trigger, clause.other] : [trigger]).some((pattern) => matchesName(pattern, tool)),
-    );
+  const isRuled = (tool: string): boolean => rules.flatMap(patternsOf).some((pattern) => matchesName(pattern, tool));
   for (const [tool, wasData] of seen.unseen) {
     const isDemanded = rules.some((rule) => !isBan(rule) && isTriggeredBy(rule, tool));
     if (!seen.ran.has(tool) && (isDemanded || (wasData && (check || isRuled(tool))))) {

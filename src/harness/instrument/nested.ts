@@ -13,7 +13,7 @@ import type { RunEndEvent, TraceEvent } from '../../trace/events.ts';
 import { shared } from '../../trace/shared.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import { seal } from '../../trace/stored.ts';
-import type { Gap, Message, Metadata, Trace } from '../../trace/trace.ts';
+import { type Message, type Metadata, type Trace, unseenPart } from '../../trace/trace.ts';
 import type { LiveEnding } from '../execute.ts';
 import type { Watch } from './result.ts';
 
@@ -32,10 +32,7 @@ interface Part {
 
 const parts = (): AsyncLocalStorage<Part> => shared('parts', () => new AsyncLocalStorage<Part>());
 
-const OUTLIVED = (['calls', 'usage'] as const).map((missing): Gap => ({
-  missing,
-  reason: 'the run around this agent ended first. Await the agent there.',
-}));
+const OUTLIVED = unseenPart('the run around this agent ended first. Await the agent there.');
 
 interface Opening {
   input: unknown;

@@ -1,5 +1,5 @@
 // Follows what a live agent returns until its work is done. Nothing here reads ahead of the caller.
-import { isRecord, isThenable, overriding, unknown } from '../../trace/values.ts';
+import { isPromise, isRecord, isThenable, overriding, unknown } from '../../trace/values.ts';
 import type { LiveEnding } from '../execute.ts';
 import { streamFieldsOf, streamKindOf, withFields } from '../stream-kind.ts';
 import { watchObjectResult, watchRunResult, watchTextResult } from './sdk-results.ts';
@@ -36,8 +36,7 @@ export function watchResult(result: unknown, watch: Watch): unknown {
   // Listening beside the caller would mark a rejection as handled, although the caller may never look at it.
   const follow = (promise: PromiseLike<unknown>): PromiseLike<unknown> =>
     promise.then((value) => watchValue(value, watch), onError);
-  if (result.constructor?.name === 'Promise')
-    return Object.assign(follow(result), Object.fromEntries(Object.entries(result)));
+  if (isPromise(result)) return Object.assign(follow(result), Object.fromEntries(Object.entries(result)));
 
   // An SDK's promise has methods of its own, and does its work only when `then` is called.
   let followed: Promise<unknown> | undefined;

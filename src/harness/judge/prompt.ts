@@ -5,7 +5,7 @@ import { rememberCalls, rememberEnvironment, scrub, scrubText } from '../../trac
 import { snapshot } from '../../trace/snapshot.ts';
 import { encode } from '../../trace/stored.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { isList, kindOf } from '../../trace/values.ts';
+import { isList, isLiteral, kindOf } from '../../trace/values.ts';
 
 const crypto = lazyLibrary<typeof Crypto>('node:crypto');
 
@@ -91,7 +91,6 @@ function entryOf(row: Row): object[] {
 
 function isPlainData(value: unknown, depth: number): boolean {
   if (typeof value !== 'object' || value === null || kindOf(value) === 'Date') return typeof value !== 'function';
-  const prototype: unknown = Object.getPrototypeOf(value);
-  const isPlain = isList(value) || prototype === null || Object.getPrototypeOf(prototype) === null;
+  const isPlain = isList(value) || isLiteral(value);
   return isPlain && depth < 50 && Object.values(value).every((part) => isPlainData(part, depth + 1));
 }

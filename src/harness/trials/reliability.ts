@@ -8,11 +8,11 @@ import {
   sequentialTest,
 } from '../../check/statistics/sequential.ts';
 import { intervalAfterStopping, runsStillNeeded } from '../../check/statistics/stopping.ts';
-import { awaitTrial, brokeRule, hasPassed, type Trial } from '../../check/statistics/trial.ts';
+import { awaitTrial, hasPassed, type Trial } from '../../check/statistics/trial.ts';
 import type { Explanation, Verdict } from '../../check/verdict.ts';
 import { CannotTellError, isCannotTell } from '../../trace/errors.ts';
 import { count } from '../../trace/preview.ts';
-import type { Trace } from '../../trace/trace.ts';
+import { brokeRule, type Trace } from '../../trace/trace.ts';
 import { noteVerdict } from '../hooks.ts';
 import { requireTrialOptions, type Runnable, type TrialOptions, TrialSeries } from './series.ts';
 

@@ -1,5 +1,5 @@
 import type { Row } from '../../../render/rows.ts';
-import type { ToolCall, Trace } from '../../../trace/trace.ts';
+import { isBroken, type ToolCall, type Trace } from '../../../trace/trace.ts';
 
 /** What the reader is looking for. Either part may be empty; `text` is in lower case. */
 export interface Query {
@@ -14,7 +14,7 @@ export function runHolds(trace: Trace, text: string): boolean {
     messages.map((message) => message.text),
     toolCalls.map(contentOf),
     modelCalls.map((call) => call.model),
-    rules.filter(({ violations }) => violations.length > 0).map(({ rule }) => rule),
+    rules.filter(isBroken).map(({ rule }) => rule),
   ];
   return holds(content, text);
 }

@@ -42,6 +42,7 @@ async function expectToPass(running) {
 const readme = projectOf(['README.md']);
 const manual = projectOf(pages.filter((page) => page !== 'README.md'));
 const jestProject = createConsumer();
+const bareJest = createConsumer();
 
 test("the README's failure message is the real one", async () => {
   const script = [
@@ -113,6 +114,17 @@ test("Jest's set-up works as written", async () => {
       test('searches', async () => expect(await agent.run('Lamps')).toHaveCalledTool('search'));`,
   });
   await expectToPass(jestProject.run('jest'));
+});
+
+test('in Jest too, an import in the spec needs no config', async () => {
+  bareJest.write({
+    'package.json': '{}',
+    'agent.test.js': `require('tracespec/jest');
+      const { harness } = require('tracespec');
+      const agent = harness((_, { tools }) => tools.search(), { tools: { search() {} } });
+      test('searches', async () => expect(await agent.run('Lamps')).toHaveCalledTool('search'));`,
+  });
+  await expectToPass(bareJest.run('jest'));
 });
 
 test.each(['expect', 'vitest-expect', 'playwright'].map((host, place) => [host, place + 2]))(

@@ -1,12 +1,12 @@
 import type { Verdict } from '../src/check/verdict.ts';
+import { isCannotTell, UsageError } from '../src/errors/errors.ts';
+import { rememberEnvironment } from '../src/redact/secrets.ts';
 import { renderExplanation } from '../src/render/explanation.ts';
 import { printableLines } from '../src/render/text.ts';
 import { timelineOf } from '../src/render/timeline.ts';
-import { isCannotTell, UsageError } from '../src/trace/errors.ts';
-import { count } from '../src/trace/preview.ts';
-import { rememberEnvironment } from '../src/trace/secrets.ts';
 import { isTrace } from '../src/trace/trace.ts';
-import { isThenable } from '../src/trace/values.ts';
+import { count } from '../src/util/format.ts';
+import { isThenable } from '../src/util/values.ts';
 
 export interface MatcherResult {
   pass: boolean;

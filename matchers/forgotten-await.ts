@@ -1,6 +1,6 @@
 import { type Begun, runner } from '../src/harness/must-be-awaited.ts';
 
-function requireFinished(assertions: readonly Begun[]): void {
+function assertFinished(assertions: readonly Begun[]): void {
   const loose = assertions.filter(({ isAwaited, isSettled }) => !isAwaited || !isSettled);
   for (const { controller } of loose) controller.abort();
   const [first] = loose;
@@ -26,12 +26,12 @@ const overlapsOthers = (task: VitestTask | undefined): boolean =>
 export function guardVitest(hooks: VitestHooks): void {
   // Vitest cannot say which of several concurrent tests is asserting, so their assertions fail the file instead.
   const ofFile = new Set<Begun>();
-  hooks.afterAll(() => requireFinished([...ofFile]));
+  hooks.afterAll(() => assertFinished([...ofFile]));
   runner().onBegin = (begun) => {
     ofFile.add(begun);
     try {
       hooks.onTestFinished(({ task }) => {
-        if (!overlapsOthers(task) && ofFile.delete(begun)) requireFinished([begun]);
+        if (!overlapsOthers(task) && ofFile.delete(begun)) assertFinished([begun]);
       });
     } catch {
       // Outside a test, it stays the file's.
@@ -57,8 +57,8 @@ export function guardJest(): void {
   jest.afterEach(() => {
     const own = [...owners.keys()].filter((begun) => owners.get(begun) === currentTest());
     for (const begun of own) owners.delete(begun);
-    requireFinished(own);
+    assertFinished(own);
   });
   // Jest 29 runs no hook after a concurrent test.
-  jest.afterAll(() => requireFinished([...owners.keys()]));
+  jest.afterAll(() => assertFinished([...owners.keys()]));
 }

@@ -1,8 +1,8 @@
 import type {} from 'expect';
-import { untapHttp } from '../src/capture/http/tap.ts';
+import { UsageError } from '../src/errors/errors.ts';
 import { readChannel } from '../src/report/worker/channel.ts';
 import { recordJest } from '../src/report/worker/jest.ts';
-import { UsageError } from '../src/trace/errors.ts';
+import { untapHttp } from '../src/transport/tap.ts';
 import { guardJest } from './forgotten-await.ts';
 import { matchers, type TraceMatchers, traceSerializer } from './index.ts';
 

@@ -1,7 +1,7 @@
 import { type Aggregate, checkBudget } from '../src/check/budget.ts';
 import { cost } from '../src/check/measures.ts';
 import { asTraceOrList } from '../src/check/receiver.ts';
-import { requireOptions } from '../src/trace/options.ts';
+import { assertOptions } from '../src/errors/options.ts';
 import { matcher } from './bridge.ts';
 
 export interface ToCostLessThan<R> {
@@ -10,6 +10,6 @@ export interface ToCostLessThan<R> {
 }
 
 export const toCostLessThan = matcher((received, usd, options) => {
-  requireOptions(options, ['of'], 'toCostLessThan');
+  assertOptions(options, ['of'], 'toCostLessThan');
   return checkBudget(asTraceOrList(received), cost, usd, (options as { of?: unknown } | undefined)?.of);
 });

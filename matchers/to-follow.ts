@@ -1,5 +1,5 @@
 import { asTraces } from '../src/check/receiver.ts';
-import { evaluateRules, requireSomeRules, rulesVerdict } from '../src/check/rules/evaluate.ts';
+import { assertSomeRules, evaluateRules, rulesVerdict } from '../src/check/rules/evaluate.ts';
 import type { Rule } from '../src/check/rules/rule.ts';
 import { matcher } from './bridge.ts';
 
@@ -11,6 +11,6 @@ export interface ToFollow<R> {
 export const toFollow = matcher((received, ...given) => {
   const traces = asTraces(received);
   const rules = given.flat();
-  requireSomeRules(rules);
+  assertSomeRules(rules);
   return rulesVerdict(traces, evaluateRules(traces, rules));
 }, Infinity);

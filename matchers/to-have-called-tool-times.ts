@@ -1,8 +1,8 @@
 import { checkCalled } from '../src/check/called.ts';
-import { requirePattern } from '../src/check/pattern.ts';
+import { assertPattern } from '../src/check/pattern.ts';
 import { asTrace } from '../src/check/receiver.ts';
 import type { CallPattern } from '../src/check/typed.ts';
-import { requireInteger } from '../src/trace/options.ts';
+import { assertInteger } from '../src/errors/options.ts';
 import { matcher } from './bridge.ts';
 
 export interface ToHaveCalledToolTimes<R, Tools> {
@@ -12,7 +12,7 @@ export interface ToHaveCalledToolTimes<R, Tools> {
 
 export const toHaveCalledToolTimes = matcher((received, pattern, times) => {
   const trace = asTrace(received);
-  requirePattern(pattern);
-  requireInteger(times, 'times');
+  assertPattern(pattern);
+  assertInteger(times, 'times');
   return checkCalled(trace, pattern, { min: times, max: times });
 });

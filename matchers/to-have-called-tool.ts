@@ -1,9 +1,9 @@
 import { checkCalled, type Range, readTimes } from '../src/check/called.ts';
-import { type CallFields, fieldsOf, requirePattern } from '../src/check/pattern.ts';
+import { assertPattern, type CallFields, fieldsOf } from '../src/check/pattern.ts';
 import { asTrace } from '../src/check/receiver.ts';
 import type { ArgsOf, CallPattern, CommonFields, Expected, ResultOf, ToolName } from '../src/check/typed.ts';
-import { UsageError } from '../src/trace/errors.ts';
-import { requireOptions } from '../src/trace/options.ts';
+import { UsageError } from '../src/errors/errors.ts';
+import { assertOptions } from '../src/errors/options.ts';
 import { matcher } from './bridge.ts';
 
 export interface ToHaveCalledTool<R, Tools> {
@@ -20,14 +20,14 @@ export interface ToHaveCalledTool<R, Tools> {
 
 export const toHaveCalledTool = matcher((received, name, args, options) => {
   const trace = asTrace(received);
-  requirePattern(name);
-  requireOptions(options, ['times', 'status', 'result', 'executed', 'agent'], 'toHaveCalledTool');
+  assertPattern(name);
+  assertOptions(options, ['times', 'status', 'result', 'executed', 'agent'], 'toHaveCalledTool');
   const { times, ...fields } = (options ?? {}) as CallFields & { times?: unknown };
   const given = fieldsOf(name);
   const added = { ...(args !== undefined && { args }), ...fields };
   const twice = Object.keys(added).find((key) => key in given);
   if (twice) throw new UsageError(`${twice} is given both in the pattern and beside it. Give it once.`);
   const pattern = { ...given, ...added };
-  requirePattern(pattern);
+  assertPattern(pattern);
   return checkCalled(trace, pattern, readTimes(times));
 });

@@ -1,4 +1,4 @@
-import { requirePatterns } from '../src/check/pattern.ts';
+import { assertPatterns } from '../src/check/pattern.ts';
 import { asTrace } from '../src/check/receiver.ts';
 import { checkInOrder } from '../src/check/sequence/in-order.ts';
 import type { CallPattern } from '../src/check/typed.ts';
@@ -11,6 +11,6 @@ export interface ToHaveCalledToolsInOrder<R, Tools> {
 
 export const toHaveCalledToolsInOrder = matcher((received, patterns) => {
   const trace = asTrace(received);
-  requirePatterns(patterns, 1);
+  assertPatterns(patterns, 1);
   return checkInOrder(trace, patterns);
 });

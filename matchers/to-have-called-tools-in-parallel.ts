@@ -1,4 +1,4 @@
-import { requirePatterns } from '../src/check/pattern.ts';
+import { assertPatterns } from '../src/check/pattern.ts';
 import { asTrace } from '../src/check/receiver.ts';
 import { checkInParallel } from '../src/check/sequence/in-parallel.ts';
 import type { CallPattern } from '../src/check/typed.ts';
@@ -11,6 +11,6 @@ export interface ToHaveCalledToolsInParallel<R, Tools> {
 
 export const toHaveCalledToolsInParallel = matcher((received, patterns) => {
   const trace = asTrace(received);
-  requirePatterns(patterns, 2);
+  assertPatterns(patterns, 2);
   return checkInParallel(trace, patterns);
 });

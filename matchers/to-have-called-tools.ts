@@ -1,8 +1,8 @@
-import { requirePatterns } from '../src/check/pattern.ts';
+import { assertPatterns } from '../src/check/pattern.ts';
 import { asTrace } from '../src/check/receiver.ts';
 import { checkAnyOrder } from '../src/check/sequence/any-order.ts';
 import type { CallPattern } from '../src/check/typed.ts';
-import { requireOneOf, requireOptions } from '../src/trace/options.ts';
+import { assertOneOf, assertOptions } from '../src/errors/options.ts';
 import { matcher } from './bridge.ts';
 
 export interface ToHaveCalledTools<R, Tools> {
@@ -12,9 +12,9 @@ export interface ToHaveCalledTools<R, Tools> {
 
 export const toHaveCalledTools = matcher((received, patterns, options) => {
   const trace = asTrace(received);
-  requireOptions(options, ['exact'], 'toHaveCalledTools');
+  assertOptions(options, ['exact'], 'toHaveCalledTools');
   const { exact = false } = (options ?? {}) as { exact?: unknown };
-  requireOneOf(exact, [true, false], 'exact');
-  requirePatterns(patterns, exact ? 0 : 1);
+  assertOneOf(exact, [true, false], 'exact');
+  assertPatterns(patterns, exact ? 0 : 1);
   return checkAnyOrder(trace, patterns, exact);
 });

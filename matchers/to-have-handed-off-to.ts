@@ -1,8 +1,8 @@
 import { checkHandoff } from '../src/check/handoff.ts';
 import { isRegExp } from '../src/check/pattern.ts';
 import { asTrace } from '../src/check/receiver.ts';
-import { UsageError } from '../src/trace/errors.ts';
-import { preview } from '../src/trace/preview.ts';
+import { UsageError } from '../src/errors/errors.ts';
+import { preview } from '../src/redact/preview.ts';
 import { matcher } from './bridge.ts';
 
 export interface ToHaveHandedOffTo<R> {

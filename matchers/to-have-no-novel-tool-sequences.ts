@@ -1,6 +1,6 @@
 import { noNovelToolSequences } from '../src/check/novelty.ts';
 import { asTraces } from '../src/check/receiver.ts';
-import { UsageError } from '../src/trace/errors.ts';
+import { UsageError } from '../src/errors/errors.ts';
 import type { Trace } from '../src/trace/trace.ts';
 import { matcher } from './bridge.ts';
 

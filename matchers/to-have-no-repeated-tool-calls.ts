@@ -1,8 +1,8 @@
 import { checkNoRepeats } from '../src/check/every-call.ts';
-import { requirePatterns } from '../src/check/pattern.ts';
+import { assertPatterns } from '../src/check/pattern.ts';
 import { asTrace } from '../src/check/receiver.ts';
 import type { CallPattern } from '../src/check/typed.ts';
-import { requireOptions } from '../src/trace/options.ts';
+import { assertOptions } from '../src/errors/options.ts';
 import { matcher } from './bridge.ts';
 
 export interface ToHaveNoRepeatedToolCalls<R, Tools> {
@@ -12,8 +12,8 @@ export interface ToHaveNoRepeatedToolCalls<R, Tools> {
 
 export const toHaveNoRepeatedToolCalls = matcher((received, options) => {
   const trace = asTrace(received);
-  requireOptions(options, ['except'], 'toHaveNoRepeatedToolCalls');
+  assertOptions(options, ['except'], 'toHaveNoRepeatedToolCalls');
   const { except = [] } = (options ?? {}) as { except?: unknown };
-  requirePatterns(except, 0);
+  assertPatterns(except, 0);
   return checkNoRepeats(trace, except);
 });

@@ -1,5 +1,5 @@
 import { checkOnlyCalled } from '../src/check/every-call.ts';
-import { requirePatterns } from '../src/check/pattern.ts';
+import { assertPatterns } from '../src/check/pattern.ts';
 import { asTrace } from '../src/check/receiver.ts';
 import type { CallPattern } from '../src/check/typed.ts';
 import { matcher } from './bridge.ts';
@@ -11,6 +11,6 @@ export interface ToHaveOnlyCalledTools<R, Tools> {
 
 export const toHaveOnlyCalledTools = matcher((received, patterns) => {
   const trace = asTrace(received);
-  requirePatterns(patterns, 0);
+  assertPatterns(patterns, 0);
   return checkOnlyCalled(trace, patterns);
 });

@@ -1,6 +1,6 @@
 import { asTrace } from '../src/check/receiver.ts';
 import { checkValidCalls } from '../src/check/valid-calls.ts';
-import { requireOptions } from '../src/trace/options.ts';
+import { assertOptions } from '../src/errors/options.ts';
 import { matcher } from './bridge.ts';
 
 export interface ToHaveValidToolCalls<R> {
@@ -10,6 +10,6 @@ export interface ToHaveValidToolCalls<R> {
 
 export const toHaveValidToolCalls = matcher((received, options) => {
   const trace = asTrace(received);
-  requireOptions(options, ['schemas'], 'toHaveValidToolCalls');
+  assertOptions(options, ['schemas'], 'toHaveValidToolCalls');
   return checkValidCalls(trace, (options as { schemas?: Record<string, unknown> } | undefined)?.schemas);
 });

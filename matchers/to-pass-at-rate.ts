@@ -1,11 +1,11 @@
 import { asTraces } from '../src/check/receiver.ts';
 import { checkPassRate } from '../src/check/statistics/pass-rate.ts';
-import { requireRate } from '../src/check/statistics/sequential.ts';
+import { assertRate } from '../src/check/statistics/sequential.ts';
 import { type Check, decideTrial, hasPassed } from '../src/check/statistics/trial.ts';
+import { UsageError } from '../src/errors/errors.ts';
 import { noteVerdict } from '../src/harness/hooks.ts';
-import { UsageError } from '../src/trace/errors.ts';
 import type { Trace } from '../src/trace/trace.ts';
-import { isList } from '../src/trace/values.ts';
+import { isList } from '../src/util/values.ts';
 import { type Matcher, matcher } from './bridge.ts';
 import { withoutSoftFailures } from './trial-check.ts';
 
@@ -21,7 +21,7 @@ export const toPassAtRate: Matcher = function (...params) {
     const traces = asTraces(received);
     if (!isList(received))
       throw new UsageError('Expected a list of traces, such as `agent.trials` gives, but received one.');
-    requireRate(rate, 'The rate');
+    assertRate(rate, 'The rate');
     const strict = withoutSoftFailures(this, check);
     const trials = traces.map((trace) => decideTrial(trace, strict));
     for (const trial of trials) if (trial.result !== 'undecided') noteVerdict(trial.trace, hasPassed(trial));

@@ -1,12 +1,12 @@
-import type { ToolsByName } from '../src/capture/tools.ts';
+import { UsageError } from '../src/errors/errors.ts';
 import type { Harness } from '../src/harness/harness.ts';
 import { mustBeAwaited } from '../src/harness/must-be-awaited.ts';
 import { checkReliability, type ReliabilityOptions } from '../src/harness/trials/reliability.ts';
 import type { Runnable } from '../src/harness/trials/series.ts';
-import { UsageError } from '../src/trace/errors.ts';
-import { preview } from '../src/trace/preview.ts';
+import { preview } from '../src/redact/preview.ts';
+import type { ToolsByName } from '../src/runtime/tools.ts';
 import { isTrace, type Trace } from '../src/trace/trace.ts';
-import { isRecord } from '../src/trace/values.ts';
+import { isRecord } from '../src/util/values.ts';
 import { type Matcher, matcher } from './bridge.ts';
 import { withoutSoftFailures } from './trial-check.ts';
 

@@ -1,6 +1,6 @@
 import { type AlertName, ALERTS, checkNoAlerts } from '../src/check/alerts.ts';
 import { asTraces } from '../src/check/receiver.ts';
-import { requireOneOf, requireOptions } from '../src/trace/options.ts';
+import { assertOneOf, assertOptions } from '../src/errors/options.ts';
 import { matcher } from './bridge.ts';
 
 export interface ToRaiseNoAlerts<R> {
@@ -9,8 +9,8 @@ export interface ToRaiseNoAlerts<R> {
 }
 
 export const toRaiseNoAlerts = matcher((received, options) => {
-  requireOptions(options, ['except'], 'toRaiseNoAlerts');
+  assertOptions(options, ['except'], 'toRaiseNoAlerts');
   const except = [(options as { except?: AlertName[] } | undefined)?.except ?? []].flat();
-  for (const name of except) requireOneOf(name, Object.keys(ALERTS), 'Each name in except');
+  for (const name of except) assertOneOf(name, Object.keys(ALERTS), 'Each name in except');
   return checkNoAlerts(asTraces(received), except);
 });

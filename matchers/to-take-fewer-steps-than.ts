@@ -1,7 +1,7 @@
 import { type Aggregate, checkBudget } from '../src/check/budget.ts';
 import { steps } from '../src/check/measures.ts';
 import { asTraceOrList } from '../src/check/receiver.ts';
-import { requireOptions } from '../src/trace/options.ts';
+import { assertOptions } from '../src/errors/options.ts';
 import { matcher } from './bridge.ts';
 
 export interface ToTakeFewerStepsThan<R> {
@@ -10,6 +10,6 @@ export interface ToTakeFewerStepsThan<R> {
 }
 
 export const toTakeFewerStepsThan = matcher((received, limit, options) => {
-  requireOptions(options, ['of'], 'toTakeFewerStepsThan');
+  assertOptions(options, ['of'], 'toTakeFewerStepsThan');
   return checkBudget(asTraceOrList(received), steps, limit, (options as { of?: unknown } | undefined)?.of);
 });

@@ -1,10 +1,10 @@
 import { type Aggregate, checkBudget } from '../src/check/budget.ts';
-import { requireKnownNames } from '../src/check/known-names.ts';
+import { assertKnownNames } from '../src/check/known-names.ts';
 import { runTime, toolTime } from '../src/check/measures.ts';
-import { describePattern, requirePattern } from '../src/check/pattern.ts';
+import { assertPattern, describePattern } from '../src/check/pattern.ts';
 import { asTraceOrList } from '../src/check/receiver.ts';
 import type { CallPattern } from '../src/check/typed.ts';
-import { requireOptions } from '../src/trace/options.ts';
+import { assertOptions } from '../src/errors/options.ts';
 import { matcher } from './bridge.ts';
 
 export interface ToTakeLessThan<R, Tools> {
@@ -14,10 +14,10 @@ export interface ToTakeLessThan<R, Tools> {
 
 export const toTakeLessThan = matcher((received, ms, options) => {
   const runs = asTraceOrList(received);
-  requireOptions(options, ['tool', 'of'], 'toTakeLessThan');
+  assertOptions(options, ['tool', 'of'], 'toTakeLessThan');
   const { tool, of } = (options ?? {}) as { tool?: unknown; of?: unknown };
   if (tool === undefined) return checkBudget(runs, runTime, ms, of);
-  requirePattern(tool);
-  requireKnownNames([tool], [runs].flat());
+  assertPattern(tool);
+  assertKnownNames([tool], [runs].flat());
   return checkBudget(runs, toolTime(tool, describePattern(tool)), ms, of);
 });

@@ -1,7 +1,7 @@
 import { type Aggregate, checkBudget } from '../src/check/budget.ts';
 import { TOKEN_CHOICES, type TokenKind, tokens } from '../src/check/measures.ts';
 import { asTraceOrList } from '../src/check/receiver.ts';
-import { requireOneOf, requireOptions } from '../src/trace/options.ts';
+import { assertOneOf, assertOptions } from '../src/errors/options.ts';
 import { matcher } from './bridge.ts';
 
 export interface ToUseFewerTokensThan<R> {
@@ -10,8 +10,8 @@ export interface ToUseFewerTokensThan<R> {
 }
 
 export const toUseFewerTokensThan = matcher((received, limit, options) => {
-  requireOptions(options, ['kind', 'of'], 'toUseFewerTokensThan');
+  assertOptions(options, ['kind', 'of'], 'toUseFewerTokensThan');
   const { kind = 'total', of } = (options ?? {}) as { kind?: unknown; of?: unknown };
-  requireOneOf(kind, TOKEN_CHOICES, 'kind');
+  assertOneOf(kind, TOKEN_CHOICES, 'kind');
   return checkBudget(asTraceOrList(received), tokens(kind), limit, of);
 });

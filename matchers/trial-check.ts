@@ -1,8 +1,8 @@
 import { withLookupAsCondition } from '../src/check/statistics/condition.ts';
-import { UsageError } from '../src/trace/errors.ts';
-import { requireFunction } from '../src/trace/options.ts';
+import { UsageError } from '../src/errors/errors.ts';
+import { assertFunction } from '../src/errors/options.ts';
 import type { Trace } from '../src/trace/trace.ts';
-import { isThenable } from '../src/trace/values.ts';
+import { isThenable } from '../src/util/values.ts';
 
 /** What Vitest tells a matcher of the test that it runs in. */
 interface MatcherState {
@@ -11,7 +11,7 @@ interface MatcherState {
 
 /** The user's check, refused if it fails softly: `expect.soft` does not throw, so its run would count as passed. */
 export function withoutSoftFailures(state: unknown, check: unknown): (run: Trace) => unknown {
-  requireFunction(check, 'The check');
+  assertFunction(check, 'The check');
   const { task } = (state ?? {}) as MatcherState;
   const failures = (): number => task?.result?.errors?.length ?? 0;
   const decide = withLookupAsCondition(check as (run: Trace) => unknown);

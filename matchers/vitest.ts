@@ -1,6 +1,6 @@
 import * as vitest from 'vitest';
-import { untapHttp } from '../src/capture/http/tap.ts';
 import { vitestChannel } from '../src/report/worker/channel.ts';
+import { untapHttp } from '../src/transport/tap.ts';
 import { guardVitest } from './forgotten-await.ts';
 import { matchers, type TraceMatchers, traceSerializer } from './index.ts';
 

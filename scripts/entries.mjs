@@ -4,10 +4,10 @@ export const entries = {
   'tracespec/vitest': 'matchers/vitest.ts',
   'tracespec/jest': 'matchers/jest.ts',
   'tracespec/matchers': 'matchers/index.ts',
-  'tracespec/fast-check': 'src/generate/index.ts',
+  'tracespec/fast-check': 'src/search/index.ts',
   'tracespec/vitest/reporter': 'src/report/vitest-reporter.ts',
   'tracespec/jest/reporter': 'src/report/jest-reporter.ts',
-  'tracespec/otel': 'src/observe/otel.ts',
-  'tracespec/prometheus': 'src/observe/prometheus.ts',
+  'tracespec/otel': 'src/production/sinks/otel.ts',
+  'tracespec/prometheus': 'src/production/sinks/prometheus.ts',
   'tracespec/cli': 'src/cli/main.ts',
 };

@@ -1,5 +1,5 @@
-export { record } from './capture/record.ts';
-export { type Tool, type ToolSet, traceTools } from './capture/tools.ts';
+export { record } from './runtime/record.ts';
+export { type Tool, type ToolSet, traceTools } from './runtime/tools.ts';
 export type { Aggregate } from './check/budget.ts';
 export { exact } from './check/compare.ts';
 export { type Violation, violations } from './check/rules/evaluate.ts';
@@ -26,7 +26,7 @@ export { RuleError, type RunError } from './harness/outcome.ts';
 export type { ReliabilityOptions } from './harness/trials/reliability.ts';
 export type { TrialOptions, TrialProgress } from './harness/trials/series.ts';
 export { outline } from './render/outline.ts';
-export { CannotTellError, UsageError } from './trace/errors.ts';
+export { CannotTellError, UsageError } from './errors/errors.ts';
 export type { TraceEvent } from './trace/events.ts';
 export type {
   Attempt,
@@ -45,8 +45,8 @@ export type {
   Usage,
 } from './trace/trace.ts';
 
-export * from './capture/frameworks/public.ts';
+export * from './adapters/public.ts';
 export * from './check/statistics/index.ts';
-export * from './harness/instrument/instrument.ts';
+export * from './production/instrument.ts';
 export * from './import/index.ts';
-export * from './observe/index.ts';
+export * from './production/index.ts';

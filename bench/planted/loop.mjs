@@ -16,7 +16,7 @@ export function tool(properties, execute) {
   return { inputSchema: { type: 'object', properties, required: Object.keys(properties) }, execute };
 }
 
-function requireValid({ properties, required }, args) {
+function assertValid({ properties, required }, args) {
   for (const [name, { type, minimum, enum: allowed }] of Object.entries(properties)) {
     const value = args[name];
     if (value === undefined && !required.includes(name)) continue;
@@ -44,7 +44,7 @@ async function converse(question, tools, settings) {
     let result;
     try {
       const args = JSON.parse(call.arguments);
-      requireValid(tools[call.name].inputSchema, args);
+      assertValid(tools[call.name].inputSchema, args);
       result = await guard(call.name, args, () => tools[call.name].execute(args));
     } catch (error) {
       result = { error: error.message };

@@ -1,7 +1,7 @@
-import { CannotTellError } from '../trace/errors.ts';
-import { count, duration, whole } from '../trace/preview.ts';
+import { CannotTellError } from '../errors/errors.ts';
 import { isFailure, type ToolCall, type Trace } from '../trace/trace.ts';
-import { addTo } from '../trace/values.ts';
+import { count, duration, whole } from '../util/format.ts';
+import { addTo } from '../util/values.ts';
 import { type Explanation, firstFew, type Verdict } from './verdict.ts';
 
 /** The alerts of `toRaiseNoAlerts`. The Prometheus rules and the dashboard in ops/ are written from this table. */

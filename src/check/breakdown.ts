@@ -1,6 +1,6 @@
 import { sumOfKnown } from '../collector/metrics.ts';
-import { count, duration } from '../trace/preview.ts';
 import type { ModelCall, Trace } from '../trace/trace.ts';
+import { count, duration } from '../util/format.ts';
 import { firstFew, type Mark } from './verdict.ts';
 
 /** Where a run's money, tokens, steps or time went. */

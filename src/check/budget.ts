@@ -1,9 +1,9 @@
 import { roundCost } from '../collector/usage.ts';
-import { CannotTellError, UsageError } from '../trace/errors.ts';
-import { requireAmount, requireOneOf } from '../trace/options.ts';
-import { count } from '../trace/preview.ts';
+import { CannotTellError, UsageError } from '../errors/errors.ts';
+import { assertAmount, assertOneOf } from '../errors/options.ts';
 import type { Trace } from '../trace/trace.ts';
-import { isList } from '../trace/values.ts';
+import { count } from '../util/format.ts';
+import { isList } from '../util/values.ts';
 import { largest } from './breakdown.ts';
 import type { Measure } from './measures.ts';
 import type { Explanation, Verdict } from './verdict.ts';
@@ -23,12 +23,12 @@ export type Aggregate = keyof typeof AGGREGATES;
 
 /** Whether a measure is strictly under the limit. A known part that is already over settles it. */
 export function checkBudget(runs: Trace | readonly Trace[], measure: Measure, limit: unknown, of?: unknown): Verdict {
-  requireAmount(limit, 'The limit');
+  assertAmount(limit, 'The limit');
   if (isList(runs) && of === undefined) {
     throw new UsageError("On a list of traces, say which figure to limit: { of: 'max' | 'mean' | 'total' | 'p95' }.");
   }
   const aggregate = of ?? 'max';
-  requireOneOf(aggregate, Object.keys(AGGREGATES) as Aggregate[], 'of');
+  assertOneOf(aggregate, Object.keys(AGGREGATES) as Aggregate[], 'of');
 
   const traces: readonly Trace[] = isList(runs) ? runs : [runs];
   const all = traces.map((trace, index) => ({ ...measure.read(trace), trace, run: `run ${index + 1}` }));

@@ -1,12 +1,12 @@
-import { UsageError } from '../trace/errors.ts';
-import { requireInteger, requireOptions } from '../trace/options.ts';
-import { count } from '../trace/preview.ts';
+import { UsageError } from '../errors/errors.ts';
+import { assertInteger, assertOptions } from '../errors/options.ts';
 import { callsOf, type Trace } from '../trace/trace.ts';
+import { count } from '../util/format.ts';
 import { closestCall, nameCall } from './closest.ts';
-import { refuseOptionsAsArguments, requireKnownFields } from './known-fields.ts';
-import { requireKnownNames } from './known-names.ts';
+import { assertKnownFields, refuseOptionsAsArguments } from './known-fields.ts';
+import { assertKnownNames } from './known-names.ts';
 import { describeCall, describePattern, matchesCall, type Pattern } from './pattern.ts';
-import { type Explanation, firstFew, requireWhole, type Verdict } from './verdict.ts';
+import { assertNoGap, type Explanation, firstFew, type Verdict } from './verdict.ts';
 
 /** Both ends are included. */
 export interface Range {
@@ -15,17 +15,17 @@ export interface Range {
 }
 
 export function readRange(range: unknown, owner: string): Required<Range> {
-  requireOptions(range, ['min', 'max'], owner);
+  assertOptions(range, ['min', 'max'], owner);
   const { min = 0, max = Infinity } = (range ?? {}) as Range;
-  requireInteger(min, `${owner}'s min`);
-  if (max !== Infinity) requireInteger(max, `${owner}'s max`, min);
+  assertInteger(min, `${owner}'s min`);
+  if (max !== Infinity) assertInteger(max, `${owner}'s max`, min);
   return { min, max };
 }
 
 export function readTimes(times: unknown): Required<Range> {
   if (times === undefined) return { min: 1, max: Infinity };
   if (typeof times !== 'object') {
-    requireInteger(times, 'times');
+    assertInteger(times, 'times');
     return { min: times, max: times };
   }
   const range = readRange(times, 'times');
@@ -40,13 +40,13 @@ export function checkCalled(trace: Trace, pattern: Pattern, { min, max }: Requir
     if (matchesCall(pattern, call)) matching.push(index);
   });
   if (matching.length === 0) {
-    requireKnownNames([pattern], [trace]);
-    requireKnownFields(pattern, trace);
+    assertKnownNames([pattern], [trace]);
+    assertKnownFields(pattern, trace);
     refuseOptionsAsArguments(pattern, trace);
   }
   const pass = matching.length >= min && matching.length <= max;
   const isSettled = pass ? max === Infinity : matching.length > max;
-  if (!isSettled) requireWhole(trace, 'calls');
+  if (!isSettled) assertNoGap(trace, 'calls');
 
   const explain = (): Explanation => {
     const wanted = `${describeAmount(min, max, pass)} of ${describePattern(pattern)}`;

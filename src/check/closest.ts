@@ -1,7 +1,7 @@
-import { preview, previewField } from '../trace/preview.ts';
-import { isSecretName, scrubText } from '../trace/secrets.ts';
+import { preview, previewField } from '../redact/preview.ts';
+import { isSecretName, scrubText } from '../redact/secrets.ts';
 import { callsOf, type ToolCall, type Trace } from '../trace/trace.ts';
-import { isList } from '../trace/values.ts';
+import { isList } from '../util/values.ts';
 import { compare, type Difference, differences } from './compare.ts';
 import { compareExecution, fieldsOf, hasResult, hasStatus, ofTool, type Pattern } from './pattern.ts';
 import { firstFew } from './verdict.ts';

@@ -1,6 +1,6 @@
-import { UsageError } from '../trace/errors.ts';
-import { requireOptions } from '../trace/options.ts';
-import { preview, SHOW } from '../trace/preview.ts';
+import { UsageError } from '../errors/errors.ts';
+import { assertOptions } from '../errors/options.ts';
+import { preview, SHOW } from '../redact/preview.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import {
   canonical,
@@ -12,7 +12,7 @@ import {
   isUnknown,
   kindOf,
   type Unknown,
-} from '../trace/values.ts';
+} from '../util/values.ts';
 import { maximumMatching, UNMATCHED } from './matching.ts';
 
 /** Anything like `expect.any(String)`. */
@@ -43,7 +43,7 @@ interface Trail {
 
 /** Forbids other keys, at every depth. A key with its value in `defaults` may be present or absent. */
 export function exact<const Args>(args: Args, options?: { defaults?: object }): Exact<Args> {
-  requireOptions(options, ['defaults'], 'exact');
+  assertOptions(options, ['defaults'], 'exact');
   if (args === undefined) throw new UsageError('exact needs the expected arguments, but received undefined.');
   if (options?.defaults !== undefined && !isRecord(options.defaults)) {
     throw new UsageError(`exact's defaults must be an object, but is ${preview(options.defaults)}.`);

@@ -1,14 +1,14 @@
-import { CannotTellError } from '../trace/errors.ts';
-import { clip, count } from '../trace/preview.ts';
-import { scrubText } from '../trace/secrets.ts';
+import { CannotTellError } from '../errors/errors.ts';
+import { scrubText } from '../redact/secrets.ts';
 import { callsOf, isFailure, type ToolCall, type Trace } from '../trace/trace.ts';
-import { canonical, findUnknown } from '../trace/values.ts';
+import { clip, count } from '../util/format.ts';
+import { canonical, findUnknown } from '../util/values.ts';
 import { listCalls } from './called.ts';
 import { nameCall } from './closest.ts';
-import { requireKnownNames } from './known-names.ts';
+import { assertKnownNames } from './known-names.ts';
 import { describePattern, lacking, type Pattern } from './pattern.ts';
 import { matchingAny } from './sequence/candidates.ts';
-import { requireWhole, type Verdict } from './verdict.ts';
+import { assertNoGap, type Verdict } from './verdict.ts';
 
 interface CallTest {
   /** "to fail", as in "Expected no call to fail". */
@@ -34,7 +34,7 @@ export function checkEveryCall(trace: Trace, { fault, note, ...test }: CallTest)
   });
   const pass = objections.size === 0;
   if (pass && doubt) throw doubt;
-  if (pass) requireWhole(trace, 'calls');
+  if (pass) assertNoGap(trace, 'calls');
 
   const offenders = [...objections.keys()];
   return {
@@ -72,7 +72,7 @@ export function describeFailure({ status, error, rawArgs }: ToolCall): string {
 }
 
 export function checkOnlyCalled(trace: Trace, patterns: readonly Pattern[]): Verdict {
-  requireKnownNames(patterns, [trace], patterns);
+  assertKnownNames(patterns, [trace], patterns);
   const isAllowed = matchingAny(patterns, trace.toolCalls);
   return checkEveryCall(trace, {
     fault: `to fall outside [${clip(patterns.slice(0, 20).map(describePattern).join(', '), 200)}]`,
@@ -83,7 +83,7 @@ export function checkOnlyCalled(trace: Trace, patterns: readonly Pattern[]): Ver
 
 /** Calls of tools in `except`, such as a status poll, may repeat. */
 export function checkNoRepeats(trace: Trace, except: readonly Pattern[]): Verdict {
-  requireKnownNames(except, [trace], except);
+  assertKnownNames(except, [trace], except);
   const mayRepeat = matchingAny(except, trace.toolCalls);
   const firstWith = new Map<string, number>();
   const callsOf = new Map<string, number>();

@@ -1,8 +1,8 @@
 // A placeholder would compare as unequal to everything. Users' functions get copies in which reading one throws.
-import { CannotTellError } from '../trace/errors.ts';
+import { CannotTellError } from '../errors/errors.ts';
 import { seal } from '../trace/stored.ts';
 import type { ToolCall, Trace } from '../trace/trace.ts';
-import { findUnknown, isList, isUnknown, mapValues, type Unknown } from '../trace/values.ts';
+import { findUnknown, isList, isUnknown, mapValues, type Unknown } from '../util/values.ts';
 import { lacking } from './pattern.ts';
 
 /** The call as a user's function may see it. */

@@ -1,15 +1,15 @@
-import { CannotTellError } from '../trace/errors.ts';
-import { preview } from '../trace/preview.ts';
+import { CannotTellError } from '../errors/errors.ts';
+import { preview } from '../redact/preview.ts';
 import type { Trace } from '../trace/trace.ts';
 import { compare } from './compare.ts';
-import { requireKnownAgent } from './known-names.ts';
-import { firstFew, requireWhole, type Verdict } from './verdict.ts';
+import { assertKnownAgent } from './known-names.ts';
+import { assertNoGap, firstFew, type Verdict } from './verdict.ts';
 
 export function checkHandoff(trace: Trace, agent: string | RegExp): Verdict {
   const pass = trace.handoffs.some(({ to }) => compare(agent, to));
   if (!pass) {
-    requireKnownAgent(agent, [trace]);
-    requireWhole(trace, 'calls');
+    assertKnownAgent(agent, [trace]);
+    assertNoGap(trace, 'calls');
     // Without a framework's hook, a handoff shows only as a call of a tool with such a name.
     const transfer = trace.handoffs.length === 0 && trace.toolCalls.find(isTransfer);
     if (transfer) {

@@ -1,7 +1,7 @@
-import { UsageError } from '../trace/errors.ts';
+import { UsageError } from '../errors/errors.ts';
 import { toJsonSchema } from '../trace/schema.ts';
 import { TOOL_STATUSES, type ToolCall, type ToolStatus, type Trace } from '../trace/trace.ts';
-import { isRecord } from '../trace/values.ts';
+import { isRecord } from '../util/values.ts';
 import { fieldsIn } from './compare.ts';
 import { refuseSlip } from './known-names.ts';
 import { fieldsOf, literalName, ofTool, type Pattern } from './pattern.ts';
@@ -16,11 +16,11 @@ interface Place {
 }
 
 /** Refuses a misspelt key in a pattern's arguments or result. Call it only where the pattern matched nothing. */
-export function requireKnownFields(pattern: Pattern, trace: Trace): void {
+export function assertKnownFields(pattern: Pattern, trace: Trace): void {
   const { args, result } = fieldsOf(pattern);
   const tool = literalName(pattern) ?? 'The tool';
-  if (fieldsIn(args)) requireKnownKeys(args, placeOf('args', pattern, trace), `${tool} has no argument`);
-  if (fieldsIn(result)) requireKnownKeys(result, placeOf('result', pattern, trace), `${tool} has no result field`);
+  if (fieldsIn(args)) assertKnownKeys(args, placeOf('args', pattern, trace), `${tool} has no argument`);
+  if (fieldsIn(result)) assertKnownKeys(result, placeOf('result', pattern, trace), `${tool} has no result field`);
 }
 
 /** Refuses `toHaveCalledTool(name, { times: 2 })`, which matches nothing and so would pass under `.not`. */
@@ -47,7 +47,7 @@ function placeOf(field: 'args' | 'result', pattern: Pattern, { toolCalls, tools 
   };
 }
 
-function requireKnownKeys(expected: unknown, place: Place, complaint: string): void {
+function assertKnownKeys(expected: unknown, place: Place, complaint: string): void {
   for (const [key, inner] of Object.entries(fieldsIn(expected) ?? {})) {
     const holds = (value: unknown): value is Record<string, unknown> =>
       typeof value === 'object' && value !== null && Object.hasOwn(value, key);
@@ -56,7 +56,7 @@ function requireKnownKeys(expected: unknown, place: Place, complaint: string): v
       return holds(outer) ? outer[key] : undefined;
     };
     if (place.calls.some((call) => holds(place.valueIn(call)))) {
-      requireKnownKeys(inner, { ...place, valueIn, schema: () => propertiesOf(place.schema())[key] }, complaint);
+      assertKnownKeys(inner, { ...place, valueIn, schema: () => propertiesOf(place.schema())[key] }, complaint);
     } else {
       const known = keysAt(place);
       if (!known.has(key)) refuseSlip(complaint, key, known);

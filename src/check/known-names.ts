@@ -1,7 +1,8 @@
-import { CannotTellError, UsageError } from '../trace/errors.ts';
-import { nearMiss } from '../trace/near-miss.ts';
-import { clip, preview } from '../trace/preview.ts';
+import { CannotTellError, UsageError } from '../errors/errors.ts';
+import { preview } from '../redact/preview.ts';
 import type { Trace } from '../trace/trace.ts';
+import { clip } from '../util/format.ts';
+import { nearMiss } from '../util/near-miss.ts';
 import { type CallFields, literalName, ofTool, type Pattern } from './pattern.ts';
 
 /** Pairs of names compared in search of a slip, so that thousands of missing tools still fail quickly. */
@@ -11,12 +12,12 @@ const MOST_COMPARED = 100_000;
  * A pattern that matches nothing because it is misspelt would pass every "never" check. This refuses it.
  * A name is no slip for one of `listed`, since whoever lists both means both.
  */
-export function requireKnownNames(
+export function assertKnownNames(
   patterns: readonly Pattern[],
   traces: readonly Trace[],
   listed: readonly Pattern[] = [],
 ): void {
-  requireKnownAgents(patterns, traces);
+  assertKnownAgents(patterns, traces);
   const known = new Set<string>();
   let declared = false;
   for (const trace of traces) {
@@ -48,7 +49,7 @@ export function refuseSlip(complaint: string, name: string, known: Iterable<stri
   if (meant !== undefined) throw new UsageError(`${complaint} ${preview(name)}. Did you mean ${preview(meant)}?`);
 }
 
-export function requireKnownAgent(agent: unknown, traces: readonly Trace[]): void {
+export function assertKnownAgent(agent: unknown, traces: readonly Trace[]): void {
   if (typeof agent !== 'string') return;
   const named = traces.flatMap(({ handoffs, modelCalls, toolCalls }) => [
     ...handoffs.flatMap(({ from, to }) => [from, to]),
@@ -58,10 +59,10 @@ export function requireKnownAgent(agent: unknown, traces: readonly Trace[]): voi
   if (!known.has(agent)) refuseSlip('There is no agent', agent, known);
 }
 
-function requireKnownAgents(patterns: readonly Pattern[], traces: readonly Trace[]): void {
+function assertKnownAgents(patterns: readonly Pattern[], traces: readonly Trace[]): void {
   const naming = patterns.filter((pattern): pattern is CallFields => typeof pattern === 'object' && 'agent' in pattern);
   if (naming.length === 0) return;
-  for (const agent of new Set(naming.map((pattern) => pattern.agent))) requireKnownAgent(agent, traces);
+  for (const agent of new Set(naming.map((pattern) => pattern.agent))) assertKnownAgent(agent, traces);
 
   const calls = traces.flatMap((trace) => trace.toolCalls);
   if (calls.some((call) => call.agent !== null)) return;

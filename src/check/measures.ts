@@ -1,7 +1,7 @@
 import { sumOfKnown } from '../collector/metrics.ts';
 import { roundCost } from '../collector/usage.ts';
-import { count, dollars, duration } from '../trace/preview.ts';
 import type { ModelCall, Trace, Usage } from '../trace/trace.ts';
+import { count, dollars, duration } from '../util/format.ts';
 import { type Breakdown, bySpender, callsByTool, largest, timeByCall } from './breakdown.ts';
 import { nameCall } from './closest.ts';
 import { matchesCall, type Pattern } from './pattern.ts';

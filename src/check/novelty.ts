@@ -1,6 +1,6 @@
-import { count } from '../trace/preview.ts';
 import type { ToolCall, Trace } from '../trace/trace.ts';
-import { type Explanation, firstFew, requireWhole, type Verdict } from './verdict.ts';
+import { count } from '../util/format.ts';
+import { assertNoGap, type Explanation, firstFew, type Verdict } from './verdict.ts';
 
 /** Tool names in order. A nested list holds concurrent calls, sorted, since their order means nothing. */
 export type ToolPath = readonly (string | readonly string[])[];
@@ -105,8 +105,8 @@ export function noNovelToolSequences(traces: readonly Trace[], known: readonly T
     ),
   );
   // A missed call can hide a novelty, or make two calls look adjacent. Only a tool that was seen is beyond doubt.
-  if (found.length > 0) for (const trace of known) requireWhole(trace, 'calls');
-  if (found.every(({ from }) => from !== undefined)) for (const trace of traces) requireWhole(trace, 'calls');
+  if (found.length > 0) for (const trace of known) assertNoGap(trace, 'calls');
+  if (found.every(({ from }) => from !== undefined)) for (const trace of traces) assertNoGap(trace, 'calls');
   return { pass: found.length === 0, explain: () => explain(found, traces, count(known.length, 'known run')) };
 }
 

@@ -1,8 +1,8 @@
-import { CannotTellError, UsageError } from '../trace/errors.ts';
-import { requireOneOf, requireOptions } from '../trace/options.ts';
-import { preview } from '../trace/preview.ts';
+import { CannotTellError, UsageError } from '../errors/errors.ts';
+import { assertOneOf, assertOptions } from '../errors/options.ts';
+import { preview } from '../redact/preview.ts';
 import { TOOL_STATUSES, type ToolCall, type ToolStatus } from '../trace/trace.ts';
-import { isList, isPlain, isRecord, kindOf, unknown, type Unknown } from '../trace/values.ts';
+import { isList, isPlain, isRecord, kindOf, type Unknown, unknown } from '../util/values.ts';
 import { type AsymmetricMatcher, both, compare, type Comparison } from './compare.ts';
 
 /** What a call must be like. A field that is left out matches anything. */
@@ -38,18 +38,18 @@ export function literalName(pattern: Pattern): string | undefined {
   return typeof name === 'string' ? name : undefined;
 }
 
-export function requirePattern(pattern: unknown): asserts pattern is Pattern {
+export function assertPattern(pattern: unknown): asserts pattern is Pattern {
   if (!isRecord(pattern) || !(isPlain(pattern) || holdsFields(pattern))) {
-    return requireName(pattern, 'A call pattern', ', or { name, args }');
+    return assertName(pattern, 'A call pattern', ', or { name, args }');
   }
   for (const key in pattern) {
     const value: unknown = pattern[key];
     if (key === 'args' || key === 'result') continue;
-    if (key === 'name') requireName(value, "A pattern's name");
-    else if (key === 'agent') requireName(value, "A pattern's agent");
-    else if (key === 'status') requireStatus(value);
-    else if (key === 'executed') requireOneOf(value, [true, false], 'executed');
-    else requireOptions(pattern, FIELDS, 'A call pattern');
+    if (key === 'name') assertName(value, "A pattern's name");
+    else if (key === 'agent') assertName(value, "A pattern's agent");
+    else if (key === 'status') assertStatus(value);
+    else if (key === 'executed') assertOneOf(value, [true, false], 'executed');
+    else assertOptions(pattern, FIELDS, 'A call pattern');
   }
 }
 
@@ -58,21 +58,21 @@ function holdsFields(pattern: object): boolean {
   throw new UsageError('An asymmetric matcher goes in a field of a call pattern: { name: … } or { args: … }.');
 }
 
-export function requirePatterns(patterns: unknown, least: number): asserts patterns is readonly Pattern[] {
+export function assertPatterns(patterns: unknown, least: number): asserts patterns is readonly Pattern[] {
   if (!isList(patterns)) throw new UsageError(`Expected a list of call patterns, but received ${preview(patterns)}.`);
   if (patterns.length < least) {
     throw new UsageError(`This check needs at least ${least} call pattern${least > 1 ? 's' : ''}, or it says nothing.`);
   }
-  for (const pattern of patterns) requirePattern(pattern);
+  for (const pattern of patterns) assertPattern(pattern);
 }
 
-function requireName(name: unknown, what: string, alternative = ''): void {
+function assertName(name: unknown, what: string, alternative = ''): void {
   if (typeof name === 'string' ? name !== '' : isRegExp(name) || (isRecord(name) && 'asymmetricMatch' in name)) return;
   throw new UsageError(`${what} must be a name or a RegExp${alternative}, but is ${preview(name)}.`);
 }
 
-function requireStatus(status: unknown): void {
-  for (const one of isList(status) && status.length > 0 ? status : [status]) requireOneOf(one, TOOL_STATUSES, 'status');
+function assertStatus(status: unknown): void {
+  for (const one of isList(status) && status.length > 0 ? status : [status]) assertOneOf(one, TOOL_STATUSES, 'status');
 }
 
 /** Throws "cannot tell" where the answer depends on something that the trace does not hold. */

@@ -1,9 +1,9 @@
-import { UsageError } from '../trace/errors.ts';
-import { preview } from '../trace/preview.ts';
+import { UsageError } from '../errors/errors.ts';
+import { preview } from '../redact/preview.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import { fromStored } from '../trace/stored.ts';
 import { isTrace, type Trace } from '../trace/trace.ts';
-import { isList, isRecord, isThenable } from '../trace/values.ts';
+import { isList, isRecord, isThenable } from '../util/values.ts';
 
 /** The value under test as a trace. Anything else is misuse, never an empty run. */
 export function asTrace(value: unknown): Trace {

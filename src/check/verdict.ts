@@ -1,7 +1,7 @@
-import { CannotTellError } from '../trace/errors.ts';
-import { whole } from '../trace/preview.ts';
+import { CannotTellError } from '../errors/errors.ts';
 import type { Gap, Trace } from '../trace/trace.ts';
-import { isRecord } from '../trace/values.ts';
+import { whole } from '../util/format.ts';
+import { isRecord } from '../util/values.ts';
 
 /** What a check found. A check that cannot tell throws `CannotTellError` instead. */
 export interface Verdict {
@@ -30,7 +30,7 @@ export interface View {
 export type Mark = { call: number; note: string } | { step: number; note: string };
 
 /** Throws "cannot tell" if the trace lacks this. Call it before any verdict that the missing part could overturn. */
-export function requireWhole(trace: Trace, missing: Gap['missing']): void {
+export function assertNoGap(trace: Trace, missing: Gap['missing']): void {
   const reason = findGap(trace, missing);
   if (reason !== undefined) throw new CannotTellError(reason);
 }

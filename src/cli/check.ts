@@ -1,9 +1,9 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { toTraceError, UsageError } from '../errors/errors.ts';
 import { type ImportOptions, readFile } from '../import/load.ts';
-import { toTraceError, UsageError } from '../trace/errors.ts';
-import { count } from '../trace/preview.ts';
-import { scrub } from '../trace/secrets.ts';
+import { scrub } from '../redact/secrets.ts';
 import type { Trace } from '../trace/trace.ts';
+import { count } from '../util/format.ts';
 import { describeFinding, Findings } from './findings.ts';
 import { BROKEN, complain, COULD_NOT_CHECK, print } from './output.ts';
 import { Progress } from './progress.ts';
@@ -36,7 +36,7 @@ async function check(files: string[], given: { rules: string; max: number; json?
   const findings = new Findings(rules, given.max);
   const unread = await checkFiles(files, options, findings);
   if (findings.runs === 0) return;
-  findings.requireKnownTools();
+  findings.assertKnownTools();
 
   const { runs, calls, byRule } = findings;
   const broken = byRule.filter((finding) => finding.brokenRuns > 0).length;

@@ -1,10 +1,10 @@
 import { nameCall } from '../check/closest.ts';
 import { describeCall } from '../check/pattern.ts';
-import { evaluateRun, requireKnownTools } from '../check/rules/evaluate.ts';
+import { assertKnownTools, evaluateRun } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
 import { printable } from '../render/text.ts';
-import { count, whole } from '../trace/preview.ts';
 import type { Trace } from '../trace/trace.ts';
+import { count, whole } from '../util/format.ts';
 
 interface Place {
   file: string;
@@ -61,8 +61,8 @@ export class Findings {
   }
 
   /** A misspelt tool would make its rule hold. */
-  requireKnownTools(): void {
-    requireKnownTools(this.rules, this.samples);
+  assertKnownTools(): void {
+    assertKnownTools(this.rules, this.samples);
   }
 
   private noteNames(trace: Trace): void {

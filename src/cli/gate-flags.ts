@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { GateSettings } from '../report/gate/gate.ts';
-import { DEFAULT_BASELINE, requireReporterOptions } from '../report/options.ts';
+import { assertReporterOptions, DEFAULT_BASELINE } from '../report/options.ts';
 import type { Results } from '../report/results.ts';
 
 export interface GateFlags {
@@ -36,6 +36,6 @@ export function gateSettings(flags: GateFlags, { gate = {} }: Results, files: re
     tokens: flags.tokensTolerance ?? gate.tolerance?.tokens,
     steps: flags.stepsTolerance ?? gate.tolerance?.steps,
   };
-  requireReporterOptions({ baseline, alpha, tolerance });
+  assertReporterOptions({ baseline, alpha, tolerance });
   return { baseline, alpha, tolerance, root: '.', files, update, ...(flags.baseline && { needsBaseline: true }) };
 }

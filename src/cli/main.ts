@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command, type CommanderError } from 'commander';
-import { toTraceError } from '../trace/errors.ts';
-import { rememberEnvironment } from '../trace/secrets.ts';
+import { toTraceError } from '../errors/errors.ts';
+import { rememberEnvironment } from '../redact/secrets.ts';
 import { register as check } from './check.ts';
 import { register as diff } from './diff.ts';
 import { complain, COULD_NOT_CHECK } from './output.ts';

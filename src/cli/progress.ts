@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { count } from '../trace/preview.ts';
+import { count } from '../util/format.ts';
 
 const TERMINAL_MS = 500;
 const LOG_MS = 5000;

@@ -7,9 +7,10 @@ import { listFolder, peekRecording, shown } from '../doubles/recording/folder.ts
 import type { Recording } from '../doubles/recording/recording.ts';
 import { judgeByUsage } from '../doubles/recording/unused.ts';
 import { USAGE_LOG } from '../doubles/recording/usage-log.ts';
+import { UsageError } from '../errors/errors.ts';
+import { preview } from '../redact/preview.ts';
 import { printableLines } from '../render/text.ts';
-import { UsageError } from '../trace/errors.ts';
-import { count, preview } from '../trace/preview.ts';
+import { count } from '../util/format.ts';
 import { print } from './output.ts';
 
 interface Found {

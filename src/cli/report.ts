@@ -1,10 +1,12 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { evaluateRun, requireKnownTools } from '../check/rules/evaluate.ts';
+import { assertKnownTools, evaluateRun } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
+import { UsageError } from '../errors/errors.ts';
 import { fileOrigin, readValue } from '../import/importer.ts';
 import { readJsonFile } from '../import/json-file.ts';
 import { type ImportOptions, streamTraces } from '../import/load.ts';
+import { rememberEnvironment, scrub } from '../redact/secrets.ts';
 import { applyGate, fails, type Judged } from '../report/gate/gate.ts';
 import { testsOfTraces } from '../report/imported.ts';
 import { DEFAULT_FOLDER } from '../report/options.ts';
@@ -13,11 +15,9 @@ import { reportable } from '../report/reportable.ts';
 import { makeResults, mergeResults, readResults } from '../report/results-file.ts';
 import { type Results, RESULTS_FORMAT, type TestResult } from '../report/results.ts';
 import { renderTerminal } from '../report/terminal.ts';
-import { UsageError } from '../trace/errors.ts';
-import { rememberEnvironment, scrub } from '../trace/secrets.ts';
 import { fromStored } from '../trace/stored.ts';
 import type { Trace } from '../trace/trace.ts';
-import { isRecord } from '../trace/values.ts';
+import { isRecord } from '../util/values.ts';
 import { addGateFlags, type GateFlags, gateSettings } from './gate-flags.ts';
 import { BROKEN, print, skipCutLine } from './output.ts';
 import { loadRules } from './rules-module.ts';
@@ -71,7 +71,7 @@ async function report(files: string[], flags: Flags): Promise<void> {
   }));
   const tests = [...marked, ...imported];
   // All runs are taken together, since a tool that one of them lacks is no misspelling.
-  requireKnownTools(
+  assertKnownTools(
     rules,
     tests.flatMap((test) => test.runs.map((run) => run.trace)),
   );

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
-import { requireSomeRules } from '../check/rules/evaluate.ts';
+import { assertSomeRules } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
-import { type ImportOptions, requireImportOptions } from '../import/load.ts';
-import { toTraceError, UsageError } from '../trace/errors.ts';
-import { isRecord } from '../trace/values.ts';
+import { toTraceError, UsageError } from '../errors/errors.ts';
+import { assertImportOptions, type ImportOptions } from '../import/load.ts';
+import { isRecord } from '../util/values.ts';
 
 type Exports = ImportOptions & { default?: unknown; rules?: unknown };
 
@@ -18,8 +18,8 @@ export async function loadRules(path: string): Promise<{ rules: readonly Rule[];
     const { default: main, rules = main, prices, isToolError } = isWrapped ? (loaded.default as Exports) : loaded;
     if (rules === undefined) throw new UsageError('It must export a list of rules, as its default or as `rules`.');
     const all = [rules].flat();
-    requireSomeRules(all);
-    requireImportOptions({ prices, isToolError }, [], path);
+    assertSomeRules(all);
+    assertImportOptions({ prices, isToolError }, [], path);
     return { rules: all, options: { prices, isToolError } };
   } catch (error) {
     const needsNewerNode = isRecord(error) && error.code === 'ERR_UNKNOWN_FILE_EXTENSION' && /\.[cm]?ts$/.test(path);

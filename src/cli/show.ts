@@ -1,11 +1,12 @@
 import type { Command } from 'commander';
+import { UsageError } from '../errors/errors.ts';
 import { streamTraces } from '../import/index.ts';
+import { preview } from '../redact/preview.ts';
 import { printable } from '../render/text.ts';
 import { timelineOf } from '../render/timeline.ts';
 import { reportable } from '../report/reportable.ts';
-import { UsageError } from '../trace/errors.ts';
-import { clip, preview } from '../trace/preview.ts';
 import type { Trace } from '../trace/trace.ts';
+import { clip } from '../util/format.ts';
 import { print, skipCutLine } from './output.ts';
 
 interface Options {

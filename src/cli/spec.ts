@@ -1,13 +1,14 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, relative, resolve, sep } from 'node:path';
 import { type Command, Option } from 'commander';
+import { UsageError } from '../errors/errors.ts';
 import { fieldsOf } from '../formats/fields.ts';
-import { readJsonFile } from '../import/json-file.ts';
 import { streamTraces } from '../import/index.ts';
-import { type SpecOptions, writeSpec } from '../observe/spec-writer.ts';
-import { UsageError } from '../trace/errors.ts';
-import { count, preview } from '../trace/preview.ts';
+import { readJsonFile } from '../import/json-file.ts';
+import { type SpecOptions, writeSpec } from '../production/sinks/spec-writer.ts';
+import { preview } from '../redact/preview.ts';
 import type { Trace } from '../trace/trace.ts';
+import { count } from '../util/format.ts';
 import { print, skipCutLine } from './output.ts';
 
 interface Options extends Pick<SpecOptions, 'runner'> {

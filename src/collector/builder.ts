@@ -1,5 +1,4 @@
-import { now } from '../trace/clock.ts';
-import { toTraceError } from '../trace/errors.ts';
+import { toTraceError } from '../errors/errors.ts';
 import type * as Events from '../trace/events.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import { seal } from '../trace/stored.ts';
@@ -12,9 +11,11 @@ import {
   type Metrics,
   type ModelCall,
   type ToolCall,
+  type Trace,
+  TRACE_VERSION,
   unseenPart,
 } from '../trace/trace.ts';
-import { type Trace, TRACE_VERSION } from '../trace/trace.ts';
+import { now } from '../util/clock.ts';
 import { type ModelEntry, ModelLedger } from './model-ledger.ts';
 import type { Prices } from './prices.ts';
 import { runMetrics } from './run-metrics.ts';

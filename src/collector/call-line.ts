@@ -1,5 +1,5 @@
 import type { RequestedCall } from '../trace/events.ts';
-import { canonical } from '../trace/values.ts';
+import { canonical } from '../util/values.ts';
 import type { ToolEntry } from './tool-entry.ts';
 
 /** Whether a call is still to be had. Once false for a call, it must stay so. */

@@ -1,4 +1,4 @@
-import { toTraceError } from '../trace/errors.ts';
+import { toTraceError } from '../errors/errors.ts';
 import type { Billing, ModelCallEvent, Witness } from '../trace/events.ts';
 import type { ModelCall, TraceError, Usage } from '../trace/trace.ts';
 import { type Price, priceOf, type Prices } from './prices.ts';

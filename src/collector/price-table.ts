@@ -1,8 +1,8 @@
 import type * as GenaiPrices from '@pydantic/genai-prices';
 import type { Billing } from '../trace/events.ts';
-import { lazyLibrary } from '../trace/library.ts';
-import { memoized } from '../trace/memoized.ts';
 import type { Usage } from '../trace/trace.ts';
+import { lazyLibrary } from '../util/library.ts';
+import { memoized } from '../util/memoized.ts';
 
 /** The tokens and searches of one model call, with 0 for the kinds that it did not report. */
 export type PricedUsage = { readonly [Kind in keyof Usage]: number } & { readonly webSearches: number };

@@ -1,9 +1,9 @@
-import { toTraceError, UsageError } from '../trace/errors.ts';
+import { toTraceError, UsageError } from '../errors/errors.ts';
+import { assertAmount, assertOptions } from '../errors/options.ts';
+import { preview } from '../redact/preview.ts';
 import type { Billing } from '../trace/events.ts';
-import { requireAmount, requireOptions } from '../trace/options.ts';
-import { preview } from '../trace/preview.ts';
 import type { Usage } from '../trace/trace.ts';
-import { isRecord } from '../trace/values.ts';
+import { isRecord } from '../util/values.ts';
 import { type PricedUsage, tablePrice } from './price-table.ts';
 import { measured, readUsage, roundCost } from './usage.ts';
 
@@ -34,16 +34,16 @@ export interface Price {
   note?: string;
 }
 
-export function requirePrices(prices: unknown): void {
+export function assertPrices(prices: unknown): void {
   if (prices === undefined || typeof prices === 'function') return;
   if (!isRecord(prices)) {
     throw new UsageError(`prices must be { [model]: { input, output } } or a function, but is ${preview(prices)}.`);
   }
   for (const [model, rates] of Object.entries(prices)) {
     const owner = `prices[${preview(model)}]`;
-    requireOptions(rates, ['input', 'output', 'cacheRead', 'cacheWrite', 'webSearch'], owner);
+    assertOptions(rates, ['input', 'output', 'cacheRead', 'cacheWrite', 'webSearch'], owner);
     for (const [kind, rate] of Object.entries({ input: null, output: null, ...(rates as object) })) {
-      if (rate !== undefined) requireAmount(rate, `${owner}.${kind}`);
+      if (rate !== undefined) assertAmount(rate, `${owner}.${kind}`);
     }
   }
 }

@@ -1,7 +1,7 @@
-import { toTraceError } from '../trace/errors.ts';
+import { toTraceError } from '../errors/errors.ts';
 import type { Witness } from '../trace/events.ts';
 import type { ToolCall, ToolStatus, TraceError } from '../trace/trace.ts';
-import { isRecord } from '../trace/values.ts';
+import { isRecord } from '../util/values.ts';
 
 /** Decides whether a result that was returned, not thrown, is a failure. */
 export type IsToolError = (result: unknown, call: { name: string; args: unknown }) => boolean;

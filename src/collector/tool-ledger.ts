@@ -1,6 +1,6 @@
-import { toTraceError } from '../trace/errors.ts';
+import { toTraceError } from '../errors/errors.ts';
 import type { RequestedCall, ToolEndEvent, Witness } from '../trace/events.ts';
-import { canonical, isRecord, isThenable, isUnknown } from '../trace/values.ts';
+import { canonical, isRecord, isThenable, isUnknown } from '../util/values.ts';
 import { CallIndex, unfinishedBefore } from './call-index.ts';
 import { CallLine, lineAt } from './call-line.ts';
 import { bitOf, errorInResult, type IsToolError, type Place, ToolEntry } from './tool-entry.ts';

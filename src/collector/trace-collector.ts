@@ -1,9 +1,9 @@
+import { assertFunction, assertOptions } from '../errors/options.ts';
 import type { TraceEvent } from '../trace/events.ts';
-import { requireFunction, requireOptions } from '../trace/options.ts';
 import { type Metrics, type ToolCall, type Trace, unseenPart } from '../trace/trace.ts';
-import { isRecord } from '../trace/values.ts';
+import { isRecord } from '../util/values.ts';
 import { type CollectorOptions, TraceBuilder } from './builder.ts';
-import { type Prices, requirePrices } from './prices.ts';
+import { assertPrices, type Prices } from './prices.ts';
 
 const UNDER_WAY = unseenPart(
   'the run is still under way. Wait for the agent, and give the collector a "run-end" event.',
@@ -16,9 +16,9 @@ export class TraceCollector {
   private hasBegun = false;
 
   constructor(options: CollectorOptions = {}) {
-    requireOptions(options, ['prices', 'isToolError', 'metadata'], 'TraceCollector');
-    requirePrices(options.prices);
-    if (options.isToolError !== undefined) requireFunction(options.isToolError, 'isToolError');
+    assertOptions(options, ['prices', 'isToolError', 'metadata'], 'TraceCollector');
+    assertPrices(options.prices);
+    if (options.isToolError !== undefined) assertFunction(options.isToolError, 'isToolError');
     this.options = options;
     this.builder = new TraceBuilder(options);
   }
@@ -49,7 +49,7 @@ export class TraceCollector {
 
   /** The run's totals, or `null` until a `run-end` event. `model` prices the usage that names none. */
   callMetrics(model?: string, prices?: Prices): Metrics | null {
-    requirePrices(prices);
+    assertPrices(prices);
     return this.builder.hasEnded ? this.builder.repriced(model, prices) : null;
   }
 

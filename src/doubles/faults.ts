@@ -1,10 +1,10 @@
-import type { ToolDouble } from '../capture/run.ts';
-import { UsageError } from '../trace/errors.ts';
-import { requireInteger, requireOneOf, requireOptions } from '../trace/options.ts';
-import { preview } from '../trace/preview.ts';
+import { UsageError } from '../errors/errors.ts';
+import { assertInteger, assertOneOf, assertOptions } from '../errors/options.ts';
+import { preview } from '../redact/preview.ts';
+import type { ToolDouble } from '../runtime/run.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import { encode } from '../trace/stored.ts';
-import { isList, isRecord, isThenable } from '../trace/values.ts';
+import { isList, isRecord, isThenable } from '../util/values.ts';
 
 export const FAULT_KINDS = ['throw', 'timeout', 'lost-reply', 'empty', 'malformed'] as const;
 
@@ -22,17 +22,17 @@ export interface Fault<Name extends string = string> {
   kind: FaultKind;
 }
 
-export function requireFaults(faults: unknown): void {
+export function assertFaults(faults: unknown): void {
   if (faults === undefined) return;
   if (!isList(faults))
     throw new UsageError(`faults must be a list of { tool, call, kind }, but is ${preview(faults)}.`);
   const taken = new Set<string>();
   for (const fault of faults) {
-    requireOptions(fault ?? null, ['tool', 'call', 'kind'], 'A fault');
+    assertOptions(fault ?? null, ['tool', 'call', 'kind'], 'A fault');
     const { tool, call = 1, kind } = fault as Fault;
     if (typeof tool !== 'string') throw new UsageError(`A fault's tool must be a name, but is ${preview(tool)}.`);
-    if (call !== 'every') requireInteger(call, "A fault's call", 1);
-    requireOneOf(kind, FAULT_KINDS, "A fault's kind");
+    if (call !== 'every') assertInteger(call, "A fault's call", 1);
+    assertOneOf(kind, FAULT_KINDS, "A fault's kind");
     if (taken.has(`${call}:${tool}`)) throw new UsageError(`Two faults are set for call ${call} of ${tool}.`);
     taken.add(`${call}:${tool}`);
   }

@@ -1,6 +1,6 @@
-import type { ModelDouble } from '../capture/http/model-double.ts';
-import { currentScope, type Run } from '../capture/run.ts';
-import { now } from '../trace/clock.ts';
+import type { ModelDouble } from '../runtime/model-double.ts';
+import { currentScope, type Run } from '../runtime/run.ts';
+import { now } from '../util/clock.ts';
 import { hasBlanks, markBlanks } from './recording/redact.ts';
 
 /** Keeps a run that starts inside another under that one's script, recording and caps. Call it before entering the run. */

@@ -1,10 +1,10 @@
-import { doubledNames } from '../capture/frameworks/unreachable.ts';
-import type { Run } from '../capture/run.ts';
-import { tracedNames } from '../capture/tools.ts';
+import { doubledNames } from '../adapters/unreachable.ts';
 import { bitOf, type ToolEntry } from '../collector/tool-entry.ts';
-import { UsageError } from '../trace/errors.ts';
+import { UsageError } from '../errors/errors.ts';
+import type { Run } from '../runtime/run.ts';
+import { tracedNames } from '../runtime/tools.ts';
 import type { TraceEvent } from '../trace/events.ts';
-import { didYouMean, nearMiss } from '../trace/near-miss.ts';
+import { didYouMean, nearMiss } from '../util/near-miss.ts';
 import type { Fault } from './faults.ts';
 import type { Stubs } from './stubs.ts';
 

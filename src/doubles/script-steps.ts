@@ -1,10 +1,10 @@
 import { TOKEN_KINDS } from '../collector/usage.ts';
-import { toTraceError, UsageError } from '../trace/errors.ts';
+import { toTraceError, UsageError } from '../errors/errors.ts';
+import { assertInteger, assertOneOf, assertOptions } from '../errors/options.ts';
+import { preview } from '../redact/preview.ts';
 import type { PartialUsage } from '../trace/events.ts';
-import { requireInteger, requireOneOf, requireOptions } from '../trace/options.ts';
-import { preview } from '../trace/preview.ts';
 import type { ToolCall } from '../trace/trace.ts';
-import { isList } from '../trace/values.ts';
+import { isList } from '../util/values.ts';
 
 interface Repeatable {
   /** How many requests this step answers. `Infinity` is a model that never stops. */
@@ -45,25 +45,25 @@ export function scriptedCallOf({ name, args, requestedArgs = args, rawArgs }: To
   return rawArgs === undefined ? { name, args: requestedArgs } : { name, rawArgs };
 }
 
-export function requireScript(script: unknown): asserts script is Script {
+export function assertScript(script: unknown): asserts script is Script {
   if (!isList(script)) {
     throw new UsageError(`script must be a list of steps, such as [{ text: 'Done' }], but is ${preview(script)}.`);
   }
   for (const [index, step] of script.entries()) {
     const owner = `script[${index}]`;
-    requireStep(step ?? null, owner);
+    assertStep(step ?? null, owner);
     if ((step as ScriptStep).repeat === Infinity && index < script.length - 1) {
       throw new UsageError(`${owner} repeats for ever, so the steps after it would never be used.`);
     }
   }
 }
 
-function requireStep(given: unknown, owner: string): void {
-  requireOptions(given, ['text', 'toolCalls', 'usage', 'model', 'fault', 'repeat'], owner);
+function assertStep(given: unknown, owner: string): void {
+  assertOptions(given, ['text', 'toolCalls', 'usage', 'model', 'fault', 'repeat'], owner);
   const { repeat = 1, fault, ...reply } = given as Record<string, unknown>;
-  if (repeat !== Infinity) requireInteger(repeat, `${owner}.repeat`, 1);
+  if (repeat !== Infinity) assertInteger(repeat, `${owner}.repeat`, 1);
   if (fault !== undefined) {
-    requireOneOf(fault, [429, 500, 'cut'], `${owner}.fault`);
+    assertOneOf(fault, [429, 500, 'cut'], `${owner}.fault`);
     if (Object.values(reply).every((value) => value === undefined)) return;
     throw new UsageError(`${owner} has both a fault and a reply. Give each a step of its own.`);
   }
@@ -72,18 +72,18 @@ function requireStep(given: unknown, owner: string): void {
   if (text === undefined && reply.toolCalls === undefined) {
     throw new UsageError(`${owner} needs text, toolCalls or a fault.`);
   }
-  requireText(text, `${owner}.text`);
-  requireText(model, `${owner}.model`);
+  assertText(text, `${owner}.text`);
+  assertText(model, `${owner}.model`);
   if (!isList(toolCalls)) throw new UsageError(`${owner}.toolCalls must be a list, but is ${preview(toolCalls)}.`);
-  for (const [index, call] of toolCalls.entries()) requireCall(call ?? null, `${owner}.toolCalls[${index}]`);
-  if (usage !== undefined) requireUsage(usage, `${owner}.usage`);
+  for (const [index, call] of toolCalls.entries()) assertCall(call ?? null, `${owner}.toolCalls[${index}]`);
+  if (usage !== undefined) assertUsage(usage, `${owner}.usage`);
 }
 
-function requireCall(call: unknown, owner: string): void {
-  requireOptions(call, ['name', 'args', 'rawArgs', 'id'], owner);
+function assertCall(call: unknown, owner: string): void {
+  assertOptions(call, ['name', 'args', 'rawArgs', 'id'], owner);
   const { name, args, rawArgs, id } = call as Record<string, unknown>;
   if (!name) throw new UsageError(`${owner} needs a name.`);
-  for (const [key, value] of Object.entries({ name, rawArgs, id })) requireText(value, `${owner}.${key}`);
+  for (const [key, value] of Object.entries({ name, rawArgs, id })) assertText(value, `${owner}.${key}`);
   if (args === undefined) return;
   if (rawArgs !== undefined) throw new UsageError(`${owner} has both args and rawArgs. Give one.`);
   try {
@@ -94,12 +94,12 @@ function requireCall(call: unknown, owner: string): void {
 }
 
 /** Providers give both totals, so one that is left out would be written as 0. */
-function requireUsage(usage: unknown, owner: string): void {
-  requireOptions(usage, TOKEN_KINDS, owner);
+function assertUsage(usage: unknown, owner: string): void {
+  assertOptions(usage, TOKEN_KINDS, owner);
   const given = usage as PartialUsage;
   for (const kind of TOKEN_KINDS) {
     const isTotal = kind === 'inputTokens' || kind === 'outputTokens';
-    if (isTotal || given[kind] != null) requireInteger(given[kind], `${owner}.${kind}`);
+    if (isTotal || given[kind] != null) assertInteger(given[kind], `${owner}.${kind}`);
   }
   if ((given.cacheReadTokens ?? 0) + (given.cacheWriteTokens ?? 0) > given.inputTokens!) {
     throw new UsageError(`${owner}.inputTokens includes the cached tokens, so it cannot be fewer than they are.`);
@@ -109,7 +109,7 @@ function requireUsage(usage: unknown, owner: string): void {
   }
 }
 
-function requireText(value: unknown, what: string): void {
+function assertText(value: unknown, what: string): void {
   if (value === undefined || typeof value === 'string') return;
   throw new UsageError(`${what} must be a string, but is ${preview(value)}.`);
 }

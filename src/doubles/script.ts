@@ -1,11 +1,12 @@
-import { addressOf } from '../capture/http/endpoints.ts';
-import { errorResponse, type WireRequest, type WireResponse } from '../capture/http/model-double.ts';
-import type { Run } from '../capture/run.ts';
 import type { Format, ModelRequest, ReplyDraft } from '../formats/index.ts';
-import { count, preview } from '../trace/preview.ts';
+import { preview } from '../redact/preview.ts';
+import { errorResponse, type WireRequest, type WireResponse } from '../runtime/model-double.ts';
+import type { Run } from '../runtime/run.ts';
+import { addressOf } from '../transport/endpoints.ts';
+import { count } from '../util/format.ts';
 import type { Script, ScriptedReply, ScriptStep } from './script-steps.ts';
 
-export { requireScript, type Script, type ScriptStep } from './script-steps.ts';
+export { assertScript, type Script, type ScriptStep } from './script-steps.ts';
 
 /** Makes runs get their model replies from a script. The runs of a conversation share one place in it. */
 export function scriptDouble(script: Script): (run: Run) => void {

@@ -1,7 +1,8 @@
-import type { Run, ToolDouble } from '../capture/run.ts';
-import { UsageError } from '../trace/errors.ts';
-import { count, preview, SHOW } from '../trace/preview.ts';
-import { isRecord, kindOf } from '../trace/values.ts';
+import { UsageError } from '../errors/errors.ts';
+import { preview, SHOW } from '../redact/preview.ts';
+import type { Run, ToolDouble } from '../runtime/run.ts';
+import { count } from '../util/format.ts';
+import { isRecord, kindOf } from '../util/values.ts';
 
 /** Successive results of a stub. Made by `outcomes`. */
 export interface Outcomes<Result = unknown> {
@@ -18,7 +19,7 @@ export function outcomes<const Results extends readonly unknown[]>(...results: R
   return made;
 }
 
-export function requireStubs(stubs: unknown): void {
+export function assertStubs(stubs: unknown): void {
   if (stubs === undefined || (isRecord(stubs) && kindOf(stubs) === 'Object')) return;
   throw new UsageError(`stubs must be { name: value | fn }, but is ${preview(stubs)}.`);
 }

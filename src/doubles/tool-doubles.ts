@@ -1,5 +1,5 @@
-import type { Run } from '../capture/run.ts';
-import { UsageError } from '../trace/errors.ts';
+import { UsageError } from '../errors/errors.ts';
+import type { Run } from '../runtime/run.ts';
 import { faultDouble } from './faults.ts';
 import { type GivenTools, Reach, type ToolDoubles } from './reach.ts';
 import { stubDouble } from './stubs.ts';

@@ -1,4 +1,4 @@
-import { preview } from '../trace/preview.ts';
+import { preview } from '../redact/preview.ts';
 import type { Format, ModelReply } from './format.ts';
 import { readEvents } from './sse.ts';
 

@@ -1,6 +1,6 @@
+import { preview } from '../redact/preview.ts';
 import type { RequestedCall } from '../trace/events.ts';
-import { preview } from '../trace/preview.ts';
-import { isList, unknown } from '../trace/values.ts';
+import { isList, unknown } from '../util/values.ts';
 import { type Fields, fieldsOf, textOf } from './fields.ts';
 import type { AssistantEntry, ModelReply, OfferedTool } from './format.ts';
 import type { Pool } from './pool.ts';

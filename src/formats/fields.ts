@@ -1,6 +1,6 @@
 // Providers add, drop and null fields freely, so optional ones are read leniently. What a call depends on is required.
-import { preview } from '../trace/preview.ts';
-import { isList, isRecord } from '../trace/values.ts';
+import { preview } from '../redact/preview.ts';
+import { isList, isRecord } from '../util/values.ts';
 
 export type Fields = Readonly<Record<string, unknown>>;
 
@@ -30,20 +30,20 @@ export function wrongShape(what: string, expected: string, value: unknown): Erro
   return new Error(`${what} should be ${expected}, but is ${value === undefined ? 'missing' : preview(value)}`);
 }
 
-export function requireFields(value: unknown, what: string): Fields {
+export function assertFields(value: unknown, what: string): Fields {
   if (isRecord(value)) return value;
   throw wrongShape(what, 'an object', value);
 }
 
-export function requireList(value: unknown, what: string): readonly unknown[] {
+export function assertList(value: unknown, what: string): readonly unknown[] {
   if (isList(value)) return value;
   throw wrongShape(what, 'a list', value);
 }
 
 /** A list that may be left out, but may not be something else. */
-export const optionalList = (value: unknown, what: string): readonly unknown[] => requireList(value ?? [], what);
+export const optionalList = (value: unknown, what: string): readonly unknown[] => assertList(value ?? [], what);
 
-export function requireText(value: unknown, what: string): string {
+export function assertText(value: unknown, what: string): string {
   if (typeof value === 'string' && value !== '') return value;
   throw wrongShape(what, 'text', value);
 }
@@ -52,7 +52,7 @@ export function requireText(value: unknown, what: string): string {
 export function readEach(items: readonly unknown[], noun: string, read: (item: Fields, index: number) => void): void {
   let index = 0;
   try {
-    for (; index < items.length; index++) read(requireFields(items[index], 'it'), index);
+    for (; index < items.length; index++) read(assertFields(items[index], 'it'), index);
   } catch (error) {
     throw new Error(`${noun} ${index + 1}: ${(error as Error).message}`, { cause: error });
   }

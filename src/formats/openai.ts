@@ -1,6 +1,6 @@
 // What Chat Completions and Responses have in common.
 import type { PartialUsage } from '../trace/events.ts';
-import { isUnknown } from '../trace/values.ts';
+import { isUnknown } from '../util/values.ts';
 import { type Fields, fieldsOf, numberOf } from './fields.ts';
 import type { ModelReply } from './format.ts';
 

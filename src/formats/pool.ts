@@ -1,4 +1,4 @@
-import { addTo } from '../trace/values.ts';
+import { addTo } from '../util/values.ts';
 
 /** An item's key. It may change only to one that is never asked for. Each such function gets an index, so reuse it. */
 type KeyOf<Item> = (item: Item) => unknown;

@@ -1,6 +1,6 @@
 import type * as Sse from 'eventsource-parser';
-import { lazyLibrary } from '../trace/library.ts';
-import { preview } from '../trace/preview.ts';
+import { preview } from '../redact/preview.ts';
+import { lazyLibrary } from '../util/library.ts';
 
 /** The last event of an OpenAI stream. */
 export const DONE = '[DONE]';

@@ -1,7 +1,7 @@
-import { recordInto } from '../capture/record.ts';
-import type { Run } from '../capture/run.ts';
-import { wrapTools } from '../capture/tools.ts';
-import { UsageError } from '../trace/errors.ts';
+import { UsageError } from '../errors/errors.ts';
+import { recordInto } from '../runtime/record.ts';
+import type { Run } from '../runtime/run.ts';
+import { wrapTools } from '../runtime/tools.ts';
 import type { TraceEvent } from '../trace/events.ts';
 import type { Toolkit } from './toolkit.ts';
 

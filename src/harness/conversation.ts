@@ -1,12 +1,12 @@
 import { evaluateRules } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
 import { joinTurn, lastTick } from '../collector/join-turns.ts';
-import { UsageError } from '../trace/errors.ts';
-import { requireInteger, requireOptions } from '../trace/options.ts';
-import { preview } from '../trace/preview.ts';
+import { UsageError } from '../errors/errors.ts';
+import { assertInteger, assertOptions } from '../errors/options.ts';
+import { preview } from '../redact/preview.ts';
 import { seal } from '../trace/stored.ts';
 import type { RuleOutcome, Trace } from '../trace/trace.ts';
-import { isList } from '../trace/values.ts';
+import { isList } from '../util/values.ts';
 import type { AgentContext, AgentFunction } from './context.ts';
 import { LimitError } from './limits.ts';
 import type { Settings } from './options.ts';
@@ -92,7 +92,7 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
     user: readonly unknown[] | SimulatedUser<unknown>,
     options?: { maxTurns?: number },
   ): Promise<Trace> {
-    requireOptions(options, ['maxTurns'], 'play');
+    assertOptions(options, ['maxTurns'], 'play');
     if (isList(user)) {
       for (const input of user) await send(input);
       return trace();
@@ -100,7 +100,7 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
     if (typeof user !== 'function')
       throw new UsageError(`play takes a list of messages or a function, not ${preview(user)}.`);
     const { maxTurns = 20 } = options ?? {};
-    requireInteger(maxTurns, 'maxTurns', 1);
+    assertInteger(maxTurns, 'maxTurns', 1);
     for (let turn = 1; ; turn++) {
       const soFar = { reply: history.findLast(({ role }) => role === 'assistant')?.content, history: [...history] };
       const { output: input } = await sideRun(() => user(soFar), { ...settings, input: { user: soFar.history } });

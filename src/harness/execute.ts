@@ -1,11 +1,11 @@
 // The life of a run, whoever holds it: a harness, a judge, a simulated user or `instrument`.
-import { withFrameworks } from '../capture/frameworks/index.ts';
-import { tapHttp } from '../capture/http/tap.ts';
-import { inScope, type Run } from '../capture/run.ts';
+import { withFrameworks } from '../adapters/index.ts';
 import { inheritModel } from '../doubles/inherit.ts';
-import { toTraceError } from '../trace/errors.ts';
-import { isRecord } from '../trace/values.ts';
-import { finishOutput } from './output.ts';
+import { toTraceError } from '../errors/errors.ts';
+import { inScope, type Run } from '../runtime/run.ts';
+import { finishOutput } from '../runtime/streams/output.ts';
+import { tapHttp } from '../transport/tap.ts';
+import { isRecord } from '../util/values.ts';
 
 /** How an agent ended. Told apart by key, since `undefined` can be thrown. */
 export type Ending = { output: unknown } | { error: unknown };

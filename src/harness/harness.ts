@@ -1,10 +1,10 @@
-import type { ToolsByName } from '../capture/tools.ts';
 import { evaluateRules } from '../check/rules/evaluate.ts';
-import { requireFunction } from '../trace/options.ts';
+import { assertFunction } from '../errors/options.ts';
+import type { ToolsByName } from '../runtime/tools.ts';
 import type { Trace } from '../trace/trace.ts';
 import type { AgentContext, AgentFunction } from './context.ts';
 import { type Conversation, openConversation } from './conversation.ts';
-import { type HarnessOptions, requireHarnessOptions, type Settings, withOverrides } from './options.ts';
+import { assertHarnessOptions, type HarnessOptions, type Settings, withOverrides } from './options.ts';
 import { type Outcome, ruleFailure, unwrap, withRules } from './outcome.ts';
 import { Session } from './session.ts';
 import type { TrialOptions } from './trials/series.ts';
@@ -42,8 +42,8 @@ export function harness<Input = unknown, Output = unknown, Tools extends ToolsBy
   options?: HarnessOptions<Tools>,
 ): Harness<Input, [Tools] extends [never] ? unknown : Tools, Awaited<Output>>;
 export function harness(agent: AgentFunction, options: HarnessOptions = {}): Harness {
-  requireFunction(agent, 'The agent');
-  requireHarnessOptions(options, 'harness');
+  assertFunction(agent, 'The agent');
+  assertHarnessOptions(options, 'harness');
 
   const runOnce = (input: unknown, settings: Settings): Promise<Outcome> =>
     new Session(agent, settings).run(input, [], (outcome) => {

@@ -1,6 +1,6 @@
-import type { RunHook } from '../capture/run.ts';
-import { shared } from '../trace/shared.ts';
+import type { RunHook } from '../runtime/run.ts';
 import type { Trace } from '../trace/trace.ts';
+import { shared } from '../util/shared.ts';
 
 /** Hooks for every run of every harness. The reporters' set-up adds one. */
 export const everyRun = (): Set<RunHook> => shared('hooks', () => new Set<RunHook>());

@@ -1,10 +1,10 @@
 import { clearTimeout, setTimeout } from 'node:timers';
-import type { Run } from '../capture/run.ts';
 import { roundCost } from '../collector/usage.ts';
-import { now } from '../trace/clock.ts';
-import { CannotTellError } from '../trace/errors.ts';
-import { requireAmount, requireOptions } from '../trace/options.ts';
-import { count, dollars, duration } from '../trace/preview.ts';
+import { CannotTellError } from '../errors/errors.ts';
+import { assertAmount, assertOptions } from '../errors/options.ts';
+import type { Run } from '../runtime/run.ts';
+import { now } from '../util/clock.ts';
+import { count, dollars, duration } from '../util/format.ts';
 
 /** Going past any of these stops the run. `Infinity` lifts one. */
 export interface Limits {
@@ -24,10 +24,10 @@ export class LimitError extends Error {
 /** Node fires a longer timer at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-export function requireLimits(limits: unknown): void {
-  requireOptions(limits, ['costUsd', 'toolCalls', 'modelCalls', 'ms'], 'limits');
+export function assertLimits(limits: unknown): void {
+  assertOptions(limits, ['costUsd', 'toolCalls', 'modelCalls', 'ms'], 'limits');
   for (const [name, limit] of Object.entries(limits ?? {}))
-    if (limit !== undefined) requireAmount(limit, `limits.${name}`);
+    if (limit !== undefined) assertAmount(limit, `limits.${name}`);
 }
 
 /** Watches a run. Returns a function that cancels its timer. */

@@ -1,7 +1,7 @@
 import { siteOf } from '../check/statistics/causes.ts';
-import { UsageError } from '../trace/errors.ts';
-import { shared } from '../trace/shared.ts';
-import { isRecord } from '../trace/values.ts';
+import { UsageError } from '../errors/errors.ts';
+import { shared } from '../util/shared.ts';
+import { isRecord } from '../util/values.ts';
 
 /** An async assertion that a test has begun. */
 export interface Begun {

@@ -1,18 +1,18 @@
-import type { RunHook } from '../capture/run.ts';
-import { requireTools, type ToolSet } from '../capture/tools.ts';
-import { requireRules, type Rule } from '../check/rules/rule.ts';
+import { assertRules, type Rule } from '../check/rules/rule.ts';
 import type { CollectorOptions } from '../collector/builder.ts';
-import { requirePrices } from '../collector/prices.ts';
-import { type Fault, requireFaults } from '../doubles/faults.ts';
-import { type RecordingOption, requireRecording } from '../doubles/recording/index.ts';
-import { requireScript, type Script } from '../doubles/script.ts';
-import { requireStubs, type Stubs } from '../doubles/stubs.ts';
-import { requireSinks, type Sink } from '../observe/sink.ts';
-import { UsageError } from '../trace/errors.ts';
-import { requireFunction, requireInteger, requireOneOf, requireOptions } from '../trace/options.ts';
-import { preview } from '../trace/preview.ts';
-import { isRecord } from '../trace/values.ts';
-import { type Limits, requireLimits } from './limits.ts';
+import { assertPrices } from '../collector/prices.ts';
+import { assertFaults, type Fault } from '../doubles/faults.ts';
+import { assertRecording, type RecordingOption } from '../doubles/recording/index.ts';
+import { assertScript, type Script } from '../doubles/script.ts';
+import { assertStubs, type Stubs } from '../doubles/stubs.ts';
+import { UsageError } from '../errors/errors.ts';
+import { assertFunction, assertInteger, assertOneOf, assertOptions } from '../errors/options.ts';
+import { assertSinks, type Sink } from '../production/sinks/sink.ts';
+import { preview } from '../redact/preview.ts';
+import type { RunHook } from '../runtime/run.ts';
+import { assertTools, type ToolSet } from '../runtime/tools.ts';
+import { isRecord } from '../util/values.ts';
+import { assertLimits, type Limits } from './limits.ts';
 
 /** Options of a harness. Each can be overridden for one run; `limits` and `metadata` are merged. */
 export interface HarnessOptions<Tools = ToolSet> extends CollectorOptions {
@@ -39,26 +39,26 @@ export const RUN_HOOK: unique symbol = Symbol.for('tracespec.hook');
 export type Settings = HarnessOptions & { [RUN_HOOK]?: RunHook };
 
 const CHECKS: Record<keyof HarnessOptions, (value: unknown) => void> = {
-  tools: requireTools,
-  prices: requirePrices,
-  isToolError: (value) => requireFunction(value, 'isToolError'),
+  tools: assertTools,
+  prices: assertPrices,
+  isToolError: (value) => assertFunction(value, 'isToolError'),
   metadata(value) {
     if (!isRecord(value)) throw new UsageError(`metadata must be an object, but is ${preview(value)}.`);
   },
-  rules: requireRules,
-  limits: requireLimits,
-  script: requireScript,
-  recording: requireRecording,
-  stubs: requireStubs,
-  onlyStubs: (value) => requireOneOf(value, [true, false], 'onlyStubs'),
-  faults: requireFaults,
-  sinks: requireSinks,
-  trial: (value) => requireInteger(value, 'trial', 1),
+  rules: assertRules,
+  limits: assertLimits,
+  script: assertScript,
+  recording: assertRecording,
+  stubs: assertStubs,
+  onlyStubs: (value) => assertOneOf(value, [true, false], 'onlyStubs'),
+  faults: assertFaults,
+  sinks: assertSinks,
+  trial: (value) => assertInteger(value, 'trial', 1),
 };
 export const HARNESS_OPTIONS = Object.keys(CHECKS);
 
-export function requireHarnessOptions(options: unknown, owner: string): void {
-  requireOptions(options, HARNESS_OPTIONS, owner);
+export function assertHarnessOptions(options: unknown, owner: string): void {
+  assertOptions(options, HARNESS_OPTIONS, owner);
   for (const [name, value] of Object.entries(options ?? {})) {
     if (value !== undefined) CHECKS[name as keyof HarnessOptions](value);
   }
@@ -66,7 +66,7 @@ export function requireHarnessOptions(options: unknown, owner: string): void {
 
 export function withOverrides(options: Settings, overrides: Settings | undefined, owner: string): Settings {
   if (overrides === undefined) return options;
-  requireHarnessOptions(overrides, owner);
+  assertHarnessOptions(overrides, owner);
   const { limits, metadata } = overrides;
   return {
     ...options,

@@ -1,10 +1,10 @@
 import { rulesVerdict } from '../check/rules/evaluate.ts';
+import { attachToError } from '../errors/attach.ts';
+import { isCannotTell, toTraceError } from '../errors/errors.ts';
 import { renderExplanation } from '../render/explanation.ts';
-import { carry } from '../trace/carry.ts';
-import { isCannotTell, toTraceError } from '../trace/errors.ts';
 import { seal } from '../trace/stored.ts';
 import { isBroken, type RuleOutcome, type Trace } from '../trace/trace.ts';
-import { isRecord } from '../trace/values.ts';
+import { isRecord } from '../util/values.ts';
 
 /** A finished run, and what `run` would reject with. */
 export type Outcome = { trace: Trace; error?: unknown };
@@ -48,5 +48,5 @@ export function unwrap(outcome: Outcome): Trace {
   const canCarry = isRecord(error) && 'stack' in error && Object.isExtensible(error) && !('trace' in error);
   const { name, message } = toTraceError(error);
   const carrier = canCarry ? error : Object.assign(new Error(message, { cause: error }), { name });
-  throw carry(carrier as Error, { trace });
+  throw attachToError(carrier as Error, { trace });
 }

@@ -1,9 +1,9 @@
-import { currentScope, Run, type RunHook } from '../capture/run.ts';
 import { openRecording } from '../doubles/recording/index.ts';
 import { scriptDouble } from '../doubles/script.ts';
 import { toolDoubles } from '../doubles/tool-doubles.ts';
-import { sinkHook } from '../observe/feed.ts';
-import { UsageError } from '../trace/errors.ts';
+import { UsageError } from '../errors/errors.ts';
+import { sinkHook } from '../production/sinks/feed.ts';
+import { currentScope, Run, type RunHook } from '../runtime/run.ts';
 import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { type AgentContext, type AgentFunction, RunContext } from './context.ts';
 import { begin, close, type Ending, execute } from './execute.ts';

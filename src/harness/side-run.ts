@@ -1,5 +1,5 @@
-import { Run } from '../capture/run.ts';
 import { openRecording } from '../doubles/recording/index.ts';
+import { Run } from '../runtime/run.ts';
 import type { Trace } from '../trace/trace.ts';
 import { execute } from './execute.ts';
 import { everySideRun } from './hooks.ts';

@@ -1,4 +1,4 @@
-import { codeOf } from '../trace/code-of.ts';
+import { codeOf } from '../util/code-of.ts';
 import type { AgentFunction } from './context.ts';
 import type { Toolkit } from './toolkit.ts';
 

@@ -1,4 +1,4 @@
-import { definitionsOf, isWrapped, runnableNames, type ToolSet } from '../capture/tools.ts';
+import { definitionsOf, isWrapped, runnableNames, type ToolSet } from '../runtime/tools.ts';
 import type { ToolDefinition } from '../trace/trace.ts';
 
 /** The `tools` option, prepared once for all its runs. */

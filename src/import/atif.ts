@@ -2,14 +2,24 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { contentText, readArgs, resultValue } from '../formats/content.ts';
-import { type Fields, fieldsOf, listOf, numberOf, optionalList, readEach, requireList } from '../formats/fields.ts';
-import { requireText, textOf, wrongShape } from '../formats/fields.ts';
-import { CALLS_AND_USAGE, type Gap } from '../trace/trace.ts';
+import {
+  assertList,
+  assertText,
+  type Fields,
+  fieldsOf,
+  listOf,
+  numberOf,
+  optionalList,
+  readEach,
+  textOf,
+  wrongShape,
+} from '../formats/fields.ts';
+import { preview } from '../redact/preview.ts';
 import type { PartialUsage, RequestedCall, TraceEvent } from '../trace/events.ts';
-import { preview } from '../trace/preview.ts';
+import { CALLS_AND_USAGE, type Gap } from '../trace/trace.ts';
 import { buildTrace } from './build.ts';
 import { readJsonFile } from './json-file.ts';
-import { requireNoStrayList } from './messages/stray-calls.ts';
+import { assertNoStrayList } from './messages/stray-calls.ts';
 import type { WholeSource } from './source.ts';
 import { timeOf } from './time.ts';
 import { readTools } from './tool-definitions.ts';
@@ -67,13 +77,13 @@ export const atif: WholeSource = {
 function readTrajectory(trajectory: Fields, reading: Reading, within?: Within): void {
   const { events, embedded } = reading;
   for (const each of listOf(trajectory.subagent_trajectories)) embedded.set(fieldsOf(each).trajectory_id, each);
-  readEach(requireList(trajectory.steps, '`steps`'), 'step', (step) => {
+  readEach(assertList(trajectory.steps, '`steps`'), 'step', (step) => {
     if (step.is_copied_context) return;
     const [at, text, { source }] = [timeOf(step.timestamp), contentText(step.message), step];
     if (source !== 'agent' && source !== 'user' && source !== 'system') {
       throw wrongShape('`source`', 'system, user or agent', source);
     }
-    requireNoStrayList(step, /^tool_calls$/);
+    assertNoStrayList(step, /^tool_calls$/);
     const toolCalls = optionalList(step.tool_calls, '`tool_calls`').map(readCall);
     if (source !== 'agent' && toolCalls.length > 0) throw wrongShape('the `source` of tool calls', 'agent', source);
     if (within) {
@@ -138,7 +148,7 @@ function lack({ events }: Reading, kinds: readonly Gap['missing'][], reason: str
 
 function readCall(given: unknown): RequestedCall {
   const call = fieldsOf(given);
-  const name = requireText(call.function_name, "a tool call's `function_name`");
+  const name = assertText(call.function_name, "a tool call's `function_name`");
   return { id: textOf(call.tool_call_id), name, ...readArgs(call.arguments) };
 }
 

@@ -1,9 +1,9 @@
 import { TraceBuilder } from '../collector/builder.ts';
+import { preview } from '../redact/preview.ts';
 import type { TraceEvent } from '../trace/events.ts';
-import { preview } from '../trace/preview.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import type { Trace } from '../trace/trace.ts';
-import { requireShallow } from './nesting.ts';
+import { assertShallow } from './nesting.ts';
 import type { Context } from './source.ts';
 
 /** The trace of one imported run. What its events show to be missing becomes a gap. */
@@ -13,7 +13,7 @@ export function buildTrace(events: readonly TraceEvent[], { options, path, label
   builder.add({ type: 'run-start', id: label });
   for (const given of events) {
     const event = path === undefined ? (snapshot(given) as TraceEvent) : given;
-    requireShallowValues(event);
+    assertShallowValues(event);
     if (event.type === 'tool-end' && isOrphan(builder, event.id, event.name)) {
       lacking(`there is a result for ${preview(event.id ?? event.name)}, but not the call that it answers.`);
     }
@@ -30,9 +30,9 @@ export function buildTrace(events: readonly TraceEvent[], { options, path, label
 }
 
 /** The two commonest kinds of event hold the user's values in one field each, and walking only that is quicker. */
-function requireShallowValues(event: TraceEvent): void {
-  if (event.type === 'model-call') for (const call of event.toolCalls ?? []) requireShallow(call.args);
-  else requireShallow(event.type === 'tool-end' ? event.result : event);
+function assertShallowValues(event: TraceEvent): void {
+  if (event.type === 'model-call') for (const call of event.toolCalls ?? []) assertShallow(call.args);
+  else assertShallow(event.type === 'tool-end' ? event.result : event);
 }
 
 function isOrphan({ tools }: TraceBuilder, id: string | null | undefined, name: string | undefined): boolean {

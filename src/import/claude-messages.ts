@@ -1,8 +1,8 @@
 import { contentText } from '../formats/content.ts';
-import { type Fields, fieldsOf, listOf, numberOf, requireFields, sumOf, textOf } from '../formats/fields.ts';
+import { assertFields, type Fields, fieldsOf, listOf, numberOf, sumOf, textOf } from '../formats/fields.ts';
 import { anthropic, type ModelReply, replyEvents, resultEvent } from '../formats/index.ts';
 import type { PartialUsage, RequestedCall, TraceEvent } from '../trace/events.ts';
-import { isList } from '../trace/values.ts';
+import { isList } from '../util/values.ts';
 import { timeOf } from './time.ts';
 
 /** A model's reply, whose blocks come in messages of their own. */
@@ -46,7 +46,7 @@ export class ClaudeMessages {
 
   /** `now` is the time of a message that states none. Kinds of message that hold no calls or spend are ignored. */
   read(given: unknown, now?: number): void {
-    const line = requireFields(given, 'the message');
+    const line = assertFields(given, 'the message');
     const at = timeOf(line.timestamp) ?? now;
     const progress = fieldsOf(line.data);
     if (line.type === 'progress' && progress.type === 'agent_progress') {
@@ -78,7 +78,7 @@ export class ClaudeMessages {
   }
 
   private readAssistant(line: Fields, at: number | undefined): void {
-    const part = anthropic.readReply(requireFields(line.message, '`message`'));
+    const part = anthropic.readReply(assertFields(line.message, '`message`'));
     const parentId = this.parentOf(line);
     // Claude Code's own notices, such as an API error, take the shape of a reply.
     if (part.model === '<synthetic>') {
@@ -104,7 +104,7 @@ export class ClaudeMessages {
 
   private readUser(line: Fields, at: number | undefined): void {
     const parentId = this.parentOf(line);
-    const { content } = requireFields(line.message, '`message`');
+    const { content } = assertFields(line.message, '`message`');
     for (const entry of anthropic.readConversation([{ role: 'user', content }])) {
       if (entry.role === 'tool') {
         const isRejected = entry.isError && contentText(entry.result).startsWith(REJECTED);

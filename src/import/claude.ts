@@ -1,6 +1,6 @@
 import { type Fields, fieldsOf, listOf, readEach, textOf } from '../formats/fields.ts';
+import { preview } from '../redact/preview.ts';
 import type { TraceEvent } from '../trace/events.ts';
-import { preview } from '../trace/preview.ts';
 import { seal } from '../trace/stored.ts';
 import { buildTrace } from './build.ts';
 import { ClaudeMessages, UNDERCOUNTED } from './claude-messages.ts';
@@ -30,7 +30,7 @@ export const claude: SpreadSource<Fields> = {
     const events: TraceEvent[] = [];
     const reader = new ClaudeMessages((event) => events.push(event));
     readEach(lines, 'message', (line) => {
-      requireKnownKinds(line);
+      assertKnownKinds(line);
       reader.read(line);
     });
     reader.end();
@@ -55,7 +55,7 @@ export const claude: SpreadSource<Fields> = {
 };
 
 /** Kinds of line and of block come and go, and most can be ignored, but not one that holds a message or a call. */
-function requireKnownKinds({ type, message }: Fields): void {
+function assertKnownKinds({ type, message }: Fields): void {
   if (type !== 'user' && type !== 'assistant' && fieldsOf(message).content) {
     throw foreign(`a message in a ${preview(type)} line`);
   }

@@ -1,9 +1,9 @@
 import { basename } from 'node:path';
 import type { CollectorOptions } from '../collector/builder.ts';
 import type { Fields } from '../formats/fields.ts';
-import { preview } from '../trace/preview.ts';
+import { preview } from '../redact/preview.ts';
 import type { Trace } from '../trace/trace.ts';
-import { isList, isRecord } from '../trace/values.ts';
+import { isList, isRecord } from '../util/values.ts';
 import { atif } from './atif.ts';
 import { claude } from './claude.ts';
 import { ImportError } from './json-file.ts';

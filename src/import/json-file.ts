@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
-import { whole } from '../trace/preview.ts';
-import { scrubText } from '../trace/secrets.ts';
+import { scrubText } from '../redact/secrets.ts';
+import { whole } from '../util/format.ts';
 
 /** The most that one JSON document, or one line of JSONL, may hold. Node cannot make a string much longer. */
 export const MAX_JSON_BYTES = 500 * 1024 * 1024;

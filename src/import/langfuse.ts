@@ -1,17 +1,17 @@
 // Langfuse observations are spans by another name, so they are read as OpenInference spans.
 import { parsedIfJson } from '../formats/content.ts';
 import {
+  assertList,
+  assertText,
   type Fields,
   fieldsOf,
   numberOf,
   readEach,
-  requireList,
-  requireText,
   sumOf,
   textOf,
   wrongShape,
 } from '../formats/fields.ts';
-import { isList } from '../trace/values.ts';
+import { isList } from '../util/values.ts';
 import type { SpreadSource } from './source.ts';
 import { readRun } from './spans/index.ts';
 import type { Span } from './spans/span.ts';
@@ -29,7 +29,7 @@ export const langfuse: SpreadSource<Span> = {
     const { totalPages, cursor } = fieldsOf(record.meta);
     const isFromPage = Boolean(cursor) || (numberOf(totalPages) ?? 0) > 1;
     const pieces: [string, Span][] = [];
-    readEach(requireList(observationsIn(record) ?? [record], '`observations`'), 'observation', (observation) => {
+    readEach(assertList(observationsIn(record) ?? [record], '`observations`'), 'observation', (observation) => {
       const span = readObservation(observation, trace);
       pieces.push([span.traceId, { isFromPage, ...span }]);
     });
@@ -57,8 +57,8 @@ function readObservation(observation: Fields, trace: Fields): Span {
   const valueOf = (key: string): unknown => parsedIfJson(observation[key]);
   const original = fieldsOf(fieldsOf(valueOf('metadata')).attributes);
   return {
-    traceId: requireText(observation.traceId ?? trace.id, '`traceId`'),
-    id: requireText(observation.id, '`id`'),
+    traceId: assertText(observation.traceId ?? trace.id, '`traceId`'),
+    id: assertText(observation.id, '`id`'),
     parentId: textOf(observation.parentObservationId),
     name: textOf(observation.name) ?? '',
     start,

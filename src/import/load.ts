@@ -1,12 +1,13 @@
 import { statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import type { CollectorOptions } from '../collector/builder.ts';
-import { requirePrices } from '../collector/prices.ts';
-import { UsageError } from '../trace/errors.ts';
-import { requireFunction, requireOptions } from '../trace/options.ts';
-import { count, preview } from '../trace/preview.ts';
+import { assertPrices } from '../collector/prices.ts';
+import { UsageError } from '../errors/errors.ts';
+import { assertFunction, assertOptions } from '../errors/options.ts';
+import { preview } from '../redact/preview.ts';
 import type { Trace } from '../trace/trace.ts';
-import { isThenable, kindOf } from '../trace/values.ts';
+import { count } from '../util/format.ts';
+import { isThenable, kindOf } from '../util/values.ts';
 import { fileOrigin, Importer, located, originWithin, readValue, runsIn } from './importer.ts';
 import { readItems } from './json-lines.ts';
 
@@ -44,7 +45,7 @@ export function toTraces(value: unknown, options: ImportOptions = {}): Trace[] {
 }
 
 function readMemory(value: unknown, options: ImportOptions, owner: string): Trace[] {
-  requireImportOptions(options, [], owner);
+  assertImportOptions(options, [], owner);
   if (isThenable(value)) throw new UsageError(`${owner} received a promise. Await it first.`);
   if (typeof value === 'string') throw new UsageError(`${owner} takes messages or spans. For a file, use loadTraces.`);
   return readValue(value, { path: undefined, place: `${owner}'s input`, label: undefined }, options);
@@ -104,8 +105,8 @@ function warn(error: Error): void {
 }
 
 function pathOf(path: unknown, options: LoadOptions, owner: string): string {
-  requireImportOptions(options, ['onCutLine'], owner);
-  if (options.onCutLine !== undefined) requireFunction(options.onCutLine, 'onCutLine');
+  assertImportOptions(options, ['onCutLine'], owner);
+  if (options.onCutLine !== undefined) assertFunction(options.onCutLine, 'onCutLine');
   if (typeof path === 'string' && path !== '') return path;
   if (typeof path === 'object' && path !== null && kindOf(path) === 'URL') return fileURLToPath((path as URL).href);
   throw new UsageError(
@@ -113,8 +114,8 @@ function pathOf(path: unknown, options: LoadOptions, owner: string): string {
   );
 }
 
-export function requireImportOptions(options: ImportOptions, more: string[], owner: string): void {
-  requireOptions(options, ['prices', 'isToolError', ...more], owner);
-  requirePrices(options.prices);
-  if (options.isToolError !== undefined) requireFunction(options.isToolError, 'isToolError');
+export function assertImportOptions(options: ImportOptions, more: string[], owner: string): void {
+  assertOptions(options, ['prices', 'isToolError', ...more], owner);
+  assertPrices(options.prices);
+  if (options.isToolError !== undefined) assertFunction(options.isToolError, 'isToolError');
 }

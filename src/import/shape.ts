@@ -1,5 +1,5 @@
 // Checks of stored JSON, which name the first field that is wrong.
-import { isList, isRecord } from '../trace/values.ts';
+import { isList, isRecord } from '../util/values.ts';
 
 /** Gives what is wrong with a value, or nothing. */
 export type Check = (value: unknown) => Fault | undefined;

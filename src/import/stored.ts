@@ -1,7 +1,7 @@
 import { type Fields, wrongShape } from '../formats/fields.ts';
 import { fromStored } from '../trace/stored.ts';
 import { TOOL_STATUSES, type Trace, TRACE_VERSION } from '../trace/trace.ts';
-import { MAX_NESTING, requireShallow } from './nesting.ts';
+import { assertShallow, MAX_NESTING } from './nesting.ts';
 import { amount, count, list, number, object, oneOf, optional, orNull, text } from './shape.ts';
 import type { WholeSource } from './source.ts';
 
@@ -97,7 +97,7 @@ export function readStored(record: Fields): Trace {
   if (rules.some(({ violations }) => violations.some(({ index }) => index >= toolCalls.length))) {
     throw new Error("the trace's `rules` refer to a call that it does not have");
   }
-  requireShallow(record, MAX_NESTING + 3);
+  assertShallow(record, MAX_NESTING + 3);
   try {
     return fromStored(record as unknown as Trace);
   } catch (cause) {

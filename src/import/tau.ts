@@ -1,21 +1,21 @@
 // Result files of tau-bench and tau2-bench.
 import { looksLikeError } from '../collector/tool-entry.ts';
-import { type Fields, fieldsOf, listOf, numberOf, readEach, requireList, textOf } from '../formats/fields.ts';
+import { assertList, type Fields, fieldsOf, listOf, numberOf, readEach, textOf } from '../formats/fields.ts';
 import { openaiChat } from '../formats/index.ts';
 import { readSpend } from '../formats/openai.ts';
 import type { RunEndEvent, TraceEvent } from '../trace/events.ts';
 import type { Metadata, Trace } from '../trace/trace.ts';
-import { isList } from '../trace/values.ts';
+import { isList } from '../util/values.ts';
 import { buildTrace } from './build.ts';
 import { readMessages } from './messages/dialects.ts';
-import { requireNoStrayList } from './messages/stray-calls.ts';
+import { assertNoStrayList } from './messages/stray-calls.ts';
 import { conversationEvents, type Turn } from './messages/turn.ts';
 import type { Context, WholeSource } from './source.ts';
 
 export const tauBench: WholeSource = {
   recognises: (record) => 'traj' in record && 'task_id' in record,
   read(run, context) {
-    const events = conversationEvents(readMessages(requireList(run.traj, '`traj`')));
+    const events = conversationEvents(readMessages(assertList(run.traj, '`traj`')));
     return [build(run, events, { reward: run.reward }, { error: fieldsOf(run.info).error }, context)];
   },
 };
@@ -34,14 +34,14 @@ export const tau2Bench: WholeSource = {
 
 /** The simulated user has tools and spend of its own, which are not the agent's. */
 function readSimulation(run: Fields, model: string | null, context: Context): Trace {
-  const messages = requireList(run.messages, '`messages`')
+  const messages = assertList(run.messages, '`messages`')
     .flatMap((message) => fieldsOf(message).tool_messages ?? [message])
     .filter((message) => {
       const { role, requestor, tool_calls, content } = fieldsOf(message);
       return role === 'user' ? Boolean(content) || listOf(tool_calls).length === 0 : requestor !== 'user';
     })
     .map((message): Fields => ({ tool_call_id: fieldsOf(message).id, ...fieldsOf(message) }));
-  readEach(messages, 'message', (message) => requireNoStrayList(message, /^tool_calls$/));
+  readEach(messages, 'message', (message) => assertNoStrayList(message, /^tool_calls$/));
   const turns = openaiChat.readConversation(messages).map((entry, index): Turn => {
     const { error, usage, cost } = messages[index]!;
     if (entry.role === 'tool') return { isError: error === true, ...entry };

@@ -1,6 +1,6 @@
 import type { Explanation } from '../check/verdict.ts';
-import { clip } from '../trace/preview.ts';
-import { rememberCalls, rememberEnvironment } from '../trace/secrets.ts';
+import { rememberCalls, rememberEnvironment } from '../redact/secrets.ts';
+import { clip } from '../util/format.ts';
 import { printable } from './text.ts';
 import { SCREEN_ROWS, timelineOf } from './timeline.ts';
 

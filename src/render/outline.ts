@@ -1,8 +1,8 @@
 import { describeCall } from '../check/pattern.ts';
 import { asTrace } from '../check/receiver.ts';
-import { rememberEnvironment } from '../trace/secrets.ts';
+import { rememberEnvironment } from '../redact/secrets.ts';
 import { isTrace, type Trace } from '../trace/trace.ts';
-import { isList, isRecord, kindOf, mapValues } from '../trace/values.ts';
+import { isList, isRecord, kindOf, mapValues } from '../util/values.ts';
 import { rowsOf } from './rows.ts';
 import { printable } from './text.ts';
 

@@ -1,6 +1,13 @@
-import type { Attempt, Handoff, Message, ModelCall, ToolCall, Trace } from '../trace/trace.ts';
-import { callsOf } from '../trace/trace.ts';
-import { addTo } from '../trace/values.ts';
+import {
+  type Attempt,
+  callsOf,
+  type Handoff,
+  type Message,
+  type ModelCall,
+  type ToolCall,
+  type Trace,
+} from '../trace/trace.ts';
+import { addTo } from '../util/values.ts';
 
 /** One line of a timeline. `depth` counts the tool calls around it. */
 export type Row = { tick: number; depth: number } & (

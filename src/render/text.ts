@@ -1,4 +1,4 @@
-import { scrubText } from '../trace/secrets.ts';
+import { scrubText } from '../redact/secrets.ts';
 
 /** Control characters, and those that break a line or reorder it. */
 const UNSAFE = /[\p{Cc}\u2028\u2029\u202A-\u202E\u2066-\u2069]/gu;

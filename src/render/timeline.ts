@@ -1,8 +1,9 @@
 import { describeCall } from '../check/pattern.ts';
 import type { View } from '../check/verdict.ts';
-import { clip, count, dollars, duration, preview, whole } from '../trace/preview.ts';
-import { rememberCalls, rememberEnvironment, scrubText } from '../trace/secrets.ts';
+import { preview } from '../redact/preview.ts';
+import { rememberCalls, rememberEnvironment, scrubText } from '../redact/secrets.ts';
 import type { ModelCall, ToolCall, Trace } from '../trace/trace.ts';
+import { clip, count, dollars, duration, whole } from '../util/format.ts';
 import { type Row, rowsOf } from './rows.ts';
 import { printable } from './text.ts';
 

@@ -1,7 +1,7 @@
 import { relative, resolve, sep } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { clip } from '../trace/preview.ts';
-import { scrubText } from '../trace/secrets.ts';
+import { scrubText } from '../redact/secrets.ts';
+import { clip } from '../util/format.ts';
 import type { RunResult, TestResult } from './results.ts';
 import { byText, OUTSIDE, withProject, withUniqueNames } from './test-names.ts';
 import type { FileRecord, TestRecord } from './worker/channel.ts';

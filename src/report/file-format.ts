@@ -1,7 +1,7 @@
 import { wrongShape } from '../formats/fields.ts';
 import { ImportError } from '../import/json-file.ts';
 import type { Check } from '../import/shape.ts';
-import { isRecord } from '../trace/values.ts';
+import { isRecord } from '../util/values.ts';
 
 interface Format {
   format: string;
@@ -11,7 +11,7 @@ interface Format {
 }
 
 /** Throws an `ImportError` unless a file's value has this format. */
-export function requireFormat(value: unknown, path: string, { format, version, noun, check }: Format): void {
+export function assertFormat(value: unknown, path: string, { format, version, noun, check }: Format): void {
   if (!isRecord(value) || value.format !== format) throw new ImportError(path, `this is not a tracespec ${noun}`);
   if (typeof value.version === 'number' && value.version > version) {
     const versions = `version ${value.version}, and this tracespec reads up to version ${version}`;

@@ -1,5 +1,5 @@
 import { printable } from '../render/text.ts';
-import { clip, count, dollars, duration, whole } from '../trace/preview.ts';
+import { clip, count, dollars, duration, whole } from '../util/format.ts';
 import { figuresOf } from './figures.ts';
 import { fails, type Judged } from './gate/gate.ts';
 import type { TestResult } from './results.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { UsageError } from '../trace/errors.ts';
-import { requireAmount, requireOptions } from '../trace/options.ts';
-import { preview } from '../trace/preview.ts';
+import { UsageError } from '../errors/errors.ts';
+import { assertAmount, assertOptions } from '../errors/options.ts';
+import { preview } from '../redact/preview.ts';
 import type { GateOptions } from './results.ts';
 
 export const DEFAULT_FOLDER = '.tracespec';
@@ -16,22 +16,22 @@ export interface ReporterOptions extends GateOptions {
   maxCostUsd?: number | undefined;
 }
 
-export function requireReporterOptions(options: ReporterOptions): void {
-  requireOptions(options, ['outputDir', 'baseline', 'tolerance', 'alpha', 'maxCostUsd'], 'The tracespec reporter');
+export function assertReporterOptions(options: ReporterOptions): void {
+  assertOptions(options, ['outputDir', 'baseline', 'tolerance', 'alpha', 'maxCostUsd'], 'The tracespec reporter');
   const { outputDir, baseline, tolerance, alpha, maxCostUsd } = options;
-  requirePath(outputDir, 'outputDir must be a path');
-  if (baseline !== false) requirePath(baseline, 'baseline must be a path or false');
-  requireOptions(tolerance, ['costUsd', 'tokens', 'steps'], 'tolerance');
+  assertPath(outputDir, 'outputDir must be a path');
+  if (baseline !== false) assertPath(baseline, 'baseline must be a path or false');
+  assertOptions(tolerance, ['costUsd', 'tokens', 'steps'], 'tolerance');
   for (const [name, share] of Object.entries(tolerance ?? {})) {
-    if (share !== undefined) requireAmount(share, `tolerance.${name}`);
+    if (share !== undefined) assertAmount(share, `tolerance.${name}`);
   }
-  if (maxCostUsd !== undefined) requireAmount(maxCostUsd, 'maxCostUsd');
+  if (maxCostUsd !== undefined) assertAmount(maxCostUsd, 'maxCostUsd');
   if (alpha !== undefined && !(typeof alpha === 'number' && alpha > 0 && alpha < 1)) {
     throw new UsageError(`alpha must be a number between 0 and 1, but is ${preview(alpha)}.`);
   }
 }
 
-function requirePath(path: unknown, demand: string): void {
+function assertPath(path: unknown, demand: string): void {
   if (path === undefined || (typeof path === 'string' && path !== '')) return;
   throw new UsageError(`${demand}, but is ${preview(path)}.`);
 }

@@ -1,8 +1,8 @@
 import { appendFileSync, existsSync, renameSync, rmSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { readJsonFile } from '../import/json-file.ts';
-import { isRecord } from '../trace/values.ts';
-import { writeWhole } from '../trace/write-whole.ts';
+import { isRecord } from '../util/values.ts';
+import { writeWhole } from '../util/write-whole.ts';
 import type { Judged } from './gate/gate.ts';
 import { renderHtml } from './html/index.ts';
 import { renderMarkdown } from './markdown.ts';

@@ -1,4 +1,4 @@
-import { rememberCalls, scrub } from '../trace/secrets.ts';
+import { rememberCalls, scrub } from '../redact/secrets.ts';
 import { toStored } from '../trace/stored.ts';
 import type { Trace } from '../trace/trace.ts';
 

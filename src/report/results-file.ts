@@ -2,8 +2,8 @@ import { located } from '../import/importer.ts';
 import { ImportError, readJsonFile } from '../import/json-file.ts';
 import { amount, count, list, object, oneOf, optional, orNull, text } from '../import/shape.ts';
 import { readStored } from '../import/stored.ts';
-import { requireReporterOptions } from './options.ts';
-import { requireFormat } from './file-format.ts';
+import { assertFormat } from './file-format.ts';
+import { assertReporterOptions } from './options.ts';
 import {
   type GateOptions,
   type Results,
@@ -60,9 +60,9 @@ export function makeResults(
 
 /** Throws an `ImportError` that names the file and its first fault. */
 export function readResults(path: string, value = readJsonFile(path)): Results {
-  requireFormat(value, path, { format: RESULTS_FORMAT, version: RESULTS_VERSION, noun: 'results file', check });
+  assertFormat(value, path, { format: RESULTS_FORMAT, version: RESULTS_VERSION, noun: 'results file', check });
   const results = value as Results;
-  located(`${path}, \`gate\``, () => requireReporterOptions(results.gate ?? {}));
+  located(`${path}, \`gate\``, () => assertReporterOptions(results.gate ?? {}));
   for (const test of results.tests) {
     for (const { trace } of test.runs) located(`${path}, test ${labelOf(test)}`, () => readStored({ ...trace }));
   }

@@ -1,12 +1,12 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { isSet } from '../trace/options.ts';
-import { rememberEnvironment } from '../trace/secrets.ts';
-import { mapValues } from '../trace/values.ts';
+import { isSet } from '../errors/options.ts';
+import { rememberEnvironment } from '../redact/secrets.ts';
+import { mapValues } from '../util/values.ts';
 import { collectTests, type FileOutcome, pathFrom } from './collect.ts';
 import { applyGate, fails, type Judged } from './gate/gate.ts';
-import { DEFAULT_FOLDER, type ReporterOptions, requireReporterOptions } from './options.ts';
+import { assertReporterOptions, DEFAULT_FOLDER, type ReporterOptions } from './options.ts';
 import { clearReports, resultsPath, writePages, writeResults } from './publish.ts';
 import { makeResults } from './results-file.ts';
 import type { GateOptions, Shard } from './results.ts';
@@ -27,7 +27,7 @@ export class Suite {
   private notices: string[] = [];
 
   constructor(options: ReporterOptions, root: string, shard: Shard | null) {
-    requireReporterOptions(options);
+    assertReporterOptions(options);
     const { outputDir = DEFAULT_FOLDER, maxCostUsd = Infinity, baseline, tolerance, alpha } = options;
     this.root = root;
     this.folder = resolve(root, outputDir);

@@ -1,6 +1,6 @@
 import { firstFew } from '../check/verdict.ts';
 import { sumOfKnown } from '../collector/metrics.ts';
-import { count, dollars, duration, whole } from '../trace/preview.ts';
+import { count, dollars, duration, whole } from '../util/format.ts';
 import { addSums, figuresOf, toolTotals } from './figures.ts';
 import { TOO_FEW } from './gate/compare.ts';
 import type { Judged } from './gate/gate.ts';

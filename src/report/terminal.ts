@@ -1,6 +1,6 @@
 import { firstFew } from '../check/verdict.ts';
 import { printable } from '../render/text.ts';
-import { clip } from '../trace/preview.ts';
+import { clip } from '../util/format.ts';
 import type { Judged } from './gate/gate.ts';
 import { failures, findings, summaryRows, unsteadyTests } from './summary.ts';
 

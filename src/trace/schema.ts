@@ -1,5 +1,5 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec';
-import { isRecord } from './values.ts';
+import { isRecord } from '../util/values.ts';
 
 /** Some libraries' schemas are functions. */
 export function isStandardSchema(schema: unknown): schema is StandardSchemaV1 {

@@ -1,4 +1,4 @@
-import { isPlain, kindOf, unknown } from './values.ts';
+import { isPlain, kindOf, unknown } from '../util/values.ts';
 
 const MAX_DEPTH = 200;
 const MAX_OBJECTS = 1_000_000;

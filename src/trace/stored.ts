@@ -1,7 +1,7 @@
+import { isList, isUnknown, kindOf, mapValues, TAG } from '../util/values.ts';
 import { toJsonSchema } from './schema.ts';
 import { snapshot } from './snapshot.ts';
 import type { Trace } from './trace.ts';
-import { isList, isUnknown, kindOf, mapValues, TAG } from './values.ts';
 
 /** Freezes a trace, and lets `JSON.stringify` save it whole: dates, sets and BigInts included. */
 export function seal<Sealed extends Trace>(trace: Sealed): Sealed {

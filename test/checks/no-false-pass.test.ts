@@ -1,7 +1,7 @@
 import { exact, harness, repeat, rule, scoreToolCalls, TraceCollector, violations } from 'tracespec';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { unknown } from '../../src/trace/values.ts';
+import { unknown } from '../../src/util/values.ts';
 import { runOf, traceFrom, USAGE } from '../support/traces.ts';
 import { throwsBothWays } from './both-ways.ts';
 

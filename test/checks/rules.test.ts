@@ -1,6 +1,6 @@
 import { rule, violations } from 'tracespec';
 import { describe, expect, test } from 'vitest';
-import { unknown } from '../../src/trace/values.ts';
+import { unknown } from '../../src/util/values.ts';
 import { runOf, traceFrom } from '../support/traces.ts';
 
 const reasons = (run, one) => violations(run, [one]).map(({ index, reason }) => `${index + 1}: ${reason}`);

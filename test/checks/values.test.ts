@@ -1,7 +1,7 @@
 // How a pattern's values compare, directly, through the index of a long list, and after a trace was saved as JSON.
 import { exact, outline, rule, scoreToolCalls } from 'tracespec';
 import { expect, test } from 'vitest';
-import { unknown } from '../../src/trace/values.ts';
+import { unknown } from '../../src/util/values.ts';
 import { failureOf, passes, runOf, traceFrom } from '../support/traces.ts';
 import { throwsBothWays } from './both-ways.ts';
 

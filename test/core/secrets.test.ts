@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { preview } from '../../src/trace/preview.ts';
-import { rememberCalls, rememberEnvironment, rememberSecret, scrub, scrubText } from '../../src/trace/secrets.ts';
+import { preview } from '../../src/redact/preview.ts';
+import { rememberCalls, rememberEnvironment, rememberSecret, scrub, scrubText } from '../../src/redact/secrets.ts';
 import { encode } from '../../src/trace/stored.ts';
 
 const secret = 'hunter2hunter2';

@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readBody } from '../../src/formats/index.ts';
-import { isUnknown } from '../../src/trace/values.ts';
+import { isUnknown } from '../../src/util/values.ts';
 import { describeCorpus } from '../support/corpus.ts';
 import { corpusBodies } from './bodies.ts';
 

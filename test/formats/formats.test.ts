@@ -12,7 +12,7 @@ import {
   replyEvents,
 } from '../../src/formats/index.ts';
 import { readEvents } from '../../src/formats/sse.ts';
-import { isUnknown } from '../../src/trace/values.ts';
+import { isUnknown } from '../../src/util/values.ts';
 import { sse } from './bodies.ts';
 import { CRASH, mutants } from './mutate.ts';
 

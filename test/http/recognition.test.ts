@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { endpointOf } from '../../src/capture/http/endpoints.ts';
-import { readHeaders, rememberCredentials } from '../../src/capture/http/headers.ts';
-import { scrubText } from '../../src/trace/secrets.ts';
+import { endpointOf } from '../../src/transport/endpoints.ts';
+import { readHeaders, rememberCredentials } from '../../src/transport/headers.ts';
+import { scrubText } from '../../src/redact/secrets.ts';
 
 const at = (path) => new URL(path, 'http://gateway.test');
 

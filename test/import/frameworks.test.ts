@@ -15,7 +15,7 @@ import OpenAI from 'openai';
 import { toTrace } from 'tracespec';
 import { afterAll, describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { isUnknown } from '../../src/trace/values.ts';
+import { isUnknown } from '../../src/util/values.ts';
 import { startProvider } from '../support/provider.ts';
 import { stagesOf } from './runs.ts';
 

@@ -2,7 +2,7 @@ import { InMemorySpanExporter, SimpleSpanProcessor, TracerProvider } from '@open
 import { harness, toTrace } from 'tracespec';
 import { otelSink } from 'tracespec/otel';
 import { expect, test } from 'vitest';
-import { isUnknown } from '../../src/trace/values.ts';
+import { isUnknown } from '../../src/util/values.ts';
 import { stagesOf } from './runs.ts';
 
 const usage = { inputTokens: 1000, outputTokens: 100, cacheReadTokens: 600 };

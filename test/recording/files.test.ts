@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { harness } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
-import { requireRecording } from '../../src/doubles/recording/index.ts';
+import { assertRecording } from '../../src/doubles/recording/index.ts';
 import { foldRepeats, unfoldRepeats } from '../../src/doubles/recording/repeats.ts';
 import { ask, sdkAgents, steps, tools, user } from '../http/sdk-agents.ts';
 import { startProvider } from '../support/provider.ts';
@@ -254,7 +254,7 @@ describe('a file that was changed', () => {
 test('an option that cannot be meant is refused', () => {
   const messageOf = (option) => {
     try {
-      return requireRecording(option);
+      return assertRecording(option);
     } catch (error) {
       return error.message;
     }

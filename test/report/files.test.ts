@@ -5,7 +5,7 @@ import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { readBaseline } from '../../src/report/gate/baseline.ts';
 import { applyGate, fails } from '../../src/report/gate/gate.ts';
 import { renderMarkdown } from '../../src/report/markdown.ts';
-import { requireReporterOptions } from '../../src/report/options.ts';
+import { assertReporterOptions } from '../../src/report/options.ts';
 import { writeResults } from '../../src/report/publish.ts';
 import { makeResults, mergeResults, readResults } from '../../src/report/results-file.ts';
 import { renderTerminal } from '../../src/report/terminal.ts';
@@ -223,7 +223,7 @@ test('bad options are refused by name', () => {
     { tolerance: { cost: 1 } },
   ].map((options) => {
     try {
-      return requireReporterOptions(options as any);
+      return assertReporterOptions(options as any);
     } catch (error) {
       return (error as Error).message;
     }

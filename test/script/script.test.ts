@@ -1,6 +1,6 @@
 import { harness } from 'tracespec';
 import { afterAll, describe, expect, test, vi } from 'vitest';
-import { requireScript } from '../../src/doubles/script.ts';
+import { assertScript } from '../../src/doubles/script.ts';
 import { ask, post, sdkAgents, shapes, steps, tools } from '../http/sdk-agents.ts';
 import { startProvider } from '../support/provider.ts';
 
@@ -121,7 +121,7 @@ test('a request made after the run has ended is refused', async () => {
 test('a script that cannot be meant is refused', () => {
   const messageOf = (script) => {
     try {
-      return requireScript(script);
+      return assertScript(script);
     } catch (error) {
       return `${error.name}: ${error.message}`;
     }

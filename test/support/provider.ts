@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
-import { errorResponse, headersOf } from '../../src/capture/http/model-double.ts';
+import { errorResponse, headersOf } from '../../src/runtime/model-double.ts';
 import { stepResponse } from '../../src/doubles/script.ts';
 import { formatFor } from '../../src/formats/index.ts';
 

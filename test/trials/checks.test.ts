@@ -2,7 +2,7 @@
 import assert from 'node:assert';
 import { harness, passHatK, sequentialTest } from 'tracespec';
 import { expect, test } from 'vitest';
-import { unknown } from '../../src/trace/values.ts';
+import { unknown } from '../../src/util/values.ts';
 import { runOf } from '../support/traces.ts';
 
 const run = { ...runOf('search'), output: { items: [] } };

@@ -1,14 +1,14 @@
-import { CannotTellError, isCannotTell, UsageError } from '../../trace/errors.ts';
-import { count, whole } from '../../trace/preview.ts';
+import { CannotTellError, isCannotTell, UsageError } from '../../errors/errors.ts';
 import { isBroken, type RuleOutcome, type ToolCall, type Trace } from '../../trace/trace.ts';
+import { count, whole } from '../../util/format.ts';
 import { listCalls } from '../called.ts';
-import { requireKnownFields } from '../known-fields.ts';
-import { requireKnownNames } from '../known-names.ts';
+import { assertKnownFields } from '../known-fields.ts';
+import { assertKnownNames } from '../known-names.ts';
 import type { Pattern } from '../pattern.ts';
 import { asTraces } from '../receiver.ts';
-import { type Explanation, firstFew, requireWhole, type Verdict } from '../verdict.ts';
+import { assertNoGap, type Explanation, firstFew, type Verdict } from '../verdict.ts';
 import { judgeFor } from './judges.ts';
-import { requireRules, type Rule } from './rule.ts';
+import { assertRules, type Rule } from './rule.ts';
 import { Subject } from './subject.ts';
 
 /** One call that broke one rule. */
@@ -27,13 +27,13 @@ const BROKEN_BY_ABSENCE = new Set(['after', 'followedBy', 'groundedIn']);
 
 /** What each rule finds in each trace. Misuse throws; "cannot tell" is returned as `undecided`. */
 export function evaluateRules(traces: readonly Trace[], rules: readonly Rule[]): RuleOutcome[][] {
-  requireKnownTools(rules, traces);
+  assertKnownTools(rules, traces);
   return traces.map((trace) => evaluateRun(trace, rules));
 }
 
 /** A tool's name is judged against all the runs together, since any one of them may lack it. */
-export function requireKnownTools(rules: readonly Rule[], traces: readonly Trace[]): void {
-  requireKnownNames(rules.flatMap(patternsOf), traces);
+export function assertKnownTools(rules: readonly Rule[], traces: readonly Trace[]): void {
+  assertKnownNames(rules.flatMap(patternsOf), traces);
 }
 
 export function evaluateRun(trace: Trace, rules: readonly Rule[]): RuleOutcome[] {
@@ -52,8 +52,8 @@ function evaluateRule(rule: Rule, subject: Subject): RuleOutcome {
   try {
     const triggers = subject.matching(trigger);
     outcome.triggered = triggers.length;
-    if (BROKEN_BY_ABSENCE.has(clause.kind)) requireWhole(trace, 'calls');
-    if (triggers.length === 0) requireKnownFields(trigger, trace);
+    if (BROKEN_BY_ABSENCE.has(clause.kind)) assertNoGap(trace, 'calls');
+    if (triggers.length === 0) assertKnownFields(trigger, trace);
     else {
       const judge = judgeFor(clause, subject);
       for (const index of triggers) {
@@ -61,7 +61,7 @@ function evaluateRule(rule: Rule, subject: Subject): RuleOutcome {
         if (reason !== undefined) outcome.violations.push({ index, reason });
       }
     }
-    if (outcome.violations.length === 0) requireWhole(trace, 'calls');
+    if (outcome.violations.length === 0) assertNoGap(trace, 'calls');
     return outcome;
   } catch (error) {
     if (!isCannotTell(error)) throw error;
@@ -69,7 +69,7 @@ function evaluateRule(rule: Rule, subject: Subject): RuleOutcome {
   }
 }
 
-function requireDecided(outcomes: readonly (readonly RuleOutcome[])[]): void {
+function assertDecided(outcomes: readonly (readonly RuleOutcome[])[]): void {
   outcomes.forEach((ofRun, run) => {
     const open = ofRun.find((outcome) => outcome.undecided !== undefined);
     if (!open) return;
@@ -79,22 +79,22 @@ function requireDecided(outcomes: readonly (readonly RuleOutcome[])[]): void {
   });
 }
 
-export function requireSomeRules(rules: unknown): asserts rules is readonly Rule[] {
-  requireRules(rules);
+export function assertSomeRules(rules: unknown): asserts rules is readonly Rule[] {
+  assertRules(rules);
   if (rules.length === 0) throw new UsageError('There are no rules to check.');
 }
 
 /** Every call that breaks one of the rules. Throws where none does but a rule could not be checked. */
 export function violations(trace: Trace | readonly Trace[], rules: Rule | readonly Rule[]): Violation[] {
   const [traces, all] = [asTraces(trace), [rules].flat()];
-  requireSomeRules(all);
+  assertSomeRules(all);
   const outcomes = evaluateRules(traces, all);
   const found = traces.flatMap(({ id: traceId, toolCalls }, run) =>
     outcomes[run]!.flatMap(({ rule, violations: broken }) =>
       broken.map(({ index, reason }) => ({ rule, reason, call: toolCalls[index]!, index, traceId })),
     ),
   );
-  if (found.length === 0) requireDecided(outcomes);
+  if (found.length === 0) assertDecided(outcomes);
   return found;
 }
 
@@ -103,7 +103,7 @@ export function rulesVerdict(traces: readonly Trace[], outcomes: readonly (reado
   const brokenRuns = [...traces.keys()].filter((run) => outcomes[run]!.some(isBroken));
   const [first] = brokenRuns;
   if (first === undefined) {
-    requireDecided(outcomes);
+    assertDecided(outcomes);
     return { pass: true, explain: () => explainHolding(traces, outcomes) };
   }
   const explain = (): Explanation => {

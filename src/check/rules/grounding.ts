@@ -1,7 +1,7 @@
 import type { ToolCall } from '../../trace/trace.ts';
-import { findUnknown, kindOf } from '../../trace/values.ts';
+import { findUnknown, kindOf } from '../../util/values.ts';
 import { lacking } from '../pattern.ts';
-import { requireWhole } from '../verdict.ts';
+import { assertNoGap } from '../verdict.ts';
 import { type KeyReader, previewKey } from './keys.ts';
 import { SeenTexts } from './seen-texts.ts';
 import type { Judge, Subject } from './subject.ts';
@@ -33,7 +33,7 @@ export function groundingJudge(argument: KeyReader, subject: Subject): Judge {
     const invented = leavesOf(value, false).find((leaf) => !seen.hadAppeared(leaf, call.requestedTick));
     if (invented === undefined) return undefined;
 
-    requireWhole(trace, 'content');
+    assertNoGap(trace, 'content');
     if (firstUnheld === undefined) {
       const unheldResults = results.filter(({ result }) => findUnknown(result));
       firstUnheld = unheldResults.sort((a, b) => a.finishedTick! - b.finishedTick!)[0] ?? null;

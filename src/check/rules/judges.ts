@@ -1,13 +1,14 @@
-import { CannotTellError, isCannotTell, toTraceError, UsageError } from '../../trace/errors.ts';
-import { clip, preview } from '../../trace/preview.ts';
-import { scrubText } from '../../trace/secrets.ts';
+import { CannotTellError, isCannotTell, toTraceError, UsageError } from '../../errors/errors.ts';
+import { preview } from '../../redact/preview.ts';
+import { scrubText } from '../../redact/secrets.ts';
 import type { Message } from '../../trace/trace.ts';
-import { isThenable } from '../../trace/values.ts';
+import { clip } from '../../util/format.ts';
+import { isThenable } from '../../util/values.ts';
 import { compare } from '../compare.ts';
-import { countBelow } from '../search.ts';
-import { isMistake, requireWhole } from '../verdict.ts';
-import { groundingJudge } from './grounding.ts';
 import { guarded, withGuardedCalls } from '../guarded.ts';
+import { countBelow } from '../search.ts';
+import { assertNoGap, isMistake } from '../verdict.ts';
+import { groundingJudge } from './grounding.ts';
 import { describeKey, identityOf } from './keys.ts';
 import { pairJudge } from './pairs.ts';
 import type { Clause } from './rule.ts';
@@ -44,7 +45,7 @@ function countJudge({ limit, per }: ClauseOf<'atMost'>, subject: Subject): Judge
 }
 
 function consentJudge({ said }: ClauseOf<'afterUserSaid'>, { trace }: Subject): Judge {
-  requireWhole(trace, 'content');
+  assertNoGap(trace, 'content');
   const messages = trace.messages.filter(({ role }) => role === 'user');
   if (messages.length === 0) {
     throw new CannotTellError('the trace has no user message. Pass the input as text, or record a "message" event.');

@@ -1,13 +1,13 @@
-import { isCannotTell, UsageError } from '../../trace/errors.ts';
-import { requireOptions } from '../../trace/options.ts';
-import { preview, previewField } from '../../trace/preview.ts';
-import { isSecretName } from '../../trace/secrets.ts';
+import { isCannotTell, UsageError } from '../../errors/errors.ts';
+import { assertOptions } from '../../errors/options.ts';
+import { preview, previewField } from '../../redact/preview.ts';
+import { isSecretName } from '../../redact/secrets.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import type { ToolCall } from '../../trace/trace.ts';
-import { canonical, findUnknown, isList, isRecord, isThenable, isUnknown } from '../../trace/values.ts';
+import { canonical, findUnknown, isList, isRecord, isThenable, isUnknown } from '../../util/values.ts';
+import { guarded } from '../guarded.ts';
 import { lacking } from '../pattern.ts';
 import { isMistake } from '../verdict.ts';
-import { guarded } from '../guarded.ts';
 
 /** A call whose arguments can be compared without a cast. Pass a type argument for more. */
 export type LooseCall<Args = Record<string, never>> = ToolCall<Args, Record<string, never>>;
@@ -56,7 +56,7 @@ export function keyReader(key: unknown, what: string): KeyReader {
 /** The readers for the rule's own call and for the other. */
 export function pairReaders(same: unknown): [own: KeyReader, other: KeyReader] {
   if (!isRecord(same)) return [keyReader(same, 'same'), keyReader(same, 'same')];
-  requireOptions(same, ['call', 'other', 'result'], 'same');
+  assertOptions(same, ['call', 'other', 'result'], 'same');
   const { call, other, result } = same;
   const readsResult = result === true || typeof result === 'string';
   if (call === undefined || (other === undefined) !== readsResult) {

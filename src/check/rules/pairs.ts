@@ -1,8 +1,8 @@
 import { isBefore, type ToolCall } from '../../trace/trace.ts';
-import { addTo } from '../../trace/values.ts';
+import { addTo } from '../../util/values.ts';
 import { howItDiffers } from '../closest.ts';
 import { describeFailure } from '../every-call.ts';
-import { requireKnownFields } from '../known-fields.ts';
+import { assertKnownFields } from '../known-fields.ts';
 import { describePattern, fieldsOf, matchesCall, type Pattern } from '../pattern.ts';
 import { countBelow } from '../search.ts';
 import { describeKey, identityOf } from './keys.ts';
@@ -30,7 +30,7 @@ export function pairJudge(clause: PairClause, subject: Subject): Judge {
   }
 
   if (kind === 'notAfter') {
-    if (others.length === 0) requireKnownFields(other, subject.trace);
+    if (others.length === 0) assertKnownFields(other, subject.trace);
     return (call, index) => {
       const key = identityOf(ownKey, call);
       if (key === undefined) return wasRejected(call) ? undefined : subject.missingKey(ownKey, call);

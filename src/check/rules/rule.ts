@@ -1,12 +1,13 @@
-import { UsageError } from '../../trace/errors.ts';
-import { requireFunction, requireInteger, requireOptions } from '../../trace/options.ts';
-import { clip, count, preview, SHOW } from '../../trace/preview.ts';
-import { scrubText } from '../../trace/secrets.ts';
+import { UsageError } from '../../errors/errors.ts';
+import { assertFunction, assertInteger, assertOptions } from '../../errors/options.ts';
+import { preview, SHOW } from '../../redact/preview.ts';
+import { scrubText } from '../../redact/secrets.ts';
 import type { ToolCall, Trace } from '../../trace/trace.ts';
-import { isList, isRecord } from '../../trace/values.ts';
-import { describePattern, isRegExp, type Pattern, requirePattern } from '../pattern.ts';
+import { clip, count } from '../../util/format.ts';
+import { isList, isRecord } from '../../util/values.ts';
+import { assertPattern, describePattern, isRegExp, type Pattern } from '../pattern.ts';
 import type { CallPattern } from '../typed.ts';
-import { type Key, keyReader, type KeyReader, type LooseCall, pairReaders, type Same } from './keys.ts';
+import { type Key, type KeyReader, keyReader, type LooseCall, pairReaders, type Same } from './keys.ts';
 
 export interface PairClause {
   kind: 'after' | 'followedBy' | 'notAfter';
@@ -59,19 +60,19 @@ export interface RuleBuilder {
 export const rule = {
   /** No call matches, whatever its status. */
   never(pattern: CallPattern): Rule {
-    requirePattern(pattern);
+    assertPattern(pattern);
     return make(pattern, { kind: 'never' }, `never call ${describePattern(pattern)}`);
   },
 
   /** Starts a rule on each call that matches. It passes when none does. */
   every(pattern: CallPattern): RuleBuilder {
-    requirePattern(pattern);
+    assertPattern(pattern);
     const demand = (clause: Clause, words: string): Rule =>
       make(pattern, clause, `every ${describePattern(pattern)} ${words}`);
     const pair =
       (kind: PairClause['kind'], verb: string): RuleBuilder['after'] =>
       (other, options) => {
-        requirePattern(other);
+        assertPattern(other);
         const same = givenOption(options, 'same', kind) as Same | undefined;
         const [ownKey, otherKey] = pairReaders(same);
         const words = `${verb} ${describePattern(other)}${describePairing(ownKey, otherKey)}`;
@@ -83,7 +84,7 @@ export const rule = {
       followedBy: pair('followedBy', 'is followed by'),
       notAfter: pair('notAfter', 'never comes after'),
       atMost(limit, options) {
-        requireInteger(limit, "atMost's limit");
+        assertInteger(limit, "atMost's limit");
         const per = keyReader(givenOption(options, 'per', 'atMost'), 'per');
         const often = limit === 1 ? 'once' : count(limit, 'time');
         return demand({ kind: 'atMost', limit, per }, `happens at most ${often}${per.label && ` per ${per.label}`}`);
@@ -104,7 +105,7 @@ export const rule = {
         );
       },
       satisfies(predicate) {
-        requireFunction(predicate, "satisfies' predicate");
+        assertFunction(predicate, "satisfies' predicate");
         const source = clip(scrubText(String(predicate)).replace(/\s+/g, ' '), 80);
         return demand({ kind: 'satisfies', predicate: predicate as never }, `satisfies ${source}`);
       },
@@ -114,7 +115,7 @@ export const rule = {
 
 /** A key that is present but undefined is a slip, and ignoring it would weaken the rule. */
 function givenOption(options: object | undefined, name: string, owner: string): unknown {
-  requireOptions(options, [name], owner);
+  assertOptions(options, [name], owner);
   return options && name in options ? ((options as Record<string, unknown>)[name] ?? null) : undefined;
 }
 
@@ -132,7 +133,7 @@ function make(trigger: Pattern, clause: Clause, description: string): Rule {
   return Object.freeze({ description, named, toString, '~rule': { trigger, clause }, [SHOW]: toString });
 }
 
-export function requireRules(rules: unknown): asserts rules is readonly Rule[] {
+export function assertRules(rules: unknown): asserts rules is readonly Rule[] {
   if (!isList(rules)) throw new UsageError(`Expected a list of rules, but received ${preview(rules)}.`);
   for (const one of rules) {
     if (isRecord(one) && '~rule' in one) continue;

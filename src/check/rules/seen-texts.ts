@@ -1,4 +1,4 @@
-import { addTo } from '../../trace/values.ts';
+import { addTo } from '../../util/values.ts';
 
 // Scripts that are written without spaces count letter by letter.
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}`;

@@ -1,6 +1,6 @@
 import { callsOf, type ToolCall, type Trace } from '../../trace/trace.ts';
-import { addTo } from '../../trace/values.ts';
-import { requireKnownFields } from '../known-fields.ts';
+import { addTo } from '../../util/values.ts';
+import { assertKnownFields } from '../known-fields.ts';
 import { literalName, matchesCall, type Pattern } from '../pattern.ts';
 import type { KeyReader } from './keys.ts';
 
@@ -32,7 +32,7 @@ export class Subject {
   missingKey(reader: KeyReader, call: ToolCall): string {
     for (const path of this.checkedKeys.has(reader) ? [] : reader.names) {
       const args = path.split('.').reduceRight<unknown>((inner, key) => ({ [key]: inner }), true);
-      requireKnownFields({ name: call.name, args }, this.trace);
+      assertKnownFields({ name: call.name, args }, this.trace);
     }
     this.checkedKeys.add(reader);
     return `it has no ${reader.label}`;

@@ -1,12 +1,12 @@
-import { count } from '../../trace/preview.ts';
 import { callsOf, type ToolCall, type Trace } from '../../trace/trace.ts';
+import { count } from '../../util/format.ts';
 import { listCalls } from '../called.ts';
 import { closestCall, nameCall } from '../closest.ts';
-import { requireKnownFields } from '../known-fields.ts';
-import { requireKnownNames } from '../known-names.ts';
+import { assertKnownFields } from '../known-fields.ts';
+import { assertKnownNames } from '../known-names.ts';
 import { maximumMatching, UNMATCHED } from '../matching.ts';
 import { describePattern, matchesCall, type Pattern } from '../pattern.ts';
-import { type Explanation, type Mark, requireWhole, type Verdict } from '../verdict.ts';
+import { assertNoGap, type Explanation, type Mark, type Verdict } from '../verdict.ts';
 import { candidatesFor } from './candidates.ts';
 
 /** Below this many pairs, comparing them all is quicker than building an index. */
@@ -21,9 +21,9 @@ export function pairUp(patterns: readonly Pattern[], calls: readonly ToolCall[])
 }
 
 /** Refuses slips among patterns that found no call. */
-export function requireKnownPatterns(patterns: readonly Pattern[], trace: Trace): void {
-  requireKnownNames(patterns, [trace]);
-  for (const pattern of patterns.slice(0, MOST_EXPLAINED)) requireKnownFields(pattern, trace);
+export function assertKnownPatterns(patterns: readonly Pattern[], trace: Trace): void {
+  assertKnownNames(patterns, [trace]);
+  for (const pattern of patterns.slice(0, MOST_EXPLAINED)) assertKnownFields(pattern, trace);
 }
 
 export function checkAnyOrder(trace: Trace, patterns: readonly Pattern[], exact: boolean): Verdict {
@@ -31,8 +31,8 @@ export function checkAnyOrder(trace: Trace, patterns: readonly Pattern[], exact:
   const missing = patterns.filter((_, place) => paired[place] === UNMATCHED);
   const hasExtra = exact && trace.toolCalls.length > patterns.length - missing.length;
   const pass = missing.length === 0 && !hasExtra;
-  if (missing.length > 0) requireKnownPatterns(missing, trace);
-  if (!hasExtra && (exact || !pass)) requireWhole(trace, 'calls');
+  if (missing.length > 0) assertKnownPatterns(missing, trace);
+  if (!hasExtra && (exact || !pass)) assertNoGap(trace, 'calls');
 
   const explain = (): Explanation => {
     if (pass) return explainFound(trace, [...paired], 'in any order');

@@ -1,5 +1,5 @@
 import type { ToolCall } from '../../trace/trace.ts';
-import { addTo, isUnknown } from '../../trace/values.ts';
+import { addTo, isUnknown } from '../../util/values.ts';
 import { fieldsIn } from '../compare.ts';
 import { type CallFields, fitsAny, matchesCall, type Pattern } from '../pattern.ts';
 

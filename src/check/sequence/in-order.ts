@@ -1,9 +1,9 @@
-import { count } from '../../trace/preview.ts';
 import { callsOf, isBefore, type ToolCall, type Trace } from '../../trace/trace.ts';
+import { count } from '../../util/format.ts';
 import { nameCall } from '../closest.ts';
 import { describePattern, matchesCall, type Pattern } from '../pattern.ts';
-import { type Explanation, requireWhole, type Verdict } from '../verdict.ts';
-import { explainFound, explainMissing, outside, requireKnownPatterns } from './any-order.ts';
+import { assertNoGap, type Explanation, type Verdict } from '../verdict.ts';
+import { assertKnownPatterns, explainFound, explainMissing, outside } from './any-order.ts';
 
 const finishOf = (call: ToolCall): number => call.finishedTick ?? Number.MAX_SAFE_INTEGER;
 
@@ -11,8 +11,8 @@ export function checkInOrder(trace: Trace, patterns: readonly Pattern[]): Verdic
   const chain = longestChain(callsOf(trace), patterns);
   const pass = chain.length === patterns.length;
   if (!pass) {
-    requireKnownPatterns(patterns.slice(chain.length), trace);
-    requireWhole(trace, 'calls');
+    assertKnownPatterns(patterns.slice(chain.length), trace);
+    assertNoGap(trace, 'calls');
   }
   return {
     pass,

@@ -1,9 +1,9 @@
-import { count } from '../../trace/preview.ts';
 import type { ToolCall, Trace } from '../../trace/trace.ts';
+import { count } from '../../util/format.ts';
 import { listCalls } from '../called.ts';
 import { UNMATCHED } from '../matching.ts';
 import type { Pattern } from '../pattern.ts';
-import { type Explanation, requireWhole, type Verdict } from '../verdict.ts';
+import { assertNoGap, type Explanation, type Verdict } from '../verdict.ts';
 import { checkAnyOrder, explainFound, pairUp } from './any-order.ts';
 import { candidatesFor } from './candidates.ts';
 
@@ -28,7 +28,7 @@ export function checkInParallel(trace: Trace, patterns: readonly Pattern[]): Ver
   }
 
   const inAnyOrder = checkAnyOrder(trace, patterns, false);
-  requireWhole(trace, 'calls');
+  assertNoGap(trace, 'calls');
   const explain = (): Explanation => {
     const wanted = `Expected ${count(patterns.length, 'call')} in parallel`;
     if (!inAnyOrder.pass) return { ...inAnyOrder.explain(), summary: `${wanted}, but not all were made.` };

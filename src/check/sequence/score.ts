@@ -1,10 +1,10 @@
 import type { Trace } from '../../trace/trace.ts';
 import { UNMATCHED } from '../matching.ts';
-import { requirePatterns } from '../pattern.ts';
+import { assertPatterns } from '../pattern.ts';
 import { asTrace } from '../receiver.ts';
 import type { CallPattern } from '../typed.ts';
-import { requireWhole } from '../verdict.ts';
-import { pairUp, requireKnownPatterns } from './any-order.ts';
+import { assertNoGap } from '../verdict.ts';
+import { assertKnownPatterns, pairUp } from './any-order.ts';
 
 /** Partial credit, each from 0 to 1. */
 export interface ToolCallScore {
@@ -22,11 +22,11 @@ export function scoreToolCalls<Tools>(
 ): ToolCallScore;
 export function scoreToolCalls(received: Trace, expected: unknown): ToolCallScore {
   const trace = asTrace(received);
-  requirePatterns(expected, 0);
-  requireWhole(trace, 'calls');
+  assertPatterns(expected, 0);
+  assertNoGap(trace, 'calls');
   const paired = pairUp(expected, trace.toolCalls);
   const missing = expected.filter((_, place) => paired[place] === UNMATCHED);
-  requireKnownPatterns(missing, trace);
+  assertKnownPatterns(missing, trace);
 
   const matched = expected.length - missing.length;
   const share = (total: number): number => (total === 0 ? 1 : matched / total);

@@ -1,10 +1,10 @@
-import { clip, count } from '../../trace/preview.ts';
 import type { Trace } from '../../trace/trace.ts';
+import { clip, count } from '../../util/format.ts';
 import { howItDiffers, nameCall } from '../closest.ts';
-import { requireKnownFields } from '../known-fields.ts';
-import { requireKnownNames } from '../known-names.ts';
+import { assertKnownFields } from '../known-fields.ts';
+import { assertKnownNames } from '../known-names.ts';
 import { describeCall, describePattern, ofTool, type Pattern } from '../pattern.ts';
-import { type Explanation, requireWhole, type Verdict } from '../verdict.ts';
+import { assertNoGap, type Explanation, type Verdict } from '../verdict.ts';
 import { patternsIn, type StepNode } from './steps.ts';
 import { Walk } from './walk.ts';
 
@@ -12,12 +12,12 @@ const MOST_CHOICES = 20;
 
 export function checkSequence(trace: Trace, sequence: StepNode): Verdict {
   const patterns = patternsIn(sequence);
-  requireKnownNames(patterns, [trace]);
-  requireWhole(trace, 'calls');
+  assertKnownNames(patterns, [trace]);
+  assertNoGap(trace, 'calls');
   const walk = new Walk(trace.toolCalls, patterns.length);
   const ends = walk.ends(sequence, [0], {});
   const pass = ends.includes(trace.toolCalls.length);
-  if (!pass) for (const pattern of walk.wanted.slice(0, MOST_CHOICES)) requireKnownFields(pattern, trace);
+  if (!pass) for (const pattern of walk.wanted.slice(0, MOST_CHOICES)) assertKnownFields(pattern, trace);
 
   const explain = (): Explanation => {
     if (pass) return { summary: 'Expected the calls not to fit the sequence, but they do.', views: [{ trace }] };

@@ -1,8 +1,8 @@
-import { UsageError } from '../../trace/errors.ts';
-import { preview } from '../../trace/preview.ts';
-import { isList, isRecord } from '../../trace/values.ts';
+import { UsageError } from '../../errors/errors.ts';
+import { preview } from '../../redact/preview.ts';
+import { isList, isRecord } from '../../util/values.ts';
 import { type Range, readRange } from '../called.ts';
-import { type Pattern, requirePattern } from '../pattern.ts';
+import { assertPattern, type Pattern } from '../pattern.ts';
 import type { CallPattern, CommonFields } from '../typed.ts';
 
 /** A step made by `anyOf`, `anyOrder`, `repeat` or `optional`. */
@@ -81,7 +81,7 @@ function readSome(steps: readonly unknown[], owner: string): StepNode[] {
 function readStep(step: unknown): StepNode {
   if (isList(step)) return { kind: 'list', steps: Array.from(step, readStep) };
   if (isRecord(step) && '~step' in step) return step['~step'] as StepNode;
-  requirePattern(step);
+  assertPattern(step);
   return { kind: 'call', pattern: step };
 }
 

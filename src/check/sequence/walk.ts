@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { UsageError } from '../../trace/errors.ts';
+import { UsageError } from '../../errors/errors.ts';
 import type { ToolCall } from '../../trace/trace.ts';
 import { matchesCall, type Pattern } from '../pattern.ts';
 import { fillSlots, slotOf } from './slots.ts';

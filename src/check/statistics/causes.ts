@@ -1,10 +1,10 @@
 import type * as Util from 'node:util';
-import { toTraceError } from '../../trace/errors.ts';
-import { lazyLibrary } from '../../trace/library.ts';
-import { clip, count } from '../../trace/preview.ts';
-import { scrubText } from '../../trace/secrets.ts';
+import { toTraceError } from '../../errors/errors.ts';
+import { scrubText } from '../../redact/secrets.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { isRecord } from '../../trace/values.ts';
+import { clip, count } from '../../util/format.ts';
+import { lazyLibrary } from '../../util/library.ts';
+import { isRecord } from '../../util/values.ts';
 import { explainBroken } from '../rules/evaluate.ts';
 import { type Explanation, firstFew } from '../verdict.ts';
 import type { Trial } from './trial.ts';

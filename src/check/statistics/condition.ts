@@ -1,6 +1,6 @@
-import { codeOf } from '../../trace/code-of.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { isThenable } from '../../trace/values.ts';
+import { codeOf } from '../../util/code-of.ts';
+import { isThenable } from '../../util/values.ts';
 
 /**
  * A check that returns nothing has passed, as one that asserts must. But `run.output?.ok && other` gives `undefined`

@@ -1,4 +1,4 @@
-import { lazyLibrary } from '../../trace/library.ts';
+import { lazyLibrary } from '../../util/library.ts';
 
 interface JStat {
   beta: { inv(probability: number, alpha: number, beta: number): number };

@@ -1,13 +1,14 @@
-import { UsageError } from '../../trace/errors.ts';
-import { requireFunction, requireInteger, requireOptions } from '../../trace/options.ts';
-import { count, preview } from '../../trace/preview.ts';
+import { UsageError } from '../../errors/errors.ts';
+import { assertFunction, assertInteger, assertOptions } from '../../errors/options.ts';
+import { preview } from '../../redact/preview.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { canonical, findUnknown } from '../../trace/values.ts';
+import { count } from '../../util/format.ts';
+import { canonical, findUnknown } from '../../util/values.ts';
 import { unheld, withGuardedOutcome } from '../guarded.ts';
 import { asTraces } from '../receiver.ts';
 import { withLookupAsCondition } from './condition.ts';
 import type { Tally } from './distributions.ts';
-import { type Check, decideTrial, hasPassed, requireDecided } from './trial.ts';
+import { assertDecided, type Check, decideTrial, hasPassed } from './trial.ts';
 
 /** Which runs passed, and which are trials of one task. */
 export interface PassKOptions<Run = Trace> {
@@ -39,15 +40,15 @@ function chanceOfAll(k: number, some: number, runs: number): number {
 
 function tasksOf(given: unknown, k: number, options: PassKOptions | undefined, owner: string): Tally[] {
   const traces = asTraces(given);
-  requireInteger(k, 'k', 1);
-  requireOptions(options, ['passed', 'by'], owner);
-  requireFunction(options?.passed, 'passed');
+  assertInteger(k, 'k', 1);
+  assertOptions(options, ['passed', 'by'], owner);
+  assertFunction(options?.passed, 'passed');
   const { passed, by = () => 'all' } = options!;
-  if (typeof by !== 'string') requireFunction(by, 'by');
+  if (typeof by !== 'string') assertFunction(by, 'by');
 
   const check = withLookupAsCondition(passed);
   const trials = traces.map((trace) => decideTrial(trace, check));
-  requireDecided(trials);
+  assertDecided(trials);
   const tasks = new Map<string, { name: unknown; passed: number; runs: number }>();
   for (const [index, trial] of trials.entries()) {
     const name = typeof by === 'string' ? trial.trace.metadata[by] : by(withGuardedOutcome(trial.trace));

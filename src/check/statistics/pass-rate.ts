@@ -1,5 +1,5 @@
-import { CannotTellError } from '../../trace/errors.ts';
-import { count } from '../../trace/preview.ts';
+import { CannotTellError } from '../../errors/errors.ts';
+import { count } from '../../util/format.ts';
 import type { Explanation, Verdict } from '../verdict.ts';
 import { describeRate, explainCauses, explainUnsafe, percent } from './causes.ts';
 import { clopperPearson } from './distributions.ts';

@@ -1,6 +1,7 @@
-import { UsageError } from '../../trace/errors.ts';
-import { requireOptions } from '../../trace/options.ts';
-import { preview, whole } from '../../trace/preview.ts';
+import { UsageError } from '../../errors/errors.ts';
+import { assertOptions } from '../../errors/options.ts';
+import { preview } from '../../redact/preview.ts';
+import { whole } from '../../util/format.ts';
 import { binomialAtMost } from './distributions.ts';
 import { type Behaviour, behaviourOf, type StoppingRule } from './stopping.ts';
 
@@ -51,23 +52,23 @@ export function sequentialTest(options?: Reliability): SequentialTest {
   const cap = fixedPlan(target, Math.ceil(fixed.runs * CAP), Infinity)!;
   const decide = quickestRule(target, cap);
   const at = (trueRate: number): Behaviour => {
-    if (trueRate !== 0) requireRate(trueRate, 'The true rate');
+    if (trueRate !== 0) assertRate(trueRate, 'The true rate');
     return behaviourOf(decide, trueRate);
   };
   return { ...target, fixedRuns: fixed.runs, maxRuns: cap.runs, decide, at };
 }
 
-export function requireRate(value: unknown, what: string): asserts value is number {
+export function assertRate(value: unknown, what: string): asserts value is number {
   if (typeof value === 'number' && value > 0 && value <= 1) return;
   throw new UsageError(`${what} must be above 0 and at most 1, such as 0.9 for 90%, but is ${preview(value)}.`);
 }
 
 function targetOf(options: Reliability | undefined): Target {
-  requireOptions(options, RELIABILITY_OPTIONS, 'sequentialTest');
+  assertOptions(options, RELIABILITY_OPTIONS, 'sequentialTest');
   const { rate = 0.9, falseFail = 0.05, falsePass = 0.05 } = options ?? {};
-  requireRate(rate, 'rate');
+  assertRate(rate, 'rate');
   const { unacceptable = Number(Math.max(1 - 3 * (1 - rate), rate - 0.2, rate / 2).toPrecision(12)) } = options ?? {};
-  requireRate(unacceptable, 'unacceptable');
+  assertRate(unacceptable, 'unacceptable');
   if (unacceptable >= rate) {
     throw new UsageError(
       `Give an \`unacceptable\` below the rate of ${rate}: no number of runs proves a rate exactly.`,

@@ -1,7 +1,7 @@
-import { CannotTellError, isCannotTell, UsageError } from '../../trace/errors.ts';
-import { preview } from '../../trace/preview.ts';
+import { CannotTellError, isCannotTell, UsageError } from '../../errors/errors.ts';
+import { preview } from '../../redact/preview.ts';
 import { brokeRule, type Trace } from '../../trace/trace.ts';
-import { isRecord, isThenable } from '../../trace/values.ts';
+import { isRecord, isThenable } from '../../util/values.ts';
 import { withGuardedOutcome } from '../guarded.ts';
 import { isMistake } from '../verdict.ts';
 
@@ -52,7 +52,7 @@ export async function awaitTrial(trace: Trace, check: (run: Trace) => unknown): 
 }
 
 /** Throws "cannot tell" for the first trial that is undecided. */
-export function requireDecided(trials: readonly Trial[]): void {
+export function assertDecided(trials: readonly Trial[]): void {
   for (const [index, trial] of trials.entries()) {
     if (trial.result === 'undecided') throw new CannotTellError(`in run ${index + 1}, ${trial.reason}`);
   }

@@ -1,5 +1,5 @@
-import { REDACTED, scrubText } from '../../trace/secrets.ts';
-import { isList, isRecord } from '../../trace/values.ts';
+import { REDACTED, scrubText } from '../../redact/secrets.ts';
+import { isList, isRecord } from '../../util/values.ts';
 import { embeddedJson } from './embedded-json.ts';
 
 type Path = (string | number)[];

@@ -1,5 +1,5 @@
 // Tool arguments and results travel as JSON text inside the JSON of a request.
-import { readJson } from '../../capture/http/request.ts';
+import { readJson } from '../../util/values.ts';
 
 /** The object or list that a string holds as JSON, if it does. */
 export function embeddedJson(text: string): unknown {

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
+import { toTraceError } from '../../errors/errors.ts';
 import { readJsonFile } from '../../import/json-file.ts';
-import { writeWhole } from '../../trace/write-whole.ts';
-import { now } from '../../trace/clock.ts';
-import { toTraceError } from '../../trace/errors.ts';
-import { printRecording, type Recording, requireStoredRecording, VersionError } from './recording.ts';
+import { now } from '../../util/clock.ts';
+import { writeWhole } from '../../util/write-whole.ts';
+import { assertStoredRecording, printRecording, type Recording, VersionError } from './recording.ts';
 import { unfoldRepeats } from './repeats.ts';
 
 /** What a file's name says of the recording in it, so that finding one opens no other. */
@@ -57,7 +57,7 @@ export function listFolder(folder: string): Listing {
 /** Gives nothing if another worker has just replaced the file. */
 export function readRecording(path: string): Recording | undefined {
   try {
-    const stored = requireStoredRecording(readJsonFile(path));
+    const stored = assertStoredRecording(readJsonFile(path));
     return { ...stored, exchanges: unfoldRepeats(stored.exchanges) };
   } catch (error) {
     if (!existsSync(path)) return undefined;

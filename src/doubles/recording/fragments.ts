@@ -1,4 +1,4 @@
-import { addTo, isList, isRecord } from '../../trace/values.ts';
+import { addTo, isList, isRecord } from '../../util/values.ts';
 
 /** One string of one event. */
 interface Fragment {

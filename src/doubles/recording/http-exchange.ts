@@ -1,16 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import type * as Sse from 'eventsource-parser';
-import { toText } from '../../capture/http/bytes.ts';
-import { isSecretParameter } from '../../capture/http/headers.ts';
-import {
-  type Ending,
-  LEFT,
-  NO_RESPONSE,
-  type WireRequest,
-  type WireResponse,
-} from '../../capture/http/model-double.ts';
-import { readJson } from '../../capture/http/request.ts';
-import { lazyLibrary } from '../../trace/library.ts';
+import { type Ending, LEFT, NO_RESPONSE, type WireRequest, type WireResponse } from '../../runtime/model-double.ts';
+import { toText } from '../../transport/bytes.ts';
+import { isSecretParameter } from '../../transport/headers.ts';
+import { lazyLibrary } from '../../util/library.ts';
+import { readJson } from '../../util/values.ts';
 import { sha256 } from './digest.ts';
 import type { HttpExchange, StoredEvent, StoredResponse } from './recording.ts';
 

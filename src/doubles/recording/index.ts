@@ -1,10 +1,10 @@
-import type { Run } from '../../capture/run.ts';
+import type { Run } from '../../runtime/run.ts';
 import { currentMode, type RecordingOption, settingsOf } from './options.ts';
 import { RecordingSession } from './session.ts';
 import { type RunIdentity, slotFor } from './slot.ts';
 import { noteRan } from './usage-log.ts';
 
-export { type RecordingOption, requireRecording } from './options.ts';
+export { type RecordingOption, assertRecording } from './options.ts';
 
 /** The recording of one run, or of all the runs of one conversation. */
 interface OpenRecording {

@@ -1,4 +1,4 @@
-import { isList, isRecord, mapValues } from '../../trace/values.ts';
+import { isList, isRecord, mapValues } from '../../util/values.ts';
 import { changeEmbedded, embeddedJson } from './embedded-json.ts';
 import type { Mask } from './options.ts';
 

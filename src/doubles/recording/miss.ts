@@ -1,4 +1,5 @@
-import { count, preview } from '../../trace/preview.ts';
+import { preview } from '../../redact/preview.ts';
+import { count } from '../../util/format.ts';
 import { type Difference, differences, matches } from './compare.ts';
 import { listFolder, peekRecording, shown } from './folder.ts';
 import { isToolRequest, type RecordedRequest } from './recording.ts';

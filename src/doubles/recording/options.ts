@@ -1,7 +1,7 @@
-import { UsageError } from '../../trace/errors.ts';
-import { isSet, requireOneOf, requireOptions } from '../../trace/options.ts';
-import { preview } from '../../trace/preview.ts';
-import { isList, isRecord, kindOf } from '../../trace/values.ts';
+import { UsageError } from '../../errors/errors.ts';
+import { assertOneOf, assertOptions, isSet } from '../../errors/options.ts';
+import { preview } from '../../redact/preview.ts';
+import { isList, isRecord, kindOf } from '../../util/values.ts';
 
 /** A RegExp masks the text that it matches, and a string masks every field of that name. */
 export type Mask = readonly (RegExp | string)[];
@@ -26,8 +26,8 @@ export type Mode = 'replay' | 'record' | 'live' | 'auto';
 export const settingsOf = (option: RecordingOption): RecordingSettings =>
   typeof option === 'string' ? { folder: option } : option;
 
-export function requireRecording(option: unknown): asserts option is RecordingOption {
-  if (typeof option !== 'string') requireOptions(option ?? null, ['folder', 'tools', 'mask', 'name'], 'recording');
+export function assertRecording(option: unknown): asserts option is RecordingOption {
+  if (typeof option !== 'string') assertOptions(option ?? null, ['folder', 'tools', 'mask', 'name'], 'recording');
   const { folder, tools = [], mask = [], name } = settingsOf(option as RecordingOption);
   const check = (isValid: boolean, key: string, expected: string, value: unknown): void => {
     if (!isValid) throw new UsageError(`recording.${key} must be ${expected}, but is ${preview(value)}.`);
@@ -46,6 +46,6 @@ const isText = (value: unknown): boolean => typeof value === 'string' && value !
 export function currentMode(): Mode {
   const mode = process.env.TRACESPEC_MODE;
   if (!mode) return isSet('CI') ? 'replay' : 'auto';
-  requireOneOf(mode, ['replay', 'record', 'live'], 'TRACESPEC_MODE');
+  assertOneOf(mode, ['replay', 'record', 'live'], 'TRACESPEC_MODE');
   return mode;
 }

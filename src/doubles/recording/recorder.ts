@@ -1,17 +1,23 @@
 import { rmSync } from 'node:fs';
-import { NO_RESPONSE, type OutcomeListener } from '../../capture/http/model-double.ts';
-import { now } from '../../trace/clock.ts';
-import { canonical } from '../../trace/values.ts';
+import { NO_RESPONSE, type OutcomeListener } from '../../runtime/model-double.ts';
+import { now } from '../../util/clock.ts';
+import { canonical } from '../../util/values.ts';
 import { matches } from './compare.ts';
 import { pathFor, peekRecording, type RecordingFile, writeRecording } from './folder.ts';
 import { storeResponse } from './http-exchange.ts';
 import type { Mode } from './options.ts';
-import { type HttpExchange, isToolRequest, type Recorded, type RecordedRequest } from './recording.ts';
-import { type Recording, RECORDING_VERSION } from './recording.ts';
+import {
+  type HttpExchange,
+  isToolRequest,
+  type Recorded,
+  type RecordedRequest,
+  type Recording,
+  RECORDING_VERSION,
+} from './recording.ts';
 import { redact } from './redact.ts';
-import { lostRace, withoutRetriedWaits } from './unanswered.ts';
 import { foldRepeats, itemSharer } from './repeats.ts';
 import { digestOf, isOwn, type Slot } from './slot.ts';
+import { lostRace, withoutRetriedWaits } from './unanswered.ts';
 
 /** A request, and its exchange once that has ended. */
 export interface LogLine {

@@ -1,8 +1,8 @@
 // The stored form of a recording.
-import { toTraceError } from '../../trace/errors.ts';
-import { preview } from '../../trace/preview.ts';
+import { toTraceError } from '../../errors/errors.ts';
+import { preview } from '../../redact/preview.ts';
 import { decode } from '../../trace/stored.ts';
-import { isList, isRecord } from '../../trace/values.ts';
+import { isList, isRecord } from '../../util/values.ts';
 
 /** Version 1 differs only in having no `repeats` and nothing of requests that were given up. */
 export const RECORDING_VERSION = 2;
@@ -91,7 +91,7 @@ export function printRecording(recording: Recording): string {
 export class VersionError extends Error {}
 
 /** Throws an error that says what is wrong with the data. */
-export function requireStoredRecording(data: unknown): Recording {
+export function assertStoredRecording(data: unknown): Recording {
   if (!isRecord(data) || data.tracespecRecording === undefined) throw new Error('it is not a tracespec recording');
   if (data.tracespecRecording !== RECORDING_VERSION && data.tracespecRecording !== 1) {
     throw new VersionError(

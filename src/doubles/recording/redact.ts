@@ -1,7 +1,14 @@
-import type { Run } from '../../capture/run.ts';
-import { changeQuoted, isSecretName, mapTexts, REDACTED, rememberEnvironment } from '../../trace/secrets.ts';
-import { scrubField, type TextChange } from '../../trace/secrets.ts';
-import { isList, isRecord, kindOf, mapValues, unknown } from '../../trace/values.ts';
+import {
+  changeQuoted,
+  isSecretName,
+  mapTexts,
+  REDACTED,
+  rememberEnvironment,
+  scrubField,
+  type TextChange,
+} from '../../redact/secrets.ts';
+import type { Run } from '../../runtime/run.ts';
+import { isList, isRecord, kindOf, mapValues, unknown } from '../../util/values.ts';
 import { changeEmbedded, embeddedJson } from './embedded-json.ts';
 import { changeAcross } from './fragments.ts';
 

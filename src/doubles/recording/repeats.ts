@@ -1,5 +1,5 @@
 // Each request repeats the history of the one before. Kept whole, a recording would grow with the square of its length.
-import { isList, isRecord, mapValues } from '../../trace/values.ts';
+import { isList, isRecord, mapValues } from '../../util/values.ts';
 import { matches } from './compare.ts';
 import { type HttpExchange, isHttp, type Recorded } from './recording.ts';
 

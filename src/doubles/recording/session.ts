@@ -1,10 +1,10 @@
 import { clearTimeout, setTimeout } from 'node:timers';
-import { timeSince } from '../../capture/http/exchange.ts';
-import type { ModelDouble } from '../../capture/http/model-double.ts';
-import type { Run, ToolDouble } from '../../capture/run.ts';
 import type { ToolEntry } from '../../collector/tool-entry.ts';
-import { now } from '../../trace/clock.ts';
+import type { ModelDouble } from '../../runtime/model-double.ts';
+import type { Run, ToolDouble } from '../../runtime/run.ts';
 import { encode } from '../../trace/stored.ts';
+import { timeSince } from '../../transport/exchange.ts';
+import { now } from '../../util/clock.ts';
 import { listFolder } from './folder.ts';
 import { restoreResponse, storeRequest } from './http-exchange.ts';
 import { masker } from './mask.ts';
@@ -15,7 +15,7 @@ import type { HttpExchange, Recorded, RecordedRequest, ToolExchange } from './re
 import { hasBlanks, markBlanks } from './redact.ts';
 import { type Masker, Replayer } from './replayer.ts';
 import { isOwn, type Slot } from './slot.ts';
-import { guardUnwrapped, recordTool, replayTool, requireRecordable } from './tool-exchange.ts';
+import { assertRecordable, guardUnwrapped, recordTool, replayTool } from './tool-exchange.ts';
 
 /** What is kept for one run, which is one turn where the recording is a conversation's. */
 interface Turn {
@@ -69,7 +69,7 @@ export class RecordingSession {
     run.emit({ type: 'run-end', durationMs });
     for (const [entry, exchange] of turn.calls) entry.durationMs = exchange?.durationMs ?? entry.durationMs;
 
-    if (this.tools.length > 0) requireRecordable(run, this.tools, turn.calls);
+    if (this.tools.length > 0) assertRecordable(run, this.tools, turn.calls);
     if (this.servedBlanks) markBlanks(run);
     if (!this.replayer && run.stopped?.status !== 'failed') this.recorder.save(failed);
   }

@@ -1,8 +1,8 @@
 import { relative, resolve, sep } from 'node:path';
-import { shared } from '../../trace/shared.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import { encode } from '../../trace/stored.ts';
-import { canonical } from '../../trace/values.ts';
+import { shared } from '../../util/shared.ts';
+import { canonical } from '../../util/values.ts';
 import { currentTest } from './current-test.ts';
 import { sha256 } from './digest.ts';
 import { type FileName, listFolder, type RecordingFile } from './folder.ts';

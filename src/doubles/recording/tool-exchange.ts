@@ -1,13 +1,13 @@
-import { nextTurn } from '../../capture/http/next-turn.ts';
-import type { Run } from '../../capture/run.ts';
-import { tracedNames } from '../../capture/tools.ts';
 import type { ToolEntry } from '../../collector/tool-entry.ts';
-import { UsageError } from '../../trace/errors.ts';
-import { nearMiss } from '../../trace/near-miss.ts';
+import { UsageError } from '../../errors/errors.ts';
+import type { Run } from '../../runtime/run.ts';
+import { tracedNames } from '../../runtime/tools.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import { decode, encode } from '../../trace/stored.ts';
 import type { TraceError } from '../../trace/trace.ts';
-import { isPromise, isRecord, isThenable, isUnknown, kindOf } from '../../trace/values.ts';
+import { nearMiss } from '../../util/near-miss.ts';
+import { nextTurn } from '../../util/timers.ts';
+import { isPromise, isRecord, isThenable, isUnknown, kindOf } from '../../util/values.ts';
 import type { ToolExchange } from './recording.ts';
 
 type Response = ToolExchange['response'];
@@ -75,7 +75,7 @@ export function guardUnwrapped(run: Run, names: readonly string[]): void {
 }
 
 /** Refuses a recording whose replay would hide calls, run a tool that it was meant to spare, or lose a result. */
-export function requireRecordable(run: Run, names: readonly string[], seen: ReadonlyMap<ToolEntry, unknown>): void {
+export function assertRecordable(run: Run, names: readonly string[], seen: ReadonlyMap<ToolEntry, unknown>): void {
   const { tools, models, catalog } = run.builder;
 
   const known = catalog.definitions(tools.entries).map((tool) => tool.name);

@@ -1,5 +1,5 @@
 // Requests that the agent gave up before any response came.
-import { NO_RESPONSE } from '../../capture/http/model-double.ts';
+import { NO_RESPONSE } from '../../runtime/model-double.ts';
 import { matches } from './compare.ts';
 import { type HttpExchange, isHttp, type Recorded } from './recording.ts';
 

@@ -1,12 +1,21 @@
 import { contentText, emptyAssistant, errorText, modelReply, offeredTool, readArgs, resultValue } from '../content.ts';
-import { type Fields, fieldsOf, listOf, readEach, requireFields, requireList, requireText } from '../fields.ts';
-import { textOf, wrongShape } from '../fields.ts';
+import {
+  assertFields,
+  assertList,
+  assertText,
+  type Fields,
+  fieldsOf,
+  listOf,
+  readEach,
+  textOf,
+  wrongShape,
+} from '../fields.ts';
 import type { AssistantEntry, Entry, ModelReply, ModelRequest, ToolResult } from '../format.ts';
 import { readSpend } from './usage.ts';
 
 export function readRequest(body: unknown, url: URL): ModelRequest {
-  const request = requireFields(body, 'the request');
-  const messages = requireList(request.messages, '`messages`');
+  const request = assertFields(body, 'the request');
+  const messages = assertList(request.messages, '`messages`');
   const added = messages
     .flatMap((message) => listOf(fieldsOf(message).content))
     .filter((block) => fieldsOf(block).type === 'tool_addition')
@@ -27,7 +36,7 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
 export function readConversation(messages: readonly unknown[]): Entry[] {
   const entries: Entry[] = [];
   readEach(messages, 'message', ({ role, content }) => {
-    const blocks = typeof content === 'string' ? [{ type: 'text', text: content }] : requireList(content, '`content`');
+    const blocks = typeof content === 'string' ? [{ type: 'text', text: content }] : assertList(content, '`content`');
     if (role === 'assistant') return void entries.push(readBlocks(blocks));
     if (role !== 'user' && role !== 'system') throw wrongShape('`role`', 'user, assistant or system', role);
 
@@ -40,8 +49,8 @@ export function readConversation(messages: readonly unknown[]): Entry[] {
 }
 
 export function readReply(body: unknown): ModelReply {
-  const message = requireFields(body, 'the reply');
-  return readMessage(message, message.error ? [] : requireList(message.content, '`content`'));
+  const message = assertFields(body, 'the reply');
+  return readMessage(message, message.error ? [] : assertList(message.content, '`content`'));
 }
 
 export function readMessage(
@@ -66,7 +75,7 @@ export function readBlocks(blocks: readonly unknown[], isCut?: (block: Fields) =
     else if (textOf(block.type)?.endsWith('tool_use')) {
       said.toolCalls.push({
         id: textOf(block.id),
-        name: requireText(block.name, "a tool call's `name`"),
+        name: assertText(block.name, "a tool call's `name`"),
         ...readArgs(block.input, isCut?.(block)),
         executedBy: block.type === 'tool_use' ? 'client' : 'provider',
       });

@@ -1,5 +1,5 @@
 import type { PartialUsage } from '../../trace/events.ts';
-import { isUnknown } from '../../trace/values.ts';
+import { isUnknown } from '../../util/values.ts';
 import { type Fields, fieldsOf, listOf, numberOf, sumOf, textOf } from '../fields.ts';
 import type { ModelReply } from '../format.ts';
 

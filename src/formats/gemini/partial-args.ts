@@ -1,6 +1,6 @@
-import { setOwn } from '../../trace/values.ts';
+import { setOwn } from '../../util/values.ts';
 import { cutArgs } from '../content.ts';
-import { type Fields, fieldsOf, listOf, requireText, wrongShape } from '../fields.ts';
+import { assertText, type Fields, fieldsOf, listOf, wrongShape } from '../fields.ts';
 
 type Container = Record<string, unknown>;
 
@@ -29,7 +29,7 @@ export function joinStreamedCalls(parts: readonly Fields[]): Fields[] {
 }
 
 function assign(args: Container, partial: Fields): void {
-  const path = requireText(partial.jsonPath, '`jsonPath`');
+  const path = assertText(partial.jsonPath, '`jsonPath`');
   const steps = [...path.matchAll(STEP)].map(([, key, index, single, double]) => ({
     key: (key ?? index ?? single ?? double)!,
     isIndex: index !== undefined,

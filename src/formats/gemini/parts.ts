@@ -1,8 +1,8 @@
 // The API takes each field in camelCase or snake_case, and the Python SDK saves the latter.
 import type { RequestedCall } from '../../trace/events.ts';
-import { isList } from '../../trace/values.ts';
+import { isList } from '../../util/values.ts';
 import { emptyAssistant, parsedIfJson, readArgs, takeCall } from '../content.ts';
-import { type Fields, fieldsOf, readEach, requireFields, requireText, textOf, wrongShape } from '../fields.ts';
+import { assertFields, assertText, type Fields, fieldsOf, readEach, textOf, wrongShape } from '../fields.ts';
 import type { AssistantEntry, Entry, ToolResult } from '../format.ts';
 import { Pool } from '../pool.ts';
 
@@ -15,7 +15,7 @@ export function readConversation(contents: readonly unknown[]): Entry[] {
   readEach(contents, 'message', (content) => {
     const role = content.role ?? 'user';
     const parts = oneOrMany(content.parts).map((part) =>
-      typeof part === 'string' ? { text: part } : requireFields(part, 'a part'),
+      typeof part === 'string' ? { text: part } : assertFields(part, 'a part'),
     );
     if (role === 'model' || role === 'assistant') {
       // A chat that streams keeps each chunk of a reply as a message of its own.
@@ -51,7 +51,7 @@ export function addPart(said: AssistantEntry, part: Fields): void {
   if (!part.thought) said.text += textOf(part.text) ?? '';
   if (call) {
     const { id, name, args } = fieldsOf(call);
-    const named = { id: textOf(id), name: requireText(name, "a function call's `name`") };
+    const named = { id: textOf(id), name: assertText(name, "a function call's `name`") };
     said.toolCalls.push({ ...named, ...readArgs(args), executedBy: 'client' });
   } else if (code) {
     const { id, ...args } = fieldsOf(code);
@@ -74,7 +74,7 @@ function builtInName(given: unknown): string {
 }
 
 function readResponse(given: Fields, unanswered: Pool<RequestedCall>): ToolResult {
-  const name = requireText(given.name, "a function response's `name`");
+  const name = assertText(given.name, "a function response's `name`");
   const id = textOf(given.id);
   const call = takeCall(unanswered, id, name);
   return { id: id ?? call?.id ?? null, name, result: parsedIfJson(unwrap(given.response, name)) };

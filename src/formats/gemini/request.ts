@@ -1,11 +1,11 @@
-import { isRecord, mapValues } from '../../trace/values.ts';
+import { isRecord, mapValues } from '../../util/values.ts';
 import { offeredTool } from '../content.ts';
-import { fieldsOf, listOf, requireFields, textOf, wrongShape } from '../fields.ts';
+import { assertFields, fieldsOf, listOf, textOf, wrongShape } from '../fields.ts';
 import type { Entry, ModelRequest, OfferedTool } from '../format.ts';
 import { oneOrMany, partsText, readConversation } from './parts.ts';
 
 export function readRequest(body: unknown, url: URL): ModelRequest {
-  const request = requireFields(body, 'the request');
+  const request = assertFields(body, 'the request');
   if (!request.contents) throw wrongShape('`contents`', 'a list', request.contents);
   const tools = oneOrMany(request.tools).map(fieldsOf);
   const instruction = request.systemInstruction ?? request.system_instruction;

@@ -1,13 +1,23 @@
 import type { RequestedCall } from '../../trace/events.ts';
 import { contentText, errorText, modelReply, offeredTool, readArgs, resultValue, takeCall } from '../content.ts';
-import { type Fields, fieldsOf, listOf, optionalList, readEach, requireFields, requireList } from '../fields.ts';
-import { requireText, textOf, wrongShape } from '../fields.ts';
+import {
+  assertFields,
+  assertList,
+  assertText,
+  type Fields,
+  fieldsOf,
+  listOf,
+  optionalList,
+  readEach,
+  textOf,
+  wrongShape,
+} from '../fields.ts';
 import type { AssistantEntry, Entry, ModelReply, ModelRequest } from '../format.ts';
 import { readSpend } from '../openai.ts';
 import { Pool } from '../pool.ts';
 
 export function readRequest(body: unknown, url: URL): ModelRequest {
-  const request = requireFields(body, 'the request');
+  const request = assertFields(body, 'the request');
   const tools = [...listOf(request.tools), ...listOf(request.functions)].flatMap((given) => {
     const tool = innerOf(fieldsOf(given));
     const name = textOf(tool.name);
@@ -18,7 +28,7 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
     streamed: request.stream === true,
     tools,
     hasUnlistedTools: false,
-    conversation: readConversation(requireList(request.messages, '`messages`')),
+    conversation: readConversation(assertList(request.messages, '`messages`')),
   };
 }
 
@@ -51,11 +61,11 @@ export function readConversation(messages: readonly unknown[]): Entry[] {
 }
 
 export function readReply(body: unknown): ModelReply {
-  const reply = requireFields(body, 'the reply');
-  const choice = firstChoice(reply.error ? listOf(reply.choices) : requireList(reply.choices, '`choices`'));
+  const reply = assertFields(body, 'the reply');
+  const choice = firstChoice(reply.error ? listOf(reply.choices) : assertList(reply.choices, '`choices`'));
   const error = errorText(reply.error ?? choice.error);
   const message = error || listOf(reply.choices).length === 0 ? fieldsOf(choice.message) : choice.message;
-  return modelReply(readAssistant(requireFields(message, "a choice's `message`")), {
+  return modelReply(readAssistant(assertFields(message, "a choice's `message`")), {
     id: textOf(reply.id),
     model: textOf(reply.model),
     ...readSpend(reply.usage),
@@ -85,12 +95,12 @@ export function readAssistant(message: Fields, isCut = false): AssistantEntry {
 }
 
 function readCall(value: unknown, isCut: boolean): RequestedCall {
-  const call = requireFields(value, 'a tool call');
+  const call = assertFields(value, 'a tool call');
   const inner = innerOf(call);
   // Logs that only resemble this format have other names for them.
   const given = inner.arguments ?? inner.args ?? inner.input ?? inner.parameters;
   const args = call.custom ? { args: inner.input } : readArgs(given, isCut);
-  return { id: textOf(call.id), name: requireText(inner.name, "a tool call's `name`"), ...args };
+  return { id: textOf(call.id), name: assertText(inner.name, "a tool call's `name`"), ...args };
 }
 
 /** Tools and calls keep their details under their kind, except in the older `functions` form. */

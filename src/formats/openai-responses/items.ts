@@ -1,8 +1,8 @@
 // Items of the Responses API. The Agents SDK's history spells a few of their fields differently.
 import type { RequestedCall } from '../../trace/events.ts';
-import { isRecord } from '../../trace/values.ts';
+import { isRecord } from '../../util/values.ts';
 import { contentText, cutArgs, emptyAssistant, readArgs, resultValue } from '../content.ts';
-import { type Fields, fieldsOf, readEach, requireText, textOf, wrongShape } from '../fields.ts';
+import { assertText, type Fields, fieldsOf, readEach, textOf, wrongShape } from '../fields.ts';
 import type { AssistantEntry, Entry, ToolResult } from '../format.ts';
 
 const CLIENT_CALLS = /^(function|custom_tool|computer|local_shell|shell|apply_patch)_call$/;
@@ -80,7 +80,7 @@ function readMessage({ role, content }: Fields): Entry {
 }
 
 function readCall(item: Fields, type: string, isCut: boolean): RequestedCall {
-  const name = NAMED_CALLS.test(type) ? requireText(item.name, "a call's `name`") : type;
+  const name = NAMED_CALLS.test(type) ? assertText(item.name, "a call's `name`") : type;
   const isHosted = fieldsOf(item.environment).type === 'container_reference';
   const isClients = item.execution === 'client' || (CLIENT_CALLS.test(type) && !isHosted);
   return {

@@ -1,5 +1,5 @@
 import { emptyAssistant, errorText, modelReply, offeredTool } from '../content.ts';
-import { type Fields, fieldsOf, listOf, readEach, requireFields, requireList, textOf, wrongShape } from '../fields.ts';
+import { assertFields, assertList, type Fields, fieldsOf, listOf, readEach, textOf, wrongShape } from '../fields.ts';
 import type { Entry, ModelReply, ModelRequest, OfferedTool } from '../format.ts';
 import { readSpend } from '../openai.ts';
 import { addItem, readConversation } from './items.ts';
@@ -11,10 +11,10 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
     const streamed = url.searchParams.get('stream') === 'true';
     return { model: null, streamed, tools: [], hasUnlistedTools: false, conversation: [] };
   }
-  const request = requireFields(body, 'the request');
+  const request = assertFields(body, 'the request');
   if (!request.model && !request.prompt) throw wrongShape('`model`', 'text', request.model);
   const { input = [], instructions } = request;
-  const items = typeof input === 'string' ? [{ role: 'user', content: input }] : requireList(input, '`input`');
+  const items = typeof input === 'string' ? [{ role: 'user', content: input }] : assertList(input, '`input`');
   const loaded = items
     .map(fieldsOf)
     .filter(({ type }) => type === 'tool_search_output' || type === 'additional_tools')
@@ -42,8 +42,8 @@ function readTool(given: unknown): OfferedTool[] {
 }
 
 export function readReply(body: unknown): ModelReply {
-  const response = requireFields(body, 'the reply');
-  return readResponse(response, response.error ? listOf(response.output) : requireList(response.output, '`output`'));
+  const response = assertFields(body, 'the reply');
+  return readResponse(response, response.error ? listOf(response.output) : assertList(response.output, '`output`'));
 }
 
 export function readStream(events: readonly unknown[]): ModelReply {

@@ -1,4 +1,4 @@
-import { unknown } from '../../trace/values.ts';
+import { unknown } from '../../util/values.ts';
 import type { ReplyDraft } from '../format.ts';
 import { CREATED, writeUsage } from '../openai.ts';
 import { namedEvent } from '../sse.ts';

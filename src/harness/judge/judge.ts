@@ -1,13 +1,14 @@
-import { type Explanation, firstFew, requireWhole, type Verdict } from '../../check/verdict.ts';
-import { type Prices, requirePrices } from '../../collector/prices.ts';
-import { type RecordingOption, requireRecording } from '../../doubles/recording/index.ts';
-import { CannotTellError, isCannotTell, toTraceError, UsageError } from '../../trace/errors.ts';
-import { requireFunction, requireOptions } from '../../trace/options.ts';
-import { clip, preview } from '../../trace/preview.ts';
-import { scrubText } from '../../trace/secrets.ts';
+import { assertNoGap, type Explanation, firstFew, type Verdict } from '../../check/verdict.ts';
+import { assertPrices, type Prices } from '../../collector/prices.ts';
+import { assertRecording, type RecordingOption } from '../../doubles/recording/index.ts';
+import { CannotTellError, isCannotTell, toTraceError, UsageError } from '../../errors/errors.ts';
+import { assertFunction, assertOptions } from '../../errors/options.ts';
+import { preview } from '../../redact/preview.ts';
+import { scrubText } from '../../redact/secrets.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { questionFor, readAnswer } from './prompt.ts';
+import { clip } from '../../util/format.ts';
 import { sideRun } from '../side-run.ts';
+import { questionFor, readAnswer } from './prompt.ts';
 
 /** Asks a model of your choice, and gives the text of its answer. */
 export type Judge = (prompt: string) => string | null | undefined | PromiseLike<string | null | undefined>;
@@ -30,9 +31,9 @@ export async function checkWithJudge(
   if (typeof rubric !== 'string' || !rubric.trim()) {
     throw new UsageError(`The rubric must be text that says what a good run is like, but is ${preview(rubric)}.`);
   }
-  requireJudgeOptions(options);
-  requireWhole(trace, 'calls');
-  requireWhole(trace, 'content');
+  assertJudgeOptions(options);
+  assertNoGap(trace, 'calls');
+  assertNoGap(trace, 'content');
 
   const { prompt, label } = questionFor(trace, rubric);
   const answer = await ask(prompt, trace, options);
@@ -54,11 +55,11 @@ export async function checkWithJudge(
   return { pass, explain };
 }
 
-function requireJudgeOptions(options: JudgeOptions | undefined): asserts options is JudgeOptions {
-  requireOptions(options, ['judge', 'recording', 'prices'], 'toSatisfyJudge');
-  requireFunction(options?.judge, 'judge');
-  if (options?.recording !== undefined) requireRecording(options.recording);
-  if (options?.prices !== undefined) requirePrices(options.prices);
+function assertJudgeOptions(options: JudgeOptions | undefined): asserts options is JudgeOptions {
+  assertOptions(options, ['judge', 'recording', 'prices'], 'toSatisfyJudge');
+  assertFunction(options?.judge, 'judge');
+  if (options?.recording !== undefined) assertRecording(options.recording);
+  if (options?.prices !== undefined) assertPrices(options.prices);
 }
 
 async function ask(prompt: string, judged: Trace, { judge, recording, prices }: JudgeOptions): Promise<string> {

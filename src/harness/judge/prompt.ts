@@ -1,11 +1,11 @@
 import type * as Crypto from 'node:crypto';
+import { rememberCalls, rememberEnvironment, scrub, scrubText } from '../../redact/secrets.ts';
 import { type Row, rowsOf } from '../../render/rows.ts';
-import { lazyLibrary } from '../../trace/library.ts';
-import { rememberCalls, rememberEnvironment, scrub, scrubText } from '../../trace/secrets.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import { encode } from '../../trace/stored.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { isList, isLiteral, kindOf } from '../../trace/values.ts';
+import { lazyLibrary } from '../../util/library.ts';
+import { isList, isLiteral, kindOf } from '../../util/values.ts';
 
 const crypto = lazyLibrary<typeof Crypto>('node:crypto');
 

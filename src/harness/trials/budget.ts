@@ -1,9 +1,9 @@
-import type { Run, RunHook } from '../../capture/run.ts';
 import { cost } from '../../check/measures.ts';
 import { roundCost } from '../../collector/usage.ts';
-import { CannotTellError } from '../../trace/errors.ts';
-import { dollars } from '../../trace/preview.ts';
+import { CannotTellError } from '../../errors/errors.ts';
+import type { Run, RunHook } from '../../runtime/run.ts';
 import type { Trace } from '../../trace/trace.ts';
+import { dollars } from '../../util/format.ts';
 
 /** What a series of trials has spent, the runs under way included. */
 export class TrialBudget {

@@ -1,20 +1,20 @@
-import type { ToolSet } from '../../capture/tools.ts';
 import { describeRate, explainCauses, explainUnsafe, percent } from '../../check/statistics/causes.ts';
 import type { Tally } from '../../check/statistics/distributions.ts';
 import {
   type Reliability,
   RELIABILITY_OPTIONS,
-  type SequentialTest,
   sequentialTest,
+  type SequentialTest,
 } from '../../check/statistics/sequential.ts';
 import { intervalAfterStopping, runsStillNeeded } from '../../check/statistics/stopping.ts';
 import { awaitTrial, hasPassed, type Trial } from '../../check/statistics/trial.ts';
 import type { Explanation, Verdict } from '../../check/verdict.ts';
-import { CannotTellError, isCannotTell } from '../../trace/errors.ts';
-import { count } from '../../trace/preview.ts';
+import { CannotTellError, isCannotTell } from '../../errors/errors.ts';
+import type { ToolSet } from '../../runtime/tools.ts';
 import { brokeRule, type Trace } from '../../trace/trace.ts';
+import { count } from '../../util/format.ts';
 import { noteVerdict } from '../hooks.ts';
-import { requireTrialOptions, type Runnable, type TrialOptions, TrialSeries } from './series.ts';
+import { assertTrialOptions, type Runnable, type TrialOptions, TrialSeries } from './series.ts';
 
 /** Options of `toPassReliably`. */
 export interface ReliabilityOptions<Tools = ToolSet> extends Reliability, TrialOptions<Tools> {}
@@ -31,7 +31,7 @@ export async function checkReliability(
   options: ReliabilityOptions = {},
   ended?: AbortSignal,
 ): Promise<Verdict> {
-  requireTrialOptions(options, RELIABILITY_OPTIONS, 'toPassReliably');
+  assertTrialOptions(options, RELIABILITY_OPTIONS, 'toPassReliably');
   const { rate, unacceptable, falseFail, falsePass, ...trialOptions } = options;
   const test = sequentialTest({ rate, unacceptable, falseFail, falsePass });
   const series = new TrialSeries(agent, input, test.maxRuns, trialOptions, ended);

@@ -1,10 +1,10 @@
-import type { Run, RunHook } from '../../capture/run.ts';
-import type { ToolSet } from '../../capture/tools.ts';
 import { sumOfAll } from '../../collector/metrics.ts';
 import { roundCost } from '../../collector/usage.ts';
-import { CannotTellError, UsageError } from '../../trace/errors.ts';
-import { requireAmount, requireFunction, requireInteger, requireOptions } from '../../trace/options.ts';
-import { preview } from '../../trace/preview.ts';
+import { CannotTellError, UsageError } from '../../errors/errors.ts';
+import { assertAmount, assertFunction, assertInteger, assertOptions } from '../../errors/options.ts';
+import { preview } from '../../redact/preview.ts';
+import type { Run, RunHook } from '../../runtime/run.ts';
+import type { ToolSet } from '../../runtime/tools.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { HARNESS_OPTIONS, type HarnessOptions, RUN_HOOK, type Settings } from '../options.ts';
 import { TrialBudget } from './budget.ts';
@@ -35,8 +35,8 @@ export interface TrialProgress {
 const SERIES_OPTIONS = ['concurrency', 'budgetUsd', 'onProgress', 'signal'];
 
 /** Refuses a key that is neither the series', nor the harness's, nor one of `more`. */
-export function requireTrialOptions(options: unknown, more: readonly string[], owner: string): void {
-  requireOptions(options, [...more, ...SERIES_OPTIONS, ...HARNESS_OPTIONS], owner);
+export function assertTrialOptions(options: unknown, more: readonly string[], owner: string): void {
+  assertOptions(options, [...more, ...SERIES_OPTIONS, ...HARNESS_OPTIONS], owner);
 }
 
 export interface Runnable {
@@ -55,10 +55,10 @@ export class TrialSeries {
 
   constructor(agent: Runnable, input: unknown, total: number, options: TrialOptions, ended?: AbortSignal) {
     const { concurrency = 4, budgetUsd = Infinity, onProgress, signal, trial = 1, ...overrides } = options;
-    requireInteger(concurrency, 'concurrency', 1);
-    requireAmount(budgetUsd, 'budgetUsd');
-    requireInteger(trial, 'trial', 1);
-    if (onProgress !== undefined) requireFunction(onProgress, 'onProgress');
+    assertInteger(concurrency, 'concurrency', 1);
+    assertAmount(budgetUsd, 'budgetUsd');
+    assertInteger(trial, 'trial', 1);
+    if (onProgress !== undefined) assertFunction(onProgress, 'onProgress');
     if (signal !== undefined && typeof signal?.addEventListener !== 'function') {
       throw new UsageError(`signal must be an AbortSignal, but is ${preview(signal)}.`);
     }

@@ -1,8 +1,8 @@
-import { CannotTellError, isCannotTell } from '../../trace/errors.ts';
-import { requireInteger } from '../../trace/options.ts';
+import { CannotTellError, isCannotTell } from '../../errors/errors.ts';
+import { assertInteger } from '../../errors/options.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { isRecord } from '../../trace/values.ts';
-import { requireTrialOptions, type Runnable, type TrialOptions, TrialSeries } from './series.ts';
+import { isRecord } from '../../util/values.ts';
+import { assertTrialOptions, type Runnable, type TrialOptions, TrialSeries } from './series.ts';
 
 /** Gives the traces in the order of their trials. If it rejects, the error has the finished ones as `.traces`. */
 export async function runTrials(
@@ -11,8 +11,8 @@ export async function runTrials(
   count: number,
   options: TrialOptions = {},
 ): Promise<Trace[]> {
-  requireInteger(count, 'The number of trials', 1);
-  requireTrialOptions(options, [], 'trials');
+  assertInteger(count, 'The number of trials', 1);
+  assertTrialOptions(options, [], 'trials');
   const series = new TrialSeries(agent, input, count, options);
   const traces: Trace[] = [];
   const failures: unknown[] = [];

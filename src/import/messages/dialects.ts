@@ -1,10 +1,10 @@
 import { parsedIfJson } from '../../formats/content.ts';
 import { type Fields, fieldsOf, listOf, readEach, textOf } from '../../formats/fields.ts';
-import { KNOWN_CALLS } from '../../formats/openai-responses/items.ts';
 import { anthropic, gemini, openaiChat, openaiResponses } from '../../formats/index.ts';
-import { memoized } from '../../trace/memoized.ts';
-import { preview } from '../../trace/preview.ts';
-import { isList } from '../../trace/values.ts';
+import { KNOWN_CALLS } from '../../formats/openai-responses/items.ts';
+import { preview } from '../../redact/preview.ts';
+import { memoized } from '../../util/memoized.ts';
+import { isList } from '../../util/values.ts';
 import { isLangChain, readLangChain } from './langchain.ts';
 import { partsOf, readParts } from './parts.ts';
 import { ABOUT_CALLS, findCall, foreign, isCallShaped, isEmpty } from './stray-calls.ts';
@@ -64,7 +64,7 @@ function dialectOf(message: Fields): Dialect | undefined {
   for (const block of parts ? [] : listOf(message.content)) dialect = blockDialect(fieldsOf(block), dialect) ?? dialect;
   if ((message.role ?? 'user') === 'user' && dialect && holdsOwnCall(message))
     throw foreign("a call in the user's message");
-  if (!dialect) requirePlain(message);
+  if (!dialect) assertPlain(message);
   return dialect;
 }
 
@@ -84,7 +84,7 @@ function holdsOwnCall(message: Fields): boolean {
   );
 }
 
-function requirePlain(message: Fields): void {
+function assertPlain(message: Fields): void {
   const { role, content, refusal, audio } = message;
   if (!('content' in message) && role !== 'model' && !refusal && !audio) {
     throw new Error(`it has no \`content\`: ${preview(message)}`);

@@ -1,7 +1,7 @@
 import { contentText } from '../../formats/content.ts';
 import { type Fields, fieldsOf, listOf, textOf } from '../../formats/fields.ts';
 import type { TraceEvent } from '../../trace/events.ts';
-import { isList } from '../../trace/values.ts';
+import { isList } from '../../util/values.ts';
 import { buildTrace } from '../build.ts';
 import type { SpreadSource, WholeSource } from '../source.ts';
 import { readTools } from '../tool-definitions.ts';

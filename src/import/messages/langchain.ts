@@ -1,12 +1,20 @@
 // LangChain messages: instances, their `toJSON` form, stored `{ type, data }` pairs, and Python's `model_dump`.
 import { readBlocks } from '../../formats/anthropic/read.ts';
 import { contentText, resultValue } from '../../formats/content.ts';
-import { type Fields, fieldsOf, listOf, numberOf, optionalList, readEach } from '../../formats/fields.ts';
-import { textOf, wrongShape } from '../../formats/fields.ts';
+import {
+  type Fields,
+  fieldsOf,
+  listOf,
+  numberOf,
+  optionalList,
+  readEach,
+  textOf,
+  wrongShape,
+} from '../../formats/fields.ts';
 import { openaiChat } from '../../formats/index.ts';
 import { readAssistant } from '../../formats/openai-chat/read.ts';
 import type { PartialUsage, RequestedCall } from '../../trace/events.ts';
-import { requireNoStrayList } from './stray-calls.ts';
+import { assertNoStrayList } from './stray-calls.ts';
 import type { Turn } from './turn.ts';
 
 const KINDS = /^(human|ai|system|tool|function|chat|generic|remove)(?:Message(?:Chunk)?)?$/i;
@@ -40,7 +48,7 @@ export function readLangChain(messages: readonly unknown[]): Turn[] {
 }
 
 function readAi(message: Fields): Turn {
-  requireNoStrayList(message, /^(content|(invalid_)?tool_calls|tool_call_chunks)$/);
+  assertNoStrayList(message, /^(content|(invalid_)?tool_calls|tool_call_chunks)$/);
   const parsed = readCalls([
     ...optionalList(message.tool_calls, '`tool_calls`'),
     ...optionalList(message.invalid_tool_calls, '`invalid_tool_calls`'),

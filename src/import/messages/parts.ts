@@ -1,9 +1,9 @@
 // Messages made of typed parts: the AI SDK's model and UI messages, and those of OpenTelemetry's GenAI conventions.
 import { emptyAssistant, parsedIfJson, readArgs, resultValue } from '../../formats/content.ts';
-import { type Fields, fieldsOf, readEach, requireList, requireText, textOf, wrongShape } from '../../formats/fields.ts';
+import { assertList, assertText, type Fields, fieldsOf, readEach, textOf, wrongShape } from '../../formats/fields.ts';
 import type { Entry, ToolResult } from '../../formats/index.ts';
 import type { RequestedCall } from '../../trace/events.ts';
-import { unknown } from '../../trace/values.ts';
+import { unknown } from '../../util/values.ts';
 import { isCallShaped } from './stray-calls.ts';
 
 const CALL = /^(tool-call|(server_)?tool_call)$/;
@@ -22,7 +22,7 @@ export function readParts(messages: readonly unknown[]): Entry[] {
   readEach(messages, 'message', (message) => {
     const { role } = message;
     const parts = partsOf(message) ?? message.content;
-    const list = typeof parts === 'string' ? [{ type: 'text', text: parts }] : requireList(parts, '`content`');
+    const list = typeof parts === 'string' ? [{ type: 'text', text: parts }] : assertList(parts, '`content`');
     if (role !== 'assistant' && role !== 'user' && role !== 'system' && role !== 'developer' && role !== 'tool') {
       throw wrongShape('`role`', 'system, user, assistant or tool', role);
     }
@@ -51,7 +51,7 @@ function readStep(parts: readonly unknown[]): { said: ReturnType<typeof emptyAss
   const said = emptyAssistant();
   const answers: ToolResult[] = [];
   readEach(parts, 'part', (part) => {
-    const type = requireText(part.type, '`type`');
+    const type = assertText(part.type, '`type`');
     const isUi = UI_CALL.test(type) || (type.startsWith('tool-') && part.state !== undefined);
     if (type === 'text') said.text += textOf(part.text ?? part.content) ?? '';
     else if (isUi) {
@@ -73,7 +73,7 @@ export function readCall(part: Fields): RequestedCall {
   const isWithheld = given === undefined && part.type === 'tool_call';
   return {
     id: textOf(part.toolCallId ?? part.id),
-    name: requireText(part.toolName ?? part.name, "a tool call's name"),
+    name: assertText(part.toolName ?? part.name, "a tool call's name"),
     ...(isWithheld ? { args: unknown('not recorded') } : readArgs(given)),
     executedBy: part.providerExecuted || part.type === 'server_tool_call' ? 'provider' : 'client',
   };

@@ -1,6 +1,6 @@
 // A call in a form that no reader knows must be an error, or its run would seem to have no calls.
 import { type Fields, listOf } from '../../formats/fields.ts';
-import { isList, isRecord } from '../../trace/values.ts';
+import { isList, isRecord } from '../../util/values.ts';
 
 export const ABOUT_CALLS = /(tool|function)[-_]?(call|use|invoc|re[qs])/i;
 
@@ -21,7 +21,7 @@ export function isCallShaped(value: unknown): boolean {
 }
 
 /** Refuses a list of calls under any key but those that the reader takes them from. */
-export function requireNoStrayList(record: Fields, known: RegExp): void {
+export function assertNoStrayList(record: Fields, known: RegExp): void {
   for (const key in record) {
     if (listOf(record[key]).some(isCallShaped) && !known.test(key)) throw foreign(`\`${key}\``);
   }

@@ -4,7 +4,7 @@ import { parsedIfJson } from '../../formats/content.ts';
 import { type Fields, numberOf, textOf } from '../../formats/fields.ts';
 import type { Billing, PartialUsage } from '../../trace/events.ts';
 import type { Usage } from '../../trace/trace.ts';
-import { isList } from '../../trace/values.ts';
+import { isList } from '../../util/values.ts';
 import type { Span } from './span.ts';
 
 /** `other` is part of an agent's run; `foreign` may be anything. */

@@ -3,7 +3,7 @@ import { emptyAssistant } from '../../formats/content.ts';
 import type { AssistantEntry, Entry, ToolResult } from '../../formats/index.ts';
 import { Pool } from '../../formats/pool.ts';
 import type { RequestedCall } from '../../trace/events.ts';
-import { canonical, isRecord, isUnknown, unknown } from '../../trace/values.ts';
+import { canonical, isRecord, isUnknown, unknown } from '../../util/values.ts';
 import { type ModelFacts, modelOf } from './attributes.ts';
 import { promptOf, replyOf } from './content.ts';
 import { requestedIds } from './own.ts';

@@ -9,7 +9,7 @@ import {
   openaiChat,
   openaiResponses,
 } from '../../formats/index.ts';
-import { isList, isRecord, setOwn, unknown } from '../../trace/values.ts';
+import { isList, isRecord, setOwn, unknown } from '../../util/values.ts';
 import { isMessage, readMessages } from '../messages/dialects.ts';
 import { readCall, readParts } from '../messages/parts.ts';
 import { readTools } from '../tool-definitions.ts';

@@ -1,8 +1,8 @@
 // Signs that the spans of a run do not show all of its calls.
 import { parsedIfJson } from '../../formats/content.ts';
 import { fieldsOf } from '../../formats/fields.ts';
+import { preview } from '../../redact/preview.ts';
 import type { RequestedCall } from '../../trace/events.ts';
-import { preview } from '../../trace/preview.ts';
 import { type Call, endedWithCalls, endedWithoutCalls, type Reply } from './calls.ts';
 import { replyOf } from './content.ts';
 import type { Node } from './tree.ts';

@@ -2,7 +2,7 @@ import { parsedIfJson } from '../../formats/content.ts';
 import { textOf } from '../../formats/fields.ts';
 import { resultEvent } from '../../formats/index.ts';
 import type { RunEndEvent, RunStartEvent, TraceEvent } from '../../trace/events.ts';
-import { isUnknown } from '../../trace/values.ts';
+import { isUnknown } from '../../util/values.ts';
 import { costOf, first, handoffOf, labelsOf, modelOf, usageOf } from './attributes.ts';
 import { argsOf, type Call, joinCalls, newEntries, NOT_RECORDED, type Reply } from './calls.ts';
 import { offeredIn, promptOf, replyOf } from './content.ts';

@@ -1,15 +1,15 @@
 import { parsedIfJson } from '../../formats/content.ts';
 import {
+  assertFields,
+  assertList,
+  assertText,
   type Fields,
   fieldsOf,
   listOf,
-  requireFields,
-  requireList,
-  requireText,
   textOf,
   wrongShape,
 } from '../../formats/fields.ts';
-import { isList, isRecord, setOwn } from '../../trace/values.ts';
+import { isList, isRecord, setOwn } from '../../util/values.ts';
 import { timeOf } from '../time.ts';
 
 /** A span, whatever exported it. */
@@ -57,9 +57,9 @@ export function isSpans(record: Fields): boolean {
 export function readSpans(record: Fields): Span[] {
   const key = containerOf(record);
   if (!key) return [readSpan(record)];
-  const items = isRecord(record[key]) ? [record[key]] : requireList(record[key], `\`${key}\``);
+  const items = isRecord(record[key]) ? [record[key]] : assertList(record[key], `\`${key}\``);
   return items.flatMap((item) => {
-    const inner = requireFields(item, `an item of \`${key}\``);
+    const inner = assertFields(item, `an item of \`${key}\``);
     // Protobuf's JSON leaves out an empty list.
     return key === 'spans' || containerOf(inner) || key === 'data' ? readSpans(inner) : [];
   });
@@ -93,8 +93,8 @@ function readSpan(span: Fields): Span {
   const micros = typeof span.duration === 'number' ? span.duration : null;
   const end = readTime(span.endTimeUnixNano ?? span.end_time_unix_nano ?? span.endTime ?? span.end_time);
   return {
-    traceId: requireText(traceId, what('trace id')),
-    id: requireText(id, what('id')),
+    traceId: assertText(traceId, what('trace id')),
+    id: assertText(id, what('id')),
     parentId: parentOf(span),
     name,
     start,
@@ -136,10 +136,10 @@ function fromCount(value: unknown): number {
 
 /** An object, or OTLP's and Jaeger's list of keys and values. */
 function readAttributes(given: unknown): Fields {
-  if (!isList(given)) return requireFields(given ?? {}, 'the attributes of a span');
+  if (!isList(given)) return assertFields(given ?? {}, 'the attributes of a span');
   const attributes = {};
   for (const { key, value } of given.map(fieldsOf))
-    setOwn(attributes, key === '' ? key : requireText(key, "an attribute's `key`"), readValue(value));
+    setOwn(attributes, key === '' ? key : assertText(key, "an attribute's `key`"), readValue(value));
   return attributes;
 }
 

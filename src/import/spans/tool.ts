@@ -2,7 +2,7 @@ import { parsedIfJson, resultValue } from '../../formats/content.ts';
 import { fieldsOf, textOf } from '../../formats/fields.ts';
 import { decode } from '../../trace/stored.ts';
 import type { ToolStatus } from '../../trace/trace.ts';
-import { isList, isRecord } from '../../trace/values.ts';
+import { isList, isRecord } from '../../util/values.ts';
 import { first, text, toolNameOf } from './attributes.ts';
 import { toolStatus } from './own.ts';
 import type { Span } from './span.ts';

@@ -1,7 +1,7 @@
 import { totalSpend } from '../../collector/metrics.ts';
 import type { RunEndEvent } from '../../trace/events.ts';
 import type { Usage } from '../../trace/trace.ts';
-import { addTo } from '../../trace/values.ts';
+import { addTo } from '../../util/values.ts';
 import { costOf, usageOf } from './attributes.ts';
 import type { Node } from './tree.ts';
 

@@ -1,9 +1,9 @@
 import type { Fields } from '../../formats/fields.ts';
-import { canonical } from '../../trace/values.ts';
+import { canonical } from '../../util/values.ts';
 import { agentOf, type Kind, kindOf, text, usageOf } from './attributes.ts';
 import { isOwn } from './own.ts';
-import { toolOf } from './tool.ts';
 import type { Span } from './span.ts';
+import { toolOf } from './tool.ts';
 
 /** A span in its place in the run. */
 export interface Node extends Span {

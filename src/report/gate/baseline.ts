@@ -1,6 +1,6 @@
 import { ImportError, readJsonFile } from '../../import/json-file.ts';
 import { count, is, list, object, oneOf, orNull, text } from '../../import/shape.ts';
-import { requireFormat } from '../file-format.ts';
+import { assertFormat } from '../file-format.ts';
 import type { Profile } from '../results.ts';
 import { byFile, byText, idOf, labelOf, type Named } from '../test-names.ts';
 import type { Match } from './match.ts';
@@ -38,7 +38,7 @@ const check = object({
 /** Throws an `ImportError` that names the file and its first fault. */
 export function readBaseline(path: string): Baseline {
   const value = readJsonFile(path);
-  requireFormat(value, path, { format: FORMAT, version: VERSION, noun: 'baseline', check });
+  assertFormat(value, path, { format: FORMAT, version: VERSION, noun: 'baseline', check });
   const baseline = (value as { tests: Baseline }).tests;
   const seen = new Set<string>();
   for (const test of baseline) {

@@ -1,6 +1,6 @@
 import { describeNovelty, findNovelties, type ToolPath } from '../../check/novelty.ts';
 import { firstFew } from '../../check/verdict.ts';
-import { clip, count, dollars } from '../../trace/preview.ts';
+import { clip, count, dollars } from '../../util/format.ts';
 import type { Comparison, GateOptions, Profile, TestComparison, TestResult } from '../results.ts';
 import type { Match } from './match.ts';
 import { countedRuns, type Measure, MEASURES, rankOfP90, valuesOf, without } from './profile.ts';

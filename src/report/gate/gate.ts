@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { isSet } from '../../trace/options.ts';
-import { count } from '../../trace/preview.ts';
-import { writeWhole } from '../../trace/write-whole.ts';
+import { isSet } from '../../errors/options.ts';
+import { count } from '../../util/format.ts';
+import { writeWhole } from '../../util/write-whole.ts';
 import { DEFAULT_BASELINE, DEFAULT_RESULTS } from '../options.ts';
 import type { Comparison, GateOptions, Results } from '../results.ts';
 import { type Baseline, printBaseline, readBaseline, updatedBaseline } from './baseline.ts';

@@ -1,6 +1,6 @@
 import type * as Zlib from 'node:zlib';
-import { lazyLibrary } from '../../trace/library.ts';
 import type { Trace } from '../../trace/trace.ts';
+import { lazyLibrary } from '../../util/library.ts';
 
 const zlib = lazyLibrary<typeof Zlib>('node:zlib');
 

@@ -1,5 +1,5 @@
 import type * as Crypto from 'node:crypto';
-import { lazyLibrary } from '../../trace/library.ts';
+import { lazyLibrary } from '../../util/library.ts';
 import type { Comparison, Results } from '../results.ts';
 import { packTraces } from './blocks.ts';
 import { pageDataOf } from './page-data.ts';

@@ -1,7 +1,7 @@
 import { figuresOf, toolTotals } from '../figures.ts';
 import type { Comparison, Figures, Results, RunResult, TestComparison, TestResult } from '../results.ts';
-import { byText } from '../test-names.ts';
 import { type RuleTotal, ruleTotals } from '../rule-totals.ts';
+import { byText } from '../test-names.ts';
 
 /** What the page reads when it opens. The traces are kept apart, in blocks that it unpacks on demand. */
 export interface PageData {

@@ -1,8 +1,8 @@
 import { appendFileSync, closeSync, openSync, readSync, statSync } from 'node:fs';
-import type { RunHook } from '../../capture/run.ts';
 import { roundCost } from '../../collector/usage.ts';
-import { CannotTellError } from '../../trace/errors.ts';
-import { dollars } from '../../trace/preview.ts';
+import { CannotTellError } from '../../errors/errors.ts';
+import type { RunHook } from '../../runtime/run.ts';
+import { dollars } from '../../util/format.ts';
 import type { Cap } from './channel.ts';
 
 /** Spend that all workers share. Each charge is one appended line, which the system writes whole. */

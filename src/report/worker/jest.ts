@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { now } from '../../trace/clock.ts';
-import { toTraceError, UsageError } from '../../trace/errors.ts';
-import { isList } from '../../trace/values.ts';
-import { writeWhole } from '../../trace/write-whole.ts';
+import { toTraceError, UsageError } from '../../errors/errors.ts';
+import { now } from '../../util/clock.ts';
+import { isList } from '../../util/values.ts';
+import { writeWhole } from '../../util/write-whole.ts';
 import type { Channel, JestDrop } from './channel.ts';
 import { startRecording } from './recorder.ts';
 

@@ -1,8 +1,8 @@
-import type { RunHook } from '../../capture/run.ts';
 import { everyRun, everySideRun, type Observer, observers } from '../../harness/hooks.ts';
-import { rememberEnvironment, scrub, scrubText } from '../../trace/secrets.ts';
-import { shared } from '../../trace/shared.ts';
+import { rememberEnvironment, scrub, scrubText } from '../../redact/secrets.ts';
+import type { RunHook } from '../../runtime/run.ts';
 import type { Trace } from '../../trace/trace.ts';
+import { shared } from '../../util/shared.ts';
 import { addToTally, withTriggers } from '../figures.ts';
 import { reportable } from '../reportable.ts';
 import type { Channel, FileRecord, RunRecord, TestRecord } from './channel.ts';

@@ -1,4 +1,4 @@
-import { count } from '../../../trace/preview.ts';
+import { count } from '../../../util/format.ts';
 import type { Profile, TestComparison } from '../../results.ts';
 import { idOf } from '../../test-names.ts';
 import { type Child, h } from './dom.ts';

@@ -1,4 +1,4 @@
-import { count } from '../../../trace/preview.ts';
+import { count } from '../../../util/format.ts';
 import { type Child, h, styled } from './dom.ts';
 import { histogram } from './histogram.ts';
 import { hrefOf } from './route.ts';

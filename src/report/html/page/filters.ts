@@ -1,4 +1,4 @@
-import { whole } from '../../../trace/preview.ts';
+import { whole } from '../../../util/format.ts';
 import type { PageRun } from '../page-data.ts';
 import { h, set } from './dom.ts';
 import type { Query } from './query.ts';

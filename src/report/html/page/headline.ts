@@ -1,4 +1,4 @@
-import { count, whole } from '../../../trace/preview.ts';
+import { count, whole } from '../../../util/format.ts';
 import type { Sum } from '../../results.ts';
 import { isIdle } from '../../rule-totals.ts';
 import { type Child, h } from './dom.ts';

@@ -1,4 +1,4 @@
-import { count } from '../../../trace/preview.ts';
+import { count } from '../../../util/format.ts';
 import { type Child, h, set, styled } from './dom.ts';
 import type { Format } from './widgets.ts';
 

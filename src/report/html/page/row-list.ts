@@ -1,5 +1,5 @@
 import type { Row } from '../../../render/rows.ts';
-import { count, whole } from '../../../trace/preview.ts';
+import { count, whole } from '../../../util/format.ts';
 import { button, type Child, fill, h, set } from './dom.ts';
 import { lazyList, placeAfterKey } from './lazy-list.ts';
 import { type Query, rowMatches } from './query.ts';

@@ -1,6 +1,7 @@
+import { preview } from '../../../redact/preview.ts';
 import type { Row } from '../../../render/rows.ts';
-import { clip, preview } from '../../../trace/preview.ts';
 import type { Message, ToolStatus } from '../../../trace/trace.ts';
+import { clip } from '../../../util/format.ts';
 import { type Breach, modelCallDetail, toolCallDetail } from './call-detail.ts';
 import { type Child, h, styled } from './dom.ts';
 import { longText, valueView } from './value.ts';

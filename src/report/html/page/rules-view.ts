@@ -1,4 +1,4 @@
-import { count, whole } from '../../../trace/preview.ts';
+import { count, whole } from '../../../util/format.ts';
 import { isIdle, type RuleTotal } from '../../rule-totals.ts';
 import { type Child, h } from './dom.ts';
 import { data } from './traces.ts';

@@ -1,5 +1,5 @@
 import { sumOfAll } from '../../../collector/metrics.ts';
-import { count, dollars } from '../../../trace/preview.ts';
+import { count, dollars } from '../../../util/format.ts';
 import { fill, h, set } from './dom.ts';
 import type { Match } from './filters.ts';
 import { lazyList, placeAfterKey } from './lazy-list.ts';

@@ -1,4 +1,4 @@
-import { count, whole } from '../../../trace/preview.ts';
+import { count, whole } from '../../../util/format.ts';
 import type { Tally } from '../../results.ts';
 import type { PageRun } from '../page-data.ts';
 import { comparisonView } from './baseline.ts';

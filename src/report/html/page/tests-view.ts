@@ -1,4 +1,4 @@
-import { count, whole } from '../../../trace/preview.ts';
+import { count, whole } from '../../../util/format.ts';
 import { button, fill, h, set } from './dom.ts';
 import { filters, type Match } from './filters.ts';
 import { currentRoute, hrefOf } from './route.ts';

@@ -1,6 +1,6 @@
 import { type Row, rowsOf } from '../../../render/rows.ts';
-import { duration } from '../../../trace/preview.ts';
 import type { Trace } from '../../../trace/trace.ts';
+import { duration } from '../../../util/format.ts';
 import { type Child, h, styled } from './dom.ts';
 import type { Query } from './query.ts';
 import { type RowList, rowList } from './row-list.ts';

@@ -1,5 +1,6 @@
-import { fieldLabel, preview, whole } from '../../../trace/preview.ts';
-import { isList, kindOf, TAG } from '../../../trace/values.ts';
+import { preview } from '../../../redact/preview.ts';
+import { fieldLabel, whole } from '../../../util/format.ts';
+import { isList, kindOf, TAG } from '../../../util/values.ts';
 import { button, type Child, fill, h } from './dom.ts';
 
 const LINE_WIDTH = 56;

@@ -1,4 +1,4 @@
-import { dollars, duration, whole } from '../../../trace/preview.ts';
+import { dollars, duration, whole } from '../../../util/format.ts';
 import { button, type Child, fill, h, set } from './dom.ts';
 
 export type Tone = 'good' | 'bad' | 'warn' | 'quiet';

@@ -1,0 +1,101 @@
+// The AI SDK's model protocol, which Mastra speaks too.
+import type { Run, Scope } from '../runtime/run.ts';
+import type { PartialUsage } from '../trace/events.ts';
+import type { FrameworkReply } from './model-request.ts';
+import { argumentsFrom, deliverResult } from './tool-call.ts';
+import { refuseUnreachable } from './unreachable.ts';
+
+/** A part of a reply, of its stream, or of a message. */
+export interface Part {
+  type: string;
+  text?: string;
+  delta?: string;
+  toolCallId: string;
+  toolName: string;
+  input?: unknown;
+  output?: unknown;
+  result?: unknown;
+  error?: unknown;
+  isError?: boolean;
+  invalid?: boolean;
+  providerExecuted?: boolean;
+}
+
+export interface PromptMessage {
+  role: string;
+  content: string | Part[];
+}
+
+export interface OfferedTool {
+  name: string;
+  description?: string;
+  inputSchema?: unknown;
+}
+
+/** Version 2 gives flat counts, later versions nest them, and the SDK's own results put the details apart. */
+export interface ProtocolUsage {
+  inputTokens?: number | { total?: number; cacheRead?: number; cacheWrite?: number };
+  outputTokens?: number | { total?: number; reasoning?: number };
+  cachedInputTokens?: number;
+  reasoningTokens?: number;
+  inputTokenDetails?: { cacheReadTokens?: number; cacheWriteTokens?: number };
+  outputTokenDetails?: { reasoningTokens?: number };
+}
+
+export function usageOf(usage: ProtocolUsage = {}): PartialUsage {
+  const input = typeof usage.inputTokens === 'object' ? usage.inputTokens : { total: usage.inputTokens };
+  const output = typeof usage.outputTokens === 'object' ? usage.outputTokens : { total: usage.outputTokens };
+  return {
+    inputTokens: input.total,
+    outputTokens: output.total,
+    cacheReadTokens: input.cacheRead ?? usage.inputTokenDetails?.cacheReadTokens ?? usage.cachedInputTokens,
+    cacheWriteTokens: input.cacheWrite ?? usage.inputTokenDetails?.cacheWriteTokens,
+    reasoningTokens: output.reasoning ?? usage.outputTokenDetails?.reasoningTokens ?? usage.reasoningTokens,
+  };
+}
+
+export function replyOf(parts: readonly Part[]): Pick<FrameworkReply, 'text' | 'toolCalls' | 'results'> {
+  const ofType = (...types: string[]): Part[] => parts.filter(({ type }) => types.includes(type));
+  return {
+    text: ofType('text', 'text-delta')
+      .map(({ text, delta }) => text ?? delta)
+      .join(''),
+    toolCalls: ofType('tool-call').map(({ toolCallId, toolName, input, providerExecuted }) => ({
+      id: toolCallId,
+      name: toolName,
+      ...argumentsFrom(input),
+      executedBy: providerExecuted ? 'provider' : 'client',
+    })),
+    results: ofType('tool-result', 'tool-error').map(({ type, toolCallId, output, result, error, isError }) => ({
+      id: toolCallId,
+      result: output ?? result ?? error,
+      ...((isError || type === 'tool-error') && { status: 'error' }),
+    })),
+  };
+}
+
+/** Throws rather than let a mock model's reply reach code that would run a tool in place of its double. */
+export function guardPart(run: Run, { type, toolName, providerExecuted }: Part): void {
+  if (type !== 'tool-call' || providerExecuted || !run.beforeUnwrappedTool) return;
+  refuseUnreachable(run, [toolName]);
+  if (run.stopped) throw run.stopped.error;
+}
+
+interface ToolOutput {
+  type: string;
+  value?: unknown;
+  reason?: string;
+}
+
+/** Reads the tool results that follow the model's last message. */
+export function deliverResults(scope: Scope, messages: readonly PromptMessage[]): void {
+  for (const { role, content } of messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1)) {
+    if (role !== 'tool') continue;
+    for (const part of content as Part[]) {
+      if (part.type !== 'tool-result') continue;
+      const { type, value, reason } = part.output as ToolOutput;
+      if (type === 'execution-denied') deliverResult(scope, part.toolCallId, { status: 'denied', result: reason });
+      else deliverResult(scope, part.toolCallId, type.startsWith('error') ? { error: value } : { result: value });
+    }
+  }
+}

@@ -1,0 +1,135 @@
+// Writes a logged run as the source of a spec. All text from the run goes through `literal`, so none becomes code.
+import { TOKEN_KINDS } from '../../collector/usage.ts';
+import { scriptedCallOf } from '../../doubles/script-steps.ts';
+import { CannotTellError, UsageError } from '../../errors/errors.ts';
+import { isSecretName, REDACTED, scrubText } from '../../redact/secrets.ts';
+import { isBroken, type ModelCall, type ToolCall, type Trace } from '../../trace/trace.ts';
+import { addTo, isList, isUnknown, kindOf } from '../../util/values.ts';
+import { readable, wasRedacted } from './privacy.ts';
+
+export interface SpecOptions {
+  /** The agent's module, as the spec imports it. */
+  from: string;
+  /** The agent's export. */
+  name: string;
+  runner: 'vitest' | 'jest';
+  isCommonJs: boolean;
+}
+
+export function writeSpec(trace: Trace, { from, name, runner, isCommonJs }: SpecOptions): string {
+  const gap = trace.gaps.find(({ missing }) => missing === 'calls');
+  if (gap && trace.modelCalls.length === 0) throw new CannotTellError(`the run cannot be replayed: ${gap.reason}`);
+
+  // What happened inside a tool is left out, since its stub answers for it. A script cannot run a provider's tools.
+  const calls = trace.toolCalls.filter(({ parentId, executedBy }) => parentId === null && executedBy === 'client');
+  const repliesTo = groupBy(calls, (call) => call.requestedTick);
+  const said = new Map(trace.messages.filter(({ role }) => role === 'assistant').map(({ tick, text }) => [tick, text]));
+  const script = trace.modelCalls
+    .filter(({ parentId }) => parentId === null)
+    .map((reply) => stepOf(reply, said.get(reply.tick), repliesTo.get(reply.tick)));
+  const ran = calls.filter(({ executed, status, stubbed }) => stubbed ?? executed ?? !/invalid|denied/.test(status));
+  const stubs = [...groupBy(ran, (call) => call.name)];
+  const real = new Set([...ran, ...trace.tools.filter(({ origin }) => origin !== 'observed')].map((one) => one.name));
+  const madeUp = new Set(
+    calls.filter((call) => call.status === 'invalid' && !real.has(call.name)).map((call) => call.name),
+  );
+  const imports = ['harness', stubs.length > 0 && 'outcomes', madeUp.size > 0 && 'traceTools'].filter(Boolean);
+  const input = trace.input ?? trace.messages.find(({ role }) => role === 'user')?.text;
+  const broken = trace.rules.filter(isBroken);
+  const load = (names: string, source: string): string =>
+    isCommonJs
+      ? `const { ${names.replace(' as ', ': ')} } = require(${source});`
+      : `import { ${names} } from ${source};`;
+
+  return [
+    load('expect, test', runner === 'jest' ? "'@jest/globals'" : "'vitest'"),
+    load(imports.join(', '), "'tracespec'"),
+    load(`${name} as agentUnderTest`, literal(from)),
+    '',
+    ...(madeUp.size > 0 ? placeholdersFor([...madeUp]) : []),
+    `test(${literal(`replays run ${trace.id}`)}, async () => {`,
+    '  const agent = harness(agentUnderTest, {',
+    '    script: [',
+    ...script.map((step) => `      ${literal(step)},`),
+    '    ],',
+    '    stubs: {',
+    ...stubs.map(([tool, ofTool]) => `      ${keyOf(tool)}: outcomes(${ofTool.map(outcomeOf).join(', ')}),`),
+    '    },',
+    '    onlyStubs: true,',
+    '  });',
+    `  const run = await agent.tryRun(${literal(input)});`,
+    '',
+    '  // This is what the run did. Change it to what the run should have done.',
+    ...broken.map(({ rule }) => `  // It broke the rule ${literal(rule)}.`),
+    ...(gap ? [`  // The log lacks some of its calls: ${literal(gap.reason)}`] : []),
+    `  expect(run.error?.name).toBe(${literal(trace.error?.name)});`,
+    '  expect(run).toMatchToolSequence([',
+    ...calls.map(({ name: tool, args, status }) => `    ${literal({ name: tool, args, status })},`),
+    '  ]);',
+    '});',
+  ].join('\n');
+}
+
+function placeholdersFor(names: string[]): string[] {
+  return [
+    '// The model made these tools up. `onlyStubs` would take them for real ones that are not wrapped.',
+    `traceTools({ ${names.map((name) => `${keyOf(name)}: () => {}`).join(', ')} });`,
+    '',
+  ];
+}
+
+function groupBy<Key>(calls: readonly ToolCall[], by: (call: ToolCall) => Key): Map<Key, ToolCall[]> {
+  const groups = new Map<Key, ToolCall[]>();
+  for (const call of calls) addTo(groups, by(call), call);
+  return groups;
+}
+
+function stepOf({ usage, model }: ModelCall, text: string | undefined, calls: ToolCall[] | undefined): object {
+  const isMeasured = usage?.inputTokens != null && usage.outputTokens !== null;
+  return {
+    text: text ?? (calls ? undefined : ''),
+    toolCalls: calls?.map(scriptedCallOf),
+    model: model ?? undefined,
+    usage: isMeasured
+      ? Object.fromEntries(TOKEN_KINDS.map((kind, place) => [kind, place < 2 ? usage[kind] : usage[kind] || undefined]))
+      : undefined,
+  };
+}
+
+function outcomeOf({ result, error, status }: ToolCall): string {
+  if (status === 'unfinished') return "new Error('In the logged run, this call never finished.')";
+  if (!error || result !== undefined) return literal(result);
+  const made = `new Error(${literal(error.message)})`;
+  return error.name === 'Error' ? made : `Object.assign(${made}, ${literal({ name: error.name })})`;
+}
+
+/** A plain `__proto__` key would set the prototype. */
+const keyOf = (key: string): string =>
+  key === '__proto__' ? '["__proto__"]' : /^[a-z_$][\w$]*$/i.test(key) ? key : literal(key);
+
+/** A snapshot as JavaScript on one line, without credentials. */
+function literal(value: unknown, name = ''): string {
+  if (typeof value === 'string') {
+    const quoted = JSON.stringify(isSecretName(name) ? REDACTED : scrubText(value));
+    // These two end a line comment.
+    return quoted.replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
+  }
+  if (typeof value === 'bigint') return `${value}n`;
+  if (typeof value !== 'object' || value === null) return String(value);
+  if (isList(value)) return `[${value.map((item) => literal(item, name)).join(', ')}]`;
+  if (isUnknown(value)) {
+    if (wasRedacted(value)) return literal(readable(value));
+    const lacking = value.reason.replace(/:[^]*/, '');
+    throw new UsageError(
+      `The run lacks a value that its spec needs (${lacking}). Give sessionSink \`content: 'full'\`.`,
+    );
+  }
+
+  const kind = kindOf(value);
+  if (kind === 'Date') return `new Date(${literal((value as Date).toJSON() ?? NaN)})`;
+  if (kind === 'RegExp') return `new RegExp(${literal((value as RegExp).source)}, ${literal((value as RegExp).flags)})`;
+  if (/^(Set|Map|Uint8Array)$/.test(kind)) return `new ${kind}(${literal([...(value as Set<unknown>)], name)})`;
+  const fields = Object.entries(value).filter(([, field]) => field !== undefined);
+  if (fields.length === 0) return '{}';
+  return `{ ${fields.map(([key, field]) => `${keyOf(key)}: ${literal(field, key)}`).join(', ')} }`;
+}

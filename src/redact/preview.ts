@@ -1,0 +1,72 @@
+import { clip, count, fieldLabel } from '../util/format.ts';
+import { isList, isUnknown, kindOf } from '../util/values.ts';
+import { isSecretName, REDACTED, scrubText } from './secrets.ts';
+
+/** Lets a value, such as `exact(...)`, say how it is shown. */
+export const SHOW = Symbol.for('tracespec.show');
+
+/** A credential that straddles the cut is still found whole. */
+const SCRUB_MARGIN = 400;
+
+interface Matcher {
+  sample?: unknown;
+  toAsymmetricMatcher?(): string;
+  toString(): string;
+}
+
+/** A value on one line of at most `width` characters, without credentials. The work is bounded by the width. */
+export function preview(value: unknown, width = 80): string {
+  return clip(show(value, width, ''), width);
+}
+
+/** Previews the value of a named field, which may be a credential by its name alone. */
+export function previewField(name: string, value: unknown, width = 80): string {
+  return clip(show(value, width, name), width);
+}
+
+function show(value: unknown, room: number, name: string): string {
+  if (typeof value === 'string') {
+    return isSecretName(name) ? REDACTED : JSON.stringify(scrubText(value.slice(0, room + SCRUB_MARGIN)));
+  }
+  if (typeof value === 'bigint') return `${value}n`;
+  if (typeof value === 'function') return `[function${value.name && ` ${value.name}`}]`;
+  if (typeof value !== 'object' || value === null) return String(value);
+  if (room <= 0) return '…';
+  if (isList(value)) return `[${showEach(value, room, (item, left) => show(item, left, name))}]`;
+  if (isUnknown(value)) return `<${value.reason}>`;
+  if (SHOW in value) return (value[SHOW] as () => string)();
+  if ('asymmetricMatch' in value) return showMatcher(value, room);
+
+  const kind = kindOf(value);
+  if (kind === 'Date') return `Date(${(value as Date).toJSON()})`;
+  if (kind === 'RegExp') return (value as RegExp).toString();
+  if (kind === 'Set') return `Set(${showEach(value as Set<unknown>, room, (item, left) => show(item, left, name))})`;
+  if (kind === 'Map') {
+    const showPair = ([key, item]: [unknown, unknown], left: number): string =>
+      `${show(key, left, '')} => ${show(item, left, typeof key === 'string' ? key : '')}`;
+    return `Map(${showEach(value as Map<unknown, unknown>, room, showPair)})`;
+  }
+  if (kind === 'Uint8Array') return `<${count((value as Uint8Array).length, 'byte')}>`;
+  if (kind !== 'Object') return `[${kind}]`;
+
+  const fields = showEach(Object.keys(value), room, (key, left) => {
+    return `${fieldLabel(key)}: ${show((value as Record<string, unknown>)[key], left, key)}`;
+  });
+  return fields ? `{ ${fields} }` : '{}';
+}
+
+function showEach<Item>(items: Iterable<Item>, room: number, showItem: (item: Item, room: number) => string): string {
+  let text = '';
+  for (const item of items) {
+    if (text.length > room) break;
+    text += (text && ', ') + showItem(item, room - text.length - 2);
+  }
+  return text;
+}
+
+function showMatcher(matcher: Matcher, room: number): string {
+  if (matcher.sample === undefined || typeof matcher.sample === 'function') {
+    return matcher.toAsymmetricMatcher?.() ?? '[matcher]';
+  }
+  return `${matcher.toString()}(${show(matcher.sample, room - 2, '')})`;
+}

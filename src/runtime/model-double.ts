@@ -1,0 +1,73 @@
+import { type Format, type ModelRequest, openaiChat } from '../formats/index.ts';
+
+/** A request to a model provider, as it left the SDK. */
+export interface WireRequest {
+  method: string;
+  url: URL;
+  contentType: string;
+  /** As it was sent, or `undefined` where it had no body or one that cannot be seen. */
+  raw: string | Uint8Array | undefined;
+  /** The body parsed, where it is JSON. */
+  body: unknown;
+  /** Absent for any other API of a provider. */
+  format: Format | undefined;
+  /** Absent where the request asks for no reply in a known format, or could not be read. */
+  read: ModelRequest | undefined;
+}
+
+export interface WireResponse {
+  /** `NO_RESPONSE` where the agent gave up before one came. */
+  status: number;
+  contentType: string;
+  body: string | Uint8Array;
+  /** The connection broke after this much of the body. */
+  cut?: boolean | undefined;
+  /** The agent is expected to give up here, for this reason. The connection is not cut `until` it has had time to. */
+  stall?: { reason: string; until: Promise<void> } | undefined;
+  /** Where the response stands for an earlier one. */
+  original?: Original | undefined;
+}
+
+export const NO_RESPONSE = 0;
+
+/** The message of the error with which a double breaks its connection. */
+export const CUT = 'the connection was cut';
+
+/** Why an exchange ends that the agent has left without aborting it. */
+export const LEFT = 'the agent stopped reading it';
+
+interface Original {
+  at: number;
+  durationMs: number;
+  /** Why an earlier try of the same request was given up. */
+  earlierTry?: string | undefined;
+}
+
+/** How an exchange ended. */
+export interface Ending extends Original {
+  /** Absent where no response came. */
+  response: Pick<WireResponse, 'status' | 'contentType' | 'body' | 'cut'> | undefined;
+  /** What ended it early. */
+  error: string | undefined;
+  /** It was the agent that gave up. */
+  isAbandoned: boolean;
+}
+
+/** `failed`: the provider refused the request, broke off its reply or gave none. */
+export type OutcomeListener = (ending: Ending, failed: boolean) => void;
+
+/**
+ * Answers a request in place of the provider, or lets it through by returning a listener for its outcome.
+ * If it throws, the run is stopped with that error.
+ */
+export type ModelDouble = (request: WireRequest) => WireResponse | OutcomeListener;
+
+export function errorResponse(format: Format | undefined, status: number, message: string): WireResponse {
+  const body = JSON.stringify((format ?? openaiChat).writeError(status, message));
+  return { status, contentType: 'application/json', body };
+}
+
+/** A double's errors tell the SDKs to retry at once, since there is nothing to wait for. Some take 0 for no advice. */
+export function headersOf({ status, contentType }: WireResponse): Record<string, string> {
+  return { 'content-type': contentType, ...(status >= 400 && { 'retry-after-ms': '1', 'retry-after': '0' }) };
+}

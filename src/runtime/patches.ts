@@ -1,0 +1,101 @@
+// Every change that tracespec makes to an object that is not its own goes through here, so that it can be undone.
+import { shared } from '../util/shared.ts';
+
+/** Stands in for a method. `proceed` calls the original, with other parameters if it is given any. */
+export type Around<Self, Params extends unknown[]> = (
+  proceed: (params?: Params) => unknown,
+  params: Params,
+  self: Self,
+) => unknown;
+
+interface Patch {
+  key: PropertyKey;
+  /** Absent where the target had no such property of its own. */
+  before: PropertyDescriptor | undefined;
+  value: unknown;
+}
+
+interface Registry {
+  /** Weak, since a server may make a new tool or client for each request. */
+  patches: WeakMap<object, Patch[]>;
+  targets: Set<WeakRef<object>>;
+  collected: FinalizationRegistry<WeakRef<object>>;
+  /** What each replacement replaced. */
+  originals: WeakMap<object, unknown>;
+  cleanups: Set<() => void>;
+}
+
+let known: Registry | undefined;
+
+function registry(): Registry {
+  return (known ??= shared('patches', () => {
+    const targets = new Set<WeakRef<object>>();
+    const collected = new FinalizationRegistry((target: WeakRef<object>) => targets.delete(target));
+    return { patches: new WeakMap(), targets, collected, originals: new WeakMap(), cleanups: new Set() };
+  }));
+}
+
+/** Sets a property until `uninstall`. False if the target does not allow it, as a frozen one does not. */
+export function replaceProperty(target: object, key: PropertyKey, value: object): boolean {
+  const { patches, targets, collected, originals } = registry();
+  const before = Object.getOwnPropertyDescriptor(target, key);
+  const original: unknown = Reflect.get(target, key);
+  const fresh = { value, writable: true, configurable: true, enumerable: before?.enumerable ?? false };
+  if (!Reflect.defineProperty(target, key, before && 'value' in before ? { value } : fresh)) return false;
+
+  if (!patches.has(target)) {
+    const reference = new WeakRef(target);
+    targets.add(reference);
+    collected.register(target, reference);
+  }
+  // An earlier patch of this property has been displaced, by a mock for instance, or is inside this one.
+  const earlier = patches.get(target)?.filter((one) => one.key !== key || one.value === original) ?? [];
+  patches.set(target, [...earlier, { key, before, value }]);
+  originals.set(value, original);
+  return true;
+}
+
+/** Whether this is something that tracespec put in place of another. */
+export function isReplacement(value: unknown): boolean {
+  return registry().originals.has(value as object);
+}
+
+/** Puts `around` in front of a method, once. A proxy keeps the method's own properties, such as those of a spy. */
+export function patch<Params extends unknown[], Self = unknown>(
+  target: object,
+  key: PropertyKey,
+  around: Around<Self, Params>,
+): boolean {
+  const method: unknown = Reflect.get(target, key);
+  if (typeof method !== 'function') return false;
+  if (isReplacement(method)) return true;
+  const apply = (original: object, self: Self, params: Params): unknown =>
+    around((others = params) => Reflect.apply(original as () => unknown, self, others), params, self);
+  return replaceProperty(target, key, new Proxy(method, { apply }));
+}
+
+/** For a change that is no property, such as a subscription. */
+export function onUninstall(cleanup: () => void): void {
+  registry().cleanups.add(cleanup);
+}
+
+/** Undoes every patch that tracespec has made. The next run puts back those that need no line of set-up. */
+export function uninstall(): void {
+  const { patches, targets, cleanups } = registry();
+  for (const reference of targets) {
+    const target = reference.deref();
+    if (!target) continue;
+    for (const one of patches.get(target)!.toReversed()) restore(target, one);
+    patches.delete(target);
+  }
+  targets.clear();
+  for (const cleanup of cleanups) cleanup();
+  cleanups.clear();
+}
+
+/** Whoever has replaced the property since then keeps it. */
+function restore(target: object, { key, before, value }: Patch): void {
+  if (Object.getOwnPropertyDescriptor(target, key)?.value !== value) return;
+  if (before) Reflect.defineProperty(target, key, before);
+  else Reflect.deleteProperty(target, key);
+}

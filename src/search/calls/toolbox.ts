@@ -1,0 +1,146 @@
+import * as fc from 'fast-check';
+import { isExact } from '../../check/compare.ts';
+import { describePattern, fieldsOf, isRegExp, literalName, type Pattern } from '../../check/pattern.ts';
+import type { Rule } from '../../check/rules/rule.ts';
+import { UsageError } from '../../errors/errors.ts';
+import { preview } from '../../redact/preview.ts';
+import { isStandardSchema } from '../../trace/schema.ts';
+import { didYouMean } from '../../util/near-miss.ts';
+import { isList, isRecord, kindOf } from '../../util/values.ts';
+import { isScalar, partsOf, withPart } from '../args/leaves.ts';
+import { keeping } from '../args/picks.ts';
+import { stringsLike } from '../args/scalars.ts';
+import { type Arguments, argumentsFor } from '../args/tool-args.ts';
+import { inOtherCase, plainName, type Pools } from './clues.ts';
+import { asksFor, keysIn, matchesName } from './patterns.ts';
+
+/** The harness's `tools`, a list of definitions as a provider or framework takes them, or a list of names. */
+export type Tools = Readonly<Record<string, unknown>> | readonly (string | object)[];
+
+/** A generated call. A list of them can be a script step's `toolCalls`. */
+export interface GeneratedCall {
+  name: string;
+  args: unknown;
+}
+
+/** Each tool's schema, where it has one. */
+export type Schemas = ReadonlyMap<string, unknown>;
+
+const SCHEMA_KEYS = ['inputSchema', 'parameters', 'input_schema', 'parametersJsonSchema', 'schema'];
+
+export function readTools(tools: unknown, owner: string): Schemas {
+  const named = isList(tools) ? tools.map(withName) : isRecord(tools) ? Object.entries(tools) : [];
+  if (named.length === 0) {
+    throw new UsageError(`${owner} takes tools, as { name: tool } or as a list, but received ${preview(tools)}.`);
+  }
+  return new Map(named.map(([name, tool]) => [name, schemaOf(tool)]));
+}
+
+function withName(tool: unknown): [string, unknown] {
+  if (typeof tool === 'string') return [tool, undefined];
+  if (isRecord(tool) && isRecord(tool.function)) return withName(tool.function);
+  if (isRecord(tool) && typeof tool.name === 'string') return [tool.name, tool];
+  throw new UsageError(`A tool in a list must be a name or have one, but is ${preview(tool)}.`);
+}
+
+function schemaOf(tool: unknown): unknown {
+  if (isStandardSchema(tool)) return tool;
+  if (!isRecord(tool)) return undefined;
+  return tool.type === 'object' ? tool : SCHEMA_KEYS.map((key) => tool[key]).find((schema) => schema != null);
+}
+
+/** The tools that calls are generated for. */
+export class Toolbox {
+  readonly names: readonly string[];
+  private readonly allowed = new Map<string, Arguments>();
+
+  constructor(schemas: Schemas, rules: readonly Rule[], pools: Pools) {
+    this.names = [...schemas.keys()];
+    const poolOf = (name: string): unknown[] =>
+      Object.entries(pools).flatMap(([key, pool]) => (plainName(key) === plainName(name) ? pool.flat() : []));
+    for (const [name, schema] of schemas) {
+      this.allowed.set(
+        name,
+        schema === undefined ? guessed(name, rules, pools) : naming(name, () => argumentsFor(schema, name, poolOf)),
+      );
+    }
+  }
+
+  argumentsOf(name: string): Arguments {
+    return this.allowed.get(name)!;
+  }
+
+  matching(pattern: Pattern): string[] {
+    return this.names.filter((name) => matchesName(pattern, name));
+  }
+
+  assertKnown(pattern: Pattern): void {
+    if (this.matching(pattern).length > 0) return;
+    const name = literalName(pattern);
+    const advice = name === undefined ? '' : didYouMean(name, this.names);
+    throw new UsageError(`None of the tools fits ${describePattern(pattern)}.${advice}`);
+  }
+
+  /** Whether arguments fit both the tool's schema and the pattern. */
+  fits(pattern: Pattern, call: GeneratedCall): boolean {
+    return asksFor(pattern, call) && this.argumentsOf(call.name).accepts(call.args);
+  }
+
+  /** Valid calls of the pattern's tools, with the values that it spells out. Its predicates may still refuse them. */
+  callsLike(pattern: Pattern): fc.Arbitrary<GeneratedCall> {
+    const wanted = fieldsOf(pattern).args;
+    const calls = this.matching(pattern).map((name) => {
+      const { valid } = this.argumentsOf(name);
+      return (wanted === undefined ? valid : overlaid(valid, wanted)).map((args) => ({ name, args }));
+    });
+    return fc.oneof(...calls);
+  }
+
+  callsFitting(pattern: Pattern): fc.Arbitrary<GeneratedCall> {
+    this.assertKnown(pattern);
+    return keeping(
+      this.callsLike(pattern),
+      (call) => (this.fits(pattern, call) ? undefined : 'no arguments were found that fit both it and the schema.'),
+      describePattern(pattern),
+    );
+  }
+}
+
+function naming(tool: string, read: () => Arguments): Arguments {
+  try {
+    return read();
+  } catch (error) {
+    throw new UsageError(`${tool}: ${(error as Error).message}`);
+  }
+}
+
+/** A tool without a schema gets the arguments that the rules and pools speak of. */
+function guessed(tool: string, rules: readonly Rule[], pools: Pools): Arguments {
+  const read = rules.flatMap(keysIn).flatMap(([pattern, key]) => (matchesName(pattern, tool) ? key.names : []));
+  const names = [...new Set([...read, ...Object.keys(pools)])];
+  const properties = Object.fromEntries(names.map((name) => [name, { type: 'string' }]));
+  return { ...argumentsFor({ type: 'object', properties, required: names }, tool), accepts: () => true };
+}
+
+function textsMatching({ source, unicode, ignoreCase }: RegExp): fc.Arbitrary<string> | undefined {
+  const texts = stringsLike(source, unicode);
+  return texts && ignoreCase ? fc.oneof(texts, texts.map(inOtherCase)) : texts;
+}
+
+function overlaid(valid: fc.Arbitrary<unknown>, wanted: unknown): fc.Arbitrary<unknown> {
+  const isOpaque = ({ value }: { value: unknown }): boolean =>
+    isRecord(value) && (kindOf(value) !== 'Object' || 'asymmetricMatch' in value);
+
+  return partsOf(wanted, isOpaque).reduce((values, { path, value }) => {
+    const put = (parts: fc.Arbitrary<unknown>): fc.Arbitrary<unknown> =>
+      fc.tuple(values, parts).map(([args, part]) => withPart(args, path, part));
+    const texts = isRegExp(value) && textsMatching(value);
+    if (texts) return put(texts);
+    if (isRecord(value) && isExact(value)) return put(overlaid(fc.constant({}), value['~exact'].args));
+    // The runners' `stringContaining`, `objectContaining` and the like keep what they look for as `sample`.
+    if (isRecord(value) && 'asymmetricMatch' in value && value.sample !== undefined && !value.inverse)
+      return overlaid(values, withPart(undefined, path, value.sample));
+    if (isList(value)) return put(fc.constant(value.map(() => 'a')));
+    return isScalar(value) && typeof value !== 'function' ? put(fc.constant(value)) : values;
+  }, valid);
+}

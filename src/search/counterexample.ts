@@ -1,0 +1,127 @@
+import type { Fault } from '../doubles/faults.ts';
+import type { Script } from '../doubles/script.ts';
+import type { Stubs } from '../doubles/stubs.ts';
+import { attachToError } from '../errors/attach.ts';
+import { CannotTellError, toTraceError } from '../errors/errors.ts';
+import type { Limits } from '../harness/limits.ts';
+import { preview, SHOW } from '../redact/preview.ts';
+import { REDACTED, rememberEnvironment } from '../redact/secrets.ts';
+import { printableLines } from '../render/text.ts';
+import { renderTimeline } from '../render/timeline.ts';
+import type { Trace } from '../trace/trace.ts';
+import { count } from '../util/format.ts';
+import { isList } from '../util/values.ts';
+import { mapLeaves } from './args/leaves.ts';
+import type { Failure, Judged } from './judge.ts';
+import type { CheckOptions } from './options.ts';
+
+/** A failing case as plain values. `checkCase` runs it again. */
+export interface Counterexample<Input = unknown> {
+  input: Input;
+  script?: Script;
+  faults?: readonly Fault[];
+  stubs?: Stubs;
+  /** The call numbers in the order in which they finish. Set only where the failure depends on it. */
+  order?: readonly number[];
+  limits?: Limits;
+}
+
+export interface Finding {
+  judged: Judged;
+  counterexample: Counterexample;
+  seed: number;
+  attempts: number;
+  options: CheckOptions;
+  hasCheck: boolean;
+  notes: readonly string[];
+}
+
+/** A search found a run that fails. */
+export class CounterexampleError extends Error {
+  override name = 'CounterexampleError';
+  /** Of the smallest failing run. */
+  declare readonly trace: Trace;
+  declare readonly counterexample: Counterexample;
+  declare readonly seed: number;
+  /** How many it took to find the first failure. */
+  declare readonly attempts: number;
+}
+
+export function errorFor(finding: Finding): Error {
+  const { judged, counterexample, seed, attempts, notes } = finding;
+  const { trace, failure } = judged;
+  const isDoubt = failure!.kind === 'doubt';
+  const size = count(trace.toolCalls.length, 'tool call');
+  const heading = isDoubt
+    ? `attempt ${attempts} may have failed (seed ${seed}). The smallest such run has ${size}.`
+    : `Attempt ${attempts} failed (seed ${seed}). The smallest failing run has ${size}.`;
+  const account = describeFailure(judged);
+  const code = printableLines(asCode(finding));
+  const hidden = code.includes(REDACTED) ? ["The error's `counterexample` has the values that are redacted here."] : [];
+  const message = [heading, account, ...notes, ...hidden, `To keep it as a test:\n\n${code}`].join('\n\n');
+  const error = isDoubt ? new CannotTellError(message) : new CounterexampleError(message, causeOf(failure!));
+  return attachToError(error, { trace, counterexample, seed, attempts });
+}
+
+/** A cause's stack points into the agent or the check. That of a rule or a limit would only repeat the message. */
+export function causeOf({ kind, error }: Failure): ErrorOptions {
+  return kind === 'error' || kind === 'check' ? { cause: error } : {};
+}
+
+/** What comes from the harness is left out, and so are the search's own limits. */
+export function counterexampleOf(
+  { taken, trace }: Judged,
+  { script, faults, stubs, limits }: CheckOptions,
+): Counterexample {
+  const finished = [...trace.toolCalls.entries()].filter(([, call]) => call.finishedTick !== null);
+  const order = finished.sort(([, a], [, b]) => a.finishedTick! - b.finishedTick!).map(([index]) => index + 1);
+  return {
+    input: taken.input.value,
+    ...(script && { script: taken.script.played?.() ?? taken.script.value! }),
+    ...(faults && { faults: taken.faults.value! }),
+    ...(stubs && { stubs: taken.stubs.value! }),
+    ...(taken.order.value && { order }),
+    ...(limits && { limits }),
+  };
+}
+
+export function describeFailure({ trace, failure }: Judged): string {
+  rememberEnvironment();
+  const { name, message } = toTraceError(failure!.error);
+  const reason = {
+    rule: message,
+    doubt: message,
+    limit: `The agent did not stop. ${message}`,
+    error: `The agent threw ${name}: ${message}`,
+    check: `The check failed. ${message}`,
+  }[failure!.kind];
+
+  const timeline = /^Timeline: /m.test(message) ? [] : [renderTimeline({ trace })];
+  return [printableLines(withoutColour(reason)), ...timeline].join('\n\n');
+}
+
+/** A runner's own matchers colour their messages. */
+// oxlint-disable-next-line no-control-regex
+const withoutColour = (text: string): string => text.replace(/\u001b\[[\d;]*m/g, '');
+
+function asCode({ counterexample, options: { budget, mayThrow }, hasCheck }: Finding): string {
+  const parts = {
+    ...counterexample,
+    ...(counterexample.script && { script: mapLeaves(counterexample.script, asMadeUp) }),
+    budget,
+    mayThrow,
+  };
+  const lines = Object.entries(parts).flatMap(([name, value]) => {
+    if (value === undefined && name !== 'input') return [];
+    if (typeof value === 'function') return `${name},`;
+    if (!isList(value) || value.length < 2 || name === 'order') return `${name}: ${preview(value, Infinity)},`;
+    return [`${name}: [`, ...value.map((item) => `  ${preview(item, Infinity)},`), '],'];
+  });
+  const body = lines.map((line) => `    ${line}`);
+  return ['  await checkCase(agent, {', ...body, hasCheck ? '  }, check);' : '  });'].join('\n');
+}
+
+/** A value that was shrunk to one letter is no credential, even in an argument called `token`. */
+function asMadeUp(leaf: unknown): unknown {
+  return typeof leaf === 'string' && leaf.length <= 1 ? { [SHOW]: () => JSON.stringify(leaf) } : leaf;
+}

@@ -1,0 +1,39 @@
+import type * as fc from 'fast-check';
+import { type Fault, FAULT_KINDS, type FaultKind } from '../../doubles/faults.ts';
+import { UsageError } from '../../errors/errors.ts';
+import { assertInteger, assertOneOf, assertOptions } from '../../errors/options.ts';
+import { preview } from '../../redact/preview.ts';
+import { isList } from '../../util/values.ts';
+import { readTools, type Tools } from '../calls/toolbox.ts';
+import { aimable } from '../source.ts';
+import { burstsIn, planOf } from './bursts.ts';
+import { faultSource } from './source.ts';
+
+/** Which faults a plan may hold. */
+export interface FaultPlanOptions {
+  /** Defaults to all of them. */
+  kinds?: readonly FaultKind[];
+  /** In one plan. Defaults to 4. */
+  maxFaults?: number;
+  /** The last call of a tool that may be hit. With it, no fault hits `every` call. */
+  maxCall?: number;
+}
+
+/** Where nothing is known of how often a tool is called. */
+const ASSUMED_CALLS = 4;
+
+/** Lists of faults for the `faults` option: any kind, at any call of these tools. */
+export function faultPlans(tools: Tools, options: FaultPlanOptions = {}): fc.Arbitrary<readonly Fault[]> {
+  assertOptions(options, ['kinds', 'maxFaults', 'maxCall'], 'faultPlans');
+  const { kinds = FAULT_KINDS, maxFaults = 4, maxCall } = options;
+  if (!isList(kinds) || kinds.length === 0) {
+    throw new UsageError(`kinds must be a list of at least one fault kind, but is ${preview(kinds)}.`);
+  }
+  for (const kind of kinds) assertOneOf(kind, FAULT_KINDS, "A fault's kind");
+  assertInteger(maxFaults, 'maxFaults', 1);
+  if (maxCall !== undefined) assertInteger(maxCall, 'maxCall', 1);
+
+  const scope = { tools: [...readTools(tools, 'faultPlans').keys()], kinds, maxFaults, maxCall };
+  const plans = burstsIn(scope).map((bursts) => planOf(bursts, scope, () => maxCall ?? ASSUMED_CALLS));
+  return aimable(plans, (target) => faultSource(scope, target));
+}

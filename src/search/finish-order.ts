@@ -1,0 +1,77 @@
+import type * as fc from 'fast-check';
+import { UsageError } from '../errors/errors.ts';
+import { type HarnessOptions, RUN_HOOK, type Settings } from '../harness/options.ts';
+import { preview } from '../redact/preview.ts';
+import type { Run } from '../runtime/run.ts';
+import { nextTurn, waitAtMost } from '../util/timers.ts';
+import { isList, isPromise } from '../util/values.ts';
+
+/** A fast-check scheduler, or call numbers as the timeline shows them. Calls that a list leaves out finish last. */
+export type FinishOrder = fc.Scheduler | readonly number[];
+
+/** How long a tool's body is waited for, where it may itself be waiting for something that is held back. */
+export const PATIENCE_MS = 50;
+
+/** Overrides for one run that decide the order in which tools that are under way together finish. */
+export function finishOrder(order: FinishOrder): HarnessOptions {
+  assertOrder(order);
+  const overrides: Settings = { [RUN_HOOK]: (run) => holdTools(run, order) };
+  return overrides;
+}
+
+export function assertOrder(order: FinishOrder): void {
+  if (isList(order) ? order.every(Number.isInteger) : typeof order?.schedule === 'function') return;
+  throw new UsageError(`An order must be a list of call numbers or a scheduler, but is ${preview(order)}.`);
+}
+
+/** Holds back the outcome of each asynchronous tool. Whenever the agent has come to rest, one is let through. */
+export function holdTools(run: Run, order: FinishOrder): void {
+  const held = new Map<number, () => Promise<void>>();
+  let releasing: Promise<void> | undefined;
+  let chosen = 0;
+
+  async function choose(): Promise<number> {
+    if (isList(order)) return order.find((number) => held.has(number)) ?? Math.min(...held.keys());
+    await order.waitOne();
+    await nextTurn();
+    return chosen;
+  }
+
+  async function releaseAll(): Promise<void> {
+    for (await nextTurn(); held.size > 0; await nextTurn()) {
+      const number = await choose();
+      const release = held.get(number);
+      held.delete(number);
+      await release?.();
+    }
+    releasing = undefined;
+  }
+
+  run.toolDoubles.unshift((call, proceed, _params, isAsync) => {
+    let outcome;
+    try {
+      outcome = proceed();
+    } catch (error) {
+      // An injected fault is thrown at once, and that a tool fails late is as much an order as any other.
+      if (!isAsync) throw error;
+      outcome = Promise.reject(error);
+    }
+    if (!isPromise(outcome) && !isAsync) return outcome;
+    const pending = Promise.resolve(outcome);
+    pending.catch(() => {});
+    const number = call.index + 1;
+    if (!isList(order)) void order.schedule(Promise.resolve(), call.name).then(() => (chosen = number));
+    releasing ??= releaseAll();
+
+    return new Promise((resolve) => {
+      held.set(number, async () => {
+        resolve(pending);
+        const hasInnerCalls = run.builder.tools.entries.some((entry) => entry.parent === call);
+        if (held.size > 0 && !hasInnerCalls) await waitAtMost(pending, PATIENCE_MS);
+      });
+    });
+  });
+
+  // A call that the agent did not wait for would have finished by now, had it not been held.
+  run.beforeClose.unshift(() => (run.stopped || held.size === 0 ? undefined : waitAtMost(releasing!, PATIENCE_MS)));
+}

@@ -1,0 +1,13 @@
+export { toolArgs } from './args/tool-args.ts';
+export type { Pools } from './calls/clues.ts';
+export { type ToolSequenceOptions, toolSequences } from './calls/tool-sequences.ts';
+export type { GeneratedCall, Tools } from './calls/toolbox.ts';
+export { type FaultPlanOptions, faultPlans } from './faults/fault-plans.ts';
+export { type FinishOrder, finishOrder } from './finish-order.ts';
+export { type ModelScriptOptions, modelScripts } from './scripts/model-scripts.ts';
+export type { Mistake } from './scripts/plan.ts';
+export type { Budget } from './budget.ts';
+export { type Counterexample, CounterexampleError } from './counterexample.ts';
+export type { SearchReport } from './coverage.ts';
+export type { CaseOptions, CheckOptions } from './options.ts';
+export { checkAgent, checkCase } from './search.ts';

@@ -1,0 +1,80 @@
+import { currentScope, inScope, type Scope } from '../runtime/run.ts';
+import { shared } from '../util/shared.ts';
+import { overriding } from '../util/values.ts';
+import { admit, carriedIn, isOfInterest, outgoing } from './admit.ts';
+import type { Exchange } from './exchange.ts';
+import { type Handler, reject, respond, watching } from './handler.ts';
+import type { Outgoing } from './request.ts';
+
+interface DispatchOptions {
+  origin?: string | URL;
+  path: string;
+  method: string;
+  headers?: unknown;
+  body?: unknown;
+}
+
+/** What undici sends its requests through. */
+export interface Dispatcher {
+  dispatch(options: DispatchOptions, handler: Handler): boolean;
+}
+
+/** The bodies of requests that have been through a tap, by which the tripwire knows one that waited in a queue. */
+export const tappedBodies = (): WeakSet<object> => shared('tapped-bodies', () => new WeakSet());
+
+/** A dispatcher that is `inner` in every way, except that the model requests of a run are seen. */
+export function tapDispatcher(inner: Dispatcher): Dispatcher {
+  const dispatch: Dispatcher['dispatch'] = (options, handler) => {
+    const scope = currentScope();
+    const origin = String(options.origin).replace(/\/$/, '');
+    const request = scope && outgoing(options.method, origin + options.path, options.headers);
+    if (!request || !isOfInterest(scope.run, request)) return inner.dispatch(options, handler);
+
+    const carried = carriedIn(scope);
+    if (carried) return send(inner, options, handler, carried);
+    admitAndSend(inner, options, handler, scope, request).catch((error: unknown) => reject(handler, error));
+    return true;
+  };
+  // These send their requests through `this.dispatch`, so they must not be bound to the original.
+  const { request, stream, pipeline, compose } = inner as Dispatcher & Record<string, unknown>;
+  return overriding(inner, { dispatch, request, stream, pipeline, compose });
+}
+
+async function admitAndSend(
+  inner: Dispatcher,
+  given: DispatchOptions,
+  handler: Handler,
+  scope: Scope,
+  request: Outgoing,
+): Promise<void> {
+  const options = isStream(given.body) ? { ...given, body: await collect(given.body) } : given;
+  const { body } = options;
+  const raw = typeof body === 'string' || ArrayBuffer.isView(body) ? (body as string | Uint8Array) : undefined;
+  const exchange = admit(scope, request, raw);
+  if (!exchange?.answer) send(inner, options, handler, exchange);
+  else if (exchange.answer !== 'hang') await respond(handler, exchange.answer);
+}
+
+function send(inner: Dispatcher, options: DispatchOptions, handler: Handler, exchange: Exchange | undefined): boolean {
+  if (exchange) exchange.isWatched = true;
+  if (typeof options.body === 'object' && options.body !== null) tappedBodies().add(options.body);
+  try {
+    // Out of the run's scope, no other tap counts the request, and a pooled socket does not keep the run alive.
+    return inScope(undefined, () =>
+      inner.dispatch(options, exchange?.needsResponse ? watching(handler, exchange) : handler),
+    );
+  } catch (error) {
+    exchange?.fail(error);
+    throw error;
+  }
+}
+
+function isStream(body: unknown): body is AsyncIterable<Uint8Array | string> {
+  return typeof body === 'object' && body !== null && Symbol.asyncIterator in body;
+}
+
+async function collect(body: AsyncIterable<Uint8Array | string>): Promise<Uint8Array> {
+  const chunks = [];
+  for await (const chunk of body) chunks.push(typeof chunk === 'string' ? Buffer.from(chunk) : chunk);
+  return chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
+}

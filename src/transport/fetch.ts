@@ -1,0 +1,126 @@
+// The dispatcher sees most requests. This layer sees those that never reach it: a stubbed fetch, a client's own agent.
+import { CUT, headersOf, NO_RESPONSE, type WireRequest, type WireResponse } from '../runtime/model-double.ts';
+import { currentScope, inScope, type Scope } from '../runtime/run.ts';
+import { nextTurn } from '../util/timers.ts';
+import { admit, carriedIn, type CarryingScope, isOfInterest, outgoing } from './admit.ts';
+import type { Exchange } from './exchange.ts';
+import type { Outgoing } from './request.ts';
+
+type Fetch = typeof fetch;
+
+/** A proxy, so that a mock keeps its methods and its record of calls. */
+export function tapFetch(inner: Fetch): Fetch {
+  return new Proxy(inner, {
+    apply(target, self, params: Parameters<Fetch>) {
+      const proceed = (): Promise<Response> => Reflect.apply(target, self, params);
+      const scope = currentScope();
+      return scope && !carriedIn(scope) ? fetchIn(scope, params, proceed) : proceed();
+    },
+  });
+}
+
+function fetchIn(scope: Scope, [input, init]: Parameters<Fetch>, proceed: () => Promise<Response>): Promise<Response> {
+  const given = typeof input === 'object' && input !== null && 'clone' in input ? input : undefined;
+  const method = String(init?.method ?? given?.method ?? 'GET').toUpperCase();
+  const request = outgoing(method, given?.url ?? `${input as string}`, init?.headers ?? given?.headers);
+  const signal = init?.signal ?? given?.signal;
+  if (!request || signal?.aborted || !isOfInterest(scope.run, request)) return proceed();
+
+  const send = (raw: WireRequest['raw']): Promise<Response> => sendIn(scope, request, raw, proceed, signal);
+  const body = init?.body ?? undefined;
+  if (typeof body === 'string') return send(body);
+  if (ArrayBuffer.isView(body)) return send(Buffer.from(body.buffer, body.byteOffset, body.byteLength));
+  if (body === undefined && !given?.body) return send(undefined);
+  const unread = body === undefined && !given?.bodyUsed ? given?.clone() : body;
+  // A form or a stream has bytes only further down, where the dispatcher sees them.
+  if (typeof unread !== 'object' || !('arrayBuffer' in unread)) return proceed();
+  return unread.arrayBuffer().then((buffer) => send(Buffer.from(buffer)));
+}
+
+async function sendIn(
+  scope: Scope,
+  request: Outgoing,
+  raw: WireRequest['raw'],
+  proceed: () => Promise<Response>,
+  signal: AbortSignal | undefined,
+): Promise<Response> {
+  const exchange = admit(scope, request, raw);
+  if (!exchange) return proceed();
+  if (exchange.answer === 'hang') return new Promise(() => {});
+  if (exchange.answer) {
+    await nextTurn();
+    signal?.throwIfAborted();
+    return toResponse(exchange.answer, request.url, signal);
+  }
+
+  const carrying: CarryingScope = { ...scope, exchange };
+  try {
+    const response = await inScope(carrying, proceed);
+    return exchange.isWatched || !exchange.needsResponse ? response : watched(response, exchange);
+  } catch (error) {
+    exchange.fail(error);
+    throw error;
+  } finally {
+    exchange.isWatched = true;
+  }
+}
+
+function toResponse(answer: WireResponse, url: URL, signal: AbortSignal | undefined): Response | Promise<never> {
+  const { status, cut, stall } = answer;
+  const breakage = (message: string): Promise<never> =>
+    new Promise((_, reject) => {
+      signal?.addEventListener('abort', () => reject(signal.reason), { once: true });
+      void (stall?.until ?? nextTurn()).then(() => reject(new TypeError(message, { cause: new Error(CUT) })));
+    });
+  if (status === NO_RESPONSE) return breakage('fetch failed');
+
+  const bytes = Buffer.from(answer.body);
+  const broken = (): ReadableStream =>
+    new ReadableStream({
+      start: (controller) => controller.enqueue(bytes),
+      pull: () => (signal?.throwIfAborted(), breakage('terminated')),
+    });
+  const body = cut ? broken() : bytes.length > 0 ? bytes : null;
+  return Object.defineProperty(new Response(body, { status, headers: headersOf(answer) }), 'url', { value: url.href });
+}
+
+/** The same response, with its body passing by the exchange as the agent reads it. */
+function watched(response: Response, exchange: Exchange): Response {
+  const source = response?.body as ReadableStream<Uint8Array> | null | undefined;
+  exchange.begin(response?.status ?? 200, response?.headers?.get?.('content-type'));
+  if (typeof source?.getReader !== 'function' || source.locked) {
+    exchange.fail('fetch gave a response with no body stream');
+    return response;
+  }
+
+  const reader = source.getReader();
+  const passing: ConstructorParameters<typeof ReadableStream<Uint8Array>>[0] = {
+    async pull(controller) {
+      const { done, value } = await reader.read().catch((error: unknown) => {
+        exchange.fail(error);
+        throw error;
+      });
+      if (done) {
+        exchange.end();
+        if (exchange.veto) throw exchange.veto;
+        controller.close();
+      } else {
+        exchange.data(value);
+        controller.enqueue(value);
+      }
+    },
+    cancel(reason) {
+      exchange.abandon();
+      return reader.cancel(reason);
+    },
+  };
+  // An SDK that is going to retry does not read the error, so a little of that is read ahead.
+  const body = new ReadableStream(passing, { highWaterMark: response.ok ? 0 : 16 });
+  const { url, redirected, type, headers } = response;
+  return Object.defineProperties(new Response(body, response), {
+    url: { value: url },
+    redirected: { value: redirected },
+    type: { value: type },
+    headers: { value: headers },
+  });
+}

@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import { defineConfig, type UserConfig } from 'tsdown';
-import { licences, plainBuiltins, shortLines, vendor } from './scripts/build-plugins.ts';
+import { lazyPackages, licences, plainBuiltins, shortLines } from './scripts/build-plugins.ts';
 import { entries } from './scripts/entries.mjs';
 import { bundlePage } from './src/report/html/bundle-plugin.ts';
 
@@ -14,7 +14,7 @@ const LOADED_LATE = ['jstat', 'eventsource-parser'];
 const BUILT_IN = [...LOADED_LATE, 'commander'];
 
 const all = Object.entries(entries).map(([path, source]) => [path.split('/').slice(1).join('-') || 'index', source]);
-const plugins = [bundlePage(), vendor(LOADED_LATE), shortLines()];
+const plugins = [bundlePage(), lazyPackages(LOADED_LATE), shortLines()];
 const shared: UserConfig = {
   platform: 'node',
   target: 'node20.19',

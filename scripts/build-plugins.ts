@@ -3,22 +3,29 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { Rolldown } from 'tsdown';
 
-/** Ships the part of each library that runs as a file of its own, and points `lazyLibrary` at it. */
-export function vendor(names: string[]): Rolldown.Plugin {
+/**
+ * Ships src/util/packages.cjs as it is, for both formats to share. Of each package in `vendored`, the part that runs
+ * is shipped beside it.
+ */
+export function lazyPackages(vendored: string[]): Rolldown.Plugin {
+  const fileName = 'packages.cjs';
   return {
-    name: 'vendor',
-    transform: (code) => names.reduce((text, name) => text.replace(`>('${name}')`, `>('./vendor/${name}.cjs')`), code),
+    name: 'lazy-packages',
+    resolveId: (source) => (source === `./${fileName}` ? { id: source, external: 'absolute' } : null),
     async generateBundle({ format }) {
-      for (const name of format === 'es' ? names : []) {
-        const input = createRequire(import.meta.url).resolve(name);
+      if (format !== 'es') return;
+      let source = readFileSync(join(import.meta.dirname, '../src/util', fileName), 'utf8');
+      for (const name of vendored) {
         const built = await Rolldown.build({
-          input,
+          input: createRequire(import.meta.url).resolve(name),
           platform: 'node',
           write: false,
           output: { format: 'cjs', minify: true },
         });
         this.emitFile({ type: 'asset', fileName: `vendor/${name}.cjs`, source: built.output[0].code });
+        source = source.replace(`require('${name}')`, `require('./vendor/${name}.cjs')`);
       }
+      this.emitFile({ type: 'asset', fileName, source });
     },
   };
 }

@@ -12,7 +12,7 @@ let isBound: boolean | undefined;
 export function bindQueues(isNeeded = false): boolean {
   if (isBound || (isBound === false && !isNeeded)) return isBound;
   isBound = false;
-  const { cache } = createRequire(import.meta.url);
+  const { cache } = createRequire(process.execPath);
   for (const path of Object.keys(cache).filter((loaded) => QUEUE.test(loaded))) {
     const queue = (cache[path]?.exports as { default?: { prototype: object } } | undefined)?.default;
     if (!queue) continue;

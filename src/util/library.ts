@@ -1,7 +1,12 @@
-import { createRequire } from 'node:module';
+import packages from './packages.cjs';
 
-/** Loads a dependency on first use, so that importing tracespec stays quick. `import()` would throw under Jest. */
-export function lazyLibrary<Library>(name: string): () => Library {
+type PackageName = keyof typeof packages;
+
+/**
+ * Loads one of Node's modules, or a package that packages.cjs lists, on first use, so that importing tracespec stays
+ * quick. `import()` would throw under Jest.
+ */
+export function lazyLibrary<Library>(name: PackageName | `node:${string}`): () => Library {
   let library: Library | undefined;
-  return () => (library ??= createRequire(import.meta.url)(name) as Library);
+  return () => (library ??= (process.getBuiltinModule(name) ?? packages[name as PackageName]()) as Library);
 }

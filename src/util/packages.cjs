@@ -1,0 +1,8 @@
+// The packages that `lazyLibrary` loads. This file is CommonJS, because a `require` of a fixed name is the only
+// import that is lazy, synchronous and followed by an application's bundler.
+module.exports = {
+  '@cfworker/json-schema': () => require('@cfworker/json-schema'),
+  '@pydantic/genai-prices': () => require('@pydantic/genai-prices'),
+  'eventsource-parser': () => require('eventsource-parser'),
+  jstat: () => require('jstat'),
+};

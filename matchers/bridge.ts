@@ -1,3 +1,4 @@
+import { noteAssertion } from '../src/check/assertion-count.ts';
 import type { Verdict } from '../src/check/verdict.ts';
 import { isCannotTell, UsageError } from '../src/errors/errors.ts';
 import { rememberEnvironment } from '../src/redact/secrets.ts';
@@ -26,12 +27,17 @@ export function matcher(check: Check<Verdict | Promise<Verdict>>, mostArgs = che
     const rethrow = (error: unknown): never => {
       throw presented(error, received, assert);
     };
+    const conclude = (verdict: Verdict): MatcherResult => {
+      // Playwright and Chai count no assertions, so a check that uses these matchers would seem to have made none.
+      if (verdict.pass !== Boolean((this as { isNot?: boolean } | undefined)?.isNot)) noteAssertion();
+      return toResult(verdict);
+    };
     try {
       if (args.length > mostArgs) {
         throw new UsageError(`This matcher takes ${count(mostArgs, 'argument')}, but received ${args.length}.`);
       }
       const verdict = check(received, ...args);
-      return isThenable(verdict) ? verdict.then(toResult, rethrow) : toResult(verdict);
+      return isThenable(verdict) ? verdict.then(conclude, rethrow) : conclude(verdict);
     } catch (error) {
       return rethrow(error);
     }

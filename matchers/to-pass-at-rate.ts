@@ -3,11 +3,11 @@ import { checkPassRate } from '../src/check/statistics/pass-rate.ts';
 import { assertRate } from '../src/check/statistics/sequential.ts';
 import { type Check, decideTrial, hasPassed } from '../src/check/statistics/trial.ts';
 import { UsageError } from '../src/errors/errors.ts';
+import { assertFunction } from '../src/errors/options.ts';
 import { noteVerdict } from '../src/harness/hooks.ts';
 import type { Trace } from '../src/trace/trace.ts';
 import { isList } from '../src/util/values.ts';
-import { type Matcher, matcher } from './bridge.ts';
-import { withoutSoftFailures } from './trial-check.ts';
+import { matcher } from './bridge.ts';
 
 type RunIn<List> = 0 extends 1 & List ? Trace : Awaited<List> extends readonly (infer Run)[] ? Run : Trace;
 
@@ -16,15 +16,14 @@ export interface ToPassAtRate<R, T> {
   toPassAtRate(rate: number, check: Check<RunIn<T>>): R;
 }
 
-export const toPassAtRate: Matcher = function (...params) {
-  return matcher((received, rate, check) => {
-    const traces = asTraces(received);
-    if (!isList(received))
-      throw new UsageError('Expected a list of traces, such as `agent.trials` gives, but received one.');
-    assertRate(rate, 'The rate');
-    const strict = withoutSoftFailures(this, check);
-    const trials = traces.map((trace) => decideTrial(trace, strict));
-    for (const trial of trials) if (trial.result !== 'undecided') noteVerdict(trial.trace, hasPassed(trial));
-    return checkPassRate(trials, rate);
-  })(...params);
-};
+export const toPassAtRate = matcher((received, rate, check) => {
+  const traces = asTraces(received);
+  if (!isList(received)) {
+    throw new UsageError('Expected a list of traces, such as `agent.trials` gives, but received one.');
+  }
+  assertRate(rate, 'The rate');
+  assertFunction(check, 'The check');
+  const trials = traces.map((trace) => decideTrial(trace, check as Check));
+  for (const trial of trials) if (trial.result !== 'undecided') noteVerdict(trial.trace, hasPassed(trial));
+  return checkPassRate(trials, rate);
+});

@@ -1,4 +1,5 @@
 import { UsageError } from '../src/errors/errors.ts';
+import { assertFunction } from '../src/errors/options.ts';
 import type { Harness } from '../src/harness/harness.ts';
 import { mustBeAwaited } from '../src/harness/must-be-awaited.ts';
 import { checkReliability, type ReliabilityOptions } from '../src/harness/trials/reliability.ts';
@@ -8,7 +9,6 @@ import type { ToolsByName } from '../src/runtime/tools.ts';
 import { isTrace, type Trace } from '../src/trace/trace.ts';
 import { isRecord } from '../src/util/values.ts';
 import { type Matcher, matcher } from './bridge.ts';
-import { withoutSoftFailures } from './trial-check.ts';
 
 type InputOf<Agent> = Agent extends Harness<infer Input> ? Input : unknown;
 type RunOf<Agent> = Agent extends { run(input: never): Promise<infer Run extends Trace> } ? Run : Trace;
@@ -25,7 +25,8 @@ export interface ToPassReliably<_R, T> {
 export const toPassReliably: Matcher<Promise<ReturnType<Matcher>>> = function (...params) {
   return mustBeAwaited('toPassReliably', (ended) =>
     matcher(async (received, input, check, options) => {
-      const subject = { agent: asAgent(received), input, check: withoutSoftFailures(this, check) };
+      const subject = { agent: asAgent(received), input, check: check as (run: Trace) => unknown };
+      assertFunction(check, 'The check');
       return checkReliability(subject, options as ReliabilityOptions | undefined, ended);
     })(...params),
   );

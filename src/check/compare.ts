@@ -13,6 +13,7 @@ import {
   kindOf,
   type Unknown,
 } from '../util/values.ts';
+import { ask, isFailedAssertion } from './answer.ts';
 import { maximumMatching, UNMATCHED } from './matching.ts';
 
 /** Anything like `expect.any(String)`. */
@@ -74,8 +75,9 @@ export function fieldsIn(value: unknown): Record<string, unknown> | undefined {
 export function compare(expected: unknown, actual: unknown, strict = false, trail?: Trail): Comparison {
   if (expected === actual) return true;
   if (isUnknown(actual)) return actual;
-  if (typeof expected === 'function')
-    return ask(expected as Predicate, actual, trail) || differ(expected, actual, trail);
+  if (typeof expected === 'function') {
+    return compareBy(() => accepts(expected as Predicate, actual), expected, actual, trail);
+  }
   if (typeof expected !== 'object' || expected === null) {
     return Object.is(expected, actual) || differ(expected, actual, trail);
   }
@@ -98,18 +100,23 @@ export function both(a: Comparison, b: Comparison): Comparison {
 
 type Predicate = (actual: unknown) => unknown;
 
-function ask(predicate: Predicate, actual: unknown, trail: Trail | undefined): Comparison {
+/** A failed assertion means "no match". A crash is thrown on, or else `.not` and a ban would pass by it. */
+function accepts(predicate: Predicate, actual: unknown): boolean {
+  const answer = ask('A predicate in a pattern', () => predicate(actual));
+  if (answer.how === 'threw' && !isFailedAssertion(answer.error)) throw answer.error;
+  return answer.pass;
+}
+
+function compareBy(test: () => boolean, expected: unknown, actual: unknown, trail: Trail | undefined): Comparison {
   const lacking = findUnknown(actual);
   if (lacking) return lacking;
-  let answer;
   try {
-    answer = predicate(actual);
+    if (test()) return true;
   } catch (error) {
     // Listing every difference shows a predicate values that the verdict never did, and must not lose the message.
     if (!trail) throw error;
   }
-  if (isThenable(answer)) throw new UsageError('A predicate in a pattern must not be async.');
-  return Boolean(answer);
+  return differ(expected, actual, trail);
 }
 
 function differ(expected: unknown, received: unknown, trail: Trail | undefined): false {
@@ -121,11 +128,16 @@ const into = (trail: Trail | undefined, key: string | number): Trail | undefined
   trail && { path: [...trail.path, key], found: trail.found };
 
 function compareMatcher(matcher: AsymmetricMatcher, actual: unknown, trail: Trail | undefined): Comparison {
-  if (!isExact(matcher))
-    return ask((value) => matcher.asymmetricMatch(value), actual, trail) || differ(matcher, actual, trail);
+  if (!isExact(matcher)) return compareBy(() => isMatchFor(matcher, actual), matcher, actual, trail);
   const { args, defaults } = matcher['~exact'];
   if (!defaults || !isRecord(args) || !isRecord(actual)) return compare(args, actual, true, trail);
   return compare({ ...defaults, ...args }, { ...defaults, ...actual }, true, trail);
+}
+
+function isMatchFor(matcher: AsymmetricMatcher, actual: unknown): boolean {
+  const answer: unknown = matcher.asymmetricMatch(actual);
+  if (isThenable(answer)) throw new UsageError('An asymmetric matcher in a pattern must not be async.');
+  return Boolean(answer);
 }
 
 function compareLists(expected: readonly unknown[], actual: unknown, strict: boolean, trail?: Trail): Comparison {

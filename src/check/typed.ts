@@ -34,7 +34,7 @@ type ResultOfBody<Body> = Body extends (...params: never[]) => infer Result ? Aw
 /** What may stand for a value in a pattern: a part of it, a matcher or a predicate, at any depth. */
 export type Expected<Value> = unknown extends Value
   ? Anything
-  : Matching | Exact<Expected<Value>> | ((actual: Value) => boolean) | Partially<Value>;
+  : Matching | Exact<Expected<Value>> | ((actual: Value) => boolean | void) | Partially<Value>;
 
 /** The same as `unknown`, but a predicate inside it may compare its parameter without naming a type. */
 type Anything =
@@ -42,7 +42,7 @@ type Anything =
   | null
   | undefined
   | Exact<Anything>
-  | ((actual: never) => boolean)
+  | ((actual: never) => boolean | void)
   | { readonly [key: string]: Anything };
 
 /** A runner's matcher, which says nothing of the type that it matches. `exact` does. */

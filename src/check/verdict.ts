@@ -1,7 +1,6 @@
 import { CannotTellError } from '../errors/errors.ts';
 import type { Gap, Trace } from '../trace/trace.ts';
 import { whole } from '../util/format.ts';
-import { isRecord } from '../util/values.ts';
 
 /** What a check found. A check that cannot tell throws `CannotTellError` instead. */
 export interface Verdict {
@@ -39,14 +38,6 @@ export function assertNoGap(trace: Trace, missing: Gap['missing']): void {
 export function findGap(trace: Trace, missing: Gap['missing']): string | undefined {
   return trace.gaps.find((gap) => gap.missing === missing)?.reason;
 }
-
-/** Whether what a user's function threw is a fault in the test, which says nothing of the run. */
-export function isMistake(error: unknown): boolean {
-  const { name, message } = isRecord(error) ? error : {};
-  return name === 'UsageError' || name === 'ReferenceError' || UNKNOWN_MATCHER.test(String(message));
-}
-
-const UNKNOWN_MATCHER = /^Invalid Chai property|expect\)?\(\.\.\.\)[.\w]* is not a function/;
 
 /** The first few lines, and a count of the rest. */
 export function firstFew<Item>(items: readonly Item[], line: (item: Item) => string, most = 5): string[] {

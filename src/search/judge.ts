@@ -1,11 +1,10 @@
 import * as fc from 'fast-check';
+import { type Answer, isMistake, SearchCheck } from '../check/answer.ts';
 import { assertKnownTools, evaluateRun } from '../check/rules/evaluate.ts';
-import { withLookupAsCondition } from '../check/statistics/condition.ts';
 import { CannotTellError, isCannotTell, toTraceError } from '../errors/errors.ts';
 import { execute } from '../harness/execute.ts';
 import type { Limits } from '../harness/limits.ts';
 import { ruleFailure, withRules } from '../harness/outcome.ts';
-import { preview } from '../redact/preview.ts';
 import { Run } from '../runtime/run.ts';
 import { isBroken, type Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
@@ -53,13 +52,12 @@ export class Judge {
   private readonly wallet: Wallet;
   private readonly standard: Standard;
   private readonly excuses: Excuses;
-  private readonly check: Target['check'];
+  readonly answers = new SearchCheck();
 
   constructor(runner: Runner, wallet: Wallet, standard: Standard) {
     this.runner = runner;
     this.wallet = wallet;
     this.standard = standard;
-    this.check = standard.check && withLookupAsCondition(standard.check);
     this.excuses = new Excuses(runner, standard.mayThrow, standard.isScripted);
   }
 
@@ -127,19 +125,20 @@ export class Judge {
 
   /** The check gets a run of its own, so that a model that it asks is paid from the budget too. */
   private async runCheck(trace: Trace): Promise<Verdict> {
-    const { check } = this;
+    const { check } = this.standard;
     if (!check) return {};
     const run = new Run({});
     this.wallet.guard(run);
-    const ending = await execute(run, async () => ({ answer: await check(trace) }));
+    const ending = await execute(run, async () => ({ answer: await this.answers.ask(() => check(trace)) }));
     this.wallet.close(run);
     run.closed = true;
-    const { answer } = ('output' in ending ? ending.output : { answer: false }) as { answer: unknown };
-    if (answer || answer === undefined) return {};
+    const answer = 'output' in ending ? (ending.output as { answer: Answer }).answer : undefined;
+    if (answer?.pass) return {};
 
-    const error = 'error' in ending ? ending.error : new Error(`It returned ${preview(answer)}.`);
+    const thrown = answer?.how === 'threw' ? answer : ending;
+    const error = 'error' in thrown ? thrown.error : new Error('It returned false.');
     if (fc.PreconditionFailure.isFailure(error)) return { isSkipped: true };
-    if (isObstacle(error)) return { obstacle: error as Error };
+    if (isCannotTell(error) || isMistake(error)) return { obstacle: error as Error };
     return { failure: { kind: 'check', signature: toTraceError(error).name, error } };
   }
 }

@@ -68,6 +68,7 @@ export function checkCase<Input, Tools, Output>(
     }
     if (obstacle || isSkipped)
       throw attachToError(obstacle ?? new CannotTellError('the check skipped this case.'), { trace });
+    search.judge.answers.assertAnswered();
     return trace as Trace<Tools, Output | undefined>;
   };
   return mustBeAwaited('checkCase', attempt, 'checkCase(...)');
@@ -81,7 +82,7 @@ class Search {
   private readonly randoms: AsyncGenerator<fc.Random, never>;
   private readonly wallet: Wallet;
   private readonly cases: Cases;
-  private readonly judge: Judge;
+  readonly judge: Judge;
   private readonly coverage: Coverage;
   private readonly runner: Runner;
   private readonly isCalledOff: () => boolean;
@@ -135,6 +136,7 @@ class Search {
       ? `the search exercised nothing: ${idle}`
       : blindSpot(coverage, this.runner.late, this.target);
     if (shortfall) throw this.undecided(new CannotTellError(`${shortfall}.`));
+    this.judge.answers.assertAnswered();
     return coverage.report(this.seed, this.wallet);
   }
 

@@ -4,6 +4,13 @@ export function nearMiss(name: string, known: Iterable<string>): string | undefi
   return undefined;
 }
 
+/** The known name that `name` probably means: one that it is a slip for, or a word or run of words of. */
+export function resembles(name: string, known: Iterable<string>): string | undefined {
+  const others = [...known];
+  if (others.includes(name)) return undefined;
+  return nearMiss(name, others) ?? others.find((candidate) => isPartOf(name, candidate));
+}
+
 /** ` Did you mean "x"?`, or nothing. */
 export function didYouMean(name: string, known: Iterable<string>): string {
   const meant = nearMiss(name, known);
@@ -12,6 +19,18 @@ export function didYouMean(name: string, known: Iterable<string>): string {
 
 const letters = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
 const withoutNumbering = (name: string): string => name.replace(/\d+|(?<=[_-])[a-z]$|(?<=[a-z])[A-Z]$/g, '');
+
+/** The words of `issue_refund`, `issueRefund`, `billing.issue-refund` and `getHTTPStatus`. */
+const wordsOf = (name: string): string[] =>
+  name
+    .split(/[^\p{L}\p{N}]+|(?<=[\p{Ll}\p{N}])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll})/u)
+    .filter((word) => word !== '')
+    .map((word) => word.toLowerCase());
+
+function isPartOf(name: string, candidate: string): boolean {
+  const words = wordsOf(name);
+  return words.length > 0 && ` ${wordsOf(candidate).join(' ')} `.includes(` ${words.join(' ')} `);
+}
 
 function isSlip(name: string, candidate: string): boolean {
   const [a, b] = [letters(name), letters(candidate)];

@@ -504,7 +504,7 @@ describe('the order in which tools finish', () => {
   test('is explored in full, unless that is switched off', async () => {
     const ordersWith = async (options) => {
       const orders = new Set();
-      await checkAgent(gatherer, { input: 0, runs: 60, seed: 1, ...options }, (run) => void orders.add(run.output));
+      await checkAgent(gatherer, { input: 0, runs: 60, seed: 1, ...options }, (run) => Boolean(orders.add(run.output)));
       return orders.size;
     };
     expect(await ordersWith({})).toBe(6);
@@ -530,8 +530,8 @@ describe('the order in which tools finish', () => {
   });
 });
 
-test('a check that looks up a value which is not there fails', async () => {
+test('a check that looks up a value which is not there is refused', async () => {
   const silent = harness((_, { tools }) => tools.ping(), { tools: { ping: () => ({}) } });
   const search = checkAgent(silent, { input: fc.nat(), runs: 3 }, (run) => run.output?.ok);
-  await expect(search).rejects.toMatchObject({ name: 'CounterexampleError' });
+  await expect(search).rejects.toMatchObject({ name: 'UsageError' });
 });

@@ -194,8 +194,8 @@ describe('without a model', () => {
     await expect(search).rejects.toThrow('no call reached a stub');
   });
 
-  test.each([0, null, ''])('a check that gives %j fails', async (answer) => {
-    await expect(checkAgent(looker, { input: 1, runs: 1 }, () => answer)).rejects.toThrow('The check failed.');
+  test.each([0, null, ''])('a check that gives %j is refused', async (answer) => {
+    await expect(checkAgent(looker, { input: 1, runs: 1 }, () => answer)).rejects.toThrow('return true or false');
   });
 
   let attempts = 0;

@@ -1,91 +1,11 @@
-// What a trial's check may return, and what it may read.
-import assert from 'node:assert';
-import { harness, passHatK, sequentialTest } from 'tracespec';
+// What a trial's check may read, and which runs it is asked about.
+import { passHatK, sequentialTest } from 'tracespec';
 import { expect, test } from 'vitest';
 import { unknown } from '../../src/util/values.ts';
 import { runOf } from '../support/traces.ts';
 
 const run = { ...runOf('search'), output: { items: [] } };
-const helper = (value) => assert.ok(value);
-const helpers = { helper };
 const share = (passed) => passHatK([run], 1, { passed });
-
-test.each([
-  (one) => one.output?.ok,
-  ({ output }) => output.answer?.includes('(42)'),
-  (one) => one.output.items[0]?.['ok'],
-  (one) => one.toolCalls.find((call) => call.name === 'refund'),
-  (one) => JSON.parse(JSON.stringify(one.output)).ok,
-  (one) => {
-    return one.output?.ok;
-  },
-  (one) => one.toolCalls[1]?.args.ok && one.status === 'completed',
-  ({ output }) => output.ok || output.done,
-  ({ output }) => output.ok ?? output.expected,
-  (one) => (one.toolCalls.length > 0 ? one.output.ok : false),
-  (one) => one.status !== 'expect(' && (one.output.ok || one.output.done) && Boolean(one),
-  (one) => new Map().get(one.id)?.startsWith('a'),
-  ({ output }) => {
-    // It's the first that counts.
-    const first = output.items.find((item) => {
-      return item;
-    });
-    expect(output).toBeDefined();
-    return (
-      first?.ok &&
-      output.items.every((item) => {
-        return item.ok;
-      })
-    );
-  },
-  function passed(one) {
-    return one.output.ok;
-  },
-])('a condition that gives undefined fails: %s', (check) => {
-  expect(share(check)).toBe(0);
-  expect([run]).not.toPassAtRate(1, check);
-});
-
-test.each([
-  (one) => assert.ok(one.output),
-  (one) => assert(one.output?.items, ')'),
-  (one) => expect(one.output?.items).toEqual([]),
-  // oxlint-disable-next-line typescript/no-meaningless-void-operator -- it looks like a lookup, but asserts
-  (one) => void expect(one.output).to.exist,
-  (one) => one.toolCalls.forEach((call) => assert.ok(call.name)),
-  (one) => one.output.items && assert.ok(one),
-  (one) => {
-    if (one.output?.failed) throw new Error('failed');
-  },
-  (one) => {
-    assert.ok(one);
-    return;
-  },
-  (one) => (one.output.ok ? undefined : assert.equal(one.status, 'completed')),
-  (one) => one.output.items && assert(one),
-  (one) => one.toolCalls?.forEach(helper),
-  (one) => (one.output.list ?? []).forEach(helper),
-  (one) => helper(one.output?.ok || one),
-  (one) => helpers.helper(one),
-  (one) => {
-    if (one.output.ok) expect(one).toHaveCalledTool('refund');
-  },
-  (one) => {
-    if (!one.output.ok) return;
-    return one.output?.done;
-  },
-  (one) => {
-    const ids = one.toolCalls.map((call) => {
-      return call?.id && call.name;
-    });
-    helper(ids);
-  },
-  (one) => one.output.items.every(Boolean),
-])('a check that asserts passes: %s', (check) => expect(share(check)).toBe(1));
-
-test('an async lookup fails too', async () => {
-  await expect(harness(() => ({}))).not.toPassReliably('go', async (one) => one.output?.ok);
-});
 
 test('a value that a log withheld decides nothing', () => {
   const withheld = unknown('withheld, 4 bytes');

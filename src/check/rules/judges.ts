@@ -1,13 +1,13 @@
-import { CannotTellError, isCannotTell, toTraceError, UsageError } from '../../errors/errors.ts';
+import { CannotTellError, toTraceError } from '../../errors/errors.ts';
 import { preview } from '../../redact/preview.ts';
 import { scrubText } from '../../redact/secrets.ts';
 import type { Message } from '../../trace/trace.ts';
 import { clip } from '../../util/format.ts';
-import { isThenable } from '../../util/values.ts';
+import { ask } from '../answer.ts';
 import { compare } from '../compare.ts';
 import { guarded, withGuardedCalls } from '../guarded.ts';
 import { countBelow } from '../search.ts';
-import { assertNoGap, isMistake } from '../verdict.ts';
+import { assertNoGap } from '../verdict.ts';
 import { groundingJudge } from './grounding.ts';
 import { describeKey, identityOf } from './keys.ts';
 import { pairJudge } from './pairs.ts';
@@ -66,14 +66,10 @@ function predicateJudge({ predicate }: ClauseOf<'satisfies'>, subject: Subject):
   // Guarding the whole trace reads every value in it, which a predicate of the call alone does not need.
   const trace = predicate.length === 1 ? subject.trace : withGuardedCalls(subject.trace);
   return (call, index) => {
-    let answer;
-    try {
-      answer = predicate(trace === subject.trace ? guarded(call) : trace.toolCalls[index]!, trace);
-    } catch (error) {
-      if (isCannotTell(error) || isMistake(error)) throw error;
-      return `the predicate threw: ${clip(scrubText(toTraceError(error).message), 160)}`;
-    }
-    if (isThenable(answer)) throw new UsageError('The predicate of satisfies must not be async.');
-    return answer ? undefined : `the predicate returned ${preview(answer)}`;
+    const shown = trace === subject.trace ? guarded(call) : trace.toolCalls[index]!;
+    const answer = ask('The predicate of satisfies', () => predicate(shown, trace));
+    if (answer.pass) return undefined;
+    if (answer.how === 'returned false') return 'the predicate returned false';
+    return `the predicate threw: ${clip(scrubText(toTraceError(answer.error).message), 160)}`;
   };
 }

@@ -5,9 +5,9 @@ import { isSecretName } from '../../redact/secrets.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import type { ToolCall } from '../../trace/trace.ts';
 import { canonical, findUnknown, isList, isRecord, isThenable, isUnknown } from '../../util/values.ts';
+import { isMistake } from '../answer.ts';
 import { guarded } from '../guarded.ts';
 import { lacking } from '../pattern.ts';
-import { isMistake } from '../verdict.ts';
 
 /** A call whose arguments can be compared without a cast. Pass a type argument for more. */
 export type LooseCall<Args = Record<string, never>> = ToolCall<Args, Record<string, never>>;

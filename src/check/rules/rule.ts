@@ -23,7 +23,7 @@ export type Clause =
   | { kind: 'never' }
   | PairClause
   | { kind: 'atMost'; limit: number; per: KeyReader }
-  | { kind: 'afterUserSaid'; said: RegExp | ((text: string) => boolean) }
+  | { kind: 'afterUserSaid'; said: RegExp | ((text: string) => boolean | void) }
   | { kind: 'groundedIn'; argument: KeyReader }
   | { kind: 'satisfies'; predicate: (call: ToolCall, trace: Trace) => unknown };
 
@@ -49,11 +49,11 @@ export interface RuleBuilder {
   /** There are at most `limit` such calls, in all or for each key. */
   atMost(limit: number, options?: { per?: Key }): Rule;
   /** The latest user message matches. */
-  afterUserSaid(said: RegExp | ((text: string) => boolean)): Rule;
+  afterUserSaid(said: RegExp | ((text: string) => boolean | void)): Rule;
   /** That argument appeared, as whole words, in a user message or in the result of an earlier call that ended ok. */
   groundedIn(argument: Key): Rule;
-  /** The predicate returns true. */
-  satisfies<Args = Record<string, never>>(predicate: (call: LooseCall<Args>, trace: Trace) => boolean): Rule;
+  /** The predicate returns true, or its assertions hold. */
+  satisfies<Args = Record<string, never>>(predicate: (call: LooseCall<Args>, trace: Trace) => boolean | void): Rule;
 }
 
 /** Builds rules, for `toFollow`, `violations` and the harness. */

@@ -6,7 +6,6 @@ import { count } from '../../util/format.ts';
 import { canonical, findUnknown } from '../../util/values.ts';
 import { unheld, withGuardedOutcome } from '../guarded.ts';
 import { asTraces } from '../receiver.ts';
-import { withLookupAsCondition } from './condition.ts';
 import type { Tally } from './distributions.ts';
 import { assertDecided, type Check, decideTrial, hasPassed } from './trial.ts';
 
@@ -46,8 +45,7 @@ function tasksOf(given: unknown, k: number, options: PassKOptions | undefined, o
   const { passed, by = () => 'all' } = options!;
   if (typeof by !== 'string') assertFunction(by, 'by');
 
-  const check = withLookupAsCondition(passed);
-  const trials = traces.map((trace) => decideTrial(trace, check));
+  const trials = traces.map((trace) => decideTrial(trace, passed));
   assertDecided(trials);
   const tasks = new Map<string, { name: unknown; passed: number; runs: number }>();
   for (const [index, trial] of trials.entries()) {

@@ -1,11 +1,9 @@
 import { CannotTellError, isCannotTell, UsageError } from '../../errors/errors.ts';
-import { preview } from '../../redact/preview.ts';
 import { brokeRule, type Trace } from '../../trace/trace.ts';
-import { isRecord, isThenable } from '../../util/values.ts';
+import { type Answer, ask, askAsync } from '../answer.ts';
 import { withGuardedOutcome } from '../guarded.ts';
-import { isMistake } from '../verdict.ts';
 
-/** Fails a run by throwing, as an assertion does, or by returning `false`. */
+/** Returns `true` or `false`, or asserts with `expect`. A throw fails the run. */
 export type Check<Run = Trace> = (run: Completed<Run>) => boolean | void;
 
 /** A check sees only runs that completed, and so have their output. */
@@ -22,33 +20,22 @@ export const hasPassed = (trial: Trial): boolean => trial.result === 'passed';
 
 /** How a run counts, for a check that gives its answer at once. Misuse throws. */
 export function decideTrial(trace: Trace, check: (run: Trace) => unknown): Trial {
-  const settled = settledByRun(trace);
-  if (settled) return settled;
-  let answer;
+  const call = (): unknown => check(withGuardedOutcome(trace));
   try {
-    answer = check(withGuardedOutcome(trace));
+    return settledByRun(trace) ?? trialOf(trace, ask('The check', call, 'Make it synchronous, or use toPassReliably.'));
   } catch (error) {
-    return fromThrow(trace, error);
+    return undecidedBy(error, trace);
   }
-  if (!isThenable(answer)) return fromAnswer(trace, answer);
-  // The misuse is the error to report; the abandoned check must not crash the process as well.
-  answer.then(undefined, () => {});
-  throw new UsageError(
-    'The check returned a promise, which cannot be awaited here. Make it synchronous, or use toPassReliably.',
-  );
 }
 
 /** The same, for a check that may be async. */
 export async function awaitTrial(trace: Trace, check: (run: Trace) => unknown): Promise<Trial> {
-  const settled = settledByRun(trace);
-  if (settled) return settled;
-  let answer;
+  const call = (): unknown => check(withGuardedOutcome(trace));
   try {
-    answer = await check(withGuardedOutcome(trace));
+    return settledByRun(trace) ?? trialOf(trace, await askAsync('The check', call));
   } catch (error) {
-    return fromThrow(trace, error);
+    return undecidedBy(error, trace);
   }
-  return fromAnswer(trace, answer);
 }
 
 /** Throws "cannot tell" for the first trial that is undecided. */
@@ -84,16 +71,12 @@ function outageIn({ attempts, modelCalls, gaps, error, source }: Trace): string 
   return isCause ? `a model request failed, and ended the run: ${error!.message}` : undefined;
 }
 
-function fromThrow(trace: Trace, error: unknown): Trial {
-  if (isCannotTell(error)) return { trace, result: 'undecided', reason: error.reason };
-  if (isMistake(error)) throw error;
-  return { trace, result: 'threw', error };
+function trialOf(trace: Trace, answer: Answer): Trial {
+  if (answer.pass) return { trace, result: 'passed' };
+  return answer.how === 'threw' ? { trace, result: 'threw', error: answer.error } : { trace, result: 'returned false' };
 }
 
-function fromAnswer(trace: Trace, answer: unknown): Trial {
-  if (answer === false) return { trace, result: 'returned false' };
-  // Vitest's assertions return themselves. Data, such as a count or what `find` gave, was meant as a condition.
-  const isAssertion = isRecord(answer) && '__flags' in answer;
-  if (answer === true || answer === undefined || isAssertion) return { trace, result: 'passed' };
-  throw new UsageError(`The check must assert, or return true or false, but it returned ${preview(answer, 60)}.`);
+function undecidedBy(error: unknown, trace: Trace): Trial {
+  if (!isCannotTell(error)) throw error;
+  return { trace, result: 'undecided', reason: error.reason };
 }

@@ -3,7 +3,8 @@ import { UsageError } from '../src/errors/errors.ts';
 import { readChannel } from '../src/report/worker/channel.ts';
 import { recordJest } from '../src/report/worker/jest.ts';
 import { untapHttp } from '../src/transport/tap.ts';
-import { guardJest } from './forgotten-await.ts';
+import { registerHost } from '../src/runtime/host.ts';
+import { type JestHooks, jestHost } from './jest-host.ts';
 import { matchers, type TraceMatchers, traceSerializer } from './index.ts';
 
 declare module 'expect' {
@@ -21,7 +22,8 @@ interface JestExpect {
   addSnapshotSerializer(serializer: object): void;
 }
 
-const { expect, afterAll } = globalThis as unknown as { expect?: JestExpect; afterAll: (hook: () => void) => void };
+const globals = globalThis as unknown as JestHooks & { expect?: JestExpect };
+const { expect } = globals;
 if (!expect) {
   throw new UsageError(
     'tracespec/jest needs the global `expect`: list it in setupFilesAfterEnv, not setupFiles. ' +
@@ -30,8 +32,8 @@ if (!expect) {
 }
 expect.extend(matchers);
 expect.addSnapshotSerializer(traceSerializer);
-guardJest();
-afterAll(untapHttp);
+registerHost(jestHost(globals));
+globals.afterAll(untapHttp);
 
 const channel = readChannel();
 if (channel) recordJest(channel);

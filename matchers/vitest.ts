@@ -1,7 +1,8 @@
 import * as vitest from 'vitest';
 import { vitestChannel } from '../src/report/worker/channel.ts';
 import { untapHttp } from '../src/transport/tap.ts';
-import { guardVitest } from './forgotten-await.ts';
+import { registerHost } from '../src/runtime/host.ts';
+import { vitestHost } from './vitest-host.ts';
 import { matchers, type TraceMatchers, traceSerializer } from './index.ts';
 
 /** Vitest 3 and 4 leave `R` at its default, where a plain assertion returns nothing. */
@@ -16,9 +17,9 @@ declare module 'vitest' {
 
 vitest.expect.extend(matchers);
 vitest.expect.addSnapshotSerializer(traceSerializer);
-guardVitest(vitest);
+const channel = vitestChannel();
+registerHost(vitestHost(vitest, { isReported: channel !== undefined }));
 vitest.afterAll(untapHttp);
 
 // Loaded only for a reporter, so that other suites pay nothing for it.
-const channel = vitestChannel();
 if (channel) (await import('../src/report/worker/vitest.ts')).recordVitest(channel, vitest);

@@ -14,10 +14,20 @@ let stuck;
 test('passes: awaited', async () => { await expect(agent).toPassReliably('go', refunded); });
 test('fails: forgotten', () => { expect(slow).toPassReliably('go', refunded); });
 test('fails: forgotten, and would have failed', () => { expect(slow).toPassReliably('go', () => false); });
-test('fails: forgotten, but done in time', async () => { expect(agent).toPassReliably('go', refunded); await pause(50); });
-test('fails: forgotten judge', async () => { expect(await agent.run('go')).not.toSatisfyJudge('Helps', { judge: () => 'VERDICT: FAIL' }); });
+test('passes: not awaited, but it held in time', async () => { expect(agent).toPassReliably('go', refunded); await pause(200); });
+test('fails: forgotten, and failed in time', async () => { expect(agent).toPassReliably('go', () => false); await pause(200); });
+test('fails: forgotten, negated, and failed in time', async () => {
+  expect(await agent.run('go')).not.toSatisfyJudge('Helps', { judge }).then(() => {}).finally(() => {});
+  await pause(200);
+});
+test('passes: handled after it failed', async () => {
+  const assertion = expect(agent).toPassReliably('go', () => false);
+  await pause(200);
+  await expect(assertion).rejects.toThrow('0 of 3 passed');
+});
+test('fails: forgotten judge', async () => { expect(await agent.run('go')).not.toSatisfyJudge('Helps', { judge: () => pause(50).then(() => 'VERDICT: FAIL') }); });
 test('fails: forgotten inside a check', async () => {
-  await expect(agent).toPassReliably('go', (run) => { expect(run).toSatisfyJudge('Helps', { judge }); });
+  await expect(agent).toPassReliably('go', (run) => { expect(run).not.toSatisfyJudge('Helps', { judge }); });
 });
 test('passes: returned', () => expect(slow).toPassReliably('go', refunded));
 test('passes: together', async () => {
@@ -40,7 +50,7 @@ test('fails: soft', async () => expect(await agent.trials('go', 2)).toPassAtRate
 test('fails: soft and async', () => expect(agent).toPassReliably('go', async (run) => expect.soft(await run.output).toBe('no')));
 `;
 const CONCURRENT = `
-const agent = harness(() => 'done');
+const agent = harness(() => new Promise((resolve) => setTimeout(resolve, 50)));
 test.concurrent('first', async () => { await null; expect(agent).toPassReliably('go', () => true); });
 test.concurrent('second', async () => {});
 `;
@@ -56,8 +66,8 @@ const consumer = createConsumer({
 });
 
 describe.each([
-  ['vitest', ['run', '--dir=vitest', '--maxWorkers=1', '--reporter=json'], 17],
-  ['jest', ['--runInBand', '--json'], 15],
+  ['vitest', ['run', '--dir=vitest', '--maxWorkers=1', '--reporter=json'], 20],
+  ['jest', ['--runInBand', '--json'], 18],
 ])('%s', (runner, args, total) => {
   test('a forgotten await fails its own test and no other', async () => {
     const { code } = await consumer.run(runner, [...args, `--outputFile=${runner}.json`]);
@@ -73,6 +83,10 @@ describe.each([
       if (/unreliable|cannot tell/.test(title)) expect(message).toMatch(/serial\.test\.m?js:\d+/);
       if (title.includes('soft')) expect(message).toContain('`expect.soft` cannot be used in a check');
     }
-    expect(file('concurrent')).toMatchObject({ status: 'failed', message: expect.stringContaining('without waiting') });
+    // Jest runs no hook after a concurrent test, so there it is the file that fails.
+    const { status, message, assertionResults } = file('concurrent');
+    expect(status).toBe('failed');
+    expect(runner === 'jest' ? message : assertionResults[0].failureMessages[0]).toContain('without waiting');
+    expect(assertionResults[1].status).toBe('passed');
   });
 });

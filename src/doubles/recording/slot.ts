@@ -3,7 +3,7 @@ import { snapshot } from '../../trace/snapshot.ts';
 import { encode } from '../../trace/stored.ts';
 import { shared } from '../../util/shared.ts';
 import { canonical } from '../../util/values.ts';
-import { currentTest } from './current-test.ts';
+import { currentTest } from '../../runtime/host.ts';
 import { sha256 } from './digest.ts';
 import { type FileName, listFolder, type RecordingFile } from './folder.ts';
 import { masker } from './mask.ts';

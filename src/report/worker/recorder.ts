@@ -1,5 +1,6 @@
 import { everyRun, everySideRun, type Observer, observers } from '../../harness/hooks.ts';
 import { rememberEnvironment, scrub, scrubText } from '../../redact/secrets.ts';
+import { currentTest } from '../../runtime/host.ts';
 import type { RunHook } from '../../runtime/run.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { shared } from '../../util/shared.ts';
@@ -8,16 +9,9 @@ import { reportable } from '../reportable.ts';
 import type { Channel, FileRecord, RunRecord, TestRecord } from './channel.ts';
 import { costCap } from './cost-cap.ts';
 
-/** One try of one test. */
-export interface Try<Test> {
-  test: Test;
-  /** Counted from 1. */
-  attempt: number;
-}
-
 /** What the runner knows of a test once it has ended. */
-export interface Ended<Test> {
-  test: Test;
+export interface Ended {
+  test: object;
   key: string;
   earlierTries: boolean[];
   errors: string[];
@@ -26,22 +20,21 @@ export interface Ended<Test> {
 type Kept = { -readonly [Field in keyof RunRecord]: RunRecord[Field] };
 type Work = Pick<TestRecord, 'runs' | 'search' | 'judge'>;
 
-interface Runner<Test> {
-  currentTry(): Try<Test> | undefined;
+interface Runner {
   /** Every test of the file. */
-  endedTests(): Ended<Test>[];
+  endedTests(): Ended[];
   /** Replaces whatever was sent before. */
   send(record: FileRecord): void;
 }
 
 /** Keeps the runs of one test file, each with the test that started it. Returns the function that sends them. */
-export function startRecording<Test>(channel: Channel, runner: Runner<Test>): () => void {
-  const works = new Map<Test | undefined, Work>();
+export function startRecording(channel: Channel, runner: Runner): () => void {
+  const works = new Map<object | undefined, Work>();
   const kept = new WeakMap<Trace, Kept>();
   const stops = new Set<string>();
   let isSent = false;
 
-  function workOf(test: Test | undefined): Work {
+  function workOf(test: object | undefined): Work {
     let work = works.get(test);
     if (!work) works.set(test, (work = { runs: [] }));
     return work;
@@ -62,7 +55,7 @@ export function startRecording<Test>(channel: Channel, runner: Runner<Test>): ()
   const resend = (): void => (isSent ? send() : undefined);
 
   const keepRun: RunHook = (started) => {
-    const { test, attempt = 1 } = runner.currentTry() ?? {};
+    const { task: test, attempt = 1 } = currentTest().test ?? {};
     return (trace) => {
       const work = workOf(test);
       const { role } = started;
@@ -84,7 +77,7 @@ export function startRecording<Test>(channel: Channel, runner: Runner<Test>): ()
   };
 
   const countSideRun: RunHook = () => {
-    const test = runner.currentTry()?.test;
+    const test = currentTest().test?.task;
     return (trace) => {
       const work = workOf(test);
       work.judge = addToTally(work.judge, trace);
@@ -102,7 +95,7 @@ export function startRecording<Test>(channel: Channel, runner: Runner<Test>): ()
       resend();
     },
     onSearched(rules) {
-      const work = workOf(runner.currentTry()?.test);
+      const work = workOf(currentTest().test?.task);
       work.search &&= withTriggers(work.search, scrub(rules) as typeof rules);
       resend();
     },

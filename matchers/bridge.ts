@@ -1,10 +1,9 @@
 import { noteAssertion } from '../src/check/assertion-count.ts';
 import type { Verdict } from '../src/check/verdict.ts';
 import { isCannotTell, UsageError } from '../src/errors/errors.ts';
-import { rememberEnvironment } from '../src/redact/secrets.ts';
 import { renderExplanation } from '../src/render/explanation.ts';
 import { printableLines } from '../src/render/text.ts';
-import { timelineOf } from '../src/render/timeline.ts';
+import { renderTimeline } from '../src/render/timeline.ts';
 import { isTrace } from '../src/trace/trace.ts';
 import { count } from '../src/util/format.ts';
 import { isThenable } from '../src/util/values.ts';
@@ -52,8 +51,7 @@ function toResult(verdict: Verdict): MatcherResult {
 /** Adds the timeline to "cannot tell", and points our own errors at the assertion rather than at our insides. */
 function presented(error: unknown, received: unknown, assertion: Matcher<unknown>): unknown {
   if (!isCannotTell(error) && !(error instanceof UsageError)) return error;
-  rememberEnvironment();
-  const timeline = isCannotTell(error) && isTrace(received) ? `\n\n${timelineOf({ trace: received })}` : '';
+  const timeline = isCannotTell(error) && isTrace(received) ? `\n\n${renderTimeline({ trace: received })}` : '';
   error.message = printableLines(error.message) + timeline;
   Error.captureStackTrace(error, assertion);
   return error;

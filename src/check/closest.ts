@@ -1,5 +1,6 @@
 import { preview, previewField } from '../redact/preview.ts';
-import { isSecretName, scrubText } from '../redact/secrets.ts';
+import { isSecretName } from '../redact/credentials.ts';
+import { redactText } from '../redact/redactor.ts';
 import { callsOf, type ToolCall, type Trace } from '../trace/trace.ts';
 import { isList } from '../util/values.ts';
 import { compare, type Difference, differences } from './compare.ts';
@@ -79,7 +80,7 @@ function describeDifference({ path, expected, received }: Difference): string {
     value === undefined ? 'nothing' : previewField(field, value),
   );
   if (typeof expected === 'string' && typeof received === 'string' && wanted === got && !isSecretName(field)) {
-    [wanted, got] = fromFirstDifference(scrubText(expected), scrubText(received));
+    [wanted, got] = fromFirstDifference(redactText(expected), redactText(received));
   } else if (isList(expected) && isList(received)) {
     [wanted, got] = [`${wanted} (length ${expected.length})`, `${got} (length ${received.length})`];
   }

@@ -1,5 +1,5 @@
 import { CannotTellError } from '../errors/errors.ts';
-import { scrubText } from '../redact/secrets.ts';
+import { excerpt } from '../redact/preview.ts';
 import { callsOf, isFailure, type ToolCall, type Trace } from '../trace/trace.ts';
 import { clip, count } from '../util/format.ts';
 import { canonical, findUnknown } from '../util/values.ts';
@@ -68,7 +68,7 @@ export function describeFailure({ status, error, rawArgs }: ToolCall): string {
   if (status === 'unfinished') return 'never finished';
   const what = status === 'error' ? 'failed' : `was ${status}`;
   const why = rawArgs !== undefined && status === 'invalid' ? 'its arguments are not valid JSON' : error?.message;
-  return why ? `${what}: ${clip(scrubText(why), 160)}` : what;
+  return why ? `${what}: ${excerpt(why, 160)}` : what;
 }
 
 export function checkOnlyCalled(trace: Trace, patterns: readonly Pattern[]): Verdict {

@@ -1,12 +1,10 @@
 import type * as JsonSchema from '@cfworker/json-schema';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { CannotTellError, toTraceError, UsageError } from '../errors/errors.ts';
-import { preview } from '../redact/preview.ts';
-import { scrubText } from '../redact/secrets.ts';
+import { excerpt, preview } from '../redact/preview.ts';
 import { isStandardSchema } from '../trace/schema.ts';
 import { encode } from '../trace/stored.ts';
 import type { Trace } from '../trace/trace.ts';
-import { clip } from '../util/format.ts';
 import { lazyLibrary } from '../util/library.ts';
 import { findUnknown, isList, isRecord, isThenable, kindOf, mapValues } from '../util/values.ts';
 import { checkEveryCall, describeFailure } from './every-call.ts';
@@ -51,7 +49,7 @@ export function checkValidCalls(trace: Trace, schemas: Readonly<Record<string, u
 
       if (!validators.has(call.name)) validators.set(call.name, validatorFor(schema, call.name));
       const problem = validators.get(call.name)!(args);
-      if (problem !== undefined) return clip(scrubText(problem), 200);
+      if (problem !== undefined) return excerpt(problem, 200);
       return call.status === 'invalid' ? describeFailure(call) : undefined;
     },
   });

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { toTraceError, UsageError } from '../errors/errors.ts';
 import { type ImportOptions, readFile } from '../import/load.ts';
-import { scrub } from '../redact/secrets.ts';
+import { redactData } from '../redact/redactor.ts';
 import type { Trace } from '../trace/trace.ts';
 import { count } from '../util/format.ts';
 import { describeFinding, Findings } from './findings.ts';
@@ -43,7 +43,7 @@ async function check(files: string[], given: { rules: string; max: number; json?
   const undecided = byRule.filter((finding) => finding.undecidedRuns > 0 && finding.brokenRuns === 0).length;
   if (broken > 0) process.exitCode = BROKEN;
   else if (undecided === 0 && unread.length === 0) process.exitCode = 0;
-  if (given.json) return print(JSON.stringify(scrub({ version: 1, runs, calls, rules: byRule, unread }), null, 2));
+  if (given.json) return print(JSON.stringify(redactData({ version: 1, runs, calls, rules: byRule, unread }), null, 2));
 
   const verdicts = [
     broken > 0 && `${broken} broken`,

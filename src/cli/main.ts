@@ -2,7 +2,6 @@
 import { createRequire } from 'node:module';
 import { Command, type CommanderError } from 'commander';
 import { toTraceError } from '../errors/errors.ts';
-import { rememberEnvironment } from '../redact/secrets.ts';
 import { register as check } from './check.ts';
 import { register as diff } from './diff.ts';
 import { complain, COULD_NOT_CHECK } from './output.ts';
@@ -25,7 +24,6 @@ process.on('uncaughtException', (error) => {
   fail(error);
   process.exit();
 });
-rememberEnvironment();
 
 const program = new Command('tracespec')
   .description('Show and check the runs of AI agents.')

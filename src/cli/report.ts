@@ -6,7 +6,7 @@ import { UsageError } from '../errors/errors.ts';
 import { fileOrigin, readValue } from '../import/importer.ts';
 import { readJsonFile } from '../import/json-file.ts';
 import { type ImportOptions, streamTraces } from '../import/load.ts';
-import { rememberEnvironment, scrub } from '../redact/secrets.ts';
+import { redactData } from '../redact/redactor.ts';
 import { applyGate, fails, type Judged } from '../report/gate/gate.ts';
 import { testsOfTraces } from '../report/imported.ts';
 import { DEFAULT_FOLDER } from '../report/options.ts';
@@ -51,7 +51,6 @@ async function report(files: string[], flags: Flags): Promise<void> {
   if (endangered) throw new UsageError(`${endangered} would be overwritten. Choose another folder with --out.`);
 
   const { rules, options } = flags.rules === undefined ? { rules: [], options: {} } : await loadRules(flags.rules);
-  rememberEnvironment();
   const { parts, imported } = await readInputs(files, rules, options);
   const merged = mergeResults(parts);
   const settings = gateSettings(
@@ -84,8 +83,8 @@ async function readInputs(files: string[], rules: readonly Rule[], options: Impo
   for (const path of new Set(files)) {
     const value = /\.(jsonl|ndjson)$/i.test(path) ? undefined : tryReading(path);
     if (isRecord(value) && value.format === RESULTS_FORMAT) {
-      // They were scrubbed when they were made, but this process may know of other credentials.
-      inputs.parts.push({ path, results: scrub(readResults(path, value)) as Results });
+      // They were redacted when they were made, but this process may know of other credentials.
+      inputs.parts.push({ path, results: redactData(readResults(path, value)) });
       continue;
     }
     const source =
@@ -111,7 +110,7 @@ function tryReading(path: string): unknown {
 /** Adds to a reportable trace what the rules find in the whole one. */
 function withOutcomes(trace: Trace, rules: readonly Rule[], whole: (trace: Trace) => Trace): Trace {
   if (rules.length === 0) return trace;
-  const found = scrub(evaluateRun(whole(trace), rules)) as Trace['rules'];
+  const found = redactData(evaluateRun(whole(trace), rules));
   const others = trace.rules.filter((earlier) => !found.some(({ rule }) => rule === earlier.rule));
   return { ...trace, rules: [...others, ...found] };
 }

@@ -3,7 +3,7 @@ import { UsageError } from '../errors/errors.ts';
 import { streamTraces } from '../import/index.ts';
 import { preview } from '../redact/preview.ts';
 import { printable } from '../render/text.ts';
-import { timelineOf } from '../render/timeline.ts';
+import { renderTimeline } from '../render/timeline.ts';
 import { reportable } from '../report/reportable.ts';
 import type { Trace } from '../trace/trace.ts';
 import { clip } from '../util/format.ts';
@@ -40,5 +40,5 @@ async function show(file: string, options: Options): Promise<void> {
 
 function timeline(trace: Trace, { time }: Options): string {
   const gaps = trace.gaps.map(({ missing, reason }) => printable(`  missing ${missing}: ${clip(reason, 300)}`));
-  return [timelineOf({ trace, label: `Run ${trace.id}`, showTime: time === true }, Infinity), ...gaps].join('\n');
+  return [renderTimeline({ trace, label: `Run ${trace.id}`, showTime: time === true }, Infinity), ...gaps].join('\n');
 }

@@ -1,7 +1,7 @@
 import type { ModelDouble } from '../runtime/model-double.ts';
 import { currentScope, type Run } from '../runtime/run.ts';
 import { now } from '../util/clock.ts';
-import { hasBlanks, markBlanks } from './recording/redact.ts';
+import { hasRedacted, markRedactedAsUnknown } from './recording/redact.ts';
 
 /** Keeps a run that starts inside another under that one's script, recording and caps. Call it before entering the run. */
 export function inheritModel(run: Run): void {
@@ -20,10 +20,10 @@ export function inheritModel(run: Run): void {
 function borrowed(double: ModelDouble, outer: Run, run: Run): ModelDouble {
   const startedAt = now();
   let replayedMs = 0;
-  let servedBlanks = false;
+  let servedRedacted = false;
   run.beforeClose.push(() => {
     if (replayedMs > 0) run.emit({ type: 'run-end', durationMs: now() - startedAt + replayedMs });
-    if (servedBlanks) markBlanks(run);
+    if (servedRedacted) markRedactedAsUnknown(run);
   });
 
   return (request) => {
@@ -34,7 +34,7 @@ function borrowed(double: ModelDouble, outer: Run, run: Run): ModelDouble {
       run.builder.source = outer.builder.source;
       if (typeof route === 'object' && route.original) {
         replayedMs += route.original.durationMs;
-        servedBlanks ||= hasBlanks(route.body);
+        servedRedacted ||= hasRedacted(route.body);
       }
       return route;
     } catch (error) {

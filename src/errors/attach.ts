@@ -1,4 +1,4 @@
-import { scrubText } from '../redact/secrets.ts';
+import { redactText } from '../redact/redactor.ts';
 import { isRecord } from '../util/values.ts';
 
 /** Puts data on an error, for code to read. Vitest would print it all, enumerable or not, but for `toJSON`. */
@@ -13,8 +13,8 @@ function forDisplay({ name, message, stack = '' }: Error, cause?: unknown): obje
   const isError = isRecord(cause) && typeof cause.stack === 'string' && typeof cause.message === 'string';
   return {
     name,
-    message: scrubText(message),
-    stack: scrubText(stack),
+    message: redactText(message),
+    stack: redactText(stack),
     ...(isError && { cause: forDisplay(cause as unknown as Error) }),
   };
 }

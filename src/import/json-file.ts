@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { readFileSync, statSync } from 'node:fs';
-import { scrubText } from '../redact/secrets.ts';
+import { redactText } from '../redact/redactor.ts';
 import { whole } from '../util/format.ts';
 
 /** The most that one JSON document, or one line of JSONL, may hold. Node cannot make a string much longer. */
@@ -67,7 +67,7 @@ export function parseJson(text: string, path: string, firstLine = 1): unknown {
     if (text.startsWith('<<<<<<< ', offset)) throw new ImportError(place, 'it has merge conflict markers');
     // The parser goes on to quote the text, which may hold credentials.
     const cause = (error as Error).message.replace(/( in JSON)? at position[^]*|, (\.\.\.)?"[^]*/, '');
-    throw new ImportError(place, `not valid JSON (${JSON.stringify(scrubText(cause)).slice(1, -1)})`);
+    throw new ImportError(place, `not valid JSON (${JSON.stringify(redactText(cause)).slice(1, -1)})`);
   }
 }
 

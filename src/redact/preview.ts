@@ -1,6 +1,7 @@
 import { clip, count, fieldLabel } from '../util/format.ts';
 import { isList, isUnknown, kindOf } from '../util/values.ts';
-import { isSecretName, REDACTED, scrubText } from './secrets.ts';
+import { isSecretName, REDACTED } from './credentials.ts';
+import { redactText } from './redactor.ts';
 
 /** Lets a value, such as `exact(...)`, say how it is shown. */
 export const SHOW = Symbol.for('tracespec.show');
@@ -24,9 +25,14 @@ export function previewField(name: string, value: unknown, width = 80): string {
   return clip(show(value, width, name), width);
 }
 
+/** Text cut to `width`. Its credentials go first, since half of one would not be found. */
+export function excerpt(text: string, width: number): string {
+  return clip(redactText(text), width);
+}
+
 function show(value: unknown, room: number, name: string): string {
   if (typeof value === 'string') {
-    return isSecretName(name) ? REDACTED : JSON.stringify(scrubText(value.slice(0, room + SCRUB_MARGIN)));
+    return isSecretName(name) ? REDACTED : JSON.stringify(redactText(value.slice(0, room + SCRUB_MARGIN)));
   }
   if (typeof value === 'bigint') return `${value}n`;
   if (typeof value === 'function') return `[function${value.name && ` ${value.name}`}]`;

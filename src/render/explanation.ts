@@ -1,5 +1,5 @@
 import type { Explanation } from '../check/verdict.ts';
-import { rememberCalls, rememberEnvironment } from '../redact/secrets.ts';
+import { displayRedactor, redactorFor } from '../redact/redactor.ts';
 import { clip } from '../util/format.ts';
 import { printable } from './text.ts';
 import { SCREEN_ROWS, timelineOf } from './timeline.ts';
@@ -8,9 +8,9 @@ const WIDTH = 600;
 
 /** Lays out an explanation. It is built here, once the environment's credentials are known, so none is cut in half. */
 export function renderExplanation(explain: () => Explanation): string {
-  rememberEnvironment();
+  displayRedactor().addFromEnvironment();
   const { summary, details = [], views = [] } = explain();
-  for (const { trace } of views) rememberCalls(trace.toolCalls);
+  for (const { trace } of views) redactorFor(trace);
   const paragraphs = [
     line(summary),
     details.map(line).join('\n'),

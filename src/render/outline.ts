@@ -1,6 +1,6 @@
 import { describeCall } from '../check/pattern.ts';
 import { asTrace } from '../check/receiver.ts';
-import { rememberEnvironment } from '../redact/secrets.ts';
+import { displayRedactor } from '../redact/redactor.ts';
 import { isTrace, type Trace } from '../trace/trace.ts';
 import { isList, isRecord, kindOf, mapValues } from '../util/values.ts';
 import { rowsOf } from './rows.ts';
@@ -9,7 +9,7 @@ import { printable } from './text.ts';
 /** What a run did, without ids, times, costs or the model's wording, so that it is the same each time. */
 export function outline(run: Trace): string {
   const trace = asTrace(run);
-  rememberEnvironment();
+  displayRedactor().addFromEnvironment();
   const lines = rowsOf(trace).flatMap((row) => {
     const indent = '    '.repeat(row.depth);
     if (row.kind === 'step') return `${indent}step ${row.step.step}${row.step.agent ? ` [${row.step.agent}]` : ''}`;

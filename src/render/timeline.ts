@@ -1,7 +1,7 @@
 import { describeCall } from '../check/pattern.ts';
 import type { View } from '../check/verdict.ts';
-import { preview } from '../redact/preview.ts';
-import { rememberCalls, rememberEnvironment, scrubText } from '../redact/secrets.ts';
+import { excerpt, preview } from '../redact/preview.ts';
+import { redactorFor } from '../redact/redactor.ts';
 import type { ModelCall, ToolCall, Trace } from '../trace/trace.ts';
 import { clip, count, dollars, duration, whole } from '../util/format.ts';
 import { type Row, rowsOf } from './rows.ts';
@@ -13,12 +13,11 @@ const MOST_INDENTS = 8;
 
 /** A run as lines of text. A long one is cut down to its ends and its marks; `mostRows: Infinity` shows all. */
 export function renderTimeline(view: View, mostRows = SCREEN_ROWS): string {
-  rememberEnvironment();
-  rememberCalls(view.trace.toolCalls);
+  redactorFor(view.trace);
   return timelineOf(view, mostRows);
 }
 
-/** The same, for a caller that has noted the credentials, which is slow. */
+/** The same, for a caller that has called `redactorFor`, which reads every call. */
 export function timelineOf(view: View, mostRows = SCREEN_ROWS): string {
   const { trace, label = 'Timeline', marks = [], showTime = false } = view;
   const rows = rowsOf(trace).filter((row) => row.kind !== 'message' || row.message.role !== 'system');
@@ -37,7 +36,7 @@ export function timelineOf(view: View, mostRows = SCREEN_ROWS): string {
     const text = '    '.repeat(Math.min(row.depth, MOST_INDENTS)) + describeRow(row, numberWidth, showTime);
     lines.push(note === undefined ? `  ${text}` : `> ${text}  <- ${note}`);
   }
-  if (trace.error) lines.push(`  ${trace.status}: ${short(trace.error.message.split('\n')[0]!, 160)}`);
+  if (trace.error) lines.push(`  ${trace.status}: ${excerpt(trace.error.message.split('\n')[0]!, 160)}`);
   return lines.map(printable).join('\n');
 }
 
@@ -95,20 +94,20 @@ function describeRow(row: Row, numberWidth: number, showTime: boolean): string {
       return `  ${number}. ${joined('  ', [describeCallRow(row.call), showTime && timeOf(row.call)])}`;
     }
     case 'attempt':
-      return `model request failed (${row.attempt.status ?? 'no reply'}): ${short(row.attempt.message, 80)}`;
+      return `model request failed (${row.attempt.status ?? 'no reply'}): ${excerpt(row.attempt.message, 80)}`;
     case 'handoff':
-      return `handoff to ${short(row.handoff.to, 60)}`;
+      return `handoff to ${excerpt(row.handoff.to, 60)}`;
   }
 }
 
 function describeStep({ step, model, agent, usage, costUsd, error }: ModelCall): string {
   return joined('  ', [
     `step ${step}`,
-    agent !== null && `[${short(agent, 30)}]`,
-    model !== null && short(model, 50),
+    agent !== null && `[${excerpt(agent, 30)}]`,
+    model !== null && excerpt(model, 50),
     usage !== null && `${tokens(usage.inputTokens)} in, ${tokens(usage.outputTokens)} out`,
     costUsd === null ? usage !== null && 'no price' : dollars(costUsd),
-    error !== null && `broke off: ${short(error.message, 60)}`,
+    error !== null && `broke off: ${excerpt(error.message, 60)}`,
   ]);
 }
 
@@ -118,12 +117,11 @@ function describeCallRow(call: ToolCall): string {
     : call.stubbed
       ? 'stub'
       : call.executedBy === 'provider' && 'provider';
-  const outcome = call.error ? `: ${short(call.error.message, 50)}` : '';
+  const outcome = call.error ? `: ${excerpt(call.error.message, 50)}` : '';
   const result = !call.error && call.result !== undefined && `-> ${preview(call.result, 40)}`;
   return `${clip(describeCall(call, 60), 110)}  ${joined(' ', [call.status + outcome, origin && `(${origin})`, result])}`;
 }
 
 const tokens = (amount: number | null): string => (amount === null ? '?' : whole(amount));
 const timeOf = ({ durationMs }: ToolCall | ModelCall): string | false => durationMs !== null && duration(durationMs);
-const short = (text: string, width: number): string => clip(scrubText(text), width);
 const joined = (between: string, parts: (string | false)[]): string => parts.filter(Boolean).join(between);

@@ -1,7 +1,7 @@
 import { relative, resolve, sep } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { scrubText } from '../redact/secrets.ts';
-import { clip } from '../util/format.ts';
+import { excerpt } from '../redact/preview.ts';
+import { redactText } from '../redact/redactor.ts';
 import type { RunResult, TestResult } from './results.ts';
 import { byText, OUTSIDE, withProject, withUniqueNames } from './test-names.ts';
 import type { FileRecord, TestRecord } from './worker/channel.ts';
@@ -49,9 +49,9 @@ function testsOf({ project, tests, errors, record }: FileOutcome, file: string):
     const failure = status === 'failed' ? (found?.failure ?? thrown.join('\n\n')) : null;
     return {
       file,
-      name: scrubText(withProject(project, titles.join(' > '))),
+      name: redactText(withProject(project, titles.join(' > '))),
       status,
-      failure: failure && clip(scrubText(stripVTControlCharacters(failure)), MAX_FAILURE_LENGTH),
+      failure: failure && excerpt(stripVTControlCharacters(failure), MAX_FAILURE_LENGTH),
       runs: found ? withVerdicts(found, status) : [],
       ...(found?.search && { search: found.search }),
       ...(found?.judge && { judge: found.judge }),

@@ -1,9 +1,8 @@
-import { rememberCalls, scrub } from '../redact/secrets.ts';
+import { redactorFor } from '../redact/redactor.ts';
 import { toStored } from '../trace/stored.ts';
 import type { Trace } from '../trace/trace.ts';
 
-/** A trace as it may enter a report: JSON data without credentials. Call `rememberEnvironment` first. */
+/** A trace as it may enter a report: JSON data without credentials. */
 export function reportable(trace: Trace): Trace {
-  rememberCalls(trace.toolCalls);
-  return scrub(toStored(trace)) as Trace;
+  return redactorFor(trace).data(toStored(trace));
 }

@@ -2,7 +2,6 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { isSet } from '../errors/options.ts';
-import { rememberEnvironment } from '../redact/secrets.ts';
 import { mapValues } from '../util/values.ts';
 import { collectTests, type FileOutcome, pathFrom } from './collect.ts';
 import { applyGate, fails, type Judged } from './gate/gate.ts';
@@ -54,7 +53,6 @@ export class Suite {
 
   /** Writes every report, whatever the verdict, and gives the text for the terminal. */
   finish(files: readonly FileOutcome[], problems: readonly string[]): { text: string; failed: boolean } {
-    rememberEnvironment();
     const { gate, root, folder, shard } = this;
     const stops = files
       .flatMap((file) => file.record?.stops ?? [])

@@ -5,6 +5,8 @@ export interface WireRequest {
   method: string;
   url: URL;
   contentType: string;
+  /** The credentials in its headers and its query. */
+  credentials: readonly string[];
   /** As it was sent, or `undefined` where it had no body or one that cannot be seen. */
   raw: string | Uint8Array | undefined;
   /** The body parsed, where it is JSON. */

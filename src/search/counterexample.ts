@@ -5,7 +5,7 @@ import { attachToError } from '../errors/attach.ts';
 import { CannotTellError, toTraceError } from '../errors/errors.ts';
 import type { Limits } from '../harness/limits.ts';
 import { preview, SHOW } from '../redact/preview.ts';
-import { REDACTED, rememberEnvironment } from '../redact/secrets.ts';
+import { REDACTED } from '../redact/credentials.ts';
 import { printableLines } from '../render/text.ts';
 import { renderTimeline } from '../render/timeline.ts';
 import type { Trace } from '../trace/trace.ts';
@@ -86,7 +86,6 @@ export function counterexampleOf(
 }
 
 export function describeFailure({ trace, failure }: Judged): string {
-  rememberEnvironment();
   const { name, message } = toTraceError(failure!.error);
   const reason = {
     rule: message,

@@ -1,5 +1,5 @@
 import { toTraceError } from '../errors/errors.ts';
-import { scrubText } from '../redact/secrets.ts';
+import { redactText } from '../redact/redactor.ts';
 import {
   type Ending,
   errorResponse,
@@ -109,5 +109,5 @@ function routeOf(run: Run, request: WireRequest): WireResponse | OutcomeListener
 
 /** The SDKs retry a failed connection and hide its cause; they pass a 400 straight on, with its message. */
 function refusal({ format }: WireRequest, reason: string): WireResponse {
-  return errorResponse(format, 400, scrubText(reason));
+  return errorResponse(format, 400, redactText(reason));
 }

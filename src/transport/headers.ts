@@ -1,4 +1,5 @@
-import { isSecretName, rememberSecret } from '../redact/secrets.ts';
+import { isSecretName } from '../redact/credentials.ts';
+import { displayRedactor } from '../redact/redactor.ts';
 import { memoized } from '../util/memoized.ts';
 import { isList, isRecord } from '../util/values.ts';
 
@@ -29,16 +30,18 @@ export const isSecretParameter = memoized(
   (name) => /(?<!idempotency)(^|[-_])(key|auth)$/i.test(name) || isSecretName(name),
 );
 
-/** Notes a request's credentials, so that they are scrubbed wherever else they turn up. */
+/** The credentials that a request carries in its headers and its query. */
+export function credentialsOf(url: URL, headers: HeaderMap): string[] {
+  const given = [...Object.entries(headers), ...url.searchParams].filter(([name]) => isSecretParameter(name));
+  // Cookies without a digit are settings such as a language, which ordinary text may contain.
+  const cookies = headers.cookie?.split(';').filter((pair) => /\d/.test(pair)) ?? [];
+  return [
+    ...given.map(([, value]) => value.replace(/^(Bearer|Basic|Token|Key) +/i, '')),
+    ...cookies.map((pair) => pair.slice(pair.indexOf('=') + 1)),
+  ];
+}
+
+/** Keeps a request's credentials out of all that is shown or reported, wherever else they turn up. */
 export function rememberCredentials(url: URL, headers: HeaderMap): void {
-  for (const name in headers) {
-    if (!isSecretParameter(name)) continue;
-    rememberSecret(headers[name]!.replace(/^(Bearer|Basic|Token|Key) +/i, ''));
-    if (name !== 'cookie') continue;
-    // Values without a digit are settings such as a language, which ordinary text may contain.
-    for (const pair of headers[name]!.split(';'))
-      if (/\d/.test(pair)) rememberSecret(pair.slice(pair.indexOf('=') + 1));
-  }
-  if (!url.search) return;
-  for (const [name, value] of url.searchParams) if (isSecretParameter(name)) rememberSecret(value);
+  for (const secret of credentialsOf(url, headers)) displayRedactor().add(secret, 'request');
 }

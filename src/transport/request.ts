@@ -3,7 +3,7 @@ import type { WireRequest } from '../runtime/model-double.ts';
 import { isRecord, readJson } from '../util/values.ts';
 import { decompress, toText } from './bytes.ts';
 import { type Endpoint, isFromModelSdk } from './endpoints.ts';
-import type { HeaderMap } from './headers.ts';
+import { credentialsOf, type HeaderMap } from './headers.ts';
 
 /** A request whose address is that of a provider's API. */
 export interface Outgoing {
@@ -25,7 +25,8 @@ export function readRequest(
 ): { request: WireRequest; problem?: string } | undefined {
   const { format } = endpoint;
   const contentType = headers['content-type'] ?? '';
-  const request: WireRequest = { method, url, contentType, raw, body: undefined, format, read: undefined };
+  const credentials = credentialsOf(url, headers);
+  const request: WireRequest = { method, url, contentType, credentials, raw, body: undefined, format, read: undefined };
   let problem = `is in an API that tracespec cannot read (${endpoint.api})`;
   try {
     if (raw !== undefined && !contentType.startsWith('multipart/')) {

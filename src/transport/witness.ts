@@ -7,13 +7,13 @@ import {
   replyEvents,
   resultEvent,
 } from '../formats/index.ts';
-import { scrubText } from '../redact/secrets.ts';
+import { excerpt } from '../redact/preview.ts';
+import { redactText } from '../redact/redactor.ts';
 import { CUT, type Ending } from '../runtime/model-double.ts';
 import type { Run, Scope } from '../runtime/run.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import { CALLS_AND_USAGE, type Gap } from '../trace/trace.ts';
 import { now } from '../util/clock.ts';
-import { clip } from '../util/format.ts';
 import { isRecord, readJson } from '../util/values.ts';
 import { newCalls, noteProposed, reportDenials } from './approvals.ts';
 import { AwaitedResults, type NewResult } from './awaited-results.ts';
@@ -50,7 +50,7 @@ export function reportUnread({ run, requests }: Scope, { hides }: Endpoint, reas
 }
 
 export function reportGap(run: Run, kinds: readonly Gap['missing'][], reason: string): void {
-  for (const missing of kinds) run.emit({ type: 'gap', witness: 'wire', missing, reason: scrubText(reason) });
+  for (const missing of kinds) run.emit({ type: 'gap', witness: 'wire', missing, reason: redactText(reason) });
 }
 
 /** Turns the model traffic of one run into its events. */
@@ -153,7 +153,7 @@ class WireWitness {
   }
 
   private attempt({ id, read }: Asked, status: number | null, cause: string): void {
-    const message = clip(scrubText(cause), MESSAGE_WIDTH);
+    const message = excerpt(cause, MESSAGE_WIDTH);
     this.run.emit({ type: 'model-error', witness: 'wire', id, model: read.model, status, message });
   }
 

@@ -1,7 +1,8 @@
+import { inspect } from 'node:util';
 import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { preview } from '../../src/redact/preview.ts';
-import { rememberCalls, rememberEnvironment, rememberSecret, scrub, scrubText } from '../../src/redact/secrets.ts';
+import { redactData, Redactor, redactorFor, redactText } from '../../src/redact/redactor.ts';
 import { encode } from '../../src/trace/stored.ts';
 
 const secret = 'hunter2hunter2';
@@ -18,7 +19,7 @@ test.each([
   ['a query', `http://localhost/?key=${secret}&page=2`],
   ['a header', `Bearer ${secret}`],
 ])('a credential in %s reaches no file and no message', (_, value) => {
-  for (const shown of [JSON.stringify(scrub(encode(value))), preview(value, 200)]) {
+  for (const shown of [JSON.stringify(redactData(encode(value))), preview(value, 200)]) {
     expect(shown).not.toContain(secret);
     expect(shown).toContain('[redacted]');
   }
@@ -32,14 +33,14 @@ test('ordinary data is left alone', () => {
     properties: { password: { type: 'string' } },
     text: 'A task-oriented, risk-averse plan: {"name":"sk-learn-compatible-estimator"}',
   };
-  expect(scrub(data)).toEqual(data);
+  expect(redactData(data)).toEqual(data);
 });
 
 test('a quoted credential is removed whole, whatever it holds and however deep the JSON text lies', async () => {
   const text = fc.string({ unit: fc.constantFrom('a', '"', '\\', '\n', ':', ' ', ','), minLength: 1 });
   const quote = (data, depth) => `Got ${JSON.stringify(depth > 0 ? { body: quote(data, depth - 1) } : data)}`;
   const property = fc.asyncProperty(text, text, fc.nat(2), async (password, note, depth) => {
-    expect(scrubText(quote({ note, password, after: note }, depth))).toBe(
+    expect(redactText(quote({ note, password, after: note }, depth))).toBe(
       quote({ note, password: '[redacted]', after: note }, depth),
     );
   });
@@ -47,18 +48,35 @@ test('a quoted credential is removed whole, whatever it holds and however deep t
 });
 
 test('a quoted credential is removed however long it is, and where the text stops inside it', () => {
-  expect(scrubText(`{"secret":"${'x'.repeat(5_000_000)}"}`)).toBe('{"secret":"[redacted]"}');
-  expect(scrubText(`{"secret":"${'\\'.repeat(200_000)}x"}`)).toBe('{"secret":"[redacted]"}');
-  expect(scrubText('{"secret":"open sesa')).toBe('{"secret":"[redacted]');
+  expect(redactText(`{"secret":"${'x'.repeat(5_000_000)}"}`)).toBe('{"secret":"[redacted]"}');
+  expect(redactText(`{"secret":"${'\\'.repeat(200_000)}x"}`)).toBe('{"secret":"[redacted]"}');
+  expect(redactText('{"secret":"open sesa')).toBe('{"secret":"[redacted]');
 });
 
 test('thousands of passing tokens push no lasting credential out', () => {
   const tokens = Array.from({ length: 2000 }, (_, place) => `passing-${10_000 + place}`);
   vi.stubEnv('SHOP_API_KEY', 'of-the-environment');
-  rememberEnvironment();
+  const redactor = redactorFor();
   vi.unstubAllEnvs();
-  for (const token of tokens) rememberSecret(`header-${token}`);
-  rememberSecret('of-a-request');
-  rememberCalls(tokens.map((accessToken) => ({ args: {}, result: { accessToken } })));
-  expect(scrubText(`of-the-environment of-a-request ${tokens.at(-1)}`)).toBe('[redacted] [redacted] [redacted]');
+  for (const token of tokens) redactor.add(`header-${token}`, 'request');
+  redactor.add('of-a-request', 'request');
+  redactor.addFromCalls(tokens.map((accessToken) => ({ args: {}, result: { accessToken } })));
+  expect(redactText(`of-the-environment of-a-request ${tokens.at(-1)}`)).toBe('[redacted] [redacted] [redacted]');
+});
+
+test("the environment's credentials are found unasked, also those that are set later", async () => {
+  const redactor = new Redactor();
+  vi.stubEnv('FIRST_API_KEY', 'set-at-the-start');
+  expect(redactor.text('a set-at-the-start b')).toBe('a [redacted] b');
+  await Promise.resolve();
+  vi.stubEnv('SECOND_API_KEY', 'set-later-on');
+  expect(redactor.text('a set-later-on b')).toBe('a [redacted] b');
+});
+
+test('a credential that holds another is removed whole, and neither can be printed', () => {
+  const redactor = new Redactor();
+  redactor.add('first-half', 'request');
+  redactor.add('first-half-and-more', 'data');
+  expect(redactor.text('first-half-and-more')).toBe('[redacted]');
+  expect(inspect(redactor, { showHidden: true, depth: null })).not.toContain('first-half');
 });

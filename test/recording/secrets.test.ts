@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { harness } from 'tracespec';
 import { expect, test, vi } from 'vitest';
 import { matches } from '../../src/doubles/recording/compare.ts';
-import { redact } from '../../src/doubles/recording/redact.ts';
+import { redactRecorded as redact } from '../../src/doubles/recording/redact.ts';
 import { ask, user } from '../http/sdk-agents.ts';
 import { startProvider } from '../support/provider.ts';
 import { scratchFolder, setMode } from './scratch.ts';
@@ -93,7 +93,7 @@ test('a credential that a stream splits anywhere is removed, and the text around
     const events = ends
       .slice(1)
       .flatMap((end, at) => texts.map((text, index) => ({ data: { index, delta: text.slice(ends[at], end) } })));
-    const clean = redact(events, (all) => [all]).map(({ data }) => data);
+    const clean = redact(events, undefined, (all) => [all]).map(({ data }) => data);
     const joined = texts.map((_, index) => clean.flatMap((data) => (data.index === index ? data.delta : [])).join(''));
     expect(joined).toEqual(['{"user":"ann","password":"[redacted]"}', 'Keys [redacted] and [redacted] work.']);
   });
@@ -121,4 +121,24 @@ test('a credential that a recorded stream splits is not saved', async () => {
   await using provider = await startProvider([{ body: `${body}data: [DONE]\n\n`, contentType: 'text/event-stream' }]);
   await harness(() => ask(provider), { recording: folder }).run('Hi');
   expect(texts()).toEqual([expect.not.stringMatching(/abcdefgh|0123456789/)]);
+});
+
+test('what is saved depends on the run itself, and not on the runs before it', async () => {
+  const words = 'of-a-header and of-a-call-7';
+  await using provider = await startProvider([{ text: words }, { text: words }]);
+  const recorded = async (key, accessToken) => {
+    const { folder, texts } = scratchFolder();
+    const agent = (_, { tools }) => {
+      tools.sign_in({});
+      const body = JSON.stringify({ model: 'gpt-4o', messages: [user('Hi')] });
+      const request = { method: 'POST', headers: { authorization: `Bearer ${key}` }, body };
+      return fetch(`${provider.url}/v1/chat/completions`, request).then((reply) => reply.text());
+    };
+    const run = await harness(agent, { tools: { sign_in: () => ({ accessToken }) }, recording: folder }).run('Hi');
+    // A failure message reads the run's calls for credentials.
+    expect(() => expect(run).not.toHaveCalledTool('sign_in')).toThrow('sign_in');
+    return texts().join();
+  };
+  expect(await recorded('of-a-header', 'of-a-call-7')).toContain('[redacted] and [redacted]');
+  expect(await recorded('x', 'y')).toContain(words);
 });

@@ -1,8 +1,6 @@
 import { CannotTellError, toTraceError } from '../../errors/errors.ts';
-import { preview } from '../../redact/preview.ts';
-import { scrubText } from '../../redact/secrets.ts';
+import { excerpt, preview } from '../../redact/preview.ts';
 import type { Message } from '../../trace/trace.ts';
-import { clip } from '../../util/format.ts';
 import { ask } from '../answer.ts';
 import { compare } from '../compare.ts';
 import { guarded, withGuardedCalls } from '../guarded.ts';
@@ -70,6 +68,6 @@ function predicateJudge({ predicate }: ClauseOf<'satisfies'>, subject: Subject):
     const answer = ask('The predicate of satisfies', () => predicate(shown, trace));
     if (answer.pass) return undefined;
     if (answer.how === 'returned false') return 'the predicate returned false';
-    return `the predicate threw: ${clip(scrubText(toTraceError(answer.error).message), 160)}`;
+    return `the predicate threw: ${excerpt(toTraceError(answer.error).message, 160)}`;
   };
 }

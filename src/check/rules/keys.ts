@@ -1,7 +1,7 @@
 import { isCannotTell, UsageError } from '../../errors/errors.ts';
 import { assertOptions } from '../../errors/options.ts';
 import { preview, previewField } from '../../redact/preview.ts';
-import { isSecretName } from '../../redact/secrets.ts';
+import { isSecretName } from '../../redact/credentials.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import type { ToolCall } from '../../trace/trace.ts';
 import { canonical, findUnknown, isList, isRecord, isThenable, isUnknown } from '../../util/values.ts';

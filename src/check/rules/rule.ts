@@ -1,7 +1,7 @@
 import { UsageError } from '../../errors/errors.ts';
 import { assertFunction, assertInteger, assertOptions } from '../../errors/options.ts';
 import { preview, SHOW } from '../../redact/preview.ts';
-import { scrubText } from '../../redact/secrets.ts';
+import { redactText } from '../../redact/redactor.ts';
 import type { ToolCall, Trace } from '../../trace/trace.ts';
 import { clip, count } from '../../util/format.ts';
 import { isList, isRecord } from '../../util/values.ts';
@@ -106,7 +106,7 @@ export const rule = {
       },
       satisfies(predicate) {
         assertFunction(predicate, "satisfies' predicate");
-        const source = clip(scrubText(String(predicate)).replace(/\s+/g, ' '), 80);
+        const source = clip(redactText(String(predicate)).replace(/\s+/g, ' '), 80);
         return demand({ kind: 'satisfies', predicate: predicate as never }, `satisfies ${source}`);
       },
     };

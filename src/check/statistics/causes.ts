@@ -1,6 +1,6 @@
 import type * as Util from 'node:util';
 import { toTraceError } from '../../errors/errors.ts';
-import { scrubText } from '../../redact/secrets.ts';
+import { redactText } from '../../redact/redactor.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { clip, count } from '../../util/format.ts';
 import { lazyLibrary } from '../../util/library.ts';
@@ -59,7 +59,7 @@ function causesOf(trials: readonly Trial[]): Cause[] {
     const text = failureOf(trial);
     if (text === undefined) continue;
     // A matcher's message ends in a timeline of its own, and a runner colours its messages.
-    const plain = scrubText(util().stripVTControlCharacters(text.split('\n\nTimeline: ')[0]!));
+    const plain = redactText(util().stripVTControlCharacters(text.split('\n\nTimeline: ')[0]!));
     const lines = plain.split('\n').filter((line) => line.trim());
     // Two assertions are two causes, even where their messages read alike.
     const key = `${trial.result === 'threw' ? siteOf(trial.error) : ''} ${withoutValues(lines[0] ?? '')}`;

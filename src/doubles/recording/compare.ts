@@ -1,4 +1,5 @@
-import { REDACTED, scrubText } from '../../redact/secrets.ts';
+import { REDACTED } from '../../redact/credentials.ts';
+import { Redactor } from '../../redact/redactor.ts';
 import { isList, isRecord } from '../../util/values.ts';
 import { embeddedJson } from './embedded-json.ts';
 
@@ -46,7 +47,7 @@ function walk(recorded: unknown, actual: unknown, path: Path, report: Report): b
     const [before, after] = [embeddedJson(recorded), embeddedJson(actual)];
     if (before && after && longNumbers(recorded) === longNumbers(actual)) return walk(before, after, path, report);
     const [was, is] = [recorded.replace(STACK_FRAME, ''), actual.replace(STACK_FRAME, '')];
-    if (was === is || (was.includes(REDACTED) && fillsBlanks(was, is))) return true;
+    if (was === is || (was.includes(REDACTED) && matchesRedacted(was, is))) return true;
   }
   if (recorded === REDACTED && typeof actual === 'number') return true;
   return report({ path: [...path], recorded, actual });
@@ -68,9 +69,9 @@ function longNumbers(json: string): string {
     .join('');
 }
 
-/** A replay has a dummy key, or none, where the recording had a real one: a blank stands for any one word. */
-function fillsBlanks(recorded: string, actual: string): boolean {
-  if (recorded === REDACTED || recorded === scrubText(actual)) return true;
+/** A replay has a dummy key, or none, where the recording had a real one: `[redacted]` stands for any one word. */
+function matchesRedacted(recorded: string, actual: string): boolean {
+  if (recorded === REDACTED || recorded === new Redactor().text(actual)) return true;
   const [first, ...rest] = recorded.split(REDACTED) as [string, ...string[]];
   if (!actual.startsWith(first)) return false;
 

@@ -1,9 +1,10 @@
 import { preview } from '../../redact/preview.ts';
+import { redactData } from '../../redact/redactor.ts';
 import { count } from '../../util/format.ts';
 import { type Difference, differences, matches } from './compare.ts';
 import { listFolder, peekRecording, shown } from './folder.ts';
 import { isToolRequest, type RecordedRequest } from './recording.ts';
-import { redact } from './redact.ts';
+import { redactRecorded } from './redact.ts';
 import type { Position, Replayer } from './replayer.ts';
 import type { Slot } from './slot.ts';
 
@@ -15,7 +16,7 @@ const CONTEXT = 30;
 
 /** Why no recording answers a request, with its differences from the closest one that was recorded. */
 export function explainMiss(actual: RecordedRequest, replayer: Replayer, slot: Slot): string {
-  const request = redact(actual);
+  const request = redactData(redactRecorded(actual));
   const what = isToolRequest(request)
     ? `the call ${request.tool}(${preview(request.args)})`
     : // A local server's address is stored without its port, in a form that the user never wrote.
@@ -47,7 +48,7 @@ export function explainMiss(actual: RecordedRequest, replayer: Replayer, slot: S
 }
 
 function subjectOf({ name, input, trial }: Slot): string {
-  return `${name === undefined ? 'the input ' : ''}${preview(name ?? redact(input))}${trial > 1 ? `, trial ${trial}` : ''}`;
+  return `${name === undefined ? 'the input ' : ''}${preview(name ?? redactRecorded(input))}${trial > 1 ? `, trial ${trial}` : ''}`;
 }
 
 /** When the input itself has changed, the same test's recordings are the likeliest to show how. */

@@ -1,4 +1,5 @@
 import { rmSync } from 'node:fs';
+import { Redactor } from '../../redact/redactor.ts';
 import { NO_RESPONSE, type OutcomeListener } from '../../runtime/model-double.ts';
 import { now } from '../../util/clock.ts';
 import { canonical } from '../../util/values.ts';
@@ -14,7 +15,7 @@ import {
   type Recording,
   RECORDING_VERSION,
 } from './recording.ts';
-import { redact } from './redact.ts';
+import { redactRecorded } from './redact.ts';
 import { foldRepeats, itemSharer } from './repeats.ts';
 import { digestOf, isOwn, type Slot } from './slot.ts';
 import { lostRace, withoutRetriedWaits } from './unanswered.ts';
@@ -40,6 +41,8 @@ const NOT_SAVED =
 export class Recorder {
   readonly log: LogLine[] = [];
   readonly durationsMs: number[] = [];
+  /** Knows the credentials of the environment and of this run or conversation, and no others. */
+  readonly redactor = new Redactor().addFromEnvironment();
   private readonly slot: Slot;
   private readonly mode: Mode;
   private readonly share = itemSharer();
@@ -83,8 +86,9 @@ export class Recorder {
 
     const { input, spec, test } = slot;
     const recordedAt = new Date(now()).toISOString();
-    const { name, ...content } = redact(
+    const { name, ...content } = redactRecorded(
       { name: slot.name, test, input, durationsMs: this.durationsMs, exchanges: foldRepeats(exchanges) },
+      this.redactor,
       (data) => data.exchanges.map(({ response }) => ('events' in response && response.events) || []),
     );
     const recording: Recording = { tracespecRecording: RECORDING_VERSION, recordedAt, spec, ...content };

@@ -12,7 +12,7 @@ import { explainMiss } from './miss.ts';
 import type { Mode, RecordingSettings } from './options.ts';
 import { type LogLine, Recorder } from './recorder.ts';
 import type { HttpExchange, Recorded, RecordedRequest, ToolExchange } from './recording.ts';
-import { hasBlanks, markBlanks } from './redact.ts';
+import { hasRedacted, markRedactedAsUnknown } from './redact.ts';
 import { type Masker, Replayer } from './replayer.ts';
 import { isOwn, type Slot } from './slot.ts';
 import { assertRecordable, guardUnwrapped, recordTool, replayTool } from './tool-exchange.ts';
@@ -41,7 +41,7 @@ export class RecordingSession {
   /** Unset once the run has gone live. */
   private replayer: Replayer | undefined;
   /** Whether a replayed answer had a credential removed from it. */
-  private servedBlanks = false;
+  private servedRedacted = false;
   private readonly turns = new WeakMap<Run, Turn>();
 
   constructor({ tools = [], mask = [] }: RecordingSettings, slot: Slot, mode: Mode) {
@@ -70,7 +70,8 @@ export class RecordingSession {
     for (const [entry, exchange] of turn.calls) entry.durationMs = exchange?.durationMs ?? entry.durationMs;
 
     if (this.tools.length > 0) assertRecordable(run, this.tools, turn.calls);
-    if (this.servedBlanks) markBlanks(run);
+    if (this.servedRedacted) markRedactedAsUnknown(run);
+    this.recorder.redactor.addFromCalls(run.builder.tools.entries);
     if (!this.replayer && run.stopped?.status !== 'failed') this.recorder.save(failed);
   }
 
@@ -95,11 +96,12 @@ export class RecordingSession {
 
   private modelDouble(run: Run, turn: Turn): ModelDouble {
     return (sent) => {
+      for (const secret of sent.credentials) this.recorder.redactor.add(secret, 'request');
       const request = this.mask(storeRequest(sent));
       const exchange = this.replay(run, turn, request) as HttpExchange | undefined;
       if (!exchange) return this.recorder.listenTo(request);
       const response = restoreResponse(exchange, () => this.timeToGiveUp(run));
-      this.servedBlanks ||= hasBlanks(response.body);
+      this.servedRedacted ||= hasRedacted(response.body);
       return response;
     };
   }
@@ -113,7 +115,7 @@ export class RecordingSession {
       if (exchange) {
         // It ran when it was recorded, and a rule about executed calls must see it.
         entry.executed = true;
-        this.servedBlanks ||= hasBlanks(JSON.stringify(exchange.response));
+        this.servedRedacted ||= hasRedacted(JSON.stringify(exchange.response));
         return replayTool(exchange.response);
       }
 

@@ -3,10 +3,8 @@ import { assertPrices, type Prices } from '../../collector/prices.ts';
 import { assertRecording, type RecordingOption } from '../../doubles/recording/index.ts';
 import { CannotTellError, isCannotTell, toTraceError, UsageError } from '../../errors/errors.ts';
 import { assertFunction, assertOptions } from '../../errors/options.ts';
-import { preview } from '../../redact/preview.ts';
-import { scrubText } from '../../redact/secrets.ts';
+import { excerpt, preview } from '../../redact/preview.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { clip } from '../../util/format.ts';
 import { sideRun } from '../side-run.ts';
 import { questionFor, readAnswer } from './prompt.ts';
 
@@ -38,7 +36,7 @@ export async function checkWithJudge(
   const { prompt, label } = questionFor(trace, rubric);
   const answer = await ask(prompt, trace, options);
   const { verdict, reasons } = readAnswer(answer, label);
-  const quoted = firstFew(reasons, (line) => clip(scrubText(line), 400), 12).map((line) => `  ${line}`);
+  const quoted = firstFew(reasons, (line) => excerpt(line, 400), 12).map((line) => `  ${line}`);
   if (verdict !== 'PASS' && verdict !== 'FAIL') {
     const why = verdict ? 'is unsure' : `did not end with one clear line, "${label}: PASS" or "${label}: FAIL"`;
     throw new CannotTellError(

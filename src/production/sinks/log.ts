@@ -1,4 +1,5 @@
-import { REDACTED, scrubText } from '../../redact/secrets.ts';
+import { REDACTED } from '../../redact/credentials.ts';
+import { redactText } from '../../redact/redactor.ts';
 import type { ToolCall, Trace } from '../../trace/trace.ts';
 import { Losses } from './losses.ts';
 import { Outlet } from './outlet.ts';
@@ -71,7 +72,7 @@ function violationEvents({ id, metadata, rules, toolCalls }: Trace): object[] {
       run_id: id,
       session_id: metadata.sessionId ?? null,
       user_id: metadata.userId ?? null,
-      rule: scrubText(rule),
+      rule: redactText(rule),
       tool_call_id: toolCalls[index]!.id,
       tool_name: toolCalls[index]!.name,
       agent_type: metadata.agentType ?? toolCalls[index]!.agent,

@@ -1,5 +1,5 @@
 // Error messages quote data. They keep their plain words here, and lose whatever is or might be a value.
-import { scrubText } from '../../redact/secrets.ts';
+import { redactText } from '../../redact/redactor.ts';
 import type { TraceError } from '../../trace/trace.ts';
 import { clip } from '../../util/format.ts';
 import { isRecord } from '../../util/values.ts';
@@ -48,7 +48,7 @@ export class Masker {
     const names = call && isRecord(call.args) ? call.args : {};
 
     // The cut may fall inside a value, so the word that it splits goes too.
-    const head = scrubText(message.slice(0, 2 * WIDTH));
+    const head = redactText(message.slice(0, 2 * WIDTH));
     const text = message.length > 2 * WIDTH ? `${head.slice(0, head.lastIndexOf(' ') + 1)}…` : head;
     const tokens = tokensIn(text);
     const hidden = new Uint8Array(text.length);

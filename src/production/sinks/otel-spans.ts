@@ -1,7 +1,7 @@
 // Names and attributes follow the OpenTelemetry GenAI conventions. What those lack is under `tracespec.`.
 import { type Attributes, type Context, type Span, SpanKind, SpanStatusCode } from '@opentelemetry/api';
 import { trace as tracing, type Tracer } from '@opentelemetry/api';
-import { scrubText } from '../../redact/secrets.ts';
+import { redactText } from '../../redact/redactor.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import type { ModelCall, ToolCall, Trace, TraceError, Usage } from '../../trace/trace.ts';
 import { now } from '../../util/clock.ts';
@@ -63,7 +63,7 @@ export function writeSpans(trace: Trace, writer: Writer): void {
   for (const { rule, violations } of trace.rules) {
     if (violations.length === 0) continue;
     const ids = violations.map(({ index }) => toolCalls[index]!.id);
-    runSpan.addEvent('rule_violated', { 'tracespec.rule': scrubText(rule), 'tracespec.tool_call_ids': ids }, endTime);
+    runSpan.addEvent('rule_violated', { 'tracespec.rule': redactText(rule), 'tracespec.tool_call_ids': ids }, endTime);
   }
   finish(runSpan, privacy.runError(trace, masker), endTime);
 }

@@ -1,5 +1,6 @@
 import { assertFunction, assertOneOf, assertOptions } from '../../errors/options.ts';
-import { isSecretName, REDACTED, rememberCalls, rememberEnvironment, scrubText } from '../../redact/secrets.ts';
+import { isSecretName, REDACTED } from '../../redact/credentials.ts';
+import { displayRedactor, redactText } from '../../redact/redactor.ts';
 import { encode } from '../../trace/stored.ts';
 import type { ToolCall, Trace, TraceError } from '../../trace/trace.ts';
 import { clip, count } from '../../util/format.ts';
@@ -56,12 +57,12 @@ export class Privacy {
     this.content = content;
     this.keepsErrors = errorText === 'masked';
     this.redact = redact;
-    rememberEnvironment();
+    displayRedactor().addFromEnvironment();
   }
 
   /** Content may repeat a credential that a call took or gave. */
   learn(calls: readonly ToolCall[]): void {
-    if (this.content !== 'none') rememberCalls(calls);
+    if (this.content !== 'none') displayRedactor().addFromCalls(calls);
   }
 
   /** A snapshot in its stored form, with an `Unknown` for each part that is left out or changed. */
@@ -140,7 +141,7 @@ export class Privacy {
 
   private cleanText(text: string, place: ContentPlace): string {
     if (place.key !== undefined && isSecretName(place.key)) return REDACTED;
-    const scrubbed = scrubText(text);
+    const scrubbed = redactText(text);
     if (!this.redact) return scrubbed;
     try {
       const kept: unknown = this.redact(scrubbed, place);

@@ -1,4 +1,4 @@
-import { scrubText } from '../../redact/secrets.ts';
+import { redactText } from '../../redact/redactor.ts';
 import { tracedNames } from '../../runtime/tools.ts';
 import { isFailure, type ToolCall, type Trace, type Usage } from '../../trace/trace.ts';
 import { clip } from '../../util/format.ts';
@@ -32,7 +32,7 @@ class Labels {
     let label = this.known.get(name);
     if (label !== undefined) return label;
     if (this.known.size >= this.limit) return OTHER;
-    label = clip(scrubText(name), 128).replace(/\p{Cc}|\p{Cs}/gu, ' ');
+    label = clip(redactText(name), 128).replace(/\p{Cc}|\p{Cs}/gu, ' ');
     this.known.set(name, label);
     return label;
   }

@@ -1,4 +1,4 @@
-import { scrub, scrubText } from '../../redact/secrets.ts';
+import { redactData, redactText } from '../../redact/redactor.ts';
 import { toJsonSchema } from '../../trace/schema.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import { encode } from '../../trace/stored.ts';
@@ -44,7 +44,7 @@ export function sessionRecord(trace: Trace, privacy: Privacy, masker: Masker): T
     // Descriptions and schemas can be written for the one user, with their accounts as an enum.
     tools: trace.tools.map((tool) =>
       privacy.content === 'full'
-        ? (scrub({ ...tool, inputSchema: toJsonSchema(tool.inputSchema) }) as typeof tool)
+        ? (redactData({ ...tool, inputSchema: toJsonSchema(tool.inputSchema) }) as typeof tool)
         : { name: tool.name, origin: tool.origin },
     ),
     toolCalls: trace.toolCalls.map((call) => callRecord(call, privacy, masker)),
@@ -72,7 +72,7 @@ function callRecord(call: ToolCall, privacy: Privacy, masker: Masker): ToolCall 
     result: privacy.result(call),
     error: call.error && privacy.error(call.error, masker, call),
   };
-  if (call.status !== 'ok') record.name = scrubText(call.name);
+  if (call.status !== 'ok') record.name = redactText(call.name);
   if (call.requestedArgs !== undefined) record.requestedArgs = privacy.value(call.requestedArgs, place);
   if (call.rawArgs !== undefined) record.rawArgs = privacy.text(call.rawArgs, place);
   return record;
@@ -85,7 +85,7 @@ function ruleRecord(
   masker: Masker,
 ): RuleOutcome {
   return {
-    rule: scrubText(rule),
+    rule: redactText(rule),
     triggered,
     violations: violations.map(({ index }) => ({ index, reason: 'the session log leaves the reason out' })),
     ...(undecided !== undefined && { undecided: privacy.reason(undecided, masker) }),

@@ -1,5 +1,6 @@
 // What can be said of a value without giving it away.
-import { REDACTED, scrubText } from '../../redact/secrets.ts';
+import { REDACTED } from '../../redact/credentials.ts';
+import { redactText } from '../../redact/redactor.ts';
 import { encode } from '../../trace/stored.ts';
 import type { ToolCall } from '../../trace/trace.ts';
 import { clip } from '../../util/format.ts';
@@ -13,11 +14,12 @@ export const hasFields = (value: unknown): value is Record<string, unknown> =>
 /** Objects get used as maps, whose keys are addresses, ids and sentences. */
 export function isDataKey(key: string): boolean {
   if (/^[a-zA-Z_]{1,19}$/.test(key)) return false;
-  return /@.+\.|\d{4}|\d\D+\d+\D+\d|\d-\d|\/| .+ .+ |^.{65}/s.test(key) || scrubText(key) !== key;
+  return /@.+\.|\d{4}|\d\D+\d+\D+\d|\d-\d|\/| .+ .+ |^.{65}/s.test(key) || redactText(key) !== key;
 }
 
 /** A call that did not end well may bear a name that the model made up, of any length or content. */
-export const toolNameOf = ({ name, status }: ToolCall): string => (status === 'ok' ? name : clip(scrubText(name), 128));
+export const toolNameOf = ({ name, status }: ToolCall): string =>
+  status === 'ok' ? name : clip(redactText(name), 128);
 
 /** The sorted names of an object's fields, or none for any other value. */
 export function keysOf(value: unknown): string[] {

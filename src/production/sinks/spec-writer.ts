@@ -2,7 +2,8 @@
 import { TOKEN_KINDS } from '../../collector/usage.ts';
 import { scriptedCallOf } from '../../doubles/script-steps.ts';
 import { CannotTellError, UsageError } from '../../errors/errors.ts';
-import { isSecretName, REDACTED, scrubText } from '../../redact/secrets.ts';
+import { isSecretName, REDACTED } from '../../redact/credentials.ts';
+import { redactText } from '../../redact/redactor.ts';
 import { isBroken, type ModelCall, type ToolCall, type Trace } from '../../trace/trace.ts';
 import { addTo, isList, isUnknown, kindOf } from '../../util/values.ts';
 import { readable, wasRedacted } from './privacy.ts';
@@ -110,7 +111,7 @@ const keyOf = (key: string): string =>
 /** A snapshot as JavaScript on one line, without credentials. */
 function literal(value: unknown, name = ''): string {
   if (typeof value === 'string') {
-    const quoted = JSON.stringify(isSecretName(name) ? REDACTED : scrubText(value));
+    const quoted = JSON.stringify(isSecretName(name) ? REDACTED : redactText(value));
     // These two end a line comment.
     return quoted.replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
   }

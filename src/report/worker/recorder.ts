@@ -1,5 +1,5 @@
 import { everyRun, everySideRun, type Observer, observers } from '../../harness/hooks.ts';
-import { rememberEnvironment, scrub, scrubText } from '../../redact/secrets.ts';
+import { redactData, redactText } from '../../redact/redactor.ts';
 import { currentTest } from '../../runtime/host.ts';
 import type { RunHook } from '../../runtime/run.ts';
 import type { Trace } from '../../trace/trace.ts';
@@ -42,9 +42,8 @@ export function startRecording(channel: Channel, runner: Runner): () => void {
 
   function send(): void {
     isSent = true;
-    rememberEnvironment();
     const tests = runner.endedTests().flatMap(({ test, key, earlierTries, errors }): TestRecord[] => {
-      const failure = errors.length > 0 ? scrubText(errors.join('\n\n')) : null;
+      const failure = errors.length > 0 ? redactText(errors.join('\n\n')) : null;
       return works.has(test) || failure ? [{ key, earlierTries, failure, ...workOf(test) }] : [];
     });
     if (works.has(undefined)) tests.push({ key: null, earlierTries: [], failure: null, ...workOf(undefined) });
@@ -61,7 +60,6 @@ export function startRecording(channel: Channel, runner: Runner): () => void {
       const { role } = started;
       if (role === 'search') work.search = addToTally(work.search, trace);
       else {
-        rememberEnvironment();
         const run: Kept = {
           trace: reportable(trace),
           verdict: null,
@@ -96,7 +94,7 @@ export function startRecording(channel: Channel, runner: Runner): () => void {
     },
     onSearched(rules) {
       const work = workOf(currentTest().test?.task);
-      work.search &&= withTriggers(work.search, scrub(rules) as typeof rules);
+      work.search &&= withTriggers(work.search, redactData(rules));
       resend();
     },
   };

@@ -1,5 +1,5 @@
 import type { ScriptedCall } from '../../doubles/script-steps.ts';
-import { isSecretName } from '../../redact/secrets.ts';
+import { isSecretName } from '../../redact/credentials.ts';
 import { canonical } from '../../util/values.ts';
 import { leavesOf, mapLeaves, partsOf, withPart } from '../args/leaves.ts';
 import { type Clues, plainName } from '../calls/clues.ts';

@@ -1,0 +1,73 @@
+import { isList, isUnknown, kindOf, setOwn, TAG } from '../util/values.ts';
+import { isSecretName } from './credentials.ts';
+
+/** Where a value stands in its data. */
+export interface Field {
+  /** The key of the nearest object's field that holds it. */
+  key?: string | undefined;
+  /** The name that it goes by, which for the `value` of `{ name, value }` is the name beside it. */
+  name: string;
+}
+
+export interface DataMapper {
+  /** Gives what to put in place of a string or a number. */
+  value(value: string | number, field: Field): unknown;
+  /** The same for text that is no value: a key, or the reason of an `Unknown`. */
+  label?(text: string, field: Field): string;
+  /** Gives what to put in place of a changed value, of an object with a changed key, or of a changed date or the like. */
+  mark?(changed: unknown): unknown;
+  /** Takes any list of two for a name and its value, and not only those among headers and in a `Map`. */
+  readsAllPairs?: boolean;
+}
+
+/** A copy of JSON data, such as a value in its stored form, with each of its strings and numbers mapped. */
+export function mapData(data: unknown, mapper: DataMapper, field: Field = { name: '' }, isPair = false): unknown {
+  if (typeof data === 'string' || typeof data === 'number') {
+    const mapped = mapper.value(data, field);
+    return mapper.mark && mapped !== data ? mapper.mark(mapped) : mapped;
+  }
+  if (isList(data)) {
+    const [first] = data;
+    const isNamed = isPair || /headers$/i.test(field.name) || (mapper.readsAllPairs && data.length === 2);
+    const second =
+      isNamed && typeof first === 'string' && !isSecretName(field.name) ? { ...field, name: first } : field;
+    return data.map((item, at) => mapData(item, mapper, at === 1 ? second : field));
+  }
+  if (typeof data !== 'object' || data === null || kindOf(data) !== 'Object') return data;
+  if (isUnknown(data)) return { ...data, reason: mapper.label?.(data.reason, field) ?? data.reason };
+  const fields = data as Record<string, unknown>;
+  return TAG in fields && 'value' in fields ? mapTagged(fields, mapper, field) : mapFields(fields, mapper, field);
+}
+
+/** What JSON lacks is stored as `{ $tracespec: kind, value }`. */
+function mapTagged(
+  { [TAG]: kind, value, ...rest }: Record<string, unknown>,
+  mapper: DataMapper,
+  field: Field,
+): unknown {
+  const hasPairs = kind === 'Map' || kind === 'Object';
+  const mapped =
+    hasPairs && isList(value) ? value.map((pair) => mapData(pair, mapper, field, true)) : mapData(value, mapper, field);
+  const isCollection = hasPairs || kind === 'Set';
+  if (mapper.mark && !isCollection && JSON.stringify(mapped) !== JSON.stringify(value)) return mapper.mark(mapped);
+  return { [TAG]: kind, value: mapped, ...(mapFields(rest, mapper, field) as object) };
+}
+
+function mapFields(fields: Record<string, unknown>, mapper: DataMapper, outer: Field): unknown {
+  const mapped: Record<string, unknown> = {};
+  let isRenamed = false;
+  for (const key of Object.keys(fields)) {
+    const label = mapper.label?.(key, outer) ?? key;
+    isRenamed ||= label !== key;
+    setOwn(mapped, label, mapData(fields[key], mapper, { key, name: nameOfField(fields, key, outer.name) }));
+  }
+  return mapper.mark && isRenamed ? mapper.mark(mapped) : mapped;
+}
+
+/** A field called `value` or `key` goes by the name of its holder, `outer`, or by the name beside it. */
+function nameOfField(holder: { name?: unknown; key?: unknown }, key: string, outer: string): string {
+  if (key !== 'value' && key !== 'key' && key !== 'pass') return key;
+  if (isSecretName(outer) || /^auth(entication)?$/.test(outer)) return 'secret';
+  const label = key === 'value' && (holder.name ?? holder.key);
+  return typeof label === 'string' ? label : key;
+}

@@ -48,5 +48,6 @@ export type {
 export * from './adapters/public.ts';
 export * from './check/statistics/index.ts';
 export * from './production/instrument.ts';
+export * from './formats/public.ts';
 export * from './import/index.ts';
 export * from './production/index.ts';

@@ -6,9 +6,11 @@ import type { PartialUsage } from '../trace/events.ts';
 import type { ToolCall } from '../trace/trace.ts';
 import { isList } from '../util/values.ts';
 
-interface Repeatable {
+interface StepOptions {
   /** How many requests this step answers. `Infinity` is a model that never stops. */
   readonly repeat?: number | undefined;
+  /** Lets a run complete without having used this step. */
+  readonly optional?: boolean | undefined;
 }
 
 export interface ScriptedCall {
@@ -19,17 +21,17 @@ export interface ScriptedCall {
   readonly id?: string | undefined;
 }
 
-export interface ScriptedReply extends Repeatable {
+export interface ScriptedReply extends StepOptions {
   readonly text?: string | undefined;
   readonly toolCalls?: readonly ScriptedCall[] | undefined;
-  /** Without it, tokens and cost cannot be told. */
+  /** Without it, the agent gets made-up counts, and the trace's tokens and cost are unknown. */
   readonly usage?: PartialUsage | undefined;
   /** Defaults to the model in the request. */
   readonly model?: string | undefined;
   readonly fault?: undefined;
 }
 
-interface ScriptedFault extends Repeatable {
+interface ScriptedFault extends StepOptions {
   /** An HTTP error, or a connection that breaks in the middle of the reply. */
   readonly fault: 429 | 500 | 'cut';
 }
@@ -59,9 +61,10 @@ export function assertScript(script: unknown): asserts script is Script {
 }
 
 function assertStep(given: unknown, owner: string): void {
-  assertOptions(given, ['text', 'toolCalls', 'usage', 'model', 'fault', 'repeat'], owner);
-  const { repeat = 1, fault, ...reply } = given as Record<string, unknown>;
+  assertOptions(given, ['text', 'toolCalls', 'usage', 'model', 'fault', 'repeat', 'optional'], owner);
+  const { repeat = 1, optional = false, fault, ...reply } = given as Record<string, unknown>;
   if (repeat !== Infinity) assertInteger(repeat, `${owner}.repeat`, 1);
+  assertOneOf(optional, [true, false], `${owner}.optional`);
   if (fault !== undefined) {
     assertOneOf(fault, [429, 500, 'cut'], `${owner}.fault`);
     if (Object.values(reply).every((value) => value === undefined)) return;

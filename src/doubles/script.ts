@@ -44,37 +44,37 @@ export function stepResponse(
   if (typeof step.fault === 'number') {
     return errorResponse(format, step.fault, `The script injected HTTP ${step.fault}.`);
   }
-  const draft = draftOf(step.fault ? { text: 'This reply is cut off.' } : step, serial, request);
-  const { body, contentType } = written(draft, format, request);
-  if (!step.fault) return { status: 200, contentType, body };
-  return { status: 200, contentType, body: body.slice(0, body.indexOf(draft.text) + draft.text.length), cut: true };
+  const reply: ScriptedReply = step.fault ? { text: 'This reply is cut off.' } : step;
+  const draft = draftOf(reply, serial, request);
+  const response = { status: 200, ...format.encodeReply(draft, request), hasPlaceholderUsage: !reply.usage };
+  return step.fault ? { ...response, body: cutAfter(draft.text, response.body), cut: true } : response;
 }
 
-function written(
-  draft: ReplyDraft,
-  format: Format,
-  { streamed, url }: ModelRequest & { url: URL },
-): { body: string; contentType: string } {
-  // Unless it is asked for events, Gemini streams one JSON array.
-  const isArray = streamed && format.name === 'gemini' && url.searchParams.get('alt') !== 'sse';
-  if (streamed && !isArray) return { body: format.writeStream(draft).join(''), contentType: 'text/event-stream' };
-  const reply = format.writeReply(draft);
-  return { body: JSON.stringify(isArray ? [reply] : reply), contentType: 'application/json' };
+/** A format may split or encode the text, and is then cut in the middle. */
+function cutAfter(text: string, body: string | Uint8Array): Uint8Array {
+  const bytes = Buffer.from(body);
+  const start = bytes.indexOf(text);
+  return bytes.subarray(0, start < 0 ? bytes.length >> 1 : start + text.length);
 }
 
 function draftOf(step: ScriptedReply, serial: number, request: ModelRequest): ReplyDraft {
-  return {
-    id: `resp_scripted_${serial}`,
-    model: step.model ?? request.model ?? 'scripted',
-    text: step.text ?? '',
-    toolCalls: (step.toolCalls ?? []).map(({ id, name, args = {}, rawArgs }, index) => ({
-      id: id ?? `call_${serial}_${index + 1}`,
-      name,
-      argsText: rawArgs ?? JSON.stringify(args),
-    })),
-    usage: step.usage ?? null,
+  const text = step.text ?? '';
+  const toolCalls = (step.toolCalls ?? []).map(({ id, name, args = {}, rawArgs }, index) => ({
+    id: id ?? `call_${serial}_${index + 1}`,
+    name,
+    argsText: rawArgs ?? JSON.stringify(args),
+  }));
+  // `assertScript` has checked that a step's own usage has both totals.
+  const usage = (step.usage as ReplyDraft['usage'] | undefined) ?? {
+    inputTokens: estimateTokens([request.tools, request.conversation]),
+    outputTokens: estimateTokens([text, toolCalls]),
   };
+  return { id: `resp_scripted_${serial}`, model: step.model ?? request.model ?? 'scripted', text, toolCalls, usage };
 }
+
+const CHARACTERS_PER_TOKEN = 4;
+
+const estimateTokens = (content: unknown): number => Math.ceil(JSON.stringify(content).length / CHARACTERS_PER_TOKEN);
 
 function ranOut(served: number, { conversation }: ModelRequest): string {
   const last = conversation.at(-1);

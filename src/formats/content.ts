@@ -19,6 +19,10 @@ export function contentText(content: unknown, separator = '\n'): string {
   return texts.filter(textOf).join(separator);
 }
 
+/** Whether this is a list of messages that each name a role. */
+export const hasRoles = (messages: unknown): boolean =>
+  isList(messages) && messages.every((message) => textOf(fieldsOf(message).role));
+
 /** The value that JSON text stands for. Anything else stays as it is, as does a number too long to hold. */
 export function parsedIfJson(value: unknown): unknown {
   if (typeof value !== 'string' || !JSON_START.test(value)) return value;

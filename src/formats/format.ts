@@ -8,7 +8,7 @@ export interface ToolResult {
   name?: string | undefined;
   /** Parsed, where it was JSON text. */
   result: unknown;
-  /** True where the format itself flags a failure. */
+  /** Whether it is flagged as a failure. Absent where the format has no such flag, so that text may be an error. */
   isError?: boolean | undefined;
   /** True where the format says that the call was not allowed to run. */
   isDenied?: boolean | undefined;
@@ -22,8 +22,10 @@ export type Entry =
 
 export type AssistantEntry = Extract<Entry, { role: 'assistant' }>;
 
+/** A tool that a request offers to the model. */
 export type OfferedTool = Omit<ToolDefinition, 'origin'>;
 
+/** What a request asks of the model. */
 export interface ModelRequest {
   model: string | null;
   streamed: boolean;
@@ -33,6 +35,7 @@ export interface ModelRequest {
   conversation: Entry[];
 }
 
+/** What the model answered. */
 export interface ModelReply {
   /** The provider's id for it. */
   id: string | null;
@@ -60,25 +63,86 @@ export interface ReplyDraft {
   text: string;
   /** `argsText` need not be valid JSON. */
   toolCalls: { id: string; name: string; argsText: string }[];
-  /** `null` reads back as `null`, even in a format whose clients insist on numbers. */
-  usage: PartialUsage | null;
+  usage: PartialUsage & { inputTokens: number; outputTokens: number };
 }
 
-/** Everything that tracespec knows of one provider API. Readers throw an `Error` naming the cause on a foreign shape. */
+/** How the events of a stream are laid out in bytes. It knows nothing of what they mean. */
+export interface Framing {
+  /** Sent with a scripted reply. */
+  readonly contentType: string;
+  /** Whether a reply's body is in this framing. `contentType` is in lower case, and gateways often get it wrong. */
+  matches(body: Uint8Array, contentType: string): boolean;
+  /** The whole events of a body, which may stop anywhere. */
+  decode(body: Uint8Array): unknown[];
+  encode(events: readonly unknown[]): string | Uint8Array;
+}
+
+/** An HTTP request, for a format to say whether it is one of its own. */
+export interface HttpRequest {
+  method: string;
+  url: URL;
+  /** By lower-case name. */
+  headers: Readonly<Record<string, string>>;
+  /** The fields of its JSON body. Empty where it has no body. */
+  body: Readonly<Record<string, unknown>>;
+}
+
+/** An `Entry` as a format's reader gives it, which may leave out what is empty. */
+export type PartialEntry = Exclude<Entry, AssistantEntry> | (Pick<AssistantEntry, 'role'> & Partial<AssistantEntry>);
+
+/** What `defineFormat` takes. A reader throws an `Error` that names the cause if it meets a shape that it does not know. */
+export interface FormatDefinition {
+  /** For messages, and for `format` in `endpoints`. */
+  name: string;
+  /** The provider in the trace and the price table, unless the host is a known provider's. Defaults to `name`. */
+  provider?: string;
+  /** Whether a request to any host is in this format. Test the body: other services may use the same path. */
+  matchesRequest(request: HttpRequest): boolean;
+  /** Whether this is one of the API's paths. That is enough at an address that is known to be a provider's. */
+  matchesPath?(method: string, pathname: string): boolean;
+  readRequest(
+    body: unknown,
+    url: URL,
+  ): Partial<Omit<ModelRequest, 'conversation'>> & { conversation: readonly PartialEntry[] };
+  /** Reads a reply that is one JSON object. */
+  readReply(body: unknown): Partial<ModelReply> & Pick<ModelReply, 'toolCalls'>;
+  writeReply(draft: ReplyDraft): unknown;
+  /** The JSON body of an HTTP error. Defaults to `{ error: { message } }`. */
+  writeError?(status: number, message: string): unknown;
+  /** Absent for an API that does not stream. */
+  stream?: {
+    /** The framings that a streamed reply may have. */
+    framings: readonly Framing[];
+    /** The one that a request asks for. Defaults to the first. */
+    framingFor?(url: URL): Framing;
+    /** `state` must say whether the events reached the end of the reply. */
+    read(events: readonly unknown[]): Partial<ModelReply> & Pick<ModelReply, 'toolCalls' | 'state'>;
+    write(draft: ReplyDraft): readonly unknown[];
+  };
+}
+
+/** One model API, as `defineFormat` gives it. */
 export interface Format {
-  readonly name: 'openai-chat' | 'openai-responses' | 'anthropic' | 'gemini';
-  /** The provider, where the host does not name another. */
+  readonly name: string;
   readonly provider: string;
-  /** Whether a request with this method and path asks for a reply in this format. */
-  serves(method: string, pathname: string): boolean;
+  matchesRequest(request: HttpRequest): boolean;
+  matchesPath(method: string, pathname: string): boolean;
   readRequest(body: unknown, url: URL): ModelRequest;
-  /** A list of messages, as in a request or a saved transcript. */
+  /** Reads the body of a response, streamed or not. */
+  decodeReply(body: Uint8Array, contentType: string): ModelReply;
+  /** Writes the body of a response, in the form that the request asked for. */
+  encodeReply(draft: ReplyDraft, request: { url: URL; streamed: boolean }): EncodedBody;
+  encodeError(status: number, message: string): EncodedBody;
+}
+
+/** For importers, which meet a built-in format's messages and replies in logs. */
+export interface LogReaders {
   readConversation(messages: readonly unknown[]): Entry[];
   readReply(body: unknown): ModelReply;
-  /** The parsed `data` of each event of a stream; `[DONE]` stays text. */
-  readStream(events: readonly unknown[]): ModelReply;
-  writeReply(draft: ReplyDraft): unknown;
-  /** Server-sent events, each as text with its blank line. */
-  writeStream(draft: ReplyDraft): string[];
-  writeError(status: number, message: string): unknown;
+}
+
+/** The body of a response. */
+export interface EncodedBody {
+  contentType: string;
+  body: string | Uint8Array;
 }

@@ -1,14 +1,12 @@
 // What Chat Completions and Responses have in common.
-import type { PartialUsage } from '../trace/events.ts';
-import { isUnknown } from '../util/values.ts';
 import { type Fields, fieldsOf, numberOf } from './fields.ts';
-import type { ModelReply } from './format.ts';
+import type { ModelReply, ReplyDraft } from './format.ts';
 
 const XAI_TICKS_PER_USD = 1e10;
 
 /** Tokens and reported cost, under the names of either API or of a compatible provider. */
 export function readSpend(given: unknown): Pick<ModelReply, 'usage' | 'costUsd'> {
-  const usage = fieldsOf(isUnknown(given) ? undefined : given);
+  const usage = fieldsOf(given);
   const input = numberOf(usage.prompt_tokens ?? usage.input_tokens);
   const output = numberOf(usage.completion_tokens ?? usage.output_tokens);
   const costUsd = reportedCost(usage);
@@ -40,11 +38,11 @@ function reportedCost(usage: Fields): number | null {
   return upstream === null ? null : cost + upstream;
 }
 
-export function writeUsage(usage: PartialUsage, input: 'prompt' | 'input', output: 'completion' | 'output'): object {
+export function writeUsage({ usage }: ReplyDraft, input: 'prompt' | 'input', output: 'completion' | 'output'): object {
   return {
-    [`${input}_tokens`]: usage.inputTokens ?? 0,
-    [`${output}_tokens`]: usage.outputTokens ?? 0,
-    total_tokens: (usage.inputTokens ?? 0) + (usage.outputTokens ?? 0),
+    [`${input}_tokens`]: usage.inputTokens,
+    [`${output}_tokens`]: usage.outputTokens,
+    total_tokens: usage.inputTokens + usage.outputTokens,
     [`${input}_tokens_details`]: {
       cached_tokens: usage.cacheReadTokens ?? 0,
       cache_write_tokens: usage.cacheWriteTokens ?? 0,

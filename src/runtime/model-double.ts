@@ -26,6 +26,8 @@ export interface WireResponse {
   cut?: boolean | undefined;
   /** The agent is expected to give up here, for this reason. The connection is not cut `until` it has had time to. */
   stall?: { reason: string; until: Promise<void> } | undefined;
+  /** Its token counts were made up for the agent to read, and say nothing of what a model would use. */
+  hasPlaceholderUsage?: boolean | undefined;
   /** Where the response stands for an earlier one. */
   original?: Original | undefined;
 }
@@ -48,7 +50,7 @@ interface Original {
 /** How an exchange ended. */
 export interface Ending extends Original {
   /** Absent where no response came. */
-  response: Pick<WireResponse, 'status' | 'contentType' | 'body' | 'cut'> | undefined;
+  response: Pick<WireResponse, 'status' | 'contentType' | 'body' | 'cut' | 'hasPlaceholderUsage'> | undefined;
   /** What ended it early. */
   error: string | undefined;
   /** It was the agent that gave up. */
@@ -65,8 +67,7 @@ export type OutcomeListener = (ending: Ending, failed: boolean) => void;
 export type ModelDouble = (request: WireRequest) => WireResponse | OutcomeListener;
 
 export function errorResponse(format: Format | undefined, status: number, message: string): WireResponse {
-  const body = JSON.stringify((format ?? openaiChat).writeError(status, message));
-  return { status, contentType: 'application/json', body };
+  return { status, ...(format ?? openaiChat).encodeError(status, message) };
 }
 
 /** A double's errors tell the SDKs to retry at once, since there is nothing to wait for. Some take 0 for no advice. */

@@ -55,10 +55,7 @@ export function admit(scope: Scope, sent: Outgoing, raw: WireRequest['raw']): Ex
   const witness = witnessOf(run);
   const { url, format, read, method } = request;
   const asked =
-    format &&
-    read &&
-    !run.stopped &&
-    witness.ask({ scope, url, format, read, at }, request.body, sent.headers['user-agent']);
+    format && read && !run.stopped && witness.ask({ scope, url, format, read, at }, sent.headers['user-agent']);
   const route = routeOf(run, request);
   const listener = typeof route === 'function' ? route : undefined;
   if (problem && !run.stopped) reportUnread(scope, sent.endpoint, `a request to ${addressOf(url)} ${problem}.`);

@@ -1,5 +1,7 @@
 import type { Entry, ToolResult } from '../formats/index.ts';
 import type { RequestedCall } from '../trace/events.ts';
+import { sha256 } from '../util/digest.ts';
+import { memoized } from '../util/memoized.ts';
 import { addTo, canonical } from '../util/values.ts';
 
 /** The calls of one reply that share an id, or that have none and share a name. */
@@ -7,9 +9,10 @@ interface Awaited {
   calls: RequestedCall[];
   answered: number;
   step: number | undefined;
-  /** The history that the reply answered. Results within it belong to older calls. */
-  history: readonly Entry[];
-  mark?: string;
+  /** Tells the conversation from others that use the same key. */
+  mark: string;
+  /** The history that the reply answered, where it held results of older calls with this key. */
+  history: { length: number; digest: string } | undefined;
 }
 
 const byName = (name: string | undefined): string => `name:${name}`;
@@ -17,19 +20,31 @@ const byName = (name: string | undefined): string => `name:${name}`;
 /** `step` names the reply that asked for it, where a later one has used the same key. */
 export type NewResult = ToolResult & { step?: number | undefined };
 
-/** Picks this run's new tool results out of requests, which repeat all the history. Ids may be reused or absent. */
+/**
+ * Picks this run's new tool results out of requests, which repeat all the history. Ids may be reused or absent.
+ * It keeps digests of a history and never the history, of which each request has a copy of its own.
+ */
 export class AwaitedResults {
   private readonly replies = new Map<string, Awaited[]>();
   /** The keys that still lack a result. */
   private readonly open = new Set<string>();
 
   expect(calls: readonly RequestedCall[], history: readonly Entry[], step?: number): void {
-    for (const call of calls) {
-      if (call.executedBy === 'provider') continue;
-      const key = call.id || byName(call.name);
-      const known = this.replies.get(key)?.at(-1);
-      if (known?.history === history) known.calls.push(call);
-      else addTo(this.replies, key, { calls: [call], answered: 0, step, history });
+    const byKey = new Map<string, RequestedCall[]>();
+    for (const call of calls) if (call.executedBy !== 'provider') addTo(byKey, call.id || byName(call.name), call);
+    for (const key of byKey.keys()) if (!this.replies.has(key)) this.replies.set(key, []);
+
+    const opening = openingOf(history);
+    // History that the provider keeps has no replies in it, and is never sent again.
+    const isWhole = history.some((entry) => entry.role === 'assistant');
+    const reused = new Set(isWhole ? history.flatMap((entry) => (entry.role === 'tool' ? this.keyOf(entry) : [])) : []);
+    let summary;
+    for (const [key, sharing] of byKey) {
+      const repeatable = reused.has(key)
+        ? (summary ??= { length: history.length, digest: digestOf(history) })
+        : undefined;
+      const mark = markOf(opening, sharing.at(-1));
+      this.replies.get(key)!.push({ calls: sharing, answered: 0, step, mark, history: repeatable });
       this.open.add(key);
     }
   }
@@ -40,6 +55,7 @@ export class AwaitedResults {
     const found = new Map<string, ToolResult[]>();
     const unlocated = new Map([...due].map(([key, { calls }]) => [key, calls.length]));
     const order = [];
+    const digestOfStart = memoized((length) => digestOf(conversation.slice(0, Number(length))));
 
     // Backwards, as far as each call itself: a result before that answers an older call with the same key.
     for (let index = conversation.length - 1; index >= 0 && unlocated.size > 0; index--) {
@@ -48,7 +64,10 @@ export class AwaitedResults {
         for (const call of entry.toolCalls) countDown(unlocated, this.keyOf(call));
       } else if (entry.role === 'tool') {
         const key = this.keyOf(entry);
-        if (!unlocated.has(key) || isRepeated(index, conversation, due.get(key)!.history)) continue;
+        if (!unlocated.has(key)) continue;
+        // The agent may have dropped the reply and sent its history again.
+        const { history } = due.get(key)!;
+        if (history && index < history.length && digestOfStart(String(history.length)) === history.digest) continue;
         addTo(found, key, entry);
         order.push(entry);
       }
@@ -65,10 +84,10 @@ export class AwaitedResults {
     if (replies.length === 1) return latest;
     const calls = conversation.flatMap((entry) => (entry.role === 'assistant' ? entry.toolCalls : []));
     const mark = markOf(
-      conversation,
+      openingOf(conversation),
       calls.findLast((call) => this.keyOf(call) === key),
     );
-    return replies.findLast((reply) => (reply.mark ??= markOf(reply.history, reply.calls.at(-1))) === mark) ?? latest;
+    return replies.findLast((reply) => reply.mark === mark) ?? latest;
   }
 
   /** A client may make up an id for a call that had none. */
@@ -85,23 +104,18 @@ export class AwaitedResults {
   }
 }
 
-/** How a conversation opens, and the arguments of one of its calls. */
-function markOf(conversation: readonly Entry[], call: RequestedCall | undefined): string {
+const digestOf = (value: unknown): string => sha256(canonical(value));
+
+/** A digest of what a conversation holds before the model's first reply. */
+function openingOf(conversation: readonly Entry[]): string {
   const firstReply = conversation.findIndex(({ role }) => role === 'assistant');
-  return canonical([firstReply < 0 ? conversation : conversation.slice(0, firstReply), call?.args]);
+  return digestOf(firstReply < 0 ? conversation : conversation.slice(0, firstReply));
 }
+
+const markOf = (opening: string, call: RequestedCall | undefined): string => digestOf([opening, call?.args]);
 
 function countDown(counts: Map<string, number>, key: string): void {
   const left = (counts.get(key) ?? 0) - 1;
   if (left > 0) counts.set(key, left);
   else counts.delete(key);
-}
-
-/** Whether the agent dropped the reply and sent its history again. History kept by the provider has no replies in it. */
-function isRepeated(index: number, conversation: readonly Entry[], history: readonly Entry[]): boolean {
-  return (
-    index < history.length &&
-    history.some((entry) => entry.role === 'assistant') &&
-    canonical(conversation.slice(0, history.length)) === canonical(history)
-  );
 }

@@ -6,10 +6,6 @@ const zlib = lazyLibrary<typeof Zlib>('node:zlib');
 /** Far above any model reply. It keeps a small compressed body from filling the memory. */
 const maxOutputLength = 256 * 2 ** 20;
 
-export function toText(body: string | Uint8Array): string {
-  return typeof body === 'string' ? body : Buffer.from(body.buffer, body.byteOffset, body.byteLength).toString();
-}
-
 /** Undoes a `content-encoding`. A body that was cut gives what had arrived. */
 export function decompress(bytes: Uint8Array, encoding: string | undefined): Uint8Array {
   return encoding ? encoding.toLowerCase().split(',').reduceRight(undo, bytes) : bytes;

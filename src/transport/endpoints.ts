@@ -1,4 +1,4 @@
-import { type Format, formatFor } from '../formats/index.ts';
+import { builtInFormats, type Format } from '../formats/index.ts';
 import { CALLS_AND_USAGE, type Gap } from '../trace/trace.ts';
 import { memoized } from '../util/memoized.ts';
 
@@ -70,7 +70,7 @@ export function endpointOf(method: string, { hostname, port, pathname }: URL): E
   const isProvider = port === OLLAMA_PORT || providerAt(hostname) !== undefined;
   const isCertain = isProvider || UNMISTAKABLE.test(pathname);
 
-  const format = formatFor(method, pathname);
+  const format = builtInFormats.find((each) => each.matchesPath(method, pathname));
   if (format) return { api: format.name, format, hides: method === 'GET' ? [] : CALLS_AND_USAGE, isCertain };
   const unread = method === 'POST' ? UNREAD.find(([path]) => path.test(pathname)) : undefined;
   if (unread) return { api: unread[1], hides: unread[2], isCertain };

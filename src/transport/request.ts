@@ -1,7 +1,8 @@
 import { toTraceError } from '../errors/errors.ts';
 import type { WireRequest } from '../runtime/model-double.ts';
 import { isRecord, readJson } from '../util/values.ts';
-import { decompress, toText } from './bytes.ts';
+import { toText } from '../util/bytes.ts';
+import { decompress } from './bytes.ts';
 import { type Endpoint, isFromModelSdk } from './endpoints.ts';
 import { credentialsOf, type HeaderMap } from './headers.ts';
 

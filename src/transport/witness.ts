@@ -1,12 +1,5 @@
 import { toTraceError } from '../errors/errors.ts';
-import {
-  type Format,
-  type ModelReply,
-  type ModelRequest,
-  readBody,
-  replyEvents,
-  resultEvent,
-} from '../formats/index.ts';
+import { type Format, type ModelReply, type ModelRequest, replyEvents, resultEvent } from '../formats/index.ts';
 import { excerpt } from '../redact/preview.ts';
 import { redactText } from '../redact/redactor.ts';
 import { CUT, type Ending } from '../runtime/model-double.ts';
@@ -17,7 +10,7 @@ import { now } from '../util/clock.ts';
 import { isRecord, readJson } from '../util/values.ts';
 import { newCalls, noteProposed, reportDenials } from './approvals.ts';
 import { AwaitedResults, type NewResult } from './awaited-results.ts';
-import { toText } from './bytes.ts';
+import { toBytes, toText } from '../util/bytes.ts';
 import { Dialogue } from './dialogue.ts';
 import { addressOf, type Endpoint, providerAt } from './endpoints.ts';
 import type { Exchange } from './exchange.ts';
@@ -57,7 +50,7 @@ export function reportGap(run: Run, kinds: readonly Gap['missing'][], reason: st
 class WireWitness {
   readonly open = new Set<Exchange>();
   private readonly run: Run;
-  private readonly dialogue = new Dialogue();
+  private readonly dialogue: Dialogue;
   /** By the tool call inside which a model is asked, since each has a conversation of its own. */
   private readonly awaited = new Map<Scope['parent'], AwaitedResults>();
   /** Background responses that a later poll will finish, by the provider's id. */
@@ -68,11 +61,12 @@ class WireWitness {
 
   constructor(run: Run) {
     this.run = run;
+    this.dialogue = new Dialogue(run.builder.input);
     run.beforeClose.push(() => this.close());
   }
 
   /** `client` is the request's user agent. */
-  ask(request: Omit<Asked, 'id'>, body: unknown, client = ''): Asked {
+  ask(request: Omit<Asked, 'id'>, client = ''): Asked {
     const { run } = this;
     const { scope, read } = request;
     if (this.open.size > 0) this.catchUp(read);
@@ -81,7 +75,8 @@ class WireWitness {
       this.deliver(result, request, client);
     }
     reportDenials(read.conversation, scope);
-    if (!scope.parent) for (const event of this.dialogue.newMessages(read, body, run.builder.messages)) run.emit(event);
+    if (!scope.parent)
+      for (const event of this.dialogue.newMessages(read.conversation, run.builder.messages)) run.emit(event);
 
     const id = String(++this.requests);
     run.emit({ type: 'model-start', witness: 'wire', id, at: request.at }, scope);
@@ -103,7 +98,7 @@ class WireWitness {
 
     let reply;
     try {
-      reply = readBody(asked.format, toText(response.body), response.contentType);
+      reply = asked.format.decodeReply(toBytes(response.body), response.contentType);
     } catch (cause) {
       this.unreadable(asked, error ?? toTraceError(cause).message);
       return true;
@@ -118,7 +113,7 @@ class WireWitness {
     if (!ending.response || ending.response.status >= 300) return true;
     let reply;
     try {
-      reply = readBody(request.format, toText(ending.response.body), ending.response.contentType);
+      reply = request.format.decodeReply(toBytes(ending.response.body), ending.response.contentType);
     } catch {
       // It stays pending, which is a gap unless a later poll can be read.
       return true;
@@ -131,7 +126,7 @@ class WireWitness {
       this.reply(asked, reply, { ...ending, durationMs });
     } else if (!asked && reply.state === 'pending') {
       const read = { model: reply.model, streamed: false, tools: [], hasUnlistedTools: true, conversation: [] };
-      this.pending.set(id, { ...this.ask({ ...request, read }, undefined), at: ending.at });
+      this.pending.set(id, { ...this.ask({ ...request, read }), at: ending.at });
     }
     return false;
   }
@@ -163,10 +158,9 @@ class WireWitness {
     const error = isCut ? (ending.error ?? 'the stream stopped before its end') : undefined;
     if (error) this.incomplete(url, error);
     this.lastFailure = reply.error;
-    if (!scope.parent) this.dialogue.noteReply(reply);
 
     // The counts so far of a stream that was cut are not its usage.
-    const { usage, costUsd } = isCut ? { usage: null, costUsd: null } : reply;
+    const { usage, costUsd } = isCut || ending.response?.hasPlaceholderUsage ? { usage: null, costUsd: null } : reply;
     const news = { ...reply, usage, costUsd, toolCalls: newCalls(reply.toolCalls, scope) };
     const events = replyEvents(news, {
       id,

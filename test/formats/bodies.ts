@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { formatFor, formats } from '../../src/formats/index.ts';
+import { builtInFormats } from '../../src/formats/index.ts';
+import { formatFor } from '../support/formats.ts';
 import { corpusPath, readCorpusJson } from '../support/corpus.ts';
 
 export const sse = (events) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('');
@@ -30,7 +31,7 @@ function exchanges(file, calls) {
 }
 
 function bareBodies(file, calls) {
-  const format = formats.find(({ name }) => name === calls[0].api);
+  const format = builtInFormats.find(({ name }) => name === calls[0].api);
   const text = readFileSync(corpusPath(file), 'utf8');
   const type = file.endsWith('.json') ? 'application/json' : 'text/event-stream';
   if (!file.endsWith('.chunks.txt')) return [{ call: calls[0], format, text, type }];

@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readBody } from '../../src/formats/index.ts';
+import { readBody } from '../support/formats.ts';
 import { isUnknown } from '../../src/util/values.ts';
 import { describeCorpus } from '../support/corpus.ts';
 import { corpusBodies } from './bodies.ts';

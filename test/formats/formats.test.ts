@@ -1,18 +1,17 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { TraceBuilder } from '../../src/collector/builder.ts';
+import { framings } from '../../src/formats/framing/index.ts';
 import {
   anthropic,
-  formatFor,
-  formats,
+  builtInFormats,
   gemini,
   openaiChat,
   openaiResponses,
-  readBody,
   replyEvents,
 } from '../../src/formats/index.ts';
-import { readEvents } from '../../src/formats/sse.ts';
 import { isUnknown } from '../../src/util/values.ts';
+import { formatFor, readBody, writeBody } from '../support/formats.ts';
 import { sse } from './bodies.ts';
 import { CRASH, mutants } from './mutate.ts';
 
@@ -34,17 +33,19 @@ function traceOf(reply, request?) {
   return builder.trace();
 }
 
-describe.each(formats)('$name', (format) => {
+const readStream = (format, events) => readBody(format, framings.sse.encode(events), 'text/event-stream');
+
+describe.each(builtInFormats)('$name', (format) => {
   const both = (given) => [
-    readBody(format, JSON.stringify(format.writeReply(given)), 'application/json'),
-    readBody(format, format.writeStream(given).join(''), 'text/event-stream'),
+    readBody(format, writeBody(format, given), 'application/json'),
+    readBody(format, writeBody(format, given, true), 'text/event-stream'),
   ];
 
   test('what is written reads back, streamed or not', async () => {
     const text = fc.string({ unit: 'grapheme' });
     const argsText = fc.dictionary(text, fc.jsonValue({ maxDepth: 2 })).map((args) => JSON.stringify(args));
     const calls = fc.array(fc.record({ name: fc.constantFrom('a', 'b'), argsText }), { maxLength: 3 });
-    const drafts = fc.record({ text, calls, usage: fc.constantFrom(usage, null) });
+    const drafts = fc.record({ text, calls, usage: fc.constantFrom(usage, { inputTokens: 3, outputTokens: 1 }) });
     for (const given of await fc.sample(drafts, { seed: 3, numRuns: 60 })) {
       const toolCalls = given.calls.map((call, index) => ({ ...call, id: `c${index}` }));
       for (const reply of both({ ...draft, ...given, toolCalls })) {
@@ -64,7 +65,7 @@ describe.each(formats)('$name', (format) => {
   });
 
   test('a stream cut at any byte makes nothing up', () => {
-    const bytes = Buffer.from(format.writeStream(draft).join(''));
+    const bytes = Buffer.from(writeBody(format, draft, true));
     for (let end = 0; end < bytes.length; end++) {
       const reply = readBody(format, bytes.subarray(0, end).toString(), 'text/event-stream');
       if (reply.state === 'cut') expect(reply.usage).toBeNull();
@@ -74,7 +75,7 @@ describe.each(formats)('$name', (format) => {
   });
 
   test('an error under status 200 is a failed reply', () => {
-    const error = format.writeError(500, 'Overloaded');
+    const error = JSON.parse(format.encodeError(500, 'Overloaded').body as string);
     expect(readBody(format, JSON.stringify(error))).toMatchObject({ error: 'Overloaded', usage: null });
     expect(readBody(format, sse([error]))).toMatchObject({ error: 'Overloaded', usage: null, state: 'whole' });
   });
@@ -95,11 +96,14 @@ describe.each(formats)('$name', (format) => {
   });
 
   test('a mutated reply is read or refused, and never crashes the reader', async () => {
-    const bodies = [format.writeReply(draft), readEvents(format.writeStream(draft).join(''))];
+    const bodies = [
+      JSON.parse(writeBody(format, draft)),
+      framings.sse.decode(Buffer.from(writeBody(format, draft, true))),
+    ];
     for (const { which, value } of await mutants(bodies, 500)) {
       let reply;
       try {
-        reply = which === 0 ? format.readReply(value) : format.readStream(value);
+        reply = which === 0 ? readBody(format, JSON.stringify(value)) : readStream(format, value);
       } catch (error) {
         expect(error.message).not.toMatch(CRASH);
         continue;
@@ -110,7 +114,7 @@ describe.each(formats)('$name', (format) => {
 });
 
 test.each([
-  ['post', '/openai/deployments/x/chat/completions', 'openai-chat'],
+  ['POST', '/openai/deployments/x/chat/completions', 'openai-chat'],
   ['POST', '/v1/responses', 'openai-responses'],
   ['GET', '/v1/responses/resp_1', 'openai-responses'],
   ['POST', '/v1/messages', 'anthropic'],
@@ -125,7 +129,7 @@ test.each([
 describe('Chat streams', () => {
   const chunk = (...tool_calls) => ({ choices: [{ delta: { tool_calls } }] });
   const piece = (index, text, name?, id?) => chunk({ index, id, function: { name, arguments: text } });
-  const argsOf = (...chunks) => openaiChat.readStream([...chunks, '[DONE]']).toolCalls.map((call) => call.args);
+  const argsOf = (...chunks) => readStream(openaiChat, [...chunks, '[DONE]']).toolCalls.map((call) => call.args);
 
   test('fragments that interleave are joined by index', () => {
     const chunks = [piece(0, '{"a":', 'f', 'x'), piece(1, '{"b":', 'g', 'y'), piece(0, '1}'), piece(1, '2}')];
@@ -149,7 +153,7 @@ describe('Chat streams', () => {
 
   test('a running count is not the usage of a cut stream', () => {
     const running = { choices: [{ delta: { content: 'Hi' } }], usage: { prompt_tokens: 9, completion_tokens: 1 } };
-    expect(openaiChat.readStream([running])).toMatchObject({ text: 'Hi', usage: null, state: 'cut' });
+    expect(readStream(openaiChat, [running])).toMatchObject({ text: 'Hi', usage: null, state: 'cut' });
   });
 });
 
@@ -223,7 +227,7 @@ describe('what a reply costs', () => {
       service_tier: 'priority',
       cache_creation: { ephemeral_1h_input_tokens: 50 },
     };
-    const reply = anthropic.readStream([
+    const reply = readStream(anthropic, [
       { type: 'message_start', message: { usage: opening } },
       { type: 'message_delta', delta: { stop_reason: 'end_turn' }, usage: { input_tokens: null, output_tokens: 70 } },
     ]);
@@ -264,9 +268,12 @@ describe('offered tools', () => {
 });
 
 test("Gemini's stream of one JSON array reads like its events, wherever it is cut", () => {
-  const chunks = [{ candidates: [{ content: { parts: [{ text: 'a "}] \\' }] } }] }, gemini.writeReply(draft)];
+  const chunks = [
+    { candidates: [{ content: { parts: [{ text: 'a "}] \\' }] } }] },
+    JSON.parse(writeBody(gemini, draft)),
+  ];
   const text = JSON.stringify(chunks, null, 1);
-  const wholeParts = [0, 1, 2].map((amount) => gemini.readStream(chunks.slice(0, amount)));
+  const wholeParts = [0, 1, 2].map((amount) => readStream(gemini, chunks.slice(0, amount)));
   expect(readBody(gemini, text)).toEqual(wholeParts[2]);
   for (let end = 1; end < text.length; end++) expect(wholeParts).toContainEqual(readBody(gemini, text.slice(0, end)));
 });
@@ -282,7 +289,8 @@ test("Gemini's streamed arguments are put together by path", () => {
       ],
     },
   ];
-  const reply = gemini.readStream(
+  const reply = readStream(
+    gemini,
     pieces.map((functionCall) => ({ candidates: [{ content: { parts: [{ functionCall }] } }] })),
   );
   expect(JSON.stringify(reply.toolCalls[0].args)).toBe('{"steps":[{"text":"Boil"}],"__proto__":{"hot":false}}');

@@ -27,9 +27,8 @@ export function replyToMessages(messages) {
 }
 
 export const servePlans = () =>
-  startProvider(({ conversation, format, streamed }) => {
+  startProvider(({ conversation, format, streamed, url }) => {
     const messages = conversation.map(({ role, text }) => ({ role, content: text }));
     const draft = { ...replyToMessages(messages), id: crypto.randomUUID(), model: 'gpt-4o', usage: USAGE };
-    if (streamed) return { contentType: 'text/event-stream', body: format.writeStream(draft).join('') };
-    return { body: JSON.stringify(format.writeReply(draft)) };
+    return format.encodeReply(draft, { url, streamed });
   });

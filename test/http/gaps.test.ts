@@ -9,7 +9,7 @@ import { harness } from 'tracespec';
 import * as undici from 'undici';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { currentScope } from '../../src/runtime/run.ts';
-import { formats } from '../../src/formats/index.ts';
+import { formatFor, writeBody } from '../support/formats.ts';
 import { startProvider } from '../support/provider.ts';
 import { ask, post, steps } from './sdk-agents.ts';
 
@@ -126,8 +126,7 @@ test('a reply cut anywhere gives the right usage or none, and never disturbs the
   const usage = { inputTokens: 400, outputTokens: 70 };
   const draft = { id: 'r', model: 'm', text: 'Hi', toolCalls: [{ id: 't', name: 'ship', argsText: '{"a":1}' }], usage };
   const property = fc.asyncProperty(fc.nat(3), fc.boolean(), fc.nat(100), async (index, isStreamed, percent) => {
-    const format = formats[index];
-    const whole = isStreamed ? format.writeStream(draft).join('') : JSON.stringify(format.writeReply(draft));
+    const whole = writeBody(formatFor('POST', paths[index]), draft, isStreamed);
     const body = whole.slice(0, (whole.length * percent) / 100);
     vi.stubGlobal('fetch', async () => new Response(body));
     const request = { model: 'm', messages: [], input: [], contents: [] };

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as fc from 'fast-check';
-import { harness, traceTools } from 'tracespec';
+import { harness, record, traceTools } from 'tracespec';
 import { describe, expect, test } from 'vitest';
 import { AwaitedResults } from '../../src/transport/awaited-results.ts';
 import { startProvider } from '../support/provider.ts';
-import { ask, post, sdkAgents, tools, user } from './sdk-agents.ts';
+import { ask, sdkAgents, tools, user } from './sdk-agents.ts';
 
 const nowhere = { url: 'http://127.0.0.1:9' };
 const said = (content) => ({ role: 'assistant', content });
@@ -126,36 +126,41 @@ describe('user messages', () => {
     expect(usersIn(await runOf('Book', script, [user('Answer yes or no: Book')]))).toEqual(['Book']);
   });
 
-  test("without one, the first request's latest is taken, and no later template", async () => {
-    const run = await runOf({}, script, [user('Old'), said('Hm'), user('Book')], [user('Grade with yes or no')]);
-    expect(usersIn(run)).toEqual(['Book']);
+  test.each([
+    ['as it is', { question: 'Book', locale: 'en' }, [user('Book')], ['Book']],
+    ['in a template', { question: 'Book', locale: 'en' }, [user('Then answer yes or no: Book')], ['Book']],
+    ['as JSON', { note: 'Say "hi"' }, [user(JSON.stringify({ yes: 'Say "hi"' }))], ['Say "hi"']],
+    ['in two places', { b: 'Rome', a: 'Book' }, [user('Task: Book. City: Rome. Say yes.')], ['Book\nRome']],
+    ['after its history', [user('yes'), said('Hm'), user('Book')], [user('yes'), said('Hm'), user('Book')], ['Book']],
+    ['beside a template', { question: 'Book' }, [user('Book'), user('Reminder: yes')], ['Book']],
+    ['summarised', { question: 'Book' }, [user('The user said yes')], []],
+    ['with the words of the model', [said('yes'), user('Book')], [user('Agent: yes. User: Book')], ['Book']],
+    ['absent', undefined, [user('yes')], []],
+  ])('a structured input, %s', async (_, input, request, expected) => {
+    expect(usersIn(await runOf(input, script, request, [user('yes')]))).toEqual(expected);
   });
 
-  test("an answer to the agent's latest reply is taken once", async () => {
-    const second = [user('Book'), said('Shall I book?'), user('yes')];
-    const run = await runOf(
-      'Book',
-      [{ text: 'Shall I book?' }, { fault: 429 }, { text: 'Booked' }],
-      [user('Book')],
-      second,
-      second,
-    );
-    expect(usersIn(run)).toEqual(['Book', 'yes']);
+  test('the input is found after a request that does not hold it', async () => {
+    expect(usersIn(await runOf({ question: 'Book' }, script, [user('Say yes')], [user('Book')]))).toEqual(['Book']);
   });
 
-  test('an example in a prompt is no answer', async () => {
-    const run = await runOf('Book', script, [user('Book')], [said('Is it fine?'), user('yes')]);
-    expect(usersIn(run)).toEqual(['Book']);
+  const answering = [user('Book'), said('Shall I book?'), user('yes')];
+
+  test("an answer that code gives to the agent's reply is not the user's", async () => {
+    expect(usersIn(await runOf('Book', script, [user('Book')], answering))).toEqual(['Book']);
   });
 
-  test('text that code adds to tool results is no answer', async () => {
-    const second = [user('Book'), called('t0', 'find'), answered('t0', 'ok'), user('Reminder: wait for a yes')];
-    expect(usersIn(await runOf('Book', [calling('t0', 'find'), ...script], [user('Book')], second))).toEqual(['Book']);
+  test('an answer that is in the input is taken when it is sent, and once', async () => {
+    const steps = [{ text: 'Shall I book?' }, { fault: 429 }, { text: 'Booked' }];
+    const run = await runOf(['Book', 'yes'], steps, [user('Book')], answering, answering);
+    expect(run.messages.map(({ text }) => text)).toEqual(['Book', 'Shall I book?', 'yes', 'Booked']);
   });
 
-  test('an answer is found where the provider keeps the history', async () => {
-    const respond = (input, more?) => post(`${nowhere.url}/v1/responses`, { model: 'gpt-4o', input, ...more });
-    const agent = async (input) => respond('yes', { previous_response_id: JSON.parse(await respond(input)).id });
-    expect(usersIn(await harness(agent, { script }).run('Book'))).toEqual(['Book', 'yes']);
+  test('a recorded message counts', async () => {
+    const run = await harness(() => {
+      record({ type: 'message', role: 'user', text: 'yes' });
+      return ask(nowhere, [user('Grade it')]);
+    }).run(undefined, { script });
+    expect(usersIn(run)).toEqual(['yes']);
   });
 });

@@ -8,6 +8,7 @@ import * as undici from 'undici';
 import { describe, expect, test } from 'vitest';
 import { openaiChat } from '../../src/formats/index.ts';
 import { lookupModel, replayable, scratchFolder, setMode } from '../recording/scratch.ts';
+import { writeEvents } from '../support/formats.ts';
 import { startProvider } from '../support/provider.ts';
 import { post, sdkAgents, tools, user } from './sdk-agents.ts';
 
@@ -131,7 +132,7 @@ test.each<[string, (url: string) => unknown]>([
 });
 
 const draft = { id: 'r', model: 'gpt-4o', text: 'Hello', toolCalls: [], usage: { inputTokens: 7, outputTokens: 3 } };
-const events = openaiChat.writeStream(draft);
+const events = writeEvents(openaiChat, draft);
 const request = { model: 'gpt-4o', messages: [user('Hi')] } as any;
 
 describe.each([

@@ -7,14 +7,15 @@ import { harness } from 'tracespec';
 import * as undici from 'undici';
 import { afterAll, afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { openaiChat } from '../../src/formats/index.ts';
+import { writeBody, writeEvents } from '../support/formats.ts';
 import { startProvider } from '../support/provider.ts';
 import { ask, post, sdkAgents, steps, tools, user } from './sdk-agents.ts';
 
 nock.restore();
 const nativeFetch = fetch;
 const draft = { id: 'r', model: 'gpt-4o', text: 'Hé', toolCalls: [], usage: { inputTokens: 7, outputTokens: 3 } };
-const reply: any = openaiChat.writeReply(draft);
-const stream = openaiChat.writeStream({ ...draft, toolCalls: [{ id: 't0', name: 'ship', argsText: '{}' }] });
+const reply = JSON.parse(writeBody(openaiChat, draft));
+const stream = writeEvents(openaiChat, { ...draft, toolCalls: [{ id: 't0', name: 'ship', argsText: '{}' }] });
 const SSE = { 'content-type': 'text/event-stream' };
 
 const expectOneReply = (run) => expect([run.metrics.steps, run.metrics.inputTokens, run.gaps]).toEqual([1, 7, []]);

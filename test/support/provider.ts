@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { errorResponse, headersOf } from '../../src/runtime/model-double.ts';
 import { stepResponse } from '../../src/doubles/script.ts';
-import { formatFor } from '../../src/formats/index.ts';
+import { formatFor } from './formats.ts';
 
 /**
  * A model provider on loopback that speaks all four formats, streamed or not.

@@ -1,11 +1,11 @@
 import { isUtf8 } from 'node:buffer';
 import type * as Sse from 'eventsource-parser';
 import { type Ending, LEFT, NO_RESPONSE, type WireRequest, type WireResponse } from '../../runtime/model-double.ts';
-import { toText } from '../../transport/bytes.ts';
+import { toText } from '../../util/bytes.ts';
 import { isSecretParameter } from '../../transport/headers.ts';
 import { lazyLibrary } from '../../util/library.ts';
 import { readJson } from '../../util/values.ts';
-import { sha256 } from './digest.ts';
+import { sha256 } from '../../util/digest.ts';
 import type { HttpExchange, StoredEvent, StoredResponse } from './recording.ts';
 
 const sse = lazyLibrary<typeof Sse>('eventsource-parser');

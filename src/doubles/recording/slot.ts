@@ -4,7 +4,7 @@ import { encode } from '../../trace/stored.ts';
 import { shared } from '../../util/shared.ts';
 import { canonical } from '../../util/values.ts';
 import { currentTest } from '../../runtime/host.ts';
-import { sha256 } from './digest.ts';
+import { sha256 } from '../../util/digest.ts';
 import { type FileName, listFolder, type RecordingFile } from './folder.ts';
 import { masker } from './mask.ts';
 import type { Mode, RecordingSettings } from './options.ts';

@@ -1,22 +1,36 @@
-import type { Format } from '../format.ts';
+import { hasRoles } from '../content.ts';
+import { defineFormat } from '../define-format.ts';
+import { fieldsOf, listOf, textOf } from '../fields.ts';
+import type { Format, HttpRequest, LogReaders } from '../format.ts';
+import { framings } from '../framing/index.ts';
 import { readConversation, readReply, readRequest } from './read.ts';
 import { readStream } from './stream.ts';
 import { writeError, writeReply, writeStream } from './write.ts';
 
-// Chat and mail services also post to ".../messages", so what comes before it counts. The second is Vertex AI's.
+// The second is Vertex AI's.
 const PATHS =
   /(^|\/v1|\/anthropic)\/messages\/?$|\/publishers\/anthropic\/models\/(?!count-tokens)[^/]+:(streamR|r)awPredict$/;
 
-/** Anthropic Messages. */
-export const anthropic: Format = {
+const matchesPath = (method: string, pathname: string): boolean => method === 'POST' && PATHS.test(pathname);
+
+/** On another path, something must set it apart from a chat request. */
+function matchesRequest({ method, url, headers, body }: HttpRequest): boolean {
+  if (!hasRoles(body.messages)) return false;
+  if ('anthropic-version' in headers || 'anthropic_version' in body) return true;
+  const isMarked = 'system' in body || listOf(body.tools).some((tool) => fieldsOf(tool).input_schema);
+  return textOf(body.model) !== null && (isMarked || matchesPath(method, url.pathname));
+}
+
+const format = defineFormat({
   name: 'anthropic',
-  provider: 'anthropic',
-  serves: (method, pathname) => method === 'POST' && PATHS.test(pathname),
+  matchesPath,
+  matchesRequest,
   readRequest,
-  readConversation,
   readReply,
-  readStream,
   writeReply,
-  writeStream,
   writeError,
-};
+  stream: { framings: [framings.namedSse], read: readStream, write: writeStream },
+});
+
+/** Anthropic Messages. */
+export const anthropic: Format & LogReaders = { ...format, readConversation, readReply };

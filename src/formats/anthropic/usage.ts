@@ -1,11 +1,10 @@
 import type { PartialUsage } from '../../trace/events.ts';
-import { isUnknown } from '../../util/values.ts';
 import { type Fields, fieldsOf, listOf, numberOf, sumOf, textOf } from '../fields.ts';
 import type { ModelReply } from '../format.ts';
 
 /** The top-level counts leave out compaction and advisor iterations, which are billed all the same. */
 export function readSpend(given: unknown): Pick<ModelReply, 'usage' | 'billing'> {
-  const usage = fieldsOf(isUnknown(given) ? undefined : given);
+  const usage = fieldsOf(given);
   if (sumOf([usage.input_tokens, usage.output_tokens]) === null) return { usage: null, billing: {} };
 
   const iterations = listOf(usage.iterations).map(fieldsOf);

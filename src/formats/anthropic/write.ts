@@ -1,7 +1,5 @@
-import { unknown } from '../../util/values.ts';
 import { argsValue } from '../content.ts';
 import type { ReplyDraft } from '../format.ts';
-import { namedEvent } from '../sse.ts';
 
 const ERROR_TYPES: Readonly<Record<number, string>> = {
   401: 'authentication_error',
@@ -24,7 +22,7 @@ export function writeReply(draft: ReplyDraft): object {
   };
 }
 
-export function writeStream(draft: ReplyDraft): string[] {
+export function writeStream(draft: ReplyDraft): object[] {
   const usage = usageOf(draft);
   const message = { ...writeReply(draft), content: [], stop_reason: null, usage: { ...usage, output_tokens: 0 } };
   return [
@@ -36,7 +34,7 @@ export function writeStream(draft: ReplyDraft): string[] {
     ]),
     { type: 'message_delta', delta: stopOf(draft), usage },
     { type: 'message_stop' },
-  ].map(namedEvent);
+  ];
 }
 
 export function writeError(status: number, message: string): unknown {
@@ -63,13 +61,12 @@ function stopOf({ toolCalls }: ReplyDraft): object {
 }
 
 function usageOf({ usage }: ReplyDraft): object {
-  if (!usage) return { input_tokens: 0, output_tokens: 0, ...unknown('not measured') };
   const [read, written] = [usage.cacheReadTokens ?? 0, usage.cacheWriteTokens ?? 0];
   return {
-    input_tokens: Math.max(0, (usage.inputTokens ?? 0) - read - written),
+    input_tokens: Math.max(0, usage.inputTokens - read - written),
     cache_read_input_tokens: read,
     cache_creation_input_tokens: written,
-    output_tokens: usage.outputTokens ?? 0,
+    output_tokens: usage.outputTokens,
     output_tokens_details: { thinking_tokens: usage.reasoningTokens ?? 0 },
   };
 }

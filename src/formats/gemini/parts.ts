@@ -64,7 +64,7 @@ export function addPart(said: AssistantEntry, part: Fields): void {
     said.toolCalls.push({ id: textOf(id), name: builtInName(builtIn), args, executedBy: 'provider' });
   } else if (answer) {
     const { id, response } = fieldsOf(answer);
-    said.results.push({ id: textOf(id), name: builtInName(answer), result: response });
+    said.results.push({ id: textOf(id), name: builtInName(answer), result: response, isError: false });
   }
 }
 

@@ -1,7 +1,5 @@
-import type { PartialUsage } from '../../trace/events.ts';
 import { argsValue } from '../content.ts';
 import type { ReplyDraft } from '../format.ts';
-import { dataEvent } from '../sse.ts';
 
 const STATUS_NAMES: Readonly<Record<number, string>> = {
   401: 'UNAUTHENTICATED',
@@ -19,20 +17,18 @@ export function writeReply({ id, model, text, toolCalls, usage }: ReplyDraft): u
   const parts = text || calls.length === 0 ? [{ text }, ...calls] : calls;
   return {
     candidates: [{ index: 0, content: { role: 'model', parts }, finishReason: 'STOP' }],
-    ...(usage && { usageMetadata: writeUsage(usage) }),
+    usageMetadata: writeUsage(usage),
     modelVersion: model,
     responseId: id,
   };
 }
 
-export const writeStream = (draft: ReplyDraft): string[] => [dataEvent(writeReply(draft))];
-
 export function writeError(code: number, message: string): unknown {
   return { error: { code, message, status: STATUS_NAMES[code] ?? (code >= 500 ? 'INTERNAL' : 'INVALID_ARGUMENT') } };
 }
 
-function writeUsage(usage: PartialUsage): object {
-  const [input, output, thoughts] = [usage.inputTokens ?? 0, usage.outputTokens ?? 0, usage.reasoningTokens ?? 0];
+function writeUsage(usage: ReplyDraft['usage']): object {
+  const [input, output, thoughts] = [usage.inputTokens, usage.outputTokens, usage.reasoningTokens ?? 0];
   return {
     promptTokenCount: input,
     candidatesTokenCount: Math.max(0, output - thoughts),

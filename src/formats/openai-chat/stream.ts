@@ -2,7 +2,7 @@ import { contentText, errorText, modelReply, readArgs } from '../content.ts';
 import { type Fields, fieldsOf, listOf, optionalList, textOf, wrongShape } from '../fields.ts';
 import type { ModelReply } from '../format.ts';
 import { readSpend } from '../openai.ts';
-import { DONE } from '../sse.ts';
+import { DONE } from '../framing/sse.ts';
 import { firstChoice, innerOf, isOtherCall, readAssistant } from './read.ts';
 
 interface Draft {

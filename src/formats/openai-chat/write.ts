@@ -1,6 +1,6 @@
 import type { ReplyDraft } from '../format.ts';
 import { CREATED, writeUsage } from '../openai.ts';
-import { dataEvent, DONE } from '../sse.ts';
+import { DONE } from '../framing/sse.ts';
 
 export function writeReply(draft: ReplyDraft): unknown {
   const calls = draft.toolCalls.map(({ id, name, argsText }) => toolCall(id, name, argsText));
@@ -9,7 +9,7 @@ export function writeReply(draft: ReplyDraft): unknown {
   return { ...envelope(draft, 'chat.completion', { message, finish_reason: finishReason(draft) }), ...usageOf(draft) };
 }
 
-export function writeStream(draft: ReplyDraft): string[] {
+export function writeStream(draft: ReplyDraft): unknown[] {
   const chunk = (delta: object, reason: string | null = null): object =>
     envelope(draft, 'chat.completion.chunk', { delta, finish_reason: reason });
   return [
@@ -22,7 +22,7 @@ export function writeStream(draft: ReplyDraft): string[] {
     // Not in a chunk of its own: an agent that did not ask for usage may count on `choices[0]`.
     { ...chunk({}, finishReason(draft)), ...usageOf(draft) },
     DONE,
-  ].map(dataEvent);
+  ];
 }
 
 function envelope({ id, model }: ReplyDraft, object: string, choice: object): object {
@@ -37,4 +37,4 @@ const toolCall = (id: string, name: string, text: string): object => ({
 
 const finishReason = (draft: ReplyDraft): string => (draft.toolCalls.length > 0 ? 'tool_calls' : 'stop');
 
-const usageOf = ({ usage }: ReplyDraft): object => (usage ? { usage: writeUsage(usage, 'prompt', 'completion') } : {});
+const usageOf = (draft: ReplyDraft): object => ({ usage: writeUsage(draft, 'prompt', 'completion') });

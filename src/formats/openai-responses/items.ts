@@ -102,9 +102,12 @@ function argsOf(item: Fields, type: string, isCut: boolean): Pick<RequestedCall,
 function readOutput(item: Fields): ToolResult {
   const output = item.error ?? item.output ?? item.outputs ?? item.results ?? item.result ?? item.tools;
   const isBlock = item.type === 'function_call_result' && isRecord(output) && output.type === 'text';
+  const hasFailed = item.status === 'failed' || Boolean(item.error);
+  // The `status` of a function's output says only that the output is all there.
+  const hasErrorFlag = hasFailed || !/^(function|custom_tool|local_shell)_call_/.test(String(item.type));
   return {
     id: idOf(item),
     result: resultValue(isBlock ? output.text : output),
-    isError: item.status === 'failed' || Boolean(item.error),
+    isError: hasErrorFlag ? hasFailed : undefined,
   };
 }

@@ -1,7 +1,5 @@
-import { unknown } from '../../util/values.ts';
 import type { ReplyDraft } from '../format.ts';
 import { CREATED, writeUsage } from '../openai.ts';
-import { namedEvent } from '../sse.ts';
 
 type Event = { type: string } & Record<string, unknown>;
 
@@ -22,11 +20,11 @@ export function writeReply(draft: ReplyDraft): object {
     incomplete_details: null,
     model: draft.model,
     output: itemsOf(draft).map(({ done }) => done),
-    usage: { ...writeUsage(draft.usage ?? {}, 'input', 'output'), ...(!draft.usage && unknown('not measured')) },
+    usage: writeUsage(draft, 'input', 'output'),
   };
 }
 
-export function writeStream(draft: ReplyDraft): string[] {
+export function writeStream(draft: ReplyDraft): object[] {
   const response = writeReply(draft);
   const begun = { ...response, status: 'in_progress', output: [], usage: null };
   const events: Event[] = [
@@ -43,7 +41,7 @@ export function writeStream(draft: ReplyDraft): string[] {
     ]),
     { type: 'response.completed', response },
   ];
-  return events.map((event, index) => ({ ...event, sequence_number: index })).map(namedEvent);
+  return events.map((event, index) => ({ ...event, sequence_number: index }));
 }
 
 function itemsOf(draft: ReplyDraft): Item[] {

@@ -84,18 +84,20 @@ function readResult(part: Fields): ToolResult {
   const kind = WRAPPED_OUTPUT.test(textOf(output.type) ?? '') ? (output.type as string) : undefined;
   const bare = part.output ?? part.result ?? part.response ?? part.server_tool_call_response ?? part.error;
   const value = kind ? (output.value ?? output.reason) : bare;
+  const hasFailed = part.isError === true || part.type === 'tool-error' || kind?.startsWith('error');
   return {
     id: textOf(part.toolCallId ?? part.id),
     name: textOf(part.toolName) ?? undefined,
     result: kind?.endsWith('json') ? value : resultValue(value),
-    isError: part.isError === true || part.type === 'tool-error' || kind?.startsWith('error'),
+    // The GenAI conventions have no flag for a failure.
+    isError: hasFailed || (part.type === 'tool-result' ? false : undefined),
     isDenied: kind === 'execution-denied',
   };
 }
 
 function readUiResult({ toolCallId, state, output, result, errorText }: Fields): ToolResult | undefined {
   const id = textOf(toolCallId);
-  if (state === 'output-available' || state === 'result') return { id, result: output ?? result };
+  if (state === 'output-available' || state === 'result') return { id, result: output ?? result, isError: false };
   if (state === 'output-error') return { id, result: errorText, isError: true };
   return state === 'output-denied' ? { id, result: undefined, isDenied: true } : undefined;
 }

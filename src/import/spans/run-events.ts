@@ -21,19 +21,23 @@ export function runEvents(tree: readonly Node[]): TraceEvent[] {
   const root = rootOf(tree);
   const events: TraceEvent[] = [];
   const said = new Set<string>();
+  const runningTools = new Set<Node>();
 
   for (const { node, isEnd } of momentsOf(nodes)) {
     const place = { parentId: node.within && calls.get(node.within)?.request.id, agent: node.agent, at: node.start };
     const [reply, call] = [replies.get(node), calls.get(node)];
     if (reply) {
       for (const { told, ran } of reply.answered) if (told && !ran) events.push(resultEvent(told));
-      if (!node.within) for (const event of newMessages(reply, said)) events.push(event);
+      if (!node.within && !isSubAgents(node, runningTools))
+        for (const event of newMessages(reply, said)) events.push(event);
       for (const event of modelEvents(node, reply, place)) events.push(event);
     } else if (!call) {
       events.push({ type: 'handoff', from: node.agent, to: handoffOf(node)! });
     } else if (isEnd) {
+      runningTools.delete(node);
       events.push(toolEnd(node, call));
     } else {
+      runningTools.add(node);
       const executed = wasExecuted(node.attributes);
       const { id, name, rawArgs, executedBy } = call.request;
       events.push({
@@ -63,6 +67,10 @@ export function runEvents(tree: readonly Node[]): TraceEvent[] {
   const last = [...replies].findLast(([node]) => !node.within)?.[1];
   return [runStart(tree, root, given ?? asked?.text), ...events, runEnd(tree, root, last)];
 }
+
+/** Some tracers hang a sub-agent from the workflow, and not from the tool call that is running it. */
+const isSubAgents = (request: Node, runningTools: ReadonlySet<Node>): boolean =>
+  [...runningTools].some((tool) => tool.agent !== request.agent);
 
 /** The outermost span that is the agent's and not its web server's. */
 const rootOf = (tree: readonly Node[]): Node => tree.find(({ kind }) => kind !== 'foreign')!;

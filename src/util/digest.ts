@@ -1,5 +1,5 @@
 import type * as Crypto from 'node:crypto';
-import { lazyLibrary } from '../../util/library.ts';
+import { lazyLibrary } from './library.ts';
 
 const crypto = lazyLibrary<typeof Crypto>('node:crypto');
 

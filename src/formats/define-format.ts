@@ -1,0 +1,98 @@
+import { UsageError } from '../errors/errors.ts';
+import { assertFunction, assertOptions } from '../errors/options.ts';
+import { preview } from '../redact/preview.ts';
+import { toText } from '../util/bytes.ts';
+import { isList, isRecord } from '../util/values.ts';
+import { emptyAssistant, modelReply } from './content.ts';
+import { assertList, assertText, fieldsOf, textOf, wrongShape } from './fields.ts';
+import type { EncodedBody, Entry, Format, FormatDefinition, ModelReply, PartialEntry } from './format.ts';
+import { parseReply } from './framing/json.ts';
+
+/** Describes a model API, so that `formats` or `endpoints` can have it captured, scripted, recorded and replayed. */
+export function defineFormat(definition: FormatDefinition): Format {
+  assertDefinition(definition);
+  const { name, provider = name, stream } = definition;
+  return {
+    name,
+    provider,
+    matchesPath: (method, pathname) => definition.matchesPath?.(method, pathname) ?? false,
+    matchesRequest(request) {
+      try {
+        return definition.matchesRequest(request);
+      } catch {
+        // It is shown every service's bodies, and need not guard each field that it reads.
+        return false;
+      }
+    },
+    readRequest(body, url) {
+      const read = definition.readRequest(body, url);
+      const { model = null, streamed = false, tools = [], hasUnlistedTools = false } = read;
+      return { model, streamed, tools, hasUnlistedTools, conversation: read.conversation.map(wholeEntry) };
+    },
+    decodeReply(body, contentType) {
+      const framing = stream?.framings.find((each) => each.matches(body, contentType.toLowerCase()));
+      if (!stream || !framing) return wholeReply(definition.readReply(parseReply(toText(body))));
+      const reply = stream.read(framing.decode(body));
+      if (!reply.state) throw wrongShape("a stream's `state`", '"whole" or "cut"', reply.state);
+      return wholeReply(reply);
+    },
+    encodeReply(draft, { url, streamed }) {
+      if (!streamed) return json(definition.writeReply(draft));
+      if (!stream) throw new UsageError(`The request asks for a stream, but the format "${name}" has no \`stream\`.`);
+      const framing = stream.framingFor?.(url) ?? stream.framings[0]!;
+      return { contentType: framing.contentType, body: framing.encode(stream.write(draft)) };
+    },
+    encodeError: (status, message) => json(definition.writeError?.(status, message) ?? { error: { message } }),
+  };
+}
+
+export const isFormat = (value: unknown): value is Format => isRecord(value) && 'decodeReply' in value;
+
+const json = (value: unknown): EncodedBody => ({ contentType: 'application/json', body: JSON.stringify(value) });
+
+function wholeEntry(entry: PartialEntry): Entry {
+  if (entry.role !== 'assistant') return entry;
+  const { text = '', toolCalls = [], results = [] } = entry;
+  return { role: 'assistant', text, toolCalls, results };
+}
+
+/** A reader that overlooked the calls would make every `.not.toHaveCalledTool` pass, so it has to list them. */
+function wholeReply(reply: Partial<ModelReply> & Pick<ModelReply, 'toolCalls'>): ModelReply {
+  const { text, toolCalls, results = [] } = reply;
+  for (const call of assertList(toolCalls, "a reply's `toolCalls`")) {
+    assertText(fieldsOf(call).name, "a tool call's `name`");
+  }
+  return modelReply({ ...emptyAssistant(), text: text ?? '', toolCalls, results }, reply);
+}
+
+const REQUIRED = ['matchesRequest', 'readRequest', 'readReply', 'writeReply'] as const;
+const OPTIONAL = ['matchesPath', 'writeError'] as const;
+
+function assertDefinition(definition: FormatDefinition): void {
+  assertOptions(definition ?? null, ['name', 'provider', ...REQUIRED, ...OPTIONAL, 'stream'], 'defineFormat');
+  const given = fieldsOf(definition);
+  for (const [key, value] of Object.entries({ name: given.name, provider: given.provider ?? given.name })) {
+    if (!textOf(value)) throw new UsageError(`A format's ${key} must be text, but is ${preview(value)}.`);
+  }
+  for (const key of [...REQUIRED, ...OPTIONAL.filter((each) => given[each] !== undefined)]) {
+    assertFunction(given[key], `A format's ${key}`);
+  }
+  if (given.stream === undefined) return;
+
+  assertOptions(given.stream, ['framings', 'framingFor', 'read', 'write'], "A format's stream");
+  const { framings, framingFor, read, write } = fieldsOf(given.stream);
+  if (!isList(framings) || framings.length === 0 || !framings.every(isFraming)) {
+    throw new UsageError(
+      "A format's stream.framings must be a list such as [framings.sse], in which each has contentType, matches, " +
+        `decode and encode, but is ${preview(framings)}.`,
+    );
+  }
+  assertFunction(read, "A format's stream.read");
+  assertFunction(write, "A format's stream.write");
+  if (framingFor !== undefined) assertFunction(framingFor, "A format's stream.framingFor");
+}
+
+function isFraming(value: unknown): boolean {
+  const { contentType, matches, decode, encode } = fieldsOf(value);
+  return typeof contentType === 'string' && [matches, decode, encode].every((each) => typeof each === 'function');
+}

@@ -1,0 +1,3 @@
+export { defineFormat } from './define-format.ts';
+export type { Format, FormatDefinition, Framing, HttpRequest, ReplyDraft } from './format.ts';
+export { framings } from './framing/index.ts';

@@ -1,12 +1,9 @@
-import { bitOf, errorInResult } from '../collector/tool-entry.ts';
-import { currentScope, type Scope } from '../runtime/run.ts';
-import { tracedNames } from '../runtime/tools.ts';
 import { isRecord } from '../util/values.ts';
-import { hookable, patch } from './hooks.ts';
-import type { OfferedTool } from './model-parts.ts';
-import { type CallScope, endCall, routeBody, startCall } from './tool-call.ts';
+import type { OfferedTool } from './ai-sdk/protocol.ts';
+import { type AdapterScope, defineAdapter } from './api/index.ts';
+import { methodOwner } from './helpers.ts';
 
-interface Call {
+interface CallParams {
   name: string;
   arguments?: unknown;
 }
@@ -15,63 +12,58 @@ interface Call {
 const INVALID =
   /^(MCP error -32602: )*(Input validation error|Invalid arguments for tool|Tool \S+ (not found|disabled)$|Unknown tool)/;
 
+const adapter = defineAdapter({ name: 'MCP', kind: 'client' });
+
 /** What each client has listed, often long before a run. */
 const listed = new WeakMap<object, Map<string, OfferedTool>>();
 
 /** Traces the tool calls of an MCP client, v1 or v2, or of every client, given the `Client` class. */
 export function traceMcp<Client extends object>(client: Client): Client {
-  const target = hookable(client, ['callTool', 'listTools'], 'traceMcp', 'an MCP client or the Client class');
-  patch(target, 'listTools', async (proceed, _params, self: object) => {
+  const target = methodOwner(client, ['callTool', 'listTools'], 'traceMcp', 'an MCP client or the Client class');
+  const api = adapter.enable();
+  api.patchAlways(target, 'listTools', async (proceed, _params, self: object) => {
     const page = (await proceed()) as { tools: OfferedTool[] };
     const tools = listed.get(self) ?? new Map<string, OfferedTool>();
-    for (const tool of page.tools) {
-      tools.set(tool.name, tool);
-      tracedNames().add(tool.name);
-    }
+    for (const tool of page.tools) tools.set(tool.name, tool);
     listed.set(self, tools);
+    api.registerTools(page.tools.map(({ name }) => ({ name })));
     return page;
   });
-  patch(target, 'callTool', (proceed, [call]: [Call | undefined], self: object) => {
-    const scope = currentScope();
-    if (!scope || typeof call?.name !== 'string') return proceed();
+  api.patch(target, 'callTool', (scope, proceed, [params]: [CallParams | undefined], self: object) => {
+    if (typeof params?.name !== 'string') return proceed();
     const tools = listed.get(self);
-    if (tools) scope.run.emit({ type: 'tools', tools: [...tools.values()], witness: 'mcp' });
-    return callServer(scope, call, proceed);
+    if (tools) scope.offerTools([...tools.values()]);
+    return callServer(scope, params, proceed);
   });
   return client;
 }
 
 async function callServer(
-  outer: Scope,
-  { name, arguments: args = {} }: Call,
-  proceed: () => unknown,
+  scope: AdapterScope,
+  { name, arguments: args = {} }: CallParams,
+  send: () => unknown,
 ): Promise<unknown> {
-  const scope = startCall(outer, { name, args }, 'mcp');
+  const call = scope.startToolCall({ name, args });
   let answer: unknown;
-  const body = async (): Promise<unknown> => {
+  const run = async (): Promise<unknown> => {
     try {
-      answer = await proceed();
+      answer = await send();
     } catch (error) {
-      noteInvalid(scope, error);
+      if (isRecord(error) && INVALID.test(String(error.message))) call.invalid({ error });
       throw error;
     }
-    if (isRecord(answer) && answer.isError) noteInvalid(scope, errorInResult(answer), answer);
+    const text = isRecord(answer) && answer.isError && (answer.content as { text?: string }[] | undefined)?.[0]?.text;
+    if (typeof text === 'string' && INVALID.test(text)) call.invalid({ error: text, result: answer });
     return answer;
   };
   // A framework's tool of the same name is this very call, and has met the doubles already.
-  if (scope.parent.startedBy & bitOf('wrapper')) {
-    const result = await body();
-    if (isRecord(result) && result.isError) endCall(scope, { result, status: 'error' }, 'mcp');
+  if (call.isRouted) {
+    const result = await run();
+    if (isRecord(result) && result.isError) call.end({ result, status: 'error' });
     return result;
   }
-  const result = await routeBody(scope, [args], body);
+  const result = await call.route({ params: [args], run });
   return result === answer ? result : asResult(result);
-}
-
-function noteInvalid(scope: CallScope, error: unknown, result?: unknown): void {
-  if (!isRecord(error) || !INVALID.test(String(error.message))) return;
-  scope.parent.executed = false;
-  endCall(scope, { status: 'invalid', error, result }, 'mcp');
 }
 
 /** A stub may give a whole MCP result, or just the value. */

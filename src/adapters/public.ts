@@ -1,6 +1,8 @@
-export { aiSdkTelemetry } from './ai-sdk.ts';
+export { aiSdkAdapter, aiSdkTelemetry } from './ai-sdk/index.ts';
+export * from './api/index.ts';
 export { traceClaudeAgent } from './claude-agent.ts';
-export { bind } from './hooks.ts';
-export { traceLangChainTools } from './langchain-tools.ts';
-export { traceMastra } from './mastra.ts';
+export { langChainAdapter } from './langchain/index.ts';
+export { traceLangChainTools } from './langchain/tools.ts';
+export { traceMastra } from './mastra/index.ts';
 export { traceMcp } from './mcp.ts';
+export { openAiAgentsAdapter } from './openai-agents/index.ts';

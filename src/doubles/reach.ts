@@ -1,4 +1,4 @@
-import { doubledNames } from '../adapters/unreachable.ts';
+import { doubledNames } from '../adapters/api/unreachable.ts';
 import { bitOf, type ToolEntry } from '../collector/tool-entry.ts';
 import { UsageError } from '../errors/errors.ts';
 import type { Run } from '../runtime/run.ts';

@@ -1,5 +1,6 @@
 // The life of a run, whoever holds it: a harness, a judge, a simulated user or `instrument`.
-import { withFrameworks } from '../adapters/index.ts';
+import { useAdapters } from '../adapters/api/define.ts';
+import { TEST_ADAPTERS } from '../adapters/index.ts';
 import { inheritModel } from '../doubles/inherit.ts';
 import { toTraceError } from '../errors/errors.ts';
 import { inScope, type Run } from '../runtime/run.ts';
@@ -22,7 +23,8 @@ export function begin(run: Run, input: unknown): void {
 export function enter<Result>(run: Run, work: () => Result): Result {
   tapHttp();
   inheritModel(run);
-  return inScope(run.scope, () => withFrameworks(run, work));
+  useAdapters(run, TEST_ADAPTERS);
+  return inScope(run.scope, work);
 }
 
 /** Runs an agent until it is done, a stream that it returns included, or until the run is stopped. Never rejects. */

@@ -12,7 +12,8 @@ interface Patch {
   key: PropertyKey;
   /** Absent where the target had no such property of its own. */
   before: PropertyDescriptor | undefined;
-  value: unknown;
+  /** What was put there: a value, or a getter. */
+  value: object;
 }
 
 interface Registry {
@@ -37,12 +38,37 @@ function registry(): Registry {
 
 /** Sets a property until `uninstall`. False if the target does not allow it, as a frozen one does not. */
 export function replaceProperty(target: object, key: PropertyKey, value: object): boolean {
-  const { patches, targets, collected, originals } = registry();
   const before = Object.getOwnPropertyDescriptor(target, key);
   const original: unknown = Reflect.get(target, key);
   const fresh = { value, writable: true, configurable: true, enumerable: before?.enumerable ?? false };
   if (!Reflect.defineProperty(target, key, before && 'value' in before ? { value } : fresh)) return false;
+  remember(target, { key, before, value }, original);
+  return true;
+}
 
+/** Answers reads of a property with `get` until something assigns it, or until `uninstall`. Once for a property. */
+export function interceptProperty(
+  target: object,
+  key: PropertyKey,
+  hooks: { get?: (value: unknown) => unknown; onSet?: (value: unknown) => void },
+): boolean {
+  const before = Object.getOwnPropertyDescriptor(target, key);
+  if (before && !('value' in before)) return isReplacement(Reflect.get(before, 'get'));
+  const original: unknown = Reflect.get(target, key);
+  const get = (): unknown => (hooks.get ? hooks.get(original) : original);
+  function set(this: object, value: unknown): void {
+    const enumerable = before?.enumerable ?? true;
+    Object.defineProperty(this, key, { value, enumerable, writable: true, configurable: true });
+    hooks.onSet?.(value);
+  }
+  if (!Reflect.defineProperty(target, key, { get, set, configurable: true })) return false;
+  remember(target, { key, before, value: get }, original);
+  return true;
+}
+
+function remember(target: object, added: Patch, original: unknown): void {
+  const { patches, targets, collected, originals } = registry();
+  const { key, value } = added;
   if (!patches.has(target)) {
     const reference = new WeakRef(target);
     targets.add(reference);
@@ -50,9 +76,8 @@ export function replaceProperty(target: object, key: PropertyKey, value: object)
   }
   // An earlier patch of this property has been displaced, by a mock for instance, or is inside this one.
   const earlier = patches.get(target)?.filter((one) => one.key !== key || one.value === original) ?? [];
-  patches.set(target, [...earlier, { key, before, value }]);
+  patches.set(target, [...earlier, added]);
   originals.set(value, original);
-  return true;
 }
 
 /** Whether this is something that tracespec put in place of another. */
@@ -95,7 +120,8 @@ export function uninstall(): void {
 
 /** Whoever has replaced the property since then keeps it. */
 function restore(target: object, { key, before, value }: Patch): void {
-  if (Object.getOwnPropertyDescriptor(target, key)?.value !== value) return;
+  const now: { value?: unknown; get?: unknown } = Object.getOwnPropertyDescriptor(target, key) ?? {};
+  if ((now.get ?? now.value) !== value) return;
   if (before) Reflect.defineProperty(target, key, before);
   else Reflect.deleteProperty(target, key);
 }

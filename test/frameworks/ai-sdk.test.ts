@@ -256,7 +256,7 @@ test('a limit ends a loop on a mock model', async () => {
 test("the adapter's own failure is a gap, and the agent goes on", async () => {
   const tools = {
     get pay() {
-      if (new Error().stack!.includes('frameworks/ai-sdk.ts')) throw new Error('changed shape');
+      if (new Error().stack!.includes('adapters/ai-sdk/')) throw new Error('changed shape');
       return tool({ inputSchema });
     },
   };
@@ -271,7 +271,7 @@ test('with a stub, that failure stops the run before any real call', async () =>
   const execute = vi.fn();
   const tools = {
     get pay() {
-      if (new Error().stack!.includes('frameworks/ai-sdk.ts')) throw new Error('changed shape');
+      if (new Error().stack!.includes('adapters/ai-sdk/')) throw new Error('changed shape');
       return tool({ inputSchema, execute });
     },
   };

@@ -1,21 +1,24 @@
-import { currentScope, type Scope } from '../runtime/run.ts';
-import { isRecord, mapValues, overriding } from '../util/values.ts';
-import { guarded, hookable, isPatched, patch } from './hooks.ts';
+import { isRecord, mapValues, overriding } from '../../util/values.ts';
 import {
+  assertPartReachable,
   deliverResults,
-  guardPart,
   type OfferedTool,
   type Part,
   type PromptMessage,
   type ProtocolUsage,
   replyOf,
   usageOf,
-} from './model-parts.ts';
-import { ModelRequest } from './model-request.ts';
-import { endCall, routeBody, startCall, watchTools } from './tool-call.ts';
-import { doubledNames } from './unreachable.ts';
+} from '../ai-sdk/protocol.ts';
+import {
+  type AdapterApi,
+  type AdapterScope,
+  defineAdapter,
+  type ModelCallHandle,
+  type ToolIdentity,
+} from '../api/index.ts';
+import { methodOwner } from '../helpers.ts';
 
-const NAME = 'Mastra';
+const adapter = defineAdapter({ name: 'Mastra' });
 
 interface Agent {
   name: string;
@@ -69,70 +72,63 @@ interface Workflow {
  * Mastra has no global hook. Outside a run it changes nothing.
  */
 export function traceMastra(agent: object, workflow?: object): void {
-  if (workflow !== undefined) hookWorkflows(workflow);
-  const target = hookable(agent, ['wrapToolsWithHooks', 'prepareModels'], 'traceMastra', "Mastra's Agent class");
+  const target = methodOwner(agent, ['wrapToolsWithHooks', 'prepareModels'], 'traceMastra', "Mastra's Agent class");
+  const api = adapter.enable();
+  if (workflow !== undefined) hookWorkflows(api, workflow);
   // Inside the agent's own tool hooks, so that a call which they block does not count as executed.
-  patch(target, 'wrapToolsWithHooks', (proceed, [tools, hooks]: [Record<string, Tool>, unknown], self: Agent) => {
-    const scope = scopeOf(self);
-    if (!scope) return proceed();
-    const names = Object.keys(tools).filter((name) => tools[name]?.execute);
-    watchTools(scope.run, names);
-    return proceed([mapValues(tools, (tool, name) => traced(scope, name, tool as Tool)) as typeof tools, hooks]);
-  });
-  patch(target, 'prepareModels', (proceed, _params, self: Agent) => {
-    const scope = scopeOf(self);
-    if (!scope) return proceed();
+  api.patch(
+    target,
+    'wrapToolsWithHooks',
+    (outer, proceed, [tools, hooks]: [Record<string, Tool>, unknown], self: Agent) => {
+      const scope = outer.withAgent(self.name);
+      scope.controlTools(Object.keys(tools).flatMap((name) => (tools[name]?.execute ? { name } : [])));
+      return proceed([mapValues(tools, (tool, name) => traced(scope, name, tool as Tool)) as typeof tools, hooks]);
+    },
+  );
+  api.patch(target, 'prepareModels', (outer, proceed, _params, self: Agent) => {
+    const scope = outer.withAgent(self.name);
     const prepared = proceed() as Promise<{ model: Model }[]>;
     return prepared.then((models) => models.map((it) => ({ ...it, model: observed(scope, it.model) })));
   });
 }
 
-function hookWorkflows(workflow: object): void {
-  const target = hookable(workflow, ['createRun'], 'traceMastra', "Mastra's Workflow class second");
-  patch(target, 'createRun', (proceed, _params, { steps, executionEngine }: Workflow) => {
-    patch(executionEngine, 'executeStep', (executeStep, [params]: [{ step: Step }]) => {
-      const scope = currentScope();
-      const name = scope && toolNameOf(scope, params.step);
-      if (!name) return executeStep();
-      watchTools(scope.run, [name]);
-      return executeStep([{ ...params, step: tracedStep(scope, name, params.step) }]);
+function hookWorkflows(api: AdapterApi, workflow: object): void {
+  const target = methodOwner(workflow, ['createRun'], 'traceMastra', "Mastra's Workflow class second");
+  // A workflow's run may be created before the test's.
+  api.patchAlways(target, 'createRun', (proceed, _params, { steps, executionEngine }: Workflow) => {
+    const isPatched = api.patch(executionEngine, 'executeStep', (scope, executeStep, [params]: [{ step: Step }]) => {
+      const [tool] = toolOf(scope, params.step);
+      if (!tool) return executeStep();
+      scope.controlTools([tool]);
+      return executeStep([{ ...params, step: tracedStep(scope, tool.name, params.step) }]);
     });
     // A stub for a step on a branch that is not taken is no mistake.
-    const scope = currentScope();
-    if (scope && isPatched(executionEngine, 'executeStep')) {
-      watchTools(
-        scope.run,
-        Object.values(steps).flatMap((step) => toolNameOf(scope, step) ?? []),
-      );
-    }
+    const scope = api.current();
+    if (isPatched) scope?.controlTools(Object.values(steps).flatMap((step) => toolOf(scope, step)));
     return proceed();
   });
 }
 
 /** Any other step counts as a tool where a double is meant for it. */
-function toolNameOf({ run }: Scope, { id, __toolRef: tool }: Step): string | undefined {
-  return doubledNames().get(run)?.has(id) ? id : tool?.id;
+function toolOf(scope: AdapterScope, { id, __toolRef: tool }: Step): [ToolIdentity] | [] {
+  const name = scope.hasDoubleFor(id) ? id : tool?.id;
+  return name ? [{ name, body: tool?.execute }] : [];
 }
 
-function tracedStep(scope: Scope, name: string, step: Step): Step {
+function tracedStep(scope: AdapterScope, name: string, step: Step): Step {
   const { execute } = traced(scope, name, { execute: (_input, context) => step.execute(context as never) });
   return overriding(step, {
     execute: (context: { inputData: unknown }) => execute!(context.inputData, context as Options),
   });
 }
 
-function scopeOf({ name }: Agent): Scope | undefined {
-  const scope = currentScope();
-  return scope && { run: scope.run, parent: scope.parent, agent: name };
-}
-
-function traced(outer: Scope, name: string, tool: Tool): Tool {
+function traced(scope: AdapterScope, name: string, tool: Tool): Tool {
   if (!tool.execute) return tool;
   const execute: Tool['execute'] = async (input, options = {}) => {
-    const scope = startCall(outer, { id: options.toolCallId, name, args: input });
-    const error = options.resumeData == null && guarded(outer.run, NAME, () => tool.validateInput?.(input).error);
+    const call = scope.startToolCall({ id: options.toolCallId, name, args: input });
+    const error = options.resumeData == null && scope.guard(() => tool.validateInput?.(input).error);
     if (error) {
-      endCall(scope, { status: 'invalid', error });
+      call.invalid({ error });
       return tool.execute!(input, options);
     }
 
@@ -140,7 +136,7 @@ function traced(outer: Scope, name: string, tool: Tool): Tool {
     let failure: { cause: unknown } | undefined;
     const { suspend } = options;
     const watched = suspend && { suspend: (...params: unknown[]) => ((isSuspended = true), suspend(...params)) };
-    const body = async (): Promise<unknown> => {
+    const run = async (): Promise<unknown> => {
       try {
         return await tool.execute!(input, Object.assign(copyOf(options), watched));
       } catch (thrown) {
@@ -150,7 +146,7 @@ function traced(outer: Scope, name: string, tool: Tool): Tool {
         throw failure.cause;
       }
     };
-    return routeBody(scope, [input, options], body, () => isSuspended).catch((thrown: unknown) => {
+    return call.route({ params: [input, options], run, isPaused: () => isSuspended }).catch((thrown: unknown) => {
       throw failure && failure.cause === thrown ? failure : thrown;
     });
   };
@@ -162,26 +158,24 @@ function copyOf<Value extends object>(value: Value): Value {
   return Object.create(Object.getPrototypeOf(value) as object, Object.getOwnPropertyDescriptors(value)) as Value;
 }
 
-function observed(scope: Scope, model: Model): Model {
+function observed(scope: AdapterScope, model: Model): Model {
   const through = (method: 'doGenerate' | 'doStream') => async (options: ModelOptions) => {
-    guarded(scope.run, NAME, () => deliverResults(scope, options.prompt));
-    return ModelRequest.around(scope, async (request) =>
-      read(request, model, options.tools, await model[method](options)),
-    );
+    scope.guard(() => deliverResults(scope, options.prompt));
+    return scope.aroundModelCall(async (call) => read(call, model, options.tools, await model[method](options)));
   };
   return overriding(model, { doGenerate: through('doGenerate'), doStream: through('doStream') });
 }
 
 /** Mastra reads every reply as a stream. */
-function read(request: ModelRequest, model: Model, offered: OfferedTool[] | undefined, result: Reply): Reply {
-  if (request.carried) {
-    request.close();
+function read(call: ModelCallHandle, model: Model, offered: OfferedTool[] | undefined, result: Reply): Reply {
+  if (call.isCaptured) {
+    call.finish(() => ({}));
     return result;
   }
 
   const parts: StreamPart[] = [];
   const finish = ({ usage, finishReason, error }: Partial<StreamPart>): void =>
-    request.finish(() => ({
+    call.finish(() => ({
       ...replyOf(parts),
       offered,
       error,
@@ -192,12 +186,12 @@ function read(request: ModelRequest, model: Model, offered: OfferedTool[] | unde
     }));
   const reader = new TransformStream<StreamPart, StreamPart>({
     transform(part, controller) {
-      guardPart(request.scope.run, part);
+      assertPartReachable(call.scope, part);
       parts.push(part);
-      if (part.type === 'finish' || part.type === 'error') guarded(request.scope.run, NAME, () => finish(part));
+      if (part.type === 'finish' || part.type === 'error') call.scope.guard(() => finish(part));
       controller.enqueue(part);
     },
-    flush: () => guarded(request.scope.run, NAME, () => finish({})),
+    flush: () => call.scope.guard(() => finish({})),
   });
   return { ...result, stream: result.stream.pipeThrough(reader) };
 }

@@ -1,14 +1,9 @@
 import type { AsyncLocalStorage } from 'node:async_hooks';
-import { type AssistantEntry, type Entry, openaiResponses, resultEvent } from '../formats/index.ts';
-import { currentScope, inScope, type Run, type Scope } from '../runtime/run.ts';
-import type { RequestedCall } from '../trace/events.ts';
-import { newCalls, noteProposed, reportDenials } from '../transport/approvals.ts';
-import { isRecord } from '../util/values.ts';
-import { guarded, patch } from './hooks.ts';
-import { type FrameworkReply, ModelRequest } from './model-request.ts';
-import { answerBuiltIn, argumentsFrom, deliverResult, watchTools } from './tool-call.ts';
-
-export const NAME = 'OpenAI Agents SDK';
+import { type AssistantEntry, type Entry, openaiResponses, resultEvent } from '../../formats/index.ts';
+import type { RequestedCall } from '../../trace/events.ts';
+import { isRecord } from '../../util/values.ts';
+import type { AdapterApi, AdapterScope, FrameworkReply } from '../api/index.ts';
+import { argumentsFrom, requestedCall } from '../helpers.ts';
 
 interface Item {
   type?: string;
@@ -38,75 +33,75 @@ interface StreamEvent {
   response: Response;
 }
 
-export function hookModel(model: unknown): unknown {
+export function hookModel(api: AdapterApi, model: unknown): unknown {
   if (!isRecord(model)) return model;
-  patch(model, 'getResponse', (proceed, [sent]: [Request]) => {
-    const scope = currentScope();
-    return scope ? respond(scope, sent, proceed as () => Promise<Response>) : proceed();
-  });
-  patch(model, 'getStreamedResponse', (proceed, [sent]: [Request]) => {
-    const scope = currentScope();
-    return scope ? stream(scope, sent, proceed as () => AsyncIterable<StreamEvent>) : proceed();
-  });
+  api.patch(model, 'getResponse', (scope, proceed, [sent]: [Request]) =>
+    respond(scope, sent, proceed as () => Promise<Response>),
+  );
+  api.patch(model, 'getStreamedResponse', (scope, proceed, [sent]: [Request]) =>
+    stream(scope, sent, proceed as () => AsyncIterable<StreamEvent>),
+  );
   return model;
 }
 
-function respond(scope: Scope, sent: Request, send: () => Promise<Response>): Promise<Response> {
-  return ModelRequest.around(prepare(scope, sent), async (request) => {
+function respond(scope: AdapterScope, sent: Request, send: () => Promise<Response>): Promise<Response> {
+  return prepare(scope, sent).aroundModelCall(async (call) => {
     const response = await send();
-    guarded(scope.run, NAME, () => finish(request, sent, response));
+    scope.guard(() => call.finish(() => replyOf(sent, response)));
     return response;
   });
 }
 
-async function* stream(scope: Scope, sent: Request, send: () => AsyncIterable<StreamEvent>): AsyncGenerator {
-  const [request, events] = await ModelRequest.around(prepare(scope, sent), async (begun) => {
+async function* stream(scope: AdapterScope, sent: Request, send: () => AsyncIterable<StreamEvent>): AsyncGenerator {
+  const [call, events] = await prepare(scope, sent).aroundModelCall(async (begun) => {
     return [begun, send()[Symbol.asyncIterator]()] as const;
   });
   const next = events.next.bind(events);
   try {
-    for (let step; !(step = await inScope(request.scope, next)).done;) {
+    for (let step; !(step = await call.scope.enter(next)).done;) {
       const { type, response } = step.value;
-      if (type === 'response_done') guarded(scope.run, NAME, () => finish(request, sent, response));
+      if (type === 'response_done') scope.guard(() => call.finish(() => replyOf(sent, response)));
       yield step.value;
     }
   } catch (error) {
-    request.fail(error);
+    call.fail(error);
     throw error;
   } finally {
-    request.fail('the stream ended before the reply was complete');
+    call.fail('the stream ended before the reply was complete');
     await events.return?.();
   }
 }
 
-const handoffTools = new WeakMap<Run, Set<string>>();
+/** The names under which a run's agents have offered handoffs. */
+const handoffTools = (): Set<string> => new Set();
 
 /** The SDK follows the first handoff of a reply, and ignores the others. Their results may never reach a model. */
-export function handedOff(scope: Scope, to: string): void {
-  const { run, agent: from } = scope;
-  const calls = run.builder.tools.unfinishedAt(scope);
-  const [first, ...others] = calls.filter((it) => handoffTools.get(run)?.has(it.name) && (it.agent ?? from) === from);
-  if (first) answerBuiltIn(scope, first, { result: { assistant: to } });
+export function onHandoff(scope: AdapterScope, to: string): void {
+  const from = scope.agent;
+  const names = scope.state(handoffTools);
+  const [first, ...others] = scope.openToolCalls().filter((it) => names.has(it.name) && (it.agent ?? from) === from);
+  first?.answer({ result: { assistant: to } });
   for (const other of others) {
-    if (other.step === first!.step) answerBuiltIn(scope, other, { status: 'denied', executed: false });
+    if (other.step === first!.step) other.answer({ status: 'denied', executed: false });
   }
-  run.emit({ type: 'handoff', from, to, witness: 'framework' });
+  scope.handoff(to);
 }
 
 /** Reads what a request says of the tools, and gives the scope of the agent that sends it. */
-function prepare(outer: Scope, sent: Request): Scope {
-  const scope = { ...outer, agent: activeAgent() ?? outer.agent };
-  guarded(scope.run, NAME, () => {
+function prepare(outer: AdapterScope, sent: Request): AdapterScope {
+  const agent = activeAgent();
+  const scope = agent ? outer.withAgent(agent) : outer;
+  scope.guard(() => {
     const functions = sent.tools.filter(({ type }) => type === 'function').map(({ name }) => name);
     const handoffs = sent.handoffs.map(({ toolName }) => toolName);
-    watchTools(scope.run, [...functions, ...handoffs]);
-    if (handoffs.length > 0)
-      handoffTools.set(scope.run, new Set([...(handoffTools.get(scope.run) ?? []), ...handoffs]));
+    scope.controlTools([...functions, ...handoffs].map((name) => ({ name })));
+    for (const name of handoffs) scope.state(handoffTools).add(name);
     const items = typeof sent.input === 'string' ? [] : sent.input;
     for (const item of items.slice(items.findLastIndex(({ type }) => type === 'function_call') + 1)) {
       if (item.type !== 'function_call_result') continue;
       const { output } = item;
-      deliverResult(scope, item.callId, { result: isRecord(output) && output.type === 'text' ? output.text : output });
+      const result = isRecord(output) && output.type === 'text' ? output.text : output;
+      requestedCall(scope, item.callId)?.end({ result });
     }
   });
   return scope;
@@ -133,19 +128,16 @@ const isHosted = ({ type }: Item): boolean => type === 'hosted_tool_call';
 /** The provider's own calls and their approvals are items of the Responses API. */
 const readHosted = (items: readonly Item[]): Entry[] => openaiResponses.readConversation(items.filter(isHosted));
 
-function finish(request: ModelRequest, sent: Request, response: Response): void {
-  const { scope } = request;
-  let calls: readonly RequestedCall[] = [];
-  request.finish(() => {
-    if (typeof sent.input !== 'string') reportDenials(readHosted(sent.input), scope);
-    const reply = replyOf(sent, response);
-    calls = newCalls(reply.toolCalls ?? [], scope);
-    return { ...reply, toolCalls: calls };
-  });
-  noteProposed(calls, scope);
+/** Denials before the model's latest reply are history. */
+function denialsIn({ input }: Request): FrameworkReply['denials'] {
+  const entries = typeof input === 'string' ? [] : readHosted(input);
+  return entries
+    .slice(entries.findLastIndex(({ role }) => role === 'assistant') + 1)
+    .flatMap((entry) => (entry.role === 'tool' && entry.isDenied ? entry : []));
 }
 
-function replyOf({ tools, handoffs }: Request, { output, usage = {} }: Response): FrameworkReply {
+function replyOf(sent: Request, { output, usage = {} }: Response): FrameworkReply {
+  const { tools, handoffs } = sent;
   const detail = (details: Details, key: string): number | undefined => [details].flat()[0]?.[key];
   const hosted = (items: Item[]): AssistantEntry[] => readHosted(items).filter((entry) => entry.role === 'assistant');
   // The SDK fills in zeros where a model reports no usage.
@@ -168,6 +160,7 @@ function replyOf({ tools, handoffs }: Request, { output, usage = {} }: Response)
         ? [{ id: item.callId ?? item.id, name: item.name, ...argumentsFrom(item.arguments), executedBy: 'client' }]
         : hosted([item]).flatMap(({ toolCalls }) => toolCalls),
     ),
+    denials: denialsIn(sent),
     results: hosted(output).flatMap(({ results }) => results.map((result) => resultEvent(result))),
     usage: isMeasured
       ? {

@@ -1,9 +1,7 @@
 // The AI SDK's model protocol, which Mastra speaks too.
-import type { Run, Scope } from '../runtime/run.ts';
-import type { PartialUsage } from '../trace/events.ts';
-import type { FrameworkReply } from './model-request.ts';
-import { argumentsFrom, deliverResult } from './tool-call.ts';
-import { refuseUnreachable } from './unreachable.ts';
+import type { PartialUsage } from '../../trace/events.ts';
+import type { AdapterScope, FrameworkReply } from '../api/index.ts';
+import { argumentsFrom, requestedCall } from '../helpers.ts';
 
 /** A part of a reply, of its stream, or of a message. */
 export interface Part {
@@ -75,10 +73,8 @@ export function replyOf(parts: readonly Part[]): Pick<FrameworkReply, 'text' | '
 }
 
 /** Throws rather than let a mock model's reply reach code that would run a tool in place of its double. */
-export function guardPart(run: Run, { type, toolName, providerExecuted }: Part): void {
-  if (type !== 'tool-call' || providerExecuted || !run.beforeUnwrappedTool) return;
-  refuseUnreachable(run, [toolName]);
-  if (run.stopped) throw run.stopped.error;
+export function assertPartReachable(scope: AdapterScope, { type, toolName, providerExecuted }: Part): void {
+  if (type === 'tool-call' && !providerExecuted) scope.assertReachable([toolName]);
 }
 
 interface ToolOutput {
@@ -87,15 +83,16 @@ interface ToolOutput {
   reason?: string;
 }
 
-/** Reads the tool results that follow the model's last message. */
-export function deliverResults(scope: Scope, messages: readonly PromptMessage[]): void {
+/** Reads the tool results that follow the model's last message. They end calls that no hook saw, such as refused ones. */
+export function deliverResults(scope: AdapterScope, messages: readonly PromptMessage[]): void {
   for (const { role, content } of messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1)) {
     if (role !== 'tool') continue;
     for (const part of content as Part[]) {
       if (part.type !== 'tool-result') continue;
       const { type, value, reason } = part.output as ToolOutput;
-      if (type === 'execution-denied') deliverResult(scope, part.toolCallId, { status: 'denied', result: reason });
-      else deliverResult(scope, part.toolCallId, type.startsWith('error') ? { error: value } : { result: value });
+      const call = requestedCall(scope, part.toolCallId);
+      if (type === 'execution-denied') call?.deny({ result: reason });
+      else call?.end(type.startsWith('error') ? { error: value } : { result: value });
     }
   }
 }

@@ -1,22 +1,8 @@
-import { currentScope, type Run, type Scope } from '../runtime/run.ts';
-import { guarded } from './hooks.ts';
-import { type Generation, type Message, replyOf } from './langchain-messages.ts';
-import { bindQueues } from './langchain-queue.ts';
-import { interceptTools, isIntercepted, isInterrupt, noteHandoff } from './langchain-tools.ts';
-import { ModelRequest } from './model-request.ts';
-import {
-  answerBuiltIn,
-  argumentsFrom,
-  type CallScope,
-  endCall,
-  permitBody,
-  rejectCall,
-  startCall,
-  watchTools,
-} from './tool-call.ts';
-import { countGraphRequests, refuseUnreachable } from './unreachable.ts';
-
-const NAME = 'LangChain';
+import type { AdapterApi, AdapterScope, ModelCallHandle, ToolCallHandle } from '../api/index.ts';
+import { argumentsFrom, openOrNewCall, requestedCall } from '../helpers.ts';
+import { type Generation, type Message, replyOf } from './messages.ts';
+import { bindQueues } from './queue.ts';
+import { interceptTools, isIntercepted, isInterrupt, noteHandoff } from './tools.ts';
 
 interface Serialized {
   id?: string[];
@@ -49,23 +35,27 @@ export class Handler {
   readonly [GRAPH_HANDLER] = true;
 
   // Private fields, since LangChain serializes and copies the configuration that holds its handlers.
-  readonly #run: Run;
+  readonly #api: AdapterApi;
+  readonly #top: AdapterScope;
   /** By LangChain's run id. */
   readonly #agents = new Map<string, string>();
   readonly #nodes = new Map<string, string>();
-  readonly #calls = new Map<string, CallScope>();
-  readonly #requests = new Map<string, { request: ModelRequest; metadata: Metadata }>();
+  readonly #calls = new Map<string, ToolCallHandle>();
+  readonly #modelCalls = new Map<string, { call: ModelCallHandle; metadata: Metadata }>();
   /** Whether no node that could run a tool has started since the model's last reply. */
   #isReplyUntouched = false;
 
-  constructor(run: Run) {
-    this.#run = run;
-    guarded(run, NAME, () => bindQueues());
+  #areQueuesBound: boolean;
+
+  constructor(api: AdapterApi, top: AdapterScope) {
+    this.#api = api;
+    this.#top = top;
+    this.#areQueuesBound = Boolean(top.guard(() => bindQueues(api)));
   }
 
   /** Read before each model callback. Thrown from here, the reason for a stop is not also logged. */
   get ignoreLLM(): boolean {
-    if (this.#run.stopped && !this.#run.isSpinning()) throw this.#run.stopped.error;
+    this.#top.refuseIfStopped();
     return false;
   }
 
@@ -74,15 +64,15 @@ export class Handler {
   }
 
   /** The scope for what a chain or tool runs, where it is not `outer`. */
-  scopeInside(runId: string, outer: Scope): Scope | undefined {
+  scopeInside(runId: string, outer: AdapterScope): AdapterScope | undefined {
     const agent = this.#agents.get(runId);
-    if (agent === undefined) return this.#calls.get(runId);
-    return agent === outer.agent ? undefined : { run: outer.run, parent: outer.parent, agent };
+    if (agent === undefined) return this.#calls.get(runId)?.scope;
+    return agent === outer.agent ? undefined : outer.withAgent(agent);
   }
 
   handleChainStart(chain: Serialized, _input: unknown, runId: string, parentId = '', ...rest: unknown[]): void {
     const [, metadata, , name] = rest as [unknown, Metadata | undefined, unknown, string | undefined];
-    guarded(this.#run, NAME, () => {
+    this.#top.guard(() => {
       const isNamedGraph = chain.id?.at(-1) === 'CompiledStateGraph' && name !== 'LangGraph';
       const agent = isNamedGraph ? name : this.#agents.get(parentId);
       if (agent) this.#agents.set(runId, agent);
@@ -90,15 +80,11 @@ export class Handler {
       this.#nodes.set(runId, name);
       this.#isReplyUntouched &&= isReview(name);
       const tools = chain.kwargs?.first?.tools;
-      if (Array.isArray(tools)) return watchTools(this.#run, interceptTools(tools));
-      if (!this.#run.beforeUnwrappedTool || isReview(name)) return;
+      if (Array.isArray(tools)) return this.#top.controlTools(interceptTools(tools));
+      if (!this.#top.hasDoubles || isReview(name)) return;
       // Any other node may run a tool as a plain function, which no callback shows.
-      const requested = this.#run.builder.tools.unfinishedAt(this.#scope()).filter(({ startedBy }) => startedBy === 0);
-      refuseUnreachable(
-        this.#run,
-        requested.map((call) => call.name),
-      );
-      if (this.#run.stopped) throw this.#run.stopped.error;
+      const open = this.#scope().openToolCalls();
+      this.#top.assertReachable(open.filter(({ state }) => state === 'requested').map((call) => call.name));
     });
   }
 
@@ -107,21 +93,19 @@ export class Handler {
     const node = this.#nodes.get(runId);
     if (node === undefined || !Array.isArray(output?.messages)) return;
     const messages = output.messages as Message[];
-    guarded(this.#run, NAME, () => {
+    this.#top.guard(() => {
       if (output.structuredResponse !== undefined) {
         const id = messages.findLast((it) => it?.type === 'tool')?.tool_call_id;
-        const call = this.#run.builder.tools.unfinishedAt(this.#scope()).find((it) => it.id === id);
-        if (call?.startedBy === 0)
-          answerBuiltIn(this.#scope(), call, { result: output.structuredResponse, status: 'ok' });
+        requestedCall(this.#scope(), id)?.answer({ result: output.structuredResponse, status: 'ok' });
       }
       for (const message of messages.slice(messages.findLastIndex((it) => it?.type === 'ai') + 1)) {
         if (message?.status !== 'error' || typeof message.content !== 'string') continue;
         const { tool_call_id: id = '', name, content } = message;
-        const call = this.#run.builder.tools.find(id, this.#scope());
-        if (call && (call.startedBy !== 0 || call.finishedTick !== null)) continue;
-        const status = INVALID.test(content) ? 'invalid' : isReview(node) ? 'denied' : undefined;
-        if (!name || !status || (!call && status === 'denied')) continue;
-        rejectCall(this.#scope(), { id, name }, status, content);
+        const call = this.#scope().findToolCall(id);
+        if (call && call.state !== 'requested') continue;
+        if (!name) continue;
+        if (INVALID.test(content)) openOrNewCall(this.#scope(), { id, name }).invalid({ error: content });
+        else if (isReview(node)) call?.deny({ error: content });
       }
     });
   }
@@ -134,7 +118,7 @@ export class Handler {
   /** The graph waits for a person before its tools. */
   handleInterrupt(): void {
     if (!this.#isReplyUntouched) return;
-    for (const call of this.#run.builder.tools.unfinishedAt(this.#scope())) call.executed ??= false;
+    for (const call of this.#scope().openToolCalls()) if (call.state === 'requested') call.pause();
   }
 
   handleChatModelStart(
@@ -143,15 +127,12 @@ export class Handler {
     runId: string,
     ...rest: unknown[]
   ): Promise<never> | void {
-    if (this.#run.stopped) return new Promise(() => {});
-    if (model.kwargs?.max_concurrency && !guarded(this.#run, NAME, () => bindQueues(true))) {
-      const reason =
-        "a LangChain model has maxConcurrency, and its queue may hand one run's requests to another. Leave maxConcurrency unset under test.";
-      this.#run.emit({ type: 'gap', missing: 'calls', reason });
-    }
+    if (this.#top.isStopped) return new Promise(() => {});
+    if (model.kwargs?.max_concurrency) this.#bindQueues();
     const metadata = (rest[3] ?? {}) as Metadata;
-    this.#requests.set(runId, { request: ModelRequest.beside(this.#scope()), metadata });
-    if (metadata.langgraph_node) countGraphRequests(this.#run, 1);
+    // The tools of a graph are known only once their node starts.
+    const call = this.#scope().startModelCall({ showsToolsLater: Boolean(metadata.langgraph_node) });
+    this.#modelCalls.set(runId, { call, metadata });
   }
 
   handleLLMStart(model: Serialized, prompts: unknown, runId: string, ...rest: unknown[]): Promise<never> | void {
@@ -159,57 +140,63 @@ export class Handler {
   }
 
   handleLLMEnd({ generations }: { generations: Generation[][] }, runId: string): void {
-    const { request, metadata } = this.#requests.get(runId) ?? {};
+    const { call, metadata } = this.#modelCalls.get(runId) ?? {};
+    this.#modelCalls.delete(runId);
     this.#isReplyUntouched = true;
-    guarded(this.#run, NAME, () =>
-      request?.finish(() => replyOf(generations[0]![0]!, metadata?.ls_model_name, metadata?.ls_provider)),
+    this.#top.guard(() =>
+      call?.finish(() => replyOf(generations[0]![0]!, metadata?.ls_model_name, metadata?.ls_provider)),
     );
-    this.#forget(runId);
     // The reply may ask for a tool that must not run.
-    if (this.#run.stopped && this.#run.beforeUnwrappedTool) throw this.#run.stopped.error;
+    if (this.#top.hasDoubles) this.#top.throwIfStopped();
   }
 
   handleLLMError(error: unknown, runId: string): void {
-    this.#requests.get(runId)?.request.fail(error);
-    this.#forget(runId);
+    this.#modelCalls.get(runId)?.call.fail(error);
+    this.#modelCalls.delete(runId);
   }
 
   handleToolStart(tool: Serialized, input: string, runId: string, ...rest: unknown[]): void {
     if (isIntercepted(tool)) return;
     const [, , , runName, id] = rest as (string | undefined)[];
-    guarded(this.#run, NAME, () => {
+    this.#top.guard(() => {
       // The run's name is the tool's, unless the caller has set another.
-      const requested = id ? this.#run.builder.tools.find(id, this.#scope()) : undefined;
-      const name = (requested?.finishedTick === null ? requested.name : runName) ?? String(tool.id?.at(-1));
-      const scope = startCall(this.#scope(), { id, name, args: valueIn(input) });
-      this.#calls.set(runId, scope);
-      permitBody(scope);
+      const requested = id ? this.#scope().findToolCall(id) : undefined;
+      const name = (requested && requested.state !== 'ended' ? requested.name : runName) ?? String(tool.id?.at(-1));
+      const call = this.#scope().startToolCall({ id, name, args: valueIn(input) });
+      this.#calls.set(runId, call);
+      call.allowBody();
     });
   }
 
   handleToolEnd(output: Message | undefined, runId: string): void {
-    const scope = this.#calls.get(runId);
-    if (!scope) return;
-    guarded(this.#run, NAME, () => {
+    const call = this.#calls.get(runId);
+    if (!call) return;
+    this.#top.guard(() => {
       const result = output?.type === 'tool' ? valueIn(output.content) : output;
-      endCall(scope, output?.type === 'tool' && output.status === 'error' ? { result, status: 'error' } : { result });
-      noteHandoff(scope, output);
+      call.end(output?.type === 'tool' && output.status === 'error' ? { result, status: 'error' } : { result });
+      noteHandoff(call, output);
     });
   }
 
   handleToolError(error: unknown, runId: string): void {
-    const scope = this.#calls.get(runId);
-    if (scope && isInterrupt(error)) scope.parent.paused = true;
-    else if (scope) endCall(scope, { error, threw: true });
+    const call = this.#calls.get(runId);
+    if (isInterrupt(error)) call?.pause();
+    else call?.end({ error, threw: true });
   }
 
-  #forget(runId: string): void {
-    if (this.#requests.get(runId)?.metadata.langgraph_node) countGraphRequests(this.#run, -1);
-    this.#requests.delete(runId);
+  #bindQueues(): void {
+    this.#areQueuesBound ||= Boolean(this.#top.guard(() => bindQueues(this.#api)));
+    if (this.#areQueuesBound) return;
+    const reason =
+      "a LangChain model has maxConcurrency, and its queue may hand one run's requests to another. Leave maxConcurrency unset under test.";
+    this.#top.gap('calls', reason);
   }
 
-  #scope(): Scope {
-    const scope = currentScope();
-    return scope?.run === this.#run ? scope : this.#run.scope;
+  /** A queue may call back from another run, or from none. */
+  #scope(): AdapterScope {
+    const scope = this.#api.current();
+    return scope?.state(topOf) === this.#top.state(topOf) ? scope : this.#top;
   }
 }
+
+const topOf = (top: AdapterScope): AdapterScope => top;

@@ -1,20 +1,11 @@
-import type { Run } from '../runtime/run.ts';
-import type { TraceEvent } from '../trace/events.ts';
-import { shared } from '../util/shared.ts';
-
-/** The names that `traceLangChainTools` has been given in this process. */
-export const interceptedNames = (): Set<string> => shared('intercepted-names', () => new Set<string>());
+import type { Run } from '../../runtime/run.ts';
+import type { TraceEvent } from '../../trace/events.ts';
+import { shared } from '../../util/shared.ts';
+import { stateOf } from './run-state.ts';
 
 /** The tools that each run has a stub or a fault for. */
 export const doubledNames = (): WeakMap<Run, { has(name: string): boolean }> =>
   shared('doubled-names', () => new WeakMap());
-
-/** How many model requests of each run come from a graph, whose tools are known only once their node starts. */
-const fromGraphs = new WeakMap<Run, number>();
-
-export function countGraphRequests(run: Run, change: 1 | -1): void {
-  fromGraphs.set(run, (fromGraphs.get(run) ?? 0) + change);
-}
 
 /**
  * A run with a framework may still have tools that the framework never runs: in a hand-written loop beside it, say.
@@ -24,7 +15,7 @@ export function refuseUnreachable(run: Run, names: readonly string[]): void {
   try {
     for (const name of names) {
       const { watched, known } = run.builder.catalog.standingOf(name);
-      if (known && !watched && !interceptedNames().has(name)) run.beforeUnwrappedTool?.(name);
+      if (known && !watched) run.beforeUnwrappedTool?.(name);
     }
   } catch (error) {
     run.stop(error as Error);
@@ -33,7 +24,7 @@ export function refuseUnreachable(run: Run, names: readonly string[]): void {
 
 /** The last moment for that is before the agent gets the reply which asks for the tool. */
 export function guardReply(run: Run, event?: TraceEvent): void {
-  if (event?.type !== 'model-call' || !run.hasFramework || fromGraphs.get(run)) return;
+  if (event?.type !== 'model-call' || !run.hasFramework || stateOf(run).showingToolsLater > 0) return;
   const calls = event.toolCalls?.filter(({ executedBy }) => executedBy !== 'provider') ?? [];
   refuseUnreachable(
     run,

@@ -1,4 +1,4 @@
-import type { FrameworkReply } from './model-request.ts';
+import type { FrameworkReply } from '../api/index.ts';
 
 export interface Message {
   type?: string;

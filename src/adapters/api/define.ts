@@ -1,0 +1,116 @@
+import { UsageError } from '../../errors/errors.ts';
+import { assertFunction, assertOneOf, assertOptions } from '../../errors/options.ts';
+import { preview } from '../../redact/preview.ts';
+import { interceptProperty, onUninstall } from '../../runtime/patches.ts';
+import { currentScope, type Run } from '../../runtime/run.ts';
+import { isWrapped, tracedNames } from '../../runtime/tools.ts';
+import { shared } from '../../util/shared.ts';
+import { isList, isRecord } from '../../util/values.ts';
+import { isPatchedBy, patchOnce } from './patch-once.ts';
+import { stateOf } from './run-state.ts';
+import { type Owner, ScopeHandle } from './scope.ts';
+import type { Adapter, AdapterApi, AdapterDefinition, AdapterScope } from './types.ts';
+import { guardReply } from './unreachable.ts';
+
+/** Registered, since another copy of tracespec may have made the adapter. */
+const START = Symbol.for('tracespec.adapter.start');
+
+interface Startable extends Adapter {
+  [START](run: Run): void;
+}
+
+/** The adapters that every run uses, by name. */
+const enabled = (): Map<string, Startable> => shared('enabled-adapters', () => new Map<string, Startable>());
+
+/** Makes an adapter, which tells tracespec what a framework does with its tools and models. */
+export function defineAdapter(definition: AdapterDefinition): Adapter {
+  assertDefinition(definition);
+  const { name, kind = 'framework' } = definition;
+  const owner: Owner = { name, witness: kind === 'client' ? 'mcp' : 'framework' };
+  const listeners: ((scope: AdapterScope) => void)[] = [];
+  const api = createApi(owner, listeners);
+  let isInstalled = false;
+
+  function install(): void {
+    if (isInstalled) return;
+    listeners.length = 0;
+    const dispose = definition.install?.(api);
+    isInstalled = true;
+    onUninstall(() => {
+      isInstalled = false;
+      enabled().delete(name);
+      if (typeof dispose === 'function') dispose();
+    });
+  }
+
+  const adapter: Startable = {
+    name,
+    api,
+    enable() {
+      install();
+      enabled().set(name, adapter);
+      return api;
+    },
+    [START](run) {
+      stateOf(run).adapters.add(name);
+      const scope = new ScopeHandle(owner, run.scope);
+      scope.guard(() => {
+        install();
+        for (const listener of listeners) listener(scope);
+      });
+    },
+  };
+  return adapter;
+}
+
+function assertDefinition(definition: AdapterDefinition): void {
+  assertOptions(definition ?? null, ['name', 'kind', 'install'], 'defineAdapter');
+  const { name, kind, install } = definition;
+  if (typeof name !== 'string' || name === '') {
+    throw new UsageError(`An adapter's name must be text, but is ${preview(name)}.`);
+  }
+  if (kind !== undefined) assertOneOf(kind, ['framework', 'client'], "An adapter's kind");
+  if (install !== undefined) assertFunction(install, "An adapter's install");
+}
+
+function createApi(owner: Owner, listeners: ((scope: AdapterScope) => void)[]): AdapterApi {
+  const { name } = owner;
+  function current(): AdapterScope | undefined {
+    const scope = currentScope();
+    const isUsed = scope && (enabled().has(name) || stateOf(scope.run).adapters.has(name));
+    return isUsed ? new ScopeHandle(owner, scope) : undefined;
+  }
+  return {
+    current,
+    patch: (target, key, around) =>
+      patchOnce(name, target, key, (proceed, params: Parameters<typeof around>[2], self: never) => {
+        const scope = current();
+        return scope ? around(scope, proceed, params, self) : proceed();
+      }),
+    patchAlways: (target, key, around) => patchOnce(name, target, key, around),
+    isPatched: (target, key) => isPatchedBy(name, target && Reflect.get(target, key)),
+    intercept: interceptProperty,
+    registerTools(tools) {
+      for (const tool of tools) tracedNames().add(tool.name);
+    },
+    isTraced: (body) => isWrapped(body),
+    onRunStart: (listener) => void listeners.push(listener),
+  };
+}
+
+export function assertAdapters(adapters: unknown): asserts adapters is readonly Adapter[] | undefined {
+  if (adapters === undefined || (isList(adapters) && adapters.every((one) => isRecord(one) && START in one))) return;
+  throw new UsageError(`adapters must be a list of what defineAdapter makes, but is ${preview(adapters)}.`);
+}
+
+/**
+ * Makes a run use these adapters, and those that are enabled everywhere. Called before its agent starts. Their patches
+ * outlast it: the agent of a stopped run goes on, and must find its tools still refused.
+ */
+export function useAdapters(run: Run, adapters: readonly Adapter[]): void {
+  const state = stateOf(run);
+  if (state.adapters.size === 0 && run.beforeUnwrappedTool) run.watch((event) => guardReply(run, event));
+  for (const adapter of [...(adapters as Startable[]), ...enabled().values()]) {
+    if (!state.adapters.has(adapter.name)) adapter[START](run);
+  }
+}

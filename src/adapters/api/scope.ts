@@ -1,0 +1,167 @@
+import type { ToolEntry } from '../../collector/tool-entry.ts';
+import { CannotTellError, toTraceError } from '../../errors/errors.ts';
+import { inScope, type Run, type Scope } from '../../runtime/run.ts';
+import { callTool } from '../../runtime/tools.ts';
+import type { RequestedCall, ToolsEvent, TraceEvent, Witness } from '../../trace/events.ts';
+import type { Gap } from '../../trace/trace.ts';
+import { kindOf } from '../../util/values.ts';
+import { isAround, ModelCall } from './model-call.ts';
+import { stateOf } from './run-state.ts';
+import { startCall, ToolCall } from './tool-call.ts';
+import { openTranscript } from './transcript.ts';
+import type * as Api from './types.ts';
+import { doubledNames, refuseUnreachable } from './unreachable.ts';
+
+/** The adapter that a handle belongs to. */
+export interface Owner {
+  name: string;
+  witness: Witness;
+}
+
+/** Private fields, since frameworks copy and serialize what they are handed. */
+export class ScopeHandle implements Api.AdapterScope {
+  readonly #owner: Owner;
+  readonly #scope: Scope;
+  readonly #run: Run;
+
+  constructor(owner: Owner, scope: Scope) {
+    this.#owner = owner;
+    this.#scope = scope;
+    this.#run = scope.run;
+  }
+
+  get agent(): string | null {
+    return this.#scope.agent;
+  }
+
+  get call(): Api.ToolCallHandle | undefined {
+    const { parent } = this.#scope;
+    return parent && this.#handleOf(parent);
+  }
+
+  get isProduction(): boolean {
+    return (this.#run.role as string) === 'production';
+  }
+
+  get hasDoubles(): boolean {
+    return this.#run.toolDoubles.length > 0;
+  }
+
+  get isStopped(): boolean {
+    return this.#run.stopped !== undefined;
+  }
+
+  withAgent(agent: string): Api.AdapterScope {
+    const { run, parent, requests } = this.#scope;
+    // Inside another model's call this is still that call. Requests that were only begun beside it are not shared.
+    return this.#at({ run, parent, agent, requests: isAround(requests) ? [...requests] : undefined });
+  }
+
+  enter<Result>(work: () => Result): Result {
+    return inScope(this.#scope, work);
+  }
+
+  state<State>(create: (top: Api.AdapterScope) => State): State {
+    const { states } = stateOf(this.#run);
+    if (!states.has(create)) states.set(create, create(this.#at(this.#run.scope)));
+    return states.get(create) as State;
+  }
+
+  guard<Result>(work: () => Result): Result | undefined {
+    try {
+      return work();
+    } catch (error) {
+      if (this.isStopped && error === this.#run.stopped!.error) throw error;
+      const { name } = this.#owner;
+      const { message } = toTraceError(error);
+      const reason = `the ${name} adapter failed (${message}). This version of ${name} may not be supported.`;
+      this.gap('calls', reason);
+      if (!this.hasDoubles) return undefined;
+      this.#run.stop(new CannotTellError(reason));
+      throw this.#run.stopped!.error;
+    }
+  }
+
+  throwIfStopped(): void {
+    if (this.#run.stopped) throw this.#run.stopped.error;
+  }
+
+  refuseIfStopped(): void {
+    if (this.isStopped && !this.#run.isSpinning()) this.throwIfStopped();
+  }
+
+  onRunEnd(listener: () => void): void {
+    this.#run.beforeClose.push(() => listener());
+  }
+
+  controlTools(tools: readonly Api.ToolIdentity[]): void {
+    const { catalog } = this.#run.builder;
+    const added = tools.map(({ name }) => name).filter((name) => !catalog.standingOf(name).watched);
+    if (added.length > 0) catalog.watch(new Set(added));
+  }
+
+  offerTools(tools: ToolsEvent['tools']): void {
+    this.#run.emit({ type: 'tools', tools, witness: this.#owner.witness });
+  }
+
+  hasDoubleFor(name: string): boolean {
+    return Boolean(doubledNames().get(this.#run)?.has(name));
+  }
+
+  assertReachable(names: readonly string[]): void {
+    if (!this.#run.beforeUnwrappedTool) return;
+    refuseUnreachable(this.#run, names);
+    this.throwIfStopped();
+  }
+
+  startToolCall(call: RequestedCall): Api.ToolCallHandle {
+    return this.#handleOf(startCall(this.#scope, call, this.#owner.witness));
+  }
+
+  findToolCall(id: string): Api.ToolCallHandle | undefined {
+    const entry = this.#run.builder.tools.find(id, this.#scope);
+    return entry && this.#handleOf(entry);
+  }
+
+  openToolCalls(): Api.ToolCallHandle[] {
+    return this.#run.builder.tools.unfinishedAt(this.#scope).map((entry) => this.#handleOf(entry));
+  }
+
+  callTool({ name, params, body, run, isAsync }: Api.DirectCall): unknown {
+    isAsync ??= typeof body === 'function' && kindOf(body) === 'AsyncFunction';
+    return callTool(this.#scope, { name, params, isAsync, body: run });
+  }
+
+  aroundModelCall<Result>(send: (call: Api.ModelCallHandle) => PromiseLike<Result>): Promise<Result> {
+    return ModelCall.around(this.#scope, (scope) => this.#at(scope), send);
+  }
+
+  startModelCall({ showsToolsLater = false }: Api.ModelCallOptions = {}): Api.ModelCallHandle {
+    return new ModelCall(this.#scope, this, { isAround: false, showsToolsLater });
+  }
+
+  handoff(to: string): void {
+    this.#run.emit({ type: 'handoff', from: this.agent, to, witness: 'framework' });
+  }
+
+  gap(missing: Gap['missing'], reason: string): void {
+    this.#run.emit({ type: 'gap', missing, reason });
+  }
+
+  openTranscript(): (event: TraceEvent) => void {
+    return openTranscript(this.#scope, this);
+  }
+
+  #at(scope: Scope): Api.AdapterScope {
+    return new ScopeHandle(this.#owner, scope);
+  }
+
+  #handleOf(entry: ToolEntry): Api.ToolCallHandle {
+    const { name, witness } = this.#owner;
+    const { handles } = stateOf(this.#run);
+    if (!handles.has(name)) handles.set(name, new WeakMap());
+    const known = handles.get(name)!;
+    if (!known.has(entry)) known.set(entry, new ToolCall(this.#run, entry, witness, (scope) => this.#at(scope)));
+    return known.get(entry)!;
+  }
+}

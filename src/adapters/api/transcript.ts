@@ -1,0 +1,53 @@
+import { sumOfAll, totalSpend } from '../../collector/metrics.ts';
+import type { ModelEntry } from '../../collector/model-ledger.ts';
+import { TOKEN_KINDS } from '../../collector/usage.ts';
+import type { Run, Scope } from '../../runtime/run.ts';
+import type { RunEndEvent, TraceEvent } from '../../trace/events.ts';
+import type { AdapterScope } from './types.ts';
+
+type Totals = Pick<RunEndEvent, 'usage' | 'costUsd'>;
+
+/** What the transcripts of one run have spent. Their replies may carry placeholders; their totals are true. */
+interface Spending {
+  totals: Map<object, Totals>;
+  modelCalls: Set<ModelEntry>;
+}
+
+const noSpending = (): Spending => ({ totals: new Map(), modelCalls: new Set() });
+
+export function openTranscript(scope: Scope, handle: AdapterScope): (event: TraceEvent) => void {
+  const { run } = scope;
+  const spent = handle.state(noSpending);
+  handle.onRunEnd(() => reportTotals(run, spent));
+  return function report(event) {
+    // A transcript's end is not the run's: the agent may go on, and its own output stands.
+    if (event.type === 'run-end') {
+      spent.totals.set(report, event);
+      return reportTotals(run, spent);
+    }
+    run.emit(event, scope);
+    if (event.type === 'model-call') spent.modelCalls.add(run.builder.models.entries.at(-1)!);
+  };
+}
+
+/** The run's totals are those of its transcripts, and of any model calls that the agent made itself. */
+function reportTotals(run: Run, spent: Spending): void {
+  if (spent.totals.size === 0) return;
+  const others = run.builder.models.entries.filter((entry) => !spent.modelCalls.has(entry));
+  const parts: Totals[] = [...spent.totals.values()];
+  if (others.length > 0) {
+    const spend = totalSpend(others.map((entry) => run.builder.modelCall(entry)));
+    parts.push({ usage: spend, costUsd: spend.costUsd });
+  }
+  const usage = Object.fromEntries(
+    TOKEN_KINDS.map((kind) => [kind, sumOfAll(parts.map((part) => part.usage?.[kind]))]),
+  );
+  if (usage.inputTokens === null) {
+    run.emit({
+      type: 'gap',
+      missing: 'usage',
+      reason: 'a query of another process or a model call reported no usage.',
+    });
+  }
+  run.emit({ type: 'run-end', witness: 'wire', usage, costUsd: sumOfAll(parts.map((part) => part.costUsd)) });
+}

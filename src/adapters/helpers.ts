@@ -1,0 +1,35 @@
+// What several adapters need. All of it is written on the public API.
+import { UsageError } from '../errors/errors.ts';
+import { preview } from '../redact/preview.ts';
+import type { RequestedCall } from '../trace/events.ts';
+import type { AdapterScope, ToolCallHandle } from './api/index.ts';
+
+/** Where the methods of a class or of one instance are. Throws if any is missing. */
+export function methodOwner(given: unknown, methods: readonly string[], caller: string, wanted: string): object {
+  const target = (typeof given === 'function' ? given.prototype : given) as Record<string, unknown> | undefined;
+  const missing = methods.find((name) => typeof target?.[name] !== 'function');
+  if (missing === undefined) return target!;
+  throw new UsageError(`${caller} takes ${wanted}, but got ${preview(given)}, which has no method ${missing}.`);
+}
+
+/** A call's arguments from the text that the model wrote. */
+export function argumentsFrom(input: unknown): Pick<RequestedCall, 'args' | 'rawArgs'> {
+  if (typeof input !== 'string') return { args: input };
+  try {
+    return { args: JSON.parse(input.trim() || '{}') };
+  } catch {
+    return { rawArgs: input };
+  }
+}
+
+/** The call with this id, if a model has asked for it and nothing has taken it up. */
+export function requestedCall(scope: AdapterScope, id: string | undefined): ToolCallHandle | undefined {
+  const call = id === undefined ? undefined : scope.findToolCall(id);
+  return call?.state === 'requested' ? call : undefined;
+}
+
+/** The handle for a call that the framework turns down, whether or not the model's request for it was seen. */
+export function openOrNewCall(scope: AdapterScope, call: RequestedCall): ToolCallHandle {
+  const known = call.id ? scope.findToolCall(call.id) : undefined;
+  return known?.name === call.name && known.state !== 'ended' ? known : scope.startToolCall(call);
+}

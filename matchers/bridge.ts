@@ -4,6 +4,7 @@ import { isCannotTell, UsageError } from '../src/errors/errors.ts';
 import { renderExplanation } from '../src/render/explanation.ts';
 import { printableLines } from '../src/render/text.ts';
 import { renderTimeline } from '../src/render/timeline.ts';
+import { assertNoLateCall } from '../src/runtime/late-calls.ts';
 import { isTrace } from '../src/trace/trace.ts';
 import { count } from '../src/util/format.ts';
 import { isThenable } from '../src/util/values.ts';
@@ -32,6 +33,7 @@ export function matcher(check: Check<Verdict | Promise<Verdict>>, mostArgs = che
       return toResult(verdict);
     };
     try {
+      assertNoLateCall(received);
       if (args.length > mostArgs) {
         throw new UsageError(`This matcher takes ${count(mostArgs, 'argument')}, but received ${args.length}.`);
       }

@@ -5,10 +5,10 @@ import { mustBeAwaited } from '../src/harness/must-be-awaited.ts';
 import { checkReliability, type ReliabilityOptions } from '../src/harness/trials/reliability.ts';
 import type { Runnable } from '../src/harness/trials/series.ts';
 import { preview } from '../src/redact/preview.ts';
-import type { ToolsByName } from '../src/runtime/tools.ts';
+import type { ToolsByName } from '../src/runtime/tool-set.ts';
 import { isTrace, type Trace } from '../src/trace/trace.ts';
 import { isRecord } from '../src/util/values.ts';
-import { type Matcher, matcher } from './bridge.ts';
+import { matcher, type Matcher } from './bridge.ts';
 
 type InputOf<Agent> = Agent extends Harness<infer Input> ? Input : unknown;
 type RunOf<Agent> = Agent extends { run(input: never): Promise<infer Run extends Trace> } ? Run : Trace;

@@ -1,5 +1,7 @@
+export { uninstall } from './runtime/patches.ts';
 export { record } from './runtime/record.ts';
-export { type Tool, type ToolSet, traceTools } from './runtime/tools.ts';
+export { traceTools } from './runtime/tools.ts';
+export { type Tool, type ToolSet } from './runtime/tool-set.ts';
 export type { Aggregate } from './check/budget.ts';
 export { exact } from './check/compare.ts';
 export { type Violation, violations } from './check/rules/evaluate.ts';
@@ -8,7 +10,7 @@ export { type Rule, rule, type RuleBuilder } from './check/rules/rule.ts';
 export { type ToolCallScore, scoreToolCalls } from './check/sequence/score.ts';
 export { anyCall, anyOf, anyOrder, optional, repeat, type Step } from './check/sequence/steps.ts';
 export type { CallPattern } from './check/typed.ts';
-export type { CollectorOptions } from './collector/builder.ts';
+export type { CollectorOptions } from './collector/collector.ts';
 export type { Prices, Rates } from './collector/prices.ts';
 export { TraceCollector } from './collector/trace-collector.ts';
 export type { Fault, FaultKind } from './doubles/faults.ts';

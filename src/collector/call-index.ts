@@ -1,8 +1,9 @@
-import { CallLine } from './call-line.ts';
-import type { Place, ToolEntry } from './tool-entry.ts';
+import type { Place } from './events.ts';
+import { PendingCalls } from './pending-calls.ts';
+import type { ToolEntry } from './tool-entry.ts';
 
 /** The calls of one reply that share a key. */
-export class Batch extends CallLine {
+export class Batch extends PendingCalls {
   earlier: Batch | undefined;
 }
 
@@ -32,12 +33,12 @@ function append(batches: Map<string, Batch>, key: string, entry: ToolEntry): voi
   batches.set(key, batch);
 }
 
-const isUnfinished = (entry: ToolEntry): boolean => entry.finishedTick === null;
+const isUnfinished = (entry: ToolEntry): boolean => entry.state !== 'ended';
 
 /** The first unfinished call of the latest batch before this one that has any. */
 export function unfinishedBefore(batch: Batch): ToolEntry | undefined {
   for (; batch.earlier; batch.earlier = batch.earlier.earlier) {
-    const [entry] = batch.earlier.open(0, isUnfinished);
+    const [entry] = batch.earlier.open('unfinished', isUnfinished);
     if (entry) return entry;
   }
   return undefined;

@@ -1,13 +1,14 @@
 import { toTraceError } from '../errors/errors.ts';
 import type { Billing, ModelCallEvent, Witness } from '../trace/events.ts';
 import type { ModelCall, TraceError, Usage } from '../trace/trace.ts';
-import { type Price, priceOf, type Prices } from './prices.ts';
-import { bitOf, type Place } from './tool-entry.ts';
-import type { Progress, Reply } from './tool-ledger.ts';
+import type { Place } from './events.ts';
+import { type Price, priceOf, type Prices, withoutDate } from './prices.ts';
+import { parentAt, type ToolEntry } from './tool-entry.ts';
+import type { Progress, RequestingReply } from './tool-ledger.ts';
 import { measured, readUsage } from './usage.ts';
 
 /** A model request while its witnesses are still reporting. */
-export class ModelEntry implements Reply {
+export class ModelEntry implements RequestingReply {
   model: string | null = null;
   provider: string | null = null;
   usage: Usage | null = null;
@@ -22,15 +23,14 @@ export class ModelEntry implements Reply {
   answeredTick = 0;
   hasText = false;
   isLate = false;
-  /** The witnesses that saw it, as bits. */
-  seenBy = 0;
+  readonly seenBy = new Set<Witness>();
   price: Price | undefined = undefined;
 
   readonly tick: number;
   readonly turn: number;
   readonly firstIndex: number;
   startedAt: number | null;
-  parent: Place['parent'];
+  parent: ToolEntry | undefined;
   agent: string | null;
 
   constructor(progress: Progress, firstIndex: number, place: Place, at: number | null) {
@@ -38,7 +38,7 @@ export class ModelEntry implements Reply {
     this.turn = progress.turn;
     this.firstIndex = firstIndex;
     this.startedAt = at;
-    this.parent = place.parent;
+    this.parent = parentAt(place);
     this.agent = place.agent;
   }
 
@@ -70,9 +70,6 @@ export class ModelEntry implements Reply {
   }
 }
 
-const WIRE = bitOf('wire');
-const USER = bitOf('user');
-
 /** Model calls in the order answered. One that both the wire and the agent reported counts once, with the wire's figures. */
 export class ModelLedger {
   readonly entries: ModelEntry[] = [];
@@ -96,18 +93,18 @@ export class ModelLedger {
   /** Requests that were sent and have had no answer yet. */
   get inFlight(): number {
     let unanswered = 0;
-    for (const entry of new Set(this.open.values())) if (entry.step === 0 && entry.seenBy & WIRE) unanswered++;
+    for (const entry of new Set(this.open.values())) if (entry.step === 0 && entry.seenBy.has('wire')) unanswered++;
     return unanswered;
   }
 
   start(id: string, witness: Witness, place: Place, at: number | null): void {
-    carry(place, witness);
+    claimFrameworkRequest(place, witness);
     const announced = witness === 'wire' ? this.announced(place) : undefined;
     const entry = announced ?? new ModelEntry(this.progress, this.toolCalls.length, place, at);
-    entry.seenBy |= bitOf(witness);
+    entry.seenBy.add(witness);
     this.open.set(`${witness}:${id}`, entry);
     if (witness === 'user') this.announcements.add(entry);
-    if (entry.parent) entry.parent.asking++;
+    if (entry.parent) entry.parent.openModelRequests++;
   }
 
   /** Forgets a framework's request, since another witness reports it. */
@@ -119,9 +116,9 @@ export class ModelLedger {
   fail(id: string | undefined, witness: Witness): boolean {
     const entry = this.take(id, witness);
     if (!entry) return true;
-    if (witness !== 'wire') return !(entry.seenBy & WIRE) && entry.error === null;
+    if (witness !== 'wire') return !entry.seenBy.has('wire') && entry.error === null;
     // A retry pairs with the next request.
-    entry.seenBy &= ~WIRE;
+    entry.seenBy.delete('wire');
     entry.error = toTraceError('no reply');
     return true;
   }
@@ -130,13 +127,13 @@ export class ModelLedger {
     const { usage, note } = readUsage(event.usage);
     const durationMs = measured(event.durationMs);
     const started = this.take(event.id, witness);
-    if (!started) carry(place, witness);
+    if (!started) claimFrameworkRequest(place, witness);
     const entry =
       started ??
-      this.twinOnWire(usage, witness) ??
+      this.twinOnWire(event, usage, witness) ??
       new ModelEntry(this.progress, this.toolCalls.length, place, at === null ? null : at - (durationMs ?? 0));
     entry.isLate = !started && witness === 'wire';
-    entry.seenBy |= bitOf(witness);
+    entry.seenBy.add(witness);
     entry.agent ??= place.agent;
     entry.price = undefined;
     entry.answeredTick = ++this.progress.tick;
@@ -162,22 +159,24 @@ export class ModelLedger {
     const key = `${witness}:${id}`;
     const entry = this.open.get(key);
     this.open.delete(key);
-    if (entry?.parent) entry.parent.asking--;
+    if (entry?.parent) entry.parent.openModelRequests--;
     if (entry && witness === 'user') this.announcements.delete(entry);
     return entry;
   }
 
   /** The oldest request that the agent announced and the wire has not carried yet. */
   private announced(place: Place): ModelEntry | undefined {
-    const candidates = [...this.announcements].filter((entry) => entry.seenBy === USER && entry.step === 0);
+    const candidates = [...this.announcements].filter((entry) => entry.seenBy.size === 1 && entry.step === 0);
     return candidates.find((entry) => entry.parent === place.parent) ?? candidates[0];
   }
 
-  /** An agent that records a call which the wire saw too gives the same token counts. */
-  private twinOnWire(usage: Usage | null, witness: Witness): ModelEntry | undefined {
+  /** An agent that records a call which the wire saw too gives the same token counts, and names no other model. */
+  private twinOnWire({ model }: ModelCallEvent, usage: Usage | null, witness: Witness): ModelEntry | undefined {
     if (witness === 'wire' || usage === null) return undefined;
     const isTwin = (entry: ModelEntry): boolean =>
-      (entry.seenBy & (WIRE | bitOf(witness))) === WIRE &&
+      entry.seenBy.has('wire') &&
+      !entry.seenBy.has(witness) &&
+      (!model || [entry.model, entry.billing.requestedModel].some((name) => name && isSameModel(name, model))) &&
       entry.usage?.outputTokens === usage.outputTokens &&
       entry.usage.inputTokens === usage.inputTokens;
     return this.entries.slice(-TWIN_WINDOW).find(isTwin);
@@ -185,9 +184,15 @@ export class ModelLedger {
 }
 
 /** A request made inside a framework's model call is that call. */
-function carry(place: Place, witness: Witness): void {
+function claimFrameworkRequest(place: Place, witness: Witness): void {
   const request = witness === 'framework' ? undefined : place.requests?.find(({ carried }) => !carried);
   if (request) request.carried = true;
+}
+
+/** A name may have its provider before it and its date after it. */
+function isSameModel(a: string, b: string): boolean {
+  const bare = (name: string): string => withoutDate(name.slice(name.lastIndexOf('/') + 1));
+  return bare(a) === bare(b);
 }
 
 /** Wide enough for any number of requests that an agent really has under way at once. */

@@ -110,7 +110,7 @@ function inferenceCost(call: Priceable, prices: Prices | undefined): number | nu
 
 const NO_TOKENS = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, reasoningTokens: 0 };
 
-const withoutDate = (model: string): string => model.replace(/-(\d{8}|\d{4}-\d\d-\d\d)$/, '');
+export const withoutDate = (model: string): string => model.replace(/-(\d{8}|\d{4}-\d\d-\d\d)$/, '');
 
 function ratesFor(names: (string | undefined)[], prices: Readonly<Record<string, Rates>>): Rates | undefined {
   const name = names.find((candidate) => candidate !== undefined && Object.hasOwn(prices, candidate));

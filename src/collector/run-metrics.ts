@@ -12,12 +12,20 @@ interface RunFacts {
   model: string | undefined;
   end: RunEndEvent | undefined;
   startedAt: number | null;
+  /** The run is known to have called no model, as opposed to none having been seen. */
+  hasNoModelCall?: boolean;
 }
 
+const FREE = {
+  usage: { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, reasoningTokens: 0 },
+  costUsd: 0,
+};
+
 /** A run's totals: the sums over its model calls, and what it reported at its end where that says more. */
-export function runMetrics({ calls, gaps, prices, model, end, startedAt }: RunFacts): Metrics {
+export function runMetrics({ calls, gaps, prices, model, end, startedAt, hasNoModelCall }: RunFacts): Metrics {
+  const isFree = hasNoModelCall && !end?.usage && !end?.costUsd;
   const isPartial = gaps.some((gap) => gap.missing === 'usage');
-  const spend = { ...totalSpend(isPartial ? [] : calls) };
+  const spend = { ...totalSpend(isFree ? [FREE] : isPartial ? [] : calls) };
 
   const { usage } = readUsage(end?.usage);
   let reportSaysMore = false;
@@ -42,6 +50,6 @@ export function runMetrics({ calls, gaps, prices, model, end, startedAt }: RunFa
   return Object.freeze({
     ...spend,
     durationMs: measured(end?.durationMs) ?? elapsed,
-    steps: calls.length === 0 || isPartial ? null : calls.length,
+    steps: (calls.length === 0 && !isFree) || isPartial ? null : calls.length,
   });
 }

@@ -1,15 +1,25 @@
 import type { ToolDefinition } from '../trace/trace.ts';
+import type { ToolsWrappedEvent } from './events.ts';
+import type { ToolEntry } from './tool-entry.ts';
 
-type Definition = Omit<ToolDefinition, 'origin'>;
+/** What a run has shown of one tool. */
+export interface ToolFacts {
+  /** False only where the model was offered tools, and this is none of them. */
+  isKnown: boolean;
+  isWrapped: boolean;
+  /** The agent is known to go through the wrapper. */
+  isOnPath: boolean;
+}
 
-/** The tools that a run had, and which of them could not have run unseen. */
+/** The tools that a run had, and which of them are wrapped. */
 export class ToolCatalog {
   private readonly known = new Map<string, ToolDefinition>();
-  private readonly watched = new Set<ReadonlySet<string>>();
+  /** Whether each wrapper is known to be on the agent's path. */
+  private readonly wrappers = new Map<string, boolean>();
   private anyOffered = false;
 
-  get isWatching(): boolean {
-    return this.watched.size > 0;
+  get hasWrappers(): boolean {
+    return this.wrappers.size > 0;
   }
 
   declare(tools: readonly ToolDefinition[]): void {
@@ -17,38 +27,37 @@ export class ToolCatalog {
   }
 
   /** An offer fills in what a declaration left out. */
-  offer(tools: readonly Definition[]): void {
+  offer(tools: readonly Omit<ToolDefinition, 'origin'>[]): void {
     for (const { name, description, inputSchema } of tools) {
-      const old = this.known.get(name);
       this.anyOffered = true;
       this.known.set(name, {
         name,
         ...(description !== undefined && { description }),
         ...(inputSchema !== undefined && { inputSchema }),
         origin: 'offered',
-        ...old,
+        ...this.known.get(name),
       });
     }
   }
 
-  /** The agent uses the wrapped form of these tools. */
-  watch(names: ReadonlySet<string>): void {
-    this.watched.add(names);
+  addWrappers({ names, isOnPath }: Omit<ToolsWrappedEvent, 'type'>): void {
+    for (const name of names) if (!this.wrappers.get(name)) this.wrappers.set(name, isOnPath);
   }
 
-  standingOf(name: string): { watched: boolean; known: boolean } {
-    let watched = false;
-    for (const names of this.watched) watched ||= names.has(name);
-    return { watched, known: watched || !this.anyOffered || this.known.has(name) };
+  factsOf(name: string): ToolFacts {
+    const isWrapped = this.wrappers.has(name);
+    const isKnown = isWrapped || !this.anyOffered || this.known.has(name);
+    return { isKnown, isWrapped, isOnPath: this.wrappers.get(name) === true };
   }
 
   /** A name that the model made up is no tool, so it is left out unless something started it. */
-  definitions(calls: readonly { name: string; startedBy: number; executedBy: string }[]): ToolDefinition[] {
+  definitions(calls: readonly ToolEntry[]): ToolDefinition[] {
     const all = new Map(this.known);
+    const observe = (name: string): unknown => all.has(name) || all.set(name, { name, origin: 'observed' });
     for (const { name, startedBy, executedBy } of calls) {
-      if (all.has(name) || (this.anyOffered && startedBy === 0 && executedBy === 'client')) continue;
-      all.set(name, { name, origin: 'observed' });
+      if (!this.anyOffered || startedBy.length > 0 || executedBy === 'provider') observe(name);
     }
+    for (const name of this.wrappers.keys()) observe(name);
     return [...all.values()];
   }
 }

@@ -1,36 +1,23 @@
-import { toTraceError } from '../errors/errors.ts';
 import type { Witness } from '../trace/events.ts';
 import type { ToolCall, ToolStatus, TraceError } from '../trace/trace.ts';
-import { isRecord } from '../util/values.ts';
+import type { CallState, CallView, Place } from './events.ts';
+import type { ToolFacts } from './tool-catalog.ts';
 
-/** Decides whether a result that was returned, not thrown, is a failure. */
-export type IsToolError = (result: unknown, call: { name: string; args: unknown }) => boolean;
-
-/** Where in a run something happened. */
-export interface Place {
-  parent: ToolEntry | undefined;
-  agent: string | null;
-  /** Model calls that a framework has begun here. One that another witness carries is left to that witness. */
-  requests?: { carried: boolean }[] | undefined;
-}
-
-const WITNESS_BITS: Record<Witness, number> = { user: 1, wire: 2, wrapper: 4, framework: 8, mcp: 16 };
-
-export const bitOf = (witness: Witness): number => WITNESS_BITS[witness];
-
-/** A tool call while its witnesses are still reporting. */
-export class ToolEntry {
-  id: string | undefined = undefined;
-  args: unknown = undefined;
-  requestedArgs: unknown = undefined;
-  rawArgs: string | undefined = undefined;
-  result: unknown = undefined;
+/** A tool call while its witnesses are still reporting. Outside the collector it is a `CallView`. */
+export class ToolEntry implements CallView {
+  state: CallState = 'requested';
+  id: string | undefined;
+  args: unknown;
+  requestedArgs: unknown;
+  rawArgs: string | undefined;
+  result: unknown;
   error: TraceError | null = null;
   status: ToolStatus = 'unfinished';
   executed: boolean | null = null;
   stubbed = false;
   mayHaveFailed = false;
-  fault: string | undefined = undefined;
+  isBuiltIn = false;
+  fault: string | undefined;
   executedBy: ToolCall['executedBy'] = 'client';
   step: number | null = null;
   turn = 1;
@@ -38,18 +25,12 @@ export class ToolEntry {
   durationMs: number | null = null;
   finishedTick: number | null = null;
 
-  /** The witnesses that saw it requested, started and ended, as bits. */
-  requestedBy = 0;
-  startedBy = 0;
-  endedBy = 0;
-  /** Set while a framework adapter stands around its body, so that a wrapper inside does not count it again. */
-  routed = false;
-  /** Model requests under way inside it. A call that starts in there meanwhile is one that a reply is streaming. */
-  asking = 0;
-  /** Its body stopped to wait for a person, and starts over when the agent resumes. */
-  paused = false;
-  /** The framework answered it itself, as with a handoff, so none of the user's code could have run. */
-  builtIn = false;
+  /** The witnesses that have reported each moment, so that none is counted twice. */
+  readonly requestedBy: Witness[] = [];
+  startedBy: Witness[] = [];
+  readonly endedBy: Witness[] = [];
+  /** How many model requests are under way inside it. */
+  openModelRequests = 0;
 
   readonly index: number;
   name: string;
@@ -61,7 +42,7 @@ export class ToolEntry {
     this.index = index;
     this.name = name;
     this.requestedTick = tick;
-    this.parent = place.parent;
+    this.parent = parentAt(place);
     this.agent = place.agent;
   }
 
@@ -69,13 +50,16 @@ export class ToolEntry {
     return this.id ?? `call_${this.index + 1}`;
   }
 
-  /** `watched`: its body could not have run unseen. `known`: the agent had such a tool. */
-  toCall({ watched, known }: { watched: boolean; known: boolean }): ToolCall {
-    const unstarted = this.startedBy === 0 && this.executed === null && this.executedBy === 'client';
-    let { status } = this;
-    if (unstarted && (this.rawArgs !== undefined || !known)) status = 'invalid';
-    else if (unstarted && watched && status === 'ok') status = 'denied';
+  get wasRequested(): boolean {
+    return this.requestedBy.length > 0;
+  }
 
+  get reachedWrapper(): boolean {
+    return this.startedBy.includes('wrapper');
+  }
+
+  toCall(tool: ToolFacts): ToolCall {
+    const { status, executed } = this.outcome(tool);
     const call: { -readonly [Key in keyof ToolCall]: ToolCall[Key] } = {
       id: this.publicId,
       name: this.name,
@@ -83,7 +67,7 @@ export class ToolEntry {
       result: this.result,
       error: this.error,
       status,
-      executed: unstarted && (watched || !known) ? false : this.executed,
+      executed,
       executedBy: this.executedBy,
       step: this.step,
       turn: this.turn,
@@ -101,16 +85,20 @@ export class ToolEntry {
     if (this.fault !== undefined) call.fault = this.fault;
     return Object.freeze(call);
   }
+
+  /** A call that missed its wrapper was refused only on evidence: an error for an answer, or no way past the wrapper. */
+  private outcome({ isKnown, isWrapped, isOnPath }: ToolFacts): Pick<ToolCall, 'status' | 'executed'> {
+    const { status, executed } = this;
+    if (executed !== null || this.executedBy === 'provider') return { status, executed };
+    const wasRefused = isOnPath || (isWrapped && status === 'error');
+    if (this.startedBy.length === 0 && (this.rawArgs !== undefined || !isKnown)) {
+      return { status: 'invalid', executed: wasRefused || !isKnown ? false : null };
+    }
+    return wasRefused ? { status: status === 'ok' ? 'denied' : status, executed: false } : { status, executed };
+  }
 }
 
-export function looksLikeError(result: unknown): boolean {
-  return isRecord(result) && (result.isError === true || result.success === false || Boolean(result.error));
-}
+/** Every view that the collector hands out is an entry. */
+export const entryOf = (call: CallView): ToolEntry => call as ToolEntry;
 
-/** The error that a failed result stands for. */
-export function errorInResult(result: unknown): TraceError {
-  if (!isRecord(result)) return toTraceError(result);
-  const [block] = Array.isArray(result.content) ? (result.content as unknown[]) : [];
-  const cause = result.error === true ? undefined : result.error;
-  return toTraceError(cause || result.message || (isRecord(block) && block.text) || result);
-}
+export const parentAt = ({ parent }: Pick<Place, 'parent'>): ToolEntry | undefined => parent && entryOf(parent);

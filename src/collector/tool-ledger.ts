@@ -2,11 +2,13 @@ import { toTraceError } from '../errors/errors.ts';
 import type { RequestedCall, ToolEndEvent, Witness } from '../trace/events.ts';
 import { canonical, isRecord, isThenable, isUnknown } from '../util/values.ts';
 import { CallIndex, unfinishedBefore } from './call-index.ts';
-import { CallLine, lineAt } from './call-line.ts';
-import { bitOf, errorInResult, type IsToolError, type Place, ToolEntry } from './tool-entry.ts';
+import type { CallEnding, Place } from './events.ts';
+import { pendingAt, PendingCalls } from './pending-calls.ts';
+import { parentAt, ToolEntry } from './tool-entry.ts';
+import { errorInResult, type IsToolError, reportsFailure } from './tool-errors.ts';
 
 /** The model reply that asks for calls. */
-export interface Reply extends Place {
+export interface RequestingReply extends Place {
   tick: number;
   step: number;
   /** Calls from here on began while the reply was under way. */
@@ -22,11 +24,11 @@ export interface Progress {
   turn: number;
 }
 
-/** How a call ended. `threw` tells `throw undefined` from no error. */
-export type Ending = Pick<ToolEndEvent, 'result' | 'error' | 'status' | 'executed' | 'durationMs'> & { threw?: true };
+/** `returnedError`: the result was an Error, which its copy no longer shows. */
+type CopiedEnding = CallEnding & { returnedError: boolean };
 
-const WRAPPER = bitOf('wrapper');
-const FRAMEWORK = bitOf('framework');
+/** How far ahead an equal request is looked for. */
+const MOST_PASSED_OVER = 64;
 
 /** Tool calls in order, with the reports of different witnesses joined. Values must already be copies. */
 export class ToolLedger {
@@ -36,12 +38,12 @@ export class ToolLedger {
   private readonly withoutId = new CallIndex();
   private readonly withId = new CallIndex();
   /** By name, the calls that a witness without ids may yet start. */
-  private readonly waiting = new Map<string, CallLine>();
+  private readonly waiting = new Map<string, PendingCalls>();
   private lastStarted: ToolEntry | undefined;
   private readonly progress: Progress;
-  private readonly isToolError: IsToolError;
+  private readonly isToolError: IsToolError | undefined;
 
-  constructor(progress: Progress, isToolError: IsToolError) {
+  constructor(progress: Progress, isToolError: IsToolError | undefined) {
     this.progress = progress;
     this.isToolError = isToolError;
   }
@@ -51,25 +53,18 @@ export class ToolLedger {
     return this.byId.latest(id, place)?.entries.at(-1);
   }
 
-  /** The client's calls at a place that have not ended. */
-  unfinishedAt({ parent }: Place): ToolEntry[] {
-    return this.entries.filter((it) => it.finishedTick === null && it.parent === parent && it.executedBy === 'client');
-  }
-
   /** A model reply asks for calls. Under streaming, some may have started already. */
-  request(calls: readonly RequestedCall[], witness: Witness, reply: Reply): void {
-    const bit = bitOf(witness);
+  request(calls: readonly RequestedCall[], witness: Witness, reply: RequestingReply): void {
     let first = reply.firstIndex;
-    while (reply.isLate && this.entries[first - 1]?.startedBy === WRAPPER && !this.entries[first - 1]!.requestedBy)
-      first--;
-    const isUnrequested = (entry: ToolEntry): boolean => !(entry.requestedBy & bit);
-    const begun = new CallLine(this.entries.slice(first).filter(isUnrequested));
+    while (reply.isLate && first > 0 && isSeenByWrapperAlone(this.entries[first - 1]!)) first--;
+    const isUnrequested = (entry: ToolEntry): boolean => !entry.requestedBy.includes(witness);
+    const begun = new PendingCalls(this.entries.slice(first).filter(isUnrequested));
     for (const call of calls) {
-      const seen = begun.entries.length > 0 ? begun.match(call, reply.parent, bit, isUnrequested) : undefined;
+      const seen = begun.entries.length > 0 ? begun.match(call, reply, witness, isUnrequested) : undefined;
       const entry = seen ?? this.add(call, reply.tick, reply);
       if (seen) this.noteRequest(seen, call, reply);
       entry.step = reply.step;
-      entry.requestedBy |= bit;
+      entry.requestedBy.push(witness);
       if (call.id) this.identify(entry, call.id);
       if (entry.executedBy === 'client' || !call.id) (call.id ? this.withId : this.withoutId).add(entry.name, entry);
       if (!seen && entry.executedBy === 'client') this.wait(entry);
@@ -78,48 +73,43 @@ export class ToolLedger {
 
   /** A call begins. It joins the call that other witnesses have reported, if there is one. */
   start(call: RequestedCall, witness: Witness, place: Place, at: number | null): ToolEntry {
-    const bit = bitOf(witness);
-    let entry = this.reported(call, bit, place);
-    if (entry?.startedBy === 0 && !call.id) entry = this.notPassedOver(entry);
+    if (witness === 'framework' && call.id) this.takeUp(call.id, call.name, place);
+    let entry = this.reported(call, witness, place);
+    if (entry?.startedBy.length === 0 && !call.id) entry = this.pickAmongIdenticalRequests(entry);
     if (entry) {
       noteReceived(entry, call.args);
       entry.agent ??= place.agent;
-      if (place.parent !== entry) entry.parent ??= place.parent;
+      if (place.parent !== entry) entry.parent ??= parentAt(place);
     } else {
       entry = this.add(call, ++this.progress.tick, place);
       if (witness !== 'wrapper') this.wait(entry);
     }
     if (call.id) this.identify(entry, call.id);
-    entry.startedBy |= bit;
+    if (entry.state !== 'ended') entry.state = 'started';
+    entry.startedBy.push(witness);
     entry.startedAt ??= at;
-    if (entry.requestedBy !== 0) this.lastStarted = entry;
+    if (entry.wasRequested) this.lastStarted = entry;
     return entry;
   }
 
-  /** A framework may run a requested call under another name: a repaired one, or its own for a provider's tool. */
-  rename(id: string, name: string, place: Place): void {
-    const entry = this.find(id, place);
-    if (entry?.startedBy !== 0 || entry.finishedTick !== null) return;
-    if (entry.name === name || this.byId.latest(id, place)!.entries.some((other) => other.name === name)) return;
-    entry.name = name;
-    this.wait(entry);
-  }
-
-  /** The call that a result is for, unless this witness has ended it already. One at `place` comes first, or one of `step` alone. */
+  /**
+   * The call that a result is for, unless this witness has ended it already. A call at `place` is preferred. With
+   * `step`, only the calls of that reply are considered.
+   */
   awaiting(
     { id, name }: Pick<ToolEndEvent, 'id' | 'name'>,
     witness: Witness,
     place?: Place,
     step?: number,
   ): ToolEntry | undefined {
-    const bit = bitOf(witness);
+    const isOpen = (entry: ToolEntry): boolean => !entry.endedBy.includes(witness);
     if (step !== undefined) {
-      const asked = this.entries.filter((it) => it.step === step && it.requestedBy & bit && !(it.endedBy & bit));
+      const asked = this.entries.filter((it) => it.step === step && it.requestedBy.includes(witness) && isOpen(it));
       return asked.find((it) => it.id === id) ?? asked.find((it) => it.name === name);
     }
     const openIn = (index: CallIndex, key: string, mayBeOlder: boolean): ToolEntry | undefined => {
       const batch = (place && index.latest(key, place)) ?? index.latest(key);
-      const [entry] = batch?.open(-bit, (it) => !(it.endedBy & bit)) ?? [];
+      const [entry] = batch?.open(`${witness} result`, isOpen) ?? [];
       return entry ?? (batch && mayBeOlder ? unfinishedBefore(batch) : undefined);
     };
     // The wire repeats old results, so by id it gets the latest reply only.
@@ -129,13 +119,15 @@ export class ToolLedger {
   }
 
   /** The first witness to see the end is the nearest to the tool, so later ones change only what they state outright. */
-  end(entry: ToolEntry, ending: Ending, witness: Witness, at: number | null): void {
-    entry.endedBy |= bitOf(witness);
-    if (ending.executed !== undefined && !(entry.startedBy & bitOf('wrapper'))) entry.executed = ending.executed;
+  end(entry: ToolEntry, ending: CopiedEnding, witness: Witness, at: number | null): void {
+    const hadEnded = entry.state === 'ended';
+    entry.state = 'ended';
+    entry.endedBy.push(witness);
+    if (ending.executed !== undefined && !entry.reachedWrapper) entry.executed = ending.executed;
     // A body that returned a stream had not ended then, and only a later witness knows how it did.
     const isFuller =
       entry.status === 'ok' && isUnknown(entry.result) && (ending.threw || ending.error || ending.result !== undefined);
-    if (entry.finishedTick !== null && !isFuller) {
+    if (hadEnded && !isFuller) {
       if (!ending.status || ending.status === 'ok' || witness === 'wire') return;
       entry.status = ending.status;
       entry.error ??= this.errorOf(entry, ending);
@@ -145,17 +137,27 @@ export class ToolLedger {
     entry.result = ending.result;
     entry.error = this.errorOf(entry, ending);
     entry.status = ending.status ?? (entry.error ? 'error' : 'ok');
-    if (entry.finishedTick !== null && witness === 'wire') return;
+    if (hadEnded && witness === 'wire') return;
+    entry.mayHaveFailed = witness === 'wire' && this.mayBeCaughtError(entry, ending);
     entry.finishedTick = ++this.progress.tick;
     entry.durationMs = ending.durationMs ?? (at === null || entry.startedAt === null ? null : at - entry.startedAt);
   }
 
-  private errorOf(entry: ToolEntry, { result, status, error, threw }: Ending): ToolEntry['error'] {
+  /** A loop that catches a tool's error tells the model of it in plain text, which reads like any other result. */
+  private mayBeCaughtError({ executed, executedBy }: ToolEntry, { result, status, hasErrorFlag }: CallEnding): boolean {
+    const isUnseen = executed === null && executedBy === 'client';
+    return isUnseen && typeof result === 'string' && !status && !hasErrorFlag && !this.isToolError;
+  }
+
+  private errorOf(entry: ToolEntry, { result, status, error, threw, returnedError }: CopiedEnding): ToolEntry['error'] {
     if (threw || error) return toTraceError(error);
+    const describe = returnedError ? toTraceError : errorInResult;
+    if (status) return status === 'error' ? describe(result) : null;
+    if (!this.isToolError) return returnedError || reportsFailure(result) ? describe(result) : null;
     try {
-      const failed = status ? status === 'error' : this.isToolError(result, entry);
+      const failed = this.isToolError(result, { name: entry.name, args: entry.args });
       if (isThenable(failed)) return { name: 'UsageError', message: 'isToolError must not be async.' };
-      return failed ? errorInResult(result) : null;
+      return failed ? describe(result) : null;
     } catch (cause) {
       return { name: 'UsageError', message: `isToolError threw: ${toTraceError(cause).message}` };
     }
@@ -172,43 +174,49 @@ export class ToolLedger {
     return entry;
   }
 
-  private reported(call: RequestedCall, bit: number, place: Place): ToolEntry | undefined {
-    const { parent } = place;
+  /** A framework starts a paused call afresh. It may run a requested one under a repaired name, or a name of its own. */
+  private takeUp(id: string, name: string, place: Place): void {
+    const entry = this.find(id, place);
+    if (entry?.state === 'paused' && entry.name === name) entry.startedBy = [];
+    if (entry?.state !== 'requested') return;
+    if (this.byId.latest(id, place)!.entries.some((other) => other.name === name)) return;
+    entry.name = name;
+    this.wait(entry);
+  }
+
+  private reported(call: RequestedCall, witness: Witness, place: Place): ToolEntry | undefined {
+    const parent = parentAt(place);
     const batch = call.id ? (this.byId.latest(call.id, place) ?? this.byId.latest(call.id)) : undefined;
+    const isNew = (entry: ToolEntry): boolean => !entry.startedBy.includes(witness);
     // An agent may record a call after the event, but a framework's start is never that of a call which has ended.
-    const isOpen = (entry: ToolEntry): boolean =>
-      !(entry.startedBy & bit) && (bit !== FRAMEWORK || entry.finishedTick === null);
-    const isWaiting = (entry: ToolEntry): boolean =>
-      entry.finishedTick === null && !(entry.startedBy & (bit | WRAPPER));
+    const isOpen = (entry: ToolEntry): boolean => isNew(entry) && (witness !== 'framework' || entry.state !== 'ended');
+    const isWaiting = (entry: ToolEntry): boolean => isNew(entry) && entry.state !== 'ended' && !entry.reachedWrapper;
     const found =
-      batch?.match(call, parent, bit, isOpen) ?? this.waiting.get(call.name)?.match(call, parent, bit, isWaiting);
-    if (parent?.asking) return found?.parent === parent ? found : undefined;
+      batch?.match(call, place, witness, isOpen) ?? this.waiting.get(call.name)?.match(call, place, witness, isWaiting);
+    // While a model is being asked inside the parent, a call that starts there belongs to the reply that is streaming.
+    if (parent?.openModelRequests) return found?.parent === parent ? found : undefined;
     // One witness inside another: a wrapped tool that calls the MCP tool of the same name.
-    return (
-      found ??
-      (parent?.finishedTick === null && parent.name === call.name && !(parent.startedBy & bit) ? parent : undefined)
-    );
+    return found ?? (parent?.name === call.name && parent.state !== 'ended' && isNew(parent) ? parent : undefined);
   }
 
   /** Of two equal requests in one reply, one that the agent has gone past was refused, and it is the other that runs. */
-  private notPassedOver(entry: ToolEntry): ToolEntry {
+  private pickAmongIdenticalRequests(entry: ToolEntry): ToolEntry {
     const last = this.lastStarted;
     if (!last || last.index < entry.index || last.requestedTick !== entry.requestedTick) return entry;
     const isTwin = (other: ToolEntry): boolean =>
       other.name === entry.name &&
       other.requestedTick === entry.requestedTick &&
-      other.startedBy === 0 &&
-      other.finishedTick === null &&
+      other.state === 'requested' &&
       canonical(other.args) === canonical(entry.args);
-    return this.entries.slice(last.index + 1, last.index + 64).find(isTwin) ?? entry;
+    return this.entries.slice(last.index + 1, last.index + MOST_PASSED_OVER).find(isTwin) ?? entry;
   }
 
-  private noteRequest(entry: ToolEntry, call: RequestedCall, reply: Reply): void {
+  private noteRequest(entry: ToolEntry, call: RequestedCall, reply: RequestingReply): void {
     entry.requestedTick = Math.min(entry.requestedTick, reply.tick);
     entry.agent ??= reply.agent;
-    entry.parent ??= reply.parent;
+    entry.parent ??= parentAt(reply);
     entry.rawArgs ??= call.rawArgs;
-    if (entry.requestedBy !== 0 || call.args === undefined) return;
+    if (entry.wasRequested || call.args === undefined) return;
     const received = entry.args;
     entry.args = call.args;
     noteReceived(entry, received);
@@ -221,13 +229,16 @@ export class ToolLedger {
   }
 
   private wait(entry: ToolEntry): void {
-    lineAt(this.waiting, entry.name).entries.push(entry);
+    pendingAt(this.waiting, entry.name).entries.push(entry);
   }
 }
+
+const isSeenByWrapperAlone = (entry: ToolEntry): boolean =>
+  entry.reachedWrapper && entry.startedBy.length === 1 && !entry.wasRequested;
 
 /** What the tool received is what the agent did. Positional parameters say less than the model's object, though. */
 function noteReceived(entry: ToolEntry, received: unknown): void {
   if (!isRecord(received) || canonical(received) === canonical(entry.args)) return;
-  if (entry.requestedBy !== 0 || entry.startedBy !== 0) entry.requestedArgs ??= entry.args;
+  if (entry.wasRequested || entry.startedBy.length > 0) entry.requestedArgs ??= entry.args;
   entry.args = received;
 }

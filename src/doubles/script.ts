@@ -30,7 +30,7 @@ export function scriptDouble(script: Script): (run: Run) => void {
 
   return (run) => {
     run.modelDouble = answer;
-    run.builder.source = 'scripted';
+    run.emit({ type: 'source', source: 'scripted', isEmpty: script.length === 0 });
   };
 }
 

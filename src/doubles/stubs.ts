@@ -1,8 +1,8 @@
 import { UsageError } from '../errors/errors.ts';
 import { preview, SHOW } from '../redact/preview.ts';
-import type { Run, ToolDouble } from '../runtime/run.ts';
+import type { ToolDouble } from '../runtime/tool-gate.ts';
 import { count } from '../util/format.ts';
-import { isRecord, kindOf } from '../util/values.ts';
+import { isError, isRecord, kindOf } from '../util/values.ts';
 
 /** Successive results of a stub. Made by `outcomes`. */
 export interface Outcomes<Result = unknown> {
@@ -25,9 +25,9 @@ export function assertStubs(stubs: unknown): void {
 }
 
 /** Answers stubbed tools. The count of outcomes runs on over all the runs that it is given. */
-export function stubDouble(stubs: Stubs): (run: Run) => ToolDouble {
+export function stubDouble(stubs: Stubs): ToolDouble {
   const used = new Map<string, number>();
-  return (run) => (call, proceed, params) => {
+  return ({ run, call, params }, proceed) => {
     const { name } = call;
     if (!Object.hasOwn(stubs, name)) return proceed();
 
@@ -43,9 +43,9 @@ export function stubDouble(stubs: Stubs): (run: Run) => ToolDouble {
       }
       answer = results[nth - 1];
     }
-    call.stubbed = true;
+    run.emit({ type: 'call-update', call, change: { stubbed: true } });
     if (typeof answer === 'function') return (answer as (...params: unknown[]) => unknown)(...params);
-    if (isRecord(answer) && /^(Error|DOMException)$/.test(kindOf(answer))) throw answer;
+    if (isError(answer)) throw answer;
     return answer;
   };
 }

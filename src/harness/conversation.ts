@@ -4,13 +4,14 @@ import { joinTurn, lastTick } from '../collector/join-turns.ts';
 import { UsageError } from '../errors/errors.ts';
 import { assertInteger, assertOptions } from '../errors/options.ts';
 import { preview } from '../redact/preview.ts';
+import type { Outcome } from '../runtime/with-run.ts';
 import { seal } from '../trace/stored.ts';
 import type { RuleOutcome, Trace } from '../trace/trace.ts';
 import { isList } from '../util/values.ts';
 import type { AgentContext, AgentFunction } from './context.ts';
 import { LimitError } from './limits.ts';
 import type { Settings } from './options.ts';
-import { type Outcome, ruleFailure, unwrap, withRules } from './outcome.ts';
+import { ruleFailure, unwrap, withRules, withUnusedSetup } from './outcome.ts';
 import { Session } from './session.ts';
 import { sideRun } from './side-run.ts';
 
@@ -27,7 +28,7 @@ export interface Conversation<Input, Tools = unknown, Output = unknown> {
   send(input: Input): Promise<Trace<Tools, Output>>;
   /** Sends each message of a list, or each that a function gives (20 at most by default), and gives the whole trace. */
   play(user: readonly Input[] | SimulatedUser<Input>, options?: { maxTurns?: number }): Promise<Trace<Tools, Output>>;
-  /** All turns as one trace. Throws if a `followedBy` rule is still unmet, which no single turn can decide. */
+  /** All turns as one trace. Throws for what no single turn can decide: an unmet `followedBy` rule, or unused set-up. */
   trace(): Trace<Tools, Output>;
 }
 
@@ -41,7 +42,7 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
   let whole: Trace | undefined;
   let isBusy = false;
 
-  function judge(outcome: Outcome): Outcome {
+  function review(outcome: Outcome): Outcome {
     const turn = withReply(outcome.trace);
     const earlier = whole;
     whole = earlier ? joinTurn(earlier, turn) : turn;
@@ -63,7 +64,7 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
     if (isBusy) throw new UsageError('The previous turn has not finished. Did you forget `await`?');
     isBusy = true;
     try {
-      const outcome = await session.run(input, [...history], judge);
+      const outcome = await session.run(input, [...history], review);
       history.push({
         role: 'user',
         content: typeof input === 'string' ? input : (lastText(outcome.trace, 'user') ?? ''),
@@ -85,7 +86,10 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
       found.filter((_, place) => looksAhead(rules[place]!)),
     );
     const judged = withRules({ trace: whole }, found, ruleFailure(whole, found));
-    return unmet ? unwrap({ trace: judged.trace, error: unmet }) : judged.trace;
+    if (unmet) return unwrap({ trace: judged.trace, error: unmet });
+    // A turn that failed has said so already, and explains what was left over.
+    if (judged.trace.status !== 'completed') return judged.trace;
+    return unwrap(withUnusedSetup({ trace: judged.trace }, session.unusedSetup()));
   }
 
   async function play(

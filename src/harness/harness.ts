@@ -1,11 +1,13 @@
 import { evaluateRules } from '../check/rules/evaluate.ts';
 import { assertFunction } from '../errors/options.ts';
-import type { ToolsByName } from '../runtime/tools.ts';
+import type { ToolsByName } from '../runtime/tool-set.ts';
+import { wrapInPlace } from '../runtime/tools.ts';
+import type { Outcome } from '../runtime/with-run.ts';
 import type { Trace } from '../trace/trace.ts';
 import type { AgentContext, AgentFunction } from './context.ts';
 import { type Conversation, openConversation } from './conversation.ts';
 import { assertHarnessOptions, type HarnessOptions, type Settings, withOverrides } from './options.ts';
-import { type Outcome, ruleFailure, unwrap, withRules } from './outcome.ts';
+import { ruleFailure, unwrap, withRules, withUnusedSetup } from './outcome.ts';
 import { Session } from './session.ts';
 import type { TrialOptions } from './trials/series.ts';
 import { runTrials } from './trials/trials.ts';
@@ -31,26 +33,23 @@ export interface Harness<Input = unknown, Tools = unknown, Output = unknown> {
   readonly options: Readonly<HarnessOptions>;
 }
 
-/** Puts an agent under test. Its model requests are captured as they are; `tools` adds what really ran. */
+/**
+ * Puts an agent under test. Its model requests are captured as they are; `tools` adds what really ran. An agent that
+ * declares two parameters gets the context as its second. If that one is the agent's own, write `(input) => agent(input)`.
+ */
 export function harness<Input = unknown, Output = unknown, Tools extends ToolsByName<Tools> = never>(
   agent: (input: Input, context: AgentContext<NoInfer<Tools>>) => Output,
-  options?: HarnessOptions<Tools>,
-): Harness<Input, [Tools] extends [never] ? unknown : Tools, Awaited<Output>>;
-/** The same for an agent whose further parameters are its own, and have defaults. */
-export function harness<Input = unknown, Output = unknown, Tools extends ToolsByName<Tools> = never>(
-  agent: (input: Input) => Output,
   options?: HarnessOptions<Tools>,
 ): Harness<Input, [Tools] extends [never] ? unknown : Tools, Awaited<Output>>;
 export function harness(agent: AgentFunction, options: HarnessOptions = {}): Harness {
   assertFunction(agent, 'The agent');
   assertHarnessOptions(options, 'harness');
+  if (options.tools) wrapInPlace(options.tools);
 
-  const runOnce = (input: unknown, settings: Settings): Promise<Outcome> =>
-    new Session(agent, settings).run(input, [], (outcome) => {
-      if (!settings.rules?.length) return outcome;
-      const found = evaluateRules([outcome.trace], settings.rules)[0]!;
-      return withRules(outcome, found, ruleFailure(outcome.trace, found));
-    });
+  const runOnce = (input: unknown, settings: Settings): Promise<Outcome> => {
+    const session = new Session(agent, settings);
+    return session.run(input, [], (outcome) => withUnusedSetup(applyRules(outcome, settings), session.unusedSetup()));
+  };
 
   const made: Harness = {
     options,
@@ -60,4 +59,10 @@ export function harness(agent: AgentFunction, options: HarnessOptions = {}): Har
     conversation: (overrides) => openConversation(agent, withOverrides(options, overrides, 'conversation')),
   };
   return made;
+}
+
+function applyRules(outcome: Outcome, { rules = [] }: Settings): Outcome {
+  if (rules.length === 0) return outcome;
+  const found = evaluateRules([outcome.trace], rules)[0]!;
+  return withRules(outcome, found, ruleFailure(outcome.trace, found));
 }

@@ -1,10 +1,10 @@
-import { clearTimeout, setTimeout } from 'node:timers';
-import { roundCost } from '../collector/usage.ts';
 import { CannotTellError } from '../errors/errors.ts';
 import { assertAmount, assertOptions } from '../errors/options.ts';
-import type { Run } from '../runtime/run.ts';
+import type { RunPlugin } from '../runtime/run.ts';
+import { SpendMeter } from '../runtime/spend-meter.ts';
 import { now } from '../util/clock.ts';
 import { count, dollars, duration } from '../util/format.ts';
+import { clearTimeout, setTimeout } from '../util/timers.ts';
 
 /** Going past any of these stops the run. `Infinity` lifts one. */
 export interface Limits {
@@ -30,42 +30,42 @@ export function assertLimits(limits: unknown): void {
     if (limit !== undefined) assertAmount(limit, `limits.${name}`);
 }
 
-/** Watches a run. Returns a function that cancels its timer. */
-export function enforceLimits(run: Run, limits: Limits = {}): () => void {
+/** Stops a run at its limits. */
+export function enforceLimits(limits: Limits = {}): RunPlugin {
   const { costUsd = Infinity, toolCalls = 10_000, modelCalls = 500, ms = Infinity } = limits;
-  const { tools, models } = run.builder;
-  const stop = (limit: keyof Limits, shown: string): void =>
-    run.stop(new LimitError(`The run was stopped at its limit of ${shown}. \`limits.${limit}\` sets it.`), 'aborted');
-  const deadline = now() + ms;
-  let requests = 0;
-  let priced = 0;
-  let spent = 0;
+  return (run) => {
+    const stop = (limit: keyof Limits, shown: string): void => run.stop(limitError(limit, shown), 'aborted');
+    const timer = ms <= LONGEST_TIMER_MS ? setTimeout(() => stop('ms', duration(ms)), ms) : undefined;
+    let deadline = now() + ms;
+    let requests = 0;
 
-  run.watch((event) => {
-    if (tools.entries.length > toolCalls) stop('toolCalls', count(toolCalls, 'tool call'));
-    // An agent that only ever awaits settled promises never lets the timer fire.
-    if (ms !== Infinity && now() > deadline) stop('ms', duration(ms));
-    if (!event) return;
+    run.on('event', (event) => {
+      const { calls, steps } = run.collector;
+      if (calls.length > toolCalls) stop('toolCalls', count(toolCalls, 'tool call'));
+      // An agent that only ever awaits settled promises never lets the timer fire.
+      if (now() > deadline) stop('ms', duration(ms));
 
-    if (event.type === 'model-start' && event.witness === 'wire') requests++;
-    const announced = event.type === 'model-start' && event.witness === 'framework' ? 1 : 0;
-    if (Math.max(requests, models.entries.length + announced) > modelCalls)
-      stop('modelCalls', count(modelCalls, 'model call'));
-    if (costUsd === Infinity) return;
-
-    for (; priced < models.entries.length; priced++) {
-      const call = run.builder.modelCall(models.entries[priced]!);
-      // A cap that cannot count is no cap, but a script spends nothing.
-      if (call.costUsd === null && run.builder.source === 'live') {
-        const why = call.usage ? `the model "${call.model}" has no price` : 'it reported no usage';
-        run.stop(new CannotTellError(`\`limits.costUsd\` cannot count step ${call.step}, because ${why}.`), 'aborted');
+      const startedBy = event.type === 'model-start' ? event.witness : undefined;
+      if (startedBy === 'wire') requests++;
+      if (Math.max(requests, steps + (startedBy === 'framework' ? 1 : 0)) > modelCalls) {
+        stop('modelCalls', count(modelCalls, 'model call'));
       }
-      spent = roundCost(spent + (call.costUsd ?? 0));
-    }
-    const reported = event.type === 'run-end' ? (event.costUsd ?? 0) : 0;
-    if (Math.max(spent, reported) > costUsd) stop('costUsd', dollars(costUsd));
-  });
+    });
+    run.on('return', () => {
+      clearTimeout(timer);
+      deadline = Infinity;
+    });
 
-  const timer = ms <= LONGEST_TIMER_MS ? setTimeout(() => stop('ms', duration(ms)), ms) : undefined;
-  return () => clearTimeout(timer);
+    if (costUsd === Infinity) return;
+    const meter = new SpendMeter({
+      limitUsd: costUsd,
+      countsDoubles: true,
+      spent: () => limitError('costUsd', dollars(costUsd)),
+      uncountable: (why) => new CannotTellError(`\`limits.costUsd\` cannot count the spend, because ${why}`),
+    });
+    meter.limit(run);
+  };
 }
+
+const limitError = (limit: keyof Limits, shown: string): LimitError =>
+  new LimitError(`The run was stopped at its limit of ${shown}. \`limits.${limit}\` sets it.`);

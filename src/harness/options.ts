@@ -1,17 +1,14 @@
 import { assertRules, type Rule } from '../check/rules/rule.ts';
-import type { CollectorOptions } from '../collector/builder.ts';
-import { assertPrices } from '../collector/prices.ts';
+import type { CollectorOptions } from '../collector/collector.ts';
+import { assertCollectorOptions } from '../collector/trace-collector.ts';
 import { assertFaults, type Fault } from '../doubles/faults.ts';
 import { assertRecording, type RecordingOption } from '../doubles/recording/index.ts';
 import { assertScript, type Script } from '../doubles/script.ts';
 import { assertStubs, type Stubs } from '../doubles/stubs.ts';
-import { UsageError } from '../errors/errors.ts';
-import { assertFunction, assertInteger, assertOneOf, assertOptions } from '../errors/options.ts';
+import { assertInteger, assertOneOf, assertOptions } from '../errors/options.ts';
 import { assertSinks, type Sink } from '../production/sinks/sink.ts';
-import { preview } from '../redact/preview.ts';
-import type { RunHook } from '../runtime/run.ts';
-import { assertTools, type ToolSet } from '../runtime/tools.ts';
-import { isRecord } from '../util/values.ts';
+import type { Role, RunPlugin } from '../runtime/run.ts';
+import { assertTools, type ToolSet } from '../runtime/tool-set.ts';
 import { assertLimits, type Limits } from './limits.ts';
 
 /** Options of a harness. Each can be overridden for one run; `limits` and `metadata` are merged. */
@@ -33,18 +30,16 @@ export interface HarnessOptions<Tools = ToolSet> extends CollectorOptions {
   trial?: number | undefined;
 }
 
-/** The key under which tracespec's own callers, such as trials, pass a hook for one run. */
-export const RUN_HOOK: unique symbol = Symbol.for('tracespec.hook');
+/** The key under which tracespec's own callers, such as trials and searches, take part in one run. */
+export const CALLER: unique symbol = Symbol.for('tracespec.caller');
 
-export type Settings = HarnessOptions & { [RUN_HOOK]?: RunHook };
+export type Settings = HarnessOptions & { [CALLER]?: { role?: Role; plugin: RunPlugin } };
 
 const CHECKS: Record<keyof HarnessOptions, (value: unknown) => void> = {
   tools: assertTools,
-  prices: assertPrices,
-  isToolError: (value) => assertFunction(value, 'isToolError'),
-  metadata(value) {
-    if (!isRecord(value)) throw new UsageError(`metadata must be an object, but is ${preview(value)}.`);
-  },
+  prices: (prices) => assertCollectorOptions({ prices } as CollectorOptions),
+  isToolError: (isToolError) => assertCollectorOptions({ isToolError } as CollectorOptions),
+  metadata: (metadata) => assertCollectorOptions({ metadata } as CollectorOptions),
   rules: assertRules,
   limits: assertLimits,
   script: assertScript,

@@ -2,12 +2,10 @@ import { rulesVerdict } from '../check/rules/evaluate.ts';
 import { attachToError } from '../errors/attach.ts';
 import { isCannotTell, toTraceError } from '../errors/errors.ts';
 import { renderExplanation } from '../render/explanation.ts';
+import type { Outcome } from '../runtime/with-run.ts';
 import { seal } from '../trace/stored.ts';
 import { isBroken, type RuleOutcome, type Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
-
-/** A finished run, and what `run` would reject with. */
-export type Outcome = { trace: Trace; error?: unknown };
 
 /** A run broke one of the harness's rules. */
 export class RuleError extends Error {
@@ -38,6 +36,14 @@ export function withRules(outcome: Outcome, rules: readonly RuleOutcome[], failu
     trace: seal({ ...outcome.trace, rules, status: 'failed', error: { name: failure.name, message } }),
     error: failure,
   };
+}
+
+/** Fails a run that has passed so far, but left a part of its test's set-up unused. */
+export function withUnusedSetup(outcome: Outcome, message: string | undefined): Outcome {
+  if (message === undefined || 'error' in outcome) return outcome;
+  const name = 'UnusedSetupError';
+  const trace = seal({ ...outcome.trace, status: 'failed' as const, error: { name, message } });
+  return { trace, error: Object.assign(new Error(message), { name }) };
 }
 
 /** The trace of a run that passed. Otherwise throws its error, with `.trace`. */

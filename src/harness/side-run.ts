@@ -1,25 +1,21 @@
 import { openRecording } from '../doubles/recording/index.ts';
-import { Run } from '../runtime/run.ts';
+import { capture } from '../production/capture.ts';
+import type { RunPlugin } from '../runtime/run.ts';
 import type { Trace } from '../trace/trace.ts';
-import { execute } from './execute.ts';
-import { everySideRun } from './hooks.ts';
 import type { HarnessOptions } from './options.ts';
-import { conclude } from './session.ts';
+import { runToEnd } from './run-to-end.ts';
 
 interface SideRun extends Pick<HarnessOptions, 'recording' | 'trial' | 'prices'> {
   /** Names its recording. */
-  input: unknown;
+  input?: unknown;
+  plugin?: RunPlugin;
 }
 
-/** Gives a simulated user or a judge a run of its own: recorded, replayed and capped, but not the agent's. */
-export async function sideRun(work: () => unknown, { input, recording, trial = 1, prices }: SideRun): Promise<Trace> {
-  const run = new Run({ prices });
-  const recorded = recording ? openRecording(recording, { input, trial }) : undefined;
-  recorded?.attach(run);
-  const listeners = [...everySideRun()].map((hook) => hook(run));
-
-  const outcome = conclude(run, await execute(run, work), recorded);
-  for (const listener of listeners) if (listener) await listener(outcome.trace);
+/** Gives a simulated user, a judge or a check a run of its own: recorded, replayed and capped, but not the agent's. */
+export async function sideRun(work: () => unknown, options: SideRun): Promise<Trace> {
+  const { input, recording, trial = 1, prices, plugin } = options;
+  const plugins = [recording ? openRecording(recording, { input, trial }) : undefined, capture, plugin];
+  const outcome = await runToEnd({ role: 'side', prices, plugins }, () => work());
   if ('error' in outcome) throw outcome.error;
   return outcome.trace;
 }

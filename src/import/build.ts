@@ -1,4 +1,4 @@
-import { TraceBuilder } from '../collector/builder.ts';
+import { Collector } from '../collector/collector.ts';
 import { preview } from '../redact/preview.ts';
 import type { TraceEvent } from '../trace/events.ts';
 import { snapshot } from '../trace/snapshot.ts';
@@ -8,25 +8,25 @@ import type { Context } from './source.ts';
 
 /** The trace of one imported run. What its events show to be missing becomes a gap. */
 export function buildTrace(events: readonly TraceEvent[], { options, path, label }: Context): Trace {
-  const builder = new TraceBuilder(options, 'imported');
-  const lacking = (reason: string): void => builder.add({ type: 'gap', missing: 'calls', reason });
-  builder.add({ type: 'run-start', id: label });
+  const collector = new Collector(options, 'imported');
+  const lacking = (reason: string): void => void collector.add({ type: 'gap', missing: 'calls', reason });
+  collector.add({ type: 'run-start', id: label });
   for (const given of events) {
     const event = path === undefined ? (snapshot(given) as TraceEvent) : given;
     assertShallowValues(event);
-    if (event.type === 'tool-end' && isOrphan(builder, event.id, event.name)) {
+    if (event.type === 'tool-end' && isOrphan(collector, event.id, event.name)) {
       lacking(`there is a result for ${preview(event.id ?? event.name)}, but not the call that it answers.`);
     }
-    builder.add(event);
+    collector.add(event);
   }
-  const hasActed = builder.tools.entries.length + builder.models.entries.length > 0;
+  const hasActed = collector.calls.length + collector.steps > 0;
   if (!hasActed && !events.some((event) => event.type === 'model-error' || (event.type === 'run-end' && event.error))) {
     lacking('the input holds no reply of a model and no tool call.');
   }
-  if (!builder.messages.some(({ role }) => role === 'user')) {
-    builder.add({ type: 'gap', missing: 'content', reason: 'the input does not show what the user said.' });
+  if (!collector.messages.some(({ role }) => role === 'user')) {
+    collector.add({ type: 'gap', missing: 'content', reason: 'the input does not show what the user said.' });
   }
-  return builder.trace();
+  return collector.trace();
 }
 
 /** The two commonest kinds of event hold the user's values in one field each, and walking only that is quicker. */
@@ -35,6 +35,6 @@ function assertShallowValues(event: TraceEvent): void {
   else assertShallow(event.type === 'tool-end' ? event.result : event);
 }
 
-function isOrphan({ tools }: TraceBuilder, id: string | null | undefined, name: string | undefined): boolean {
-  return !(id && tools.find(id)) && !tools.awaiting({ id, name }, 'wire');
+function isOrphan(collector: Collector, id: string | null | undefined, name: string | undefined): boolean {
+  return !(id && collector.findCall(id)) && !collector.callAwaiting({ id, name });
 }

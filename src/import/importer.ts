@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import type { CollectorOptions } from '../collector/builder.ts';
+import type { CollectorOptions } from '../collector/collector.ts';
 import type { Fields } from '../formats/fields.ts';
 import { preview } from '../redact/preview.ts';
 import type { Trace } from '../trace/trace.ts';

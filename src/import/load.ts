@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import type { CollectorOptions } from '../collector/builder.ts';
+import type { CollectorOptions } from '../collector/collector.ts';
 import { assertPrices } from '../collector/prices.ts';
 import { UsageError } from '../errors/errors.ts';
 import { assertFunction, assertOptions } from '../errors/options.ts';

@@ -1,4 +1,4 @@
-import type { CollectorOptions } from '../collector/builder.ts';
+import type { CollectorOptions } from '../collector/collector.ts';
 import type { Fields } from '../formats/fields.ts';
 import type { Trace } from '../trace/trace.ts';
 

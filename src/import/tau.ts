@@ -1,5 +1,5 @@
 // Result files of tau-bench and tau2-bench.
-import { looksLikeError } from '../collector/tool-entry.ts';
+import { reportsFailure } from '../collector/tool-errors.ts';
 import { assertList, type Fields, fieldsOf, listOf, numberOf, readEach, textOf } from '../formats/fields.ts';
 import { openaiChat } from '../formats/index.ts';
 import { readSpend } from '../formats/openai.ts';
@@ -75,5 +75,5 @@ function build(run: Fields, events: TraceEvent[], score: Metadata, end: Partial<
 
 /** Both benchmarks' tools report a failure as text that begins "Error". */
 function isFailure(result: unknown): boolean {
-  return typeof result === 'string' ? result.startsWith('Error') : looksLikeError(result);
+  return typeof result === 'string' ? result.startsWith('Error') : reportsFailure(result);
 }

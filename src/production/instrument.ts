@@ -1,20 +1,22 @@
 import type { Violation } from '../check/rules/evaluate.ts';
-import type { Rule } from '../check/rules/rule.ts';
-import type { CollectorOptions } from '../collector/builder.ts';
+import { assertRules, type Rule } from '../check/rules/rule.ts';
+import type { CollectorOptions } from '../collector/collector.ts';
+import { assertCollectorOptions } from '../collector/trace-collector.ts';
 import { toTraceError, UsageError } from '../errors/errors.ts';
 import { assertFunction, assertOptions } from '../errors/options.ts';
-import { begin, close, enter, settle } from '../harness/execute.ts';
-import { assertHarnessOptions } from '../harness/options.ts';
 import { preview } from '../redact/preview.ts';
-import { currentScope, inScope, Run, type Scope } from '../runtime/run.ts';
-import { unlessConnection, type Watch, watchResult } from '../runtime/streams/result.ts';
+import type { RunPlugin } from '../runtime/run.ts';
+import { currentScope, inScope, type Scope } from '../runtime/scope.ts';
+import { unlessConnection, watchResult } from '../runtime/streams/result.ts';
+import { withRun } from '../runtime/with-run.ts';
 import type { Metadata, Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
-import { openPart } from './nested.ts';
+import { capture } from './capture.ts';
+import { openInnerAgent } from './nested.ts';
 import { RuleWatch } from './rules.ts';
 import { Feed, receiversOf } from './sinks/feed.ts';
 import { warn } from './sinks/losses.ts';
-import type { Receiver, Sink } from './sinks/sink.ts';
+import { assertSinks, type Receiver, type Sink } from './sinks/sink.ts';
 
 /** Options of `instrument`. */
 export interface InstrumentOptions<Params extends unknown[] = unknown[]> extends Omit<CollectorOptions, 'metadata'> {
@@ -64,15 +66,7 @@ export function instrument(agent: AnyFunction, options: InstrumentOptions = {}):
 
   const labelled = (labels: Metadata | undefined): AnyFunction => {
     function instrumented(this: unknown, ...params: unknown[]): unknown {
-      const watch = open(setup, params, labels);
-      let result;
-      try {
-        result = watch.enter(() => agent.apply(this, params));
-      } catch (error) {
-        watch.end({ error });
-        throw error;
-      }
-      return watchResult(result, watch);
+      return traced(setup, params, labels, () => agent.apply(this, params));
     }
     const withLabels = (metadata: Metadata): AnyFunction => {
       if (!isRecord(metadata)) throw new UsageError(`with takes { sessionId, userId }, not ${preview(metadata)}.`);
@@ -89,13 +83,15 @@ export function instrument(agent: AnyFunction, options: InstrumentOptions = {}):
 
 function assertInstrumentOptions(options: InstrumentOptions): void {
   assertOptions(options, ['sinks', 'rules', 'onViolation', 'metadata', 'input', 'prices', 'isToolError'], 'instrument');
-  const { onViolation, input, metadata, ...common } = options;
-  assertHarnessOptions(typeof metadata === 'function' ? common : { ...common, metadata }, 'instrument');
+  const { onViolation, input, metadata, rules, sinks } = options;
+  assertCollectorOptions({ ...options, metadata: typeof metadata === 'function' ? undefined : metadata });
+  if (rules !== undefined) assertRules(rules);
+  if (sinks !== undefined) assertSinks(sinks);
   if (onViolation !== undefined) assertFunction(onViolation, 'onViolation');
   if (input !== undefined) assertFunction(input, 'input');
 }
 
-function open(setup: Setup, params: unknown[], labels: Metadata | undefined): Watch {
+function traced(setup: Setup, params: unknown[], labels: Metadata | undefined, agent: () => unknown): unknown {
   const { options, receivers, rules } = setup;
   const given = typeof options.metadata === 'function' ? ask(setup, 'metadata', params) : options.metadata;
   const metadata = (labels ? { ...(given as Metadata), ...labels } : isRecord(given) ? given : {}) as Metadata;
@@ -103,23 +99,31 @@ function open(setup: Setup, params: unknown[], labels: Metadata | undefined): Wa
 
   const outer = currentScope();
   if (outer && isInForce(outer)) {
-    return openPart(outer, { input, metadata, receivers }, (trace, feed) => rules.report(trace, feed));
+    const inner = openInnerAgent(outer, { input, metadata, receivers }, (trace, feed) => rules.report(trace, feed));
+    try {
+      return watchResult(inner.resume(agent), inner);
+    } catch (error) {
+      inner.end({ error });
+      throw error;
+    }
   }
 
-  const run = new Run({ prices: options.prices, isToolError: options.isToolError, metadata });
-  const feed = new Feed(receivers, run).follow();
-  begin(run, input);
-  return {
-    enter: (work) => enter(run, work),
-    resume: (work) => inScope(run.scope, work),
-    end(ending) {
-      // As the last step it runs before the caller goes on, unless capture has something to wait for.
-      run.beforeClose.push(() => {
-        close(run, ending, setup.warnOnce.bind(undefined, LATE));
-        if (receivers.length > 0 || options.rules) rules.report(run.builder.trace(), feed);
-      });
-      void settle(run);
-    },
+  const { prices, isToolError } = options;
+  const plugins = [capture, reportTo(setup)];
+  return withRun({ role: 'production', input, metadata, prices, isToolError, plugins }, ({ run, end }) =>
+    watchResult(agent(), { end, resume: (work) => inScope(run.scope, work) }),
+  );
+}
+
+function reportTo({ receivers, rules, warnOnce }: Setup): RunPlugin {
+  return (run) => {
+    const feed = new Feed(receivers, run).follow();
+    let hasCompleted = false;
+    run.on('trace', (trace) => {
+      hasCompleted = trace.status === 'completed';
+      rules.report(trace, feed);
+    });
+    run.on('lateCall', () => hasCompleted && warnOnce(LATE));
   };
 }
 
@@ -129,7 +133,7 @@ const LATE =
 
 /** A queue or a server that began inside a run still has its scope long after. A test's doubles stay in force, though. */
 function isInForce({ run }: Scope): boolean {
-  return !run.closed || run.modelDouble !== undefined || run.toolDoubles.length > 0 || run.stopped !== undefined;
+  return !run.closed || run.modelDouble !== undefined || run.gate.hasDoubles || run.stopped !== undefined;
 }
 
 function ask({ options, warnOnce }: Setup, name: 'metadata' | 'input', params: unknown[]): unknown {

@@ -1,7 +1,7 @@
 import { evaluateRules, type Violation } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
 import { toTraceError } from '../errors/errors.ts';
-import { inScope } from '../runtime/run.ts';
+import { inScope } from '../runtime/scope.ts';
 import { seal } from '../trace/stored.ts';
 import type { RuleOutcome, Trace } from '../trace/trace.ts';
 import type { Feed } from './sinks/feed.ts';

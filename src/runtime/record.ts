@@ -1,6 +1,7 @@
+import { isTraceEvent } from '../collector/events.ts';
 import type { TraceEvent } from '../trace/events.ts';
-import { isRecord } from '../util/values.ts';
-import { currentScope, type Run } from './run.ts';
+import type { Run } from './run.ts';
+import { currentScope } from './scope.ts';
 
 /** Adds an event to the current run's trace. Outside a run it does nothing. */
 export function record(event: TraceEvent): void {
@@ -10,8 +11,11 @@ export function record(event: TraceEvent): void {
 
 /** Throws once the run has been stopped, which is what ends an agent that reports its own calls. */
 export function recordInto(run: Run, event: TraceEvent): void {
-  if (!isRecord(event)) return;
+  if (!isTraceEvent(event)) return;
   const scope = currentScope();
   run.emit(event, scope?.run === run ? scope : run.scope);
-  if (run.stopped && (event.type === 'tool-start' || event.type === 'model-call')) throw run.stopped.error;
+  if (event.type !== 'tool-start' && event.type !== 'model-call') return;
+  // A late call that is only reported has been made already, so there is nothing left to refuse.
+  const refusal = run.refusalOf(event.type === 'tool-start' ? event.name : undefined);
+  if (refusal && run.stopped) throw refusal;
 }

@@ -1,102 +1,120 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
-import { type CollectorOptions, TraceBuilder } from '../collector/builder.ts';
-import type { Place, ToolEntry } from '../collector/tool-entry.ts';
-import type { TraceEvent } from '../trace/events.ts';
-import type { Trace } from '../trace/trace.ts';
-import { shared } from '../util/shared.ts';
+import { Collector, type CollectorOptions } from '../collector/collector.ts';
+import type { CallView, CollectorEvent, Place } from '../collector/events.ts';
+import { type Trace, unseenPart } from '../trace/trace.ts';
 import type { ModelDouble } from './model-double.ts';
+import type { Scope } from './scope.ts';
+import { ToolGate } from './tool-gate.ts';
 
-/** The run that the current code belongs to, and its place in that run. */
-export interface Scope extends Place {
-  readonly run: Run;
+/** Whose run it is: a harness's agent, alone or in trials or a search; a judge, a check or a user; or `instrument`. */
+export type Role = 'agent' | 'trial' | 'search' | 'side' | 'production';
+
+/** Sets a run up before its agent starts. `outer` is the run inside which it starts. */
+export type RunPlugin = (run: Run, outer: Run | undefined) => void;
+
+/** What a run tells its listeners, in the order in which they were added. */
+interface RunListeners {
+  /** After each event. */
+  event: (event: CollectorEvent) => void;
+  /** A call has ended. */
+  toolEnd: (call: CallView) => void;
+  /** A request is about to go to a real provider. A listener refuses it by throwing. */
+  liveRequest: () => void;
+  /** Another run starts inside this one. */
+  innerRun: (inner: Run) => void;
+  stop: (error: Error) => void;
+  /** The agent has returned, or has been stopped. Its open calls may still be under way. */
+  return: () => void;
+  /** Capture hands in what it still holds. A listener that throws fails the run. */
+  settle: (agentFailed: boolean) => void | Promise<void>;
+  /** The same, once all of that is in: the last moment to send an event. */
+  settled: (agentFailed: boolean) => void;
+  trace: (trace: Trace) => void | Promise<void>;
+  /** A call came after the run had ended. `tool` is its name, unless it was a model call. */
+  lateCall: (error: Error, tool: string | undefined) => void;
 }
 
-/** Stands between a wrapped tool and its body, which `proceed` runs. */
-export type ToolDouble = (
-  call: ToolEntry,
-  proceed: () => unknown,
-  params: readonly unknown[],
-  isAsync: boolean,
-) => unknown;
+/** An agent that swallows refusals would spin for ever and starve the event loop. */
+const MOST_REFUSALS = 100;
 
-/** Sets a run up before its agent starts. What it returns is given the finished trace. */
-export type RunHook = (run: Run) => ((trace: Trace) => void | Promise<void>) | void;
-
-let storage: AsyncLocalStorage<Scope | undefined> | undefined;
-const scopes = (): AsyncLocalStorage<Scope | undefined> => (storage ??= shared('scope', () => new AsyncLocalStorage()));
-
-export function currentScope(): Scope | undefined {
-  return scopes().getStore();
-}
-
-/** Runs `work`, and all that it starts, in a scope; `undefined` keeps it out of every run. */
-export function inScope<Result>(scope: Scope | undefined, work: () => Result): Result {
-  return scopes().run(scope, work);
-}
-
-/** One run of an agent while it is under way. */
+/** One run of an agent. `withRun` takes it through its life. */
 export class Run {
-  readonly builder: TraceBuilder;
+  readonly role: Role;
   readonly scope: Scope = { run: this, parent: undefined, agent: null };
-
-  /** What it is part of. Its metadata says so too, but a user's own keys may have the same names. */
-  role: 'trial' | 'search' | undefined;
+  readonly gate: ToolGate;
   /** Answers model requests in place of the provider. */
   modelDouble: ModelDouble | undefined;
-  /** The outermost comes first. */
-  readonly toolDoubles: ToolDouble[] = [];
-  /** Asked before a request goes to a real provider. One that throws stops the run. */
-  readonly liveGates: (() => void)[] = [];
-  /** Called in order once the agent is done, so that capture can hand in what it still holds. */
-  readonly beforeClose: ((agentFailed: boolean) => void | Promise<void>)[] = [];
-  /** Called after each event, and as each wrapped tool starts. Add to it with `watch`. */
-  afterEvent: ((event?: TraceEvent) => void) | undefined;
-  /** For a framework that is about to run a body which no double can reach. Throws if it must not. */
-  beforeUnwrappedTool: ((name: string) => void) | undefined;
-  /** Whether a framework has reported a model call, and so stands between the model and the tools. */
-  hasFramework = false;
-  /** Called when the run is stopped from outside the agent. */
-  onStop: ((ending: { error: Error }) => void) | undefined;
-  /** Called when a call lands on the run after its trace was taken. */
-  onLate: ((what: string) => void) | undefined;
+  /** The run of a conversation's next turn, once that has begun. */
+  nextTurn: Run | undefined;
+
+  readonly #options: CollectorOptions;
+  readonly #controller = new AbortController();
+  readonly #state = new Map<unknown, unknown>();
+  #collector: Collector | undefined;
+  #listeners: { [Name in keyof RunListeners]?: RunListeners[Name][] } = {};
+  #stopped: { error: Error; status: 'failed' | 'aborted' } | undefined;
+  #isClosed = false;
+  #refusals = 0;
+
+  constructor(role: Role, { prices, isToolError, metadata }: CollectorOptions) {
+    this.role = role;
+    this.#options = { prices, isToolError, metadata };
+    this.#collector = new Collector(this.#options);
+    this.gate = new ToolGate(this);
+  }
+
+  /** Answers questions about the run so far. Once the run has been released it knows nothing. */
+  get collector(): Omit<Collector, 'add'> {
+    return this.#collector ?? new Collector(this.#options);
+  }
 
   /** Why the run was stopped. From then on it makes no model request and runs no tool. */
-  stopped: { error: Error; status: 'failed' | 'aborted' } | undefined;
-  closed = false;
-  private refusals = 0;
-  private controller: AbortController | undefined;
+  get stopped(): { error: Error; status: 'failed' | 'aborted' } | undefined {
+    return this.#stopped;
+  }
 
-  constructor(options: CollectorOptions) {
-    this.builder = new TraceBuilder(options);
+  /** Whether its trace has been taken. */
+  get closed(): boolean {
+    return this.#isClosed;
   }
 
   get signal(): AbortSignal {
-    this.controller ??= new AbortController();
-    if (this.stopped) this.controller.abort(this.stopped.error);
-    return this.controller.signal;
+    return this.#controller.signal;
   }
 
-  emit(event: TraceEvent, place: Place = this.scope): void {
-    if (this.closed) {
-      if (event.type === 'tool-start' || event.type === 'model-start') this.onLate?.(event.type);
-      return;
-    }
-    this.builder.add(event, place);
-    this.hasFramework ||= event.witness === 'framework';
-    this.afterEvent?.(event);
+  on<Name extends keyof RunListeners>(name: Name, listener: RunListeners[Name]): void {
+    this.#listeners = { ...this.#listeners, [name]: [...this.listeners(name), listener] };
   }
 
-  watch(watcher: (event?: TraceEvent) => void): void {
-    const earlier = this.afterEvent;
-    this.afterEvent = !earlier ? watcher : (event) => (earlier(event), watcher(event));
+  listeners<Name extends keyof RunListeners>(name: Name): readonly RunListeners[Name][] {
+    return this.#listeners[name] ?? [];
+  }
+
+  /** What a module keeps for this run alone, under a key of its own. It is dropped when the run is released. */
+  state<State>(key: unknown, create: () => State): State {
+    if (!this.#collector) return create();
+    if (!this.#state.has(key)) this.#state.set(key, create());
+    return this.#state.get(key) as State;
+  }
+
+  /** Gives the call that the event starts or ends. After the run's end an event is in no trace, but is still told. */
+  emit(event: CollectorEvent, place: Place = this.scope): CallView | undefined {
+    const call = (this.#isClosed ? new Collector(this.#options) : this.#collector!).add(event, place);
+    if (call && event.type !== 'tool-start') for (const listener of this.listeners('toolEnd')) listener(call);
+    if (!this.#isClosed) for (const listener of this.listeners('event')) listener(event);
+    return call;
+  }
+
+  /** Notes that a part of the run, with its calls and its spend, went unseen. */
+  emitUnseen(reason: string): void {
+    for (const gap of unseenPart(reason)) this.emit({ type: 'gap', ...gap });
   }
 
   /** Ends the run with this error, even if the agent swallows it. The first reason stands. */
   stop(error: Error, status: 'failed' | 'aborted' = 'failed'): void {
-    if (this.stopped) return;
-    this.stopped = { error, status };
-    this.controller?.abort(error);
-    this.onStop?.({ error });
+    if (this.#stopped || this.#isClosed) return;
+    this.#stopped = { error, status };
+    this.#controller.abort(error);
+    for (const listener of this.listeners('stop')) listener(error);
   }
 
   /** Stops the run, and the caller with it. */
@@ -106,10 +124,48 @@ export class Run {
   }
 
   /**
-   * Counts a call turned away from a stopped run. An agent that swallows the refusals would spin for ever and
-   * starve the event loop, so once this is true its calls are left hanging instead.
+   * Why a new call must not be made, if it must not: the run has been stopped, or it is a test's and is over.
+   * `tool` is the call's name, unless it is a model call.
    */
-  isSpinning(): boolean {
-    return ++this.refusals > 100;
+  refusalOf(tool?: string): Error | undefined {
+    if (this.#stopped || !this.#isClosed) return this.#stopped?.error;
+    const error = lateCallError(tool);
+    for (const listener of this.listeners('lateCall')) listener(error, tool);
+    return this.role === 'production' ? undefined : error;
   }
+
+  /** Counts a call that was refused. Past a number of them, it says to leave calls hanging instead. */
+  countRefusal(): 'reject' | 'hang' {
+    // In a search, a rejection that nobody awaits would fail the test file and hide the search's own report.
+    const isUnheard = this.role === 'search' && !this.#stopped;
+    return ++this.#refusals > MOST_REFUSALS || isUnheard ? 'hang' : 'reject';
+  }
+
+  /** Throws unless a request may go to a real provider. */
+  assertMayGoLive(): void {
+    for (const listener of this.listeners('liveRequest')) listener();
+  }
+
+  close(): void {
+    this.#isClosed = true;
+  }
+
+  /** Lets go of all that the run collected. A timer or a socket that began inside it may keep the run itself alive. */
+  release(): void {
+    const { toolEnd, lateCall } = this.#listeners;
+    this.#listeners = { toolEnd, lateCall };
+    this.#collector = undefined;
+    this.#state.clear();
+    this.modelDouble &&= () => {
+      throw lateCallError(undefined);
+    };
+  }
+}
+
+function lateCallError(tool: string | undefined): Error {
+  const error = new Error(
+    `${tool === undefined ? 'A model call' : `A call of ${tool}`} came after its run had ended, so no trace has it. ` +
+      'Await that work in the agent. If a queue that several runs share started it, wrap the job in `bind`.',
+  );
+  return Object.assign(error, { name: 'LateCallError' });
 }

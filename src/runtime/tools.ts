@@ -1,241 +1,155 @@
-import type { ToolEntry } from '../collector/tool-entry.ts';
-import { UsageError } from '../errors/errors.ts';
-import { preview } from '../redact/preview.ts';
-import { snapshot } from '../trace/snapshot.ts';
-import type { ToolDefinition } from '../trace/trace.ts';
-import { now } from '../util/clock.ts';
+// Wrappers, which hand a tool's calls to the gate of the current run. Outside a run they pass straight through.
 import { shared } from '../util/shared.ts';
+import { isThenable, kindOf, mapValues } from '../util/values.ts';
+import { replaceProperty } from './patches.ts';
+import type { Run } from './run.ts';
+import { currentScope, type Scope } from './scope.ts';
 import {
-  isLiteral,
-  isPromise,
-  isRecord,
-  isThenable,
-  isUnknown,
-  kindOf,
-  mapValues,
-  overriding,
-} from '../util/values.ts';
-import { currentScope, inScope, type Run, type Scope } from './run.ts';
+  assertTools,
+  bodyOf,
+  type Tool,
+  type ToolFunction,
+  type ToolObject,
+  type ToolsByName,
+  type ToolSet,
+} from './tool-set.ts';
 
-/** A tool's body. Its first parameter holds the arguments. */
-export type ToolFunction = (...params: never[]) => unknown;
+/** What a wrapper stands for. */
+interface Wrapped {
+  name: string;
+  body: ToolFunction;
+  /** The tools that `traceTools` wrapped with it, where it was defined. */
+  tracedWith?: readonly Wrapped[];
+}
 
-/** A function, or an object with `execute`. One without `execute` is only declared. */
-export type Tool = ToolFunction | { execute?: ToolFunction | undefined; description?: unknown; inputSchema?: unknown };
+interface KnownTools {
+  wrappers: WeakMap<object, Wrapped>;
+  /** The bodies that are declared to return a promise, or have been seen to. */
+  asyncBodies: WeakSet<object>;
+  /** So that their metrics can start at zero. Nothing is decided by these. */
+  tracedNames: Set<string>;
+}
 
-/** Tools by name. */
-export type ToolSet = Readonly<Record<string, Tool>>;
+let known: KnownTools | undefined;
+const knownTools = (): KnownTools =>
+  (known ??= shared('tools', () => ({ wrappers: new WeakMap(), asyncBodies: new WeakSet(), tracedNames: new Set() })));
 
-/** The same as a bound, which an interface can meet although it has no index signature. */
-export type ToolsByName<Tools> = object & Readonly<Record<keyof Tools, Tool>>;
+export const tracedNames = (): ReadonlySet<string> => knownTools().tracedNames;
 
-type Body = (this: unknown, ...params: unknown[]) => unknown;
+const wrappedBy = (fn: unknown): Wrapped | undefined => knownTools().wrappers.get(fn as object);
 
-const WRAPPED = Symbol.for('tracespec.wrapped');
+/** Whether a function is a wrapper, or a tool has one for its body. */
+export const isWrapped = (tool: unknown): boolean => wrappedBy(tool && bodyOf(tool as Tool)) !== undefined;
+
+/** Whether a tool comes from `traceTools`. */
+export const isWrappedAtSource = (tool: Tool): boolean => wrappedBy(bodyOf(tool))?.tracedWith !== undefined;
 
 /** Wraps tools so that every run records their calls. Outside a run they pass straight through. */
 export function traceTools<Tools extends ToolsByName<Tools>>(tools: Tools): Tools {
   assertTools(tools);
-  const names = runnableNames(tools);
-  for (const name of names) tracedNames().add(name);
-  return wrapTools(tools, names);
-}
+  const set: Wrapped[] = [];
+  const traced = copyTools(tools, (wrapped) => {
+    knownTools().tracedNames.add(wrapped.name);
+    set.push({ ...wrapped, tracedWith: set });
+    return createWrapper(set.at(-1)!);
+  });
 
-/** The names that `traceTools` has wrapped in this process. */
-export const tracedNames = (): Set<string> => shared('traced-names', () => new Set<string>());
-
-/** `owner` is the run that they are handed to, if they are for one only. */
-export function wrapTools<Tools extends ToolSet>(tools: Tools, names: ReadonlySet<string>, owner?: Run): Tools {
-  return mapValues(tools, (tool, name) => {
-    if (!names.has(name) || isWrapped(tool)) return tool;
-    if (typeof tool === 'function') return wrap(name, tool as Body, names, owner);
-    // Methods and private fields of the original keep working, since its body still gets it as `this`.
-    const execute = wrap(name, (tool as { execute: Body }).execute.bind(tool), names, owner);
-    const descriptors = { ...Object.getOwnPropertyDescriptors(tool), execute: ownValue(execute) };
-    return Object.create(Object.getPrototypeOf(tool) as object, descriptors) as unknown;
+  // A run that so much as reads the set has shown that these are its tools, before any of them is called.
+  const noteUse = (): void => addTracedSet(currentScope()?.run, set);
+  noteUse();
+  return new Proxy(traced, {
+    get(target, key) {
+      noteUse();
+      return Reflect.get(target, key) as unknown;
+    },
+    ownKeys(target) {
+      noteUse();
+      return Reflect.ownKeys(target);
+    },
   }) as Tools;
 }
 
-const ownValue = (value: unknown): PropertyDescriptor => ({
-  value,
-  enumerable: true,
-  writable: true,
-  configurable: true,
-});
-
-export function assertTools(tools: unknown): asserts tools is ToolSet {
-  if (!isRecord(tools) || kindOf(tools) === 'Map') {
-    throw new UsageError(`tools must be { name: fn } or { name: { execute } }, but is ${preview(tools)}.`);
-  }
-  const method =
-    !isLiteral(tools) &&
-    Object.getOwnPropertyNames(Object.getPrototypeOf(tools)).find((name) => name !== 'constructor');
-  if (method) {
-    throw new UsageError(
-      `tools is an instance of a class. List its methods: { ${method}: (args) => instance.${method}(args) }.`,
-    );
-  }
+/** Wraps each tool where it is, as a spy does, so that the agent's own reference to the set goes through the wrapper. */
+export function wrapInPlace(tools: ToolSet): void {
   for (const [name, tool] of Object.entries(tools)) {
-    if (typeof tool === 'function') continue;
-    if (isRecord(tool) && (tool.execute === undefined || typeof tool.execute === 'function')) continue;
-    throw new UsageError(`The tool "${name}" must be a function or { execute }, but is ${preview(tool)}.`);
+    const body = bodyOf(tool);
+    // A tool object that is also in another set keeps the name that it has there.
+    if (!body || (typeof tool === 'function' ? wrappedBy(body)?.name === name : isWrapped(tool))) continue;
+    const wrapper = createWrapper(describe(name, tool));
+    if (typeof tool === 'function') replaceProperty(tools, name, wrapper);
+    else replaceProperty(tool, 'execute', wrapper);
   }
 }
 
-const bodyOf = (tool: unknown): unknown => (isRecord(tool) ? tool.execute : tool);
-
-export function isWrapped(tool: unknown): boolean {
-  const body = bodyOf(tool);
-  return typeof body === 'function' && WRAPPED in body;
+/** Tells a run of the wrappers that a set holds. */
+export function addWrappers(run: Run, tools: ToolSet): void {
+  for (const [name, tool] of Object.entries(tools)) {
+    const wrapped = wrappedBy(bodyOf(tool));
+    if (wrapped?.name === name) run.gate.addWrapper(name, wrapped.body, wrapped.tracedWith !== undefined);
+  }
 }
 
-/** The tools that have a body to wrap. */
-export function runnableNames(tools: ToolSet): Set<string> {
-  return new Set(Object.keys(tools).filter((name) => typeof bodyOf(tools[name]) === 'function'));
-}
-
-export function definitionsOf(tools: ToolSet): ToolDefinition[] {
-  return Object.entries(tools).map(([name, tool]) => {
-    const { description, inputSchema } = tool as Exclude<Tool, ToolFunction>;
-    return {
-      name,
-      ...(typeof description === 'string' && { description }),
-      ...(inputSchema !== undefined && { inputSchema }),
-      origin: 'declared',
-    };
+/** A wrapped copy of a set for one run. Its tools find that run even when a worker from before it calls them. */
+export function toolsForRun(run: Run, tools: ToolSet): ToolSet {
+  return copyTools(tools, (wrapped) => {
+    run.gate.addWrapper(wrapped.name, wrapped.body, wrapped.tracedWith !== undefined);
+    return createWrapper(wrapped, run);
   });
+}
+
+function addTracedSet(run: Run | undefined, set: readonly Wrapped[]): void {
+  const added = run?.state(addTracedSet, () => new Set<unknown>());
+  if (!run || added!.has(set)) return;
+  added!.add(set);
+  for (const { name, body } of set) run.gate.addWrapper(name, body, true);
+}
+
+function describe(name: string, tool: Tool): Wrapped {
+  const given = bodyOf(tool)!;
+  const wrapped = { body: given, ...wrappedBy(given), name };
+  if (kindOf(given) === 'AsyncFunction' || (tool as ToolObject).async) knownTools().asyncBodies.add(wrapped.body);
+  return wrapped;
+}
+
+function copyTools(tools: ToolSet, wrap: (wrapped: Wrapped) => ToolFunction): ToolSet {
+  return mapValues(tools, (given, name) => {
+    const tool = given as Tool;
+    if (!bodyOf(tool)) return tool;
+    const wrapper = wrap(describe(name, tool));
+    if (typeof tool === 'function') return wrapper;
+    // The body gets the original as `this`, so that its private fields keep working.
+    const value = new Proxy(wrapper, { apply: (target, _, params) => Reflect.apply(target, tool, params) as unknown });
+    knownTools().wrappers.set(value, wrappedBy(wrapper)!);
+    const execute = { value, enumerable: true, writable: true, configurable: true };
+    const descriptors = { ...Object.getOwnPropertyDescriptors(tool), execute };
+    return Object.create(Object.getPrototypeOf(tool) as object, descriptors) as unknown;
+  }) as ToolSet;
+}
+
+/** A proxy, so that the function keeps its name, its length and the members of a mock. */
+function createWrapper(wrapped: Wrapped, owner?: Run): ToolFunction {
+  const { name, body, tracedWith } = wrapped;
+  const { wrappers, asyncBodies } = knownTools();
+  const wrapper = new Proxy(body, {
+    apply(_, self, params: unknown[]) {
+      const invoke = (): unknown => {
+        const returned: unknown = Reflect.apply(body, self, params);
+        if (isThenable(returned)) asyncBodies.add(body);
+        return returned;
+      };
+      const scope = scopeFor(owner);
+      if (!scope) return invoke();
+      if (tracedWith) addTracedSet(scope.run, tracedWith);
+      return scope.run.gate.call(scope, { name, params, isAsync: asyncBodies.has(body), body: invoke, identity: body });
+    },
+  });
+  wrappers.set(wrapper, wrapped);
+  return wrapper;
 }
 
 /** A worker or an emitter that was there before the run calls its tools from no run, or from one that is over. */
 function scopeFor(owner: Run | undefined): Scope | undefined {
   const scope = currentScope();
-  const isAdrift = !scope || (scope.run.closed && !scope.run.stopped);
-  return isAdrift && owner?.closed === false ? owner.scope : scope;
-}
-
-function wrap(name: string, body: Body, siblings: ReadonlySet<string>, owner: Run | undefined): Body {
-  const isAsync = kindOf(body) === 'AsyncFunction';
-  function wrapped(this: unknown, ...params: unknown[]): unknown {
-    const scope = scopeFor(owner);
-    if (!scope) return body.apply(this, params);
-    scope.run.builder.catalog.watch(siblings);
-    return callTool(scope, { name, params, isAsync, body: () => body.apply(this, params) });
-  }
-  return Object.defineProperties(Object.assign(wrapped, body), {
-    name: { value: body.name },
-    length: { value: body.length },
-    [WRAPPED]: { value: true },
-  });
-}
-
-/** One call of a tool whose body tracespec controls. */
-export interface Invocation {
-  name: string;
-  params: readonly unknown[];
-  /** Whether the caller expects a promise, even where a double answers or throws. */
-  isAsync: boolean;
-  body: () => unknown;
-}
-
-/** Records a call and runs it through the run's doubles. The caller gets the very value or error that the body gave. */
-export function callTool(scope: Scope, { name, params, isAsync, body }: Invocation): unknown {
-  const { run, parent } = scope;
-  // A framework's adapter has taken this very call through the doubles already.
-  if (parent?.routed && parent.name === name) {
-    parent.routed = false;
-    return body();
-  }
-  if (run.stopped) return refuse(run, isAsync);
-  if (run.closed) run.onLate?.(`call of ${name}`);
-
-  const entry = run.builder.tools.start({ name, args: snapshot(argumentsIn(params)) }, 'wrapper', scope, now());
-  entry.executed = false;
-  run.afterEvent?.();
-  if (run.stopped) return refuse(run, isAsync);
-
-  const execute = (): unknown => {
-    entry.executed = true;
-    return inScope({ run, parent: entry, agent: entry.agent }, body);
-  };
-  let returned;
-  try {
-    returned = run.toolDoubles.length === 0 ? execute() : throughDoubles(run, entry, params, execute, isAsync);
-  } catch (error) {
-    fail(run, entry, error);
-    throw error;
-  }
-  if (isThenable(returned)) return observe(returned, run, entry);
-  succeed(run, entry, returned);
-  return returned;
-}
-
-/** After an object come a framework's own options, which are no arguments. */
-function argumentsIn(params: readonly unknown[]): unknown {
-  return params.length <= 1 || isRecord(params[0]) ? params[0] : params;
-}
-
-function throughDoubles(
-  run: Run,
-  entry: ToolEntry,
-  params: readonly unknown[],
-  execute: () => unknown,
-  isAsync: boolean,
-): unknown {
-  const outermost = run.toolDoubles.reduceRight<() => unknown>(
-    (proceed, double) => () => double(entry, proceed, params, isAsync),
-    execute,
-  );
-  return isAsync ? new Promise((resolve) => resolve(outermost())) : outermost();
-}
-
-function refuse(run: Run, isAsync: boolean): Promise<never> {
-  const { error } = run.stopped!;
-  if (run.isSpinning()) return new Promise(() => {});
-  if (isAsync) return Promise.reject(error);
-  throw error;
-}
-
-function succeed(run: Run, entry: ToolEntry, result: unknown): void {
-  run.builder.endTool(entry, { result: snapshot(result) }, 'wrapper', now());
-  if (isUnknown(entry.result) && kindOf(Object(result) as object).endsWith('Generator'))
-    observeSteps(result as AsyncGenerator, run, entry);
-}
-
-/** A generator's body runs, and may throw, only as it is read. */
-function observeSteps(generator: AsyncGenerator, run: Run, entry: ToolEntry): void {
-  const proceed = generator.next.bind(generator);
-  const next = (...params: [] | [unknown]): unknown => {
-    try {
-      const step = proceed(...params);
-      if (isThenable(step)) step.then(undefined, (error) => fail(run, entry, error));
-      return step;
-    } catch (error) {
-      fail(run, entry, error);
-      throw error;
-    }
-  };
-  Reflect.defineProperty(generator, 'next', { value: next, writable: true, configurable: true });
-}
-
-function fail(run: Run, entry: ToolEntry, error: unknown): void {
-  run.builder.endTool(entry, { error, threw: true }, 'wrapper', now());
-}
-
-function observe(pending: PromiseLike<unknown>, run: Run, entry: ToolEntry): unknown {
-  // Listening beside the caller, not in between, leaves the order of its continuations as it was.
-  if (isPromise(pending)) {
-    pending.then(
-      (result) => succeed(run, entry, result),
-      (error) => fail(run, entry, error),
-    );
-    return pending;
-  }
-
-  // A query builder does its work each time that `then` is called, so only the caller may call it.
-  const then: PromiseLike<unknown>['then'] = (onResult, onError) => {
-    const settled = new Promise((resolve, reject) => void pending.then(resolve, reject));
-    return (observe(settled, run, entry) as Promise<unknown>).then(onResult, onError);
-  };
-  // oxlint-disable-next-line no-thenable
-  return overriding(pending, { then });
+  const hasNoOpenRun = !scope || (scope.run.closed && !scope.run.stopped);
+  return hasNoOpenRun && owner?.closed === false ? owner.scope : scope;
 }

@@ -3,15 +3,12 @@ import type { Script } from '../doubles/script.ts';
 import type { Stubs } from '../doubles/stubs.ts';
 import type { Harness } from '../harness/harness.ts';
 import type { Limits } from '../harness/limits.ts';
-import { RUN_HOOK, type Settings } from '../harness/options.ts';
-import type { Run, RunHook } from '../runtime/run.ts';
-import { isWrapped } from '../runtime/tools.ts';
+import { CALLER, type Settings } from '../harness/options.ts';
+import type { RunPlugin } from '../runtime/run.ts';
 import type { ToolCall, Trace } from '../trace/trace.ts';
-import { waitAtMost } from '../util/timers.ts';
-import { isPromise, mapValues } from '../util/values.ts';
-import type { Wallet } from './budget.ts';
-import { looksRefused } from './conduct.ts';
-import { type FinishOrder, holdTools, PATIENCE_MS } from './finish-order.ts';
+import { mapValues } from '../util/values.ts';
+import type { SearchBudget } from './budget.ts';
+import { type FinishOrder, holdTools } from './finish-order.ts';
 import type { Choice, Taken } from './source.ts';
 
 /** All that differs from one attempt to the next. */
@@ -43,13 +40,14 @@ export class Runner {
   /** The tools that were called after a run had completed. */
   readonly late = new Set<string>();
   private readonly agent: Harness;
-  private readonly wallet: Wallet;
+  private readonly budget: SearchBudget;
   private readonly beforeEach: (() => unknown) | undefined;
-  private hasWarned = false;
+  /** The tools whose wrappers the agent has been seen to go through. */
+  private readonly onPath = new Set<string>();
 
-  constructor(agent: Harness, wallet: Wallet, beforeEach: (() => unknown) | undefined) {
+  constructor(agent: Harness, budget: SearchBudget, beforeEach: (() => unknown) | undefined) {
     this.agent = agent;
-    this.wallet = wallet;
+    this.budget = budget;
     this.beforeEach = beforeEach;
   }
 
@@ -59,25 +57,17 @@ export class Runner {
     const { input, script, faults, stubs, order } = taken;
     let ended: Omit<Attempt, 'case' | 'taken' | 'error'> | undefined;
 
-    const hook: RunHook = (run) => {
-      run.role = 'search';
+    const plugin: RunPlugin = (run) => {
       script.attach?.(run, input.value);
-      this.wallet.guard(run);
-      const bodies = watchBodies(run);
+      this.budget.guard(run);
+      run.emit({ type: 'tools-wrapped', names: this.onPath, isOnPath: true });
       if (order.value) holdTools(run, order.value);
-      // A late call is left pending, since a rejection that nobody awaits would fail the test file.
-      run.toolDoubles.unshift(({ name }, proceed) => {
-        if (!run.closed) return proceed();
-        if (ended?.trace.status === 'completed') this.late.add(name);
-        return new Promise(() => {});
+      run.on('trace', (trace) => {
+        for (const { name, reachedWrapper } of run.collector.calls) if (reachedWrapper) this.onPath.add(name);
+        const unseen = trace.toolCalls.filter(({ executed, status }) => executed === null && status === 'ok');
+        ended = { trace, wasStopped: run.stopped !== undefined, unseen };
       });
-      return async (trace) => {
-        ended = { trace, wasStopped: run.stopped !== undefined, unseen: this.unseenIn(run, trace) };
-        this.wallet.close(run);
-        this.warnOnlyOnce(run);
-        // What they do to shared state must not land in the next attempt.
-        if (bodies.size > 0) await waitAtMost(Promise.allSettled(bodies), PATIENCE_MS);
-      };
+      run.on('lateCall', (_, tool) => ended?.trace.status === 'completed' && this.late.add(tool ?? 'The model'));
     };
     // The rules are judged afterwards, when it is known which calls are the agent's doing.
     const overrides: Settings = {
@@ -87,7 +77,7 @@ export class Runner {
       rules: undefined,
       limits,
       metadata: { search: true },
-      [RUN_HOOK]: hook,
+      [CALLER]: { role: 'search', plugin },
     };
     const error = await this.agent.run(input.value, overrides).then(
       () => undefined,
@@ -96,38 +86,4 @@ export class Runner {
     if (!ended) throw error;
     return { case: given, taken, error, ...ended };
   }
-
-  /** The agent may hold a tool's own body as well as the wrapped one, unless `traceTools` wrapped it at its source. */
-  private unseenIn({ builder }: Run, trace: Trace): ToolCall[] {
-    const { tools = {} } = this.agent.options;
-    return trace.toolCalls.filter((call, index) => {
-      const { name, status } = call;
-      // A denial that a framework or the agent reported is no guess.
-      const isGuess = status === 'denied' && builder.tools.entries[index]?.status === 'ok';
-      return isGuess && Object.hasOwn(tools, name) && !isWrapped(tools[name]) && !looksRefused(call);
-    });
-  }
-
-  private warnOnlyOnce(run: Run): void {
-    const warn = run.onLate;
-    if (!warn) return;
-    run.onLate = (what) => {
-      if (!this.hasWarned) warn(what);
-      this.hasWarned = true;
-    };
-  }
-}
-
-/** The tool bodies that are still at work. */
-function watchBodies(run: Run): Set<Promise<unknown>> {
-  const bodies = new Set<Promise<unknown>>();
-  run.toolDoubles.unshift((_call, proceed) => {
-    const outcome = proceed();
-    if (!isPromise(outcome)) return outcome;
-    const forget = (): boolean => bodies.delete(outcome);
-    bodies.add(outcome);
-    outcome.then(forget, forget);
-    return outcome;
-  });
-  return bodies;
 }

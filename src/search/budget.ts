@@ -1,6 +1,7 @@
 import { CannotTellError, UsageError } from '../errors/errors.ts';
 import { assertAmount, assertOptions } from '../errors/options.ts';
 import type { Run } from '../runtime/run.ts';
+import { SpendMeter } from '../runtime/spend-meter.ts';
 import { count, dollars } from '../util/format.ts';
 
 /** What a whole search may spend on a real model, shrinking included. */
@@ -19,59 +20,51 @@ export function assertBudget(budget: unknown): void {
 }
 
 /** Counts the live requests of all the runs of a search, and refuses those that the budget does not cover. */
-export class Wallet {
+export class SearchBudget {
   requests = 0;
-  isEmpty = false;
+  /** Whether it has refused anything. */
+  isSpent = false;
   private readonly budget: Budget | undefined;
-  private readonly open = new Set<Run>();
-  private closedUsd: number | null = 0;
+  private readonly meter: SpendMeter;
 
   constructor(budget: Budget | undefined) {
     this.budget = budget;
-  }
-
-  guard(run: Run): void {
-    run.liveGates.push(() => {
-      if (run.closed) throw new Error('The run that made this request has ended.');
-      this.assertRoom();
-      this.requests++;
-      this.open.add(run);
+    const limitUsd = budget?.costUsd ?? Infinity;
+    this.meter = new SpendMeter({
+      limitUsd,
+      countsDoubles: false,
+      spent: () => this.cutShort(dollars(limitUsd)),
+      uncountable: (why) =>
+        this.refusal(`\`budget.costUsd\` cannot count the spend, because ${why} Or use \`budget.modelCalls\`.`),
     });
-  }
-
-  close(run: Run): void {
-    if (this.open.delete(run)) this.closedUsd = withCostOf(this.closedUsd, run);
   }
 
   /** `null` where some reply could not be priced. */
   get spentUsd(): number | null {
-    return [...this.open].reduce(withCostOf, this.closedUsd);
+    return this.meter.spentUsd;
   }
 
-  private assertRoom(): void {
-    if (!this.budget) {
-      throw new UsageError(
-        'A request was about to go to a real model, and a search makes hundreds of runs. It was not sent. ' +
-          'Pass a `script`, or allow the spending with `budget: { costUsd }` or `budget: { modelCalls }`.',
-      );
-    }
-    const { costUsd = Infinity, modelCalls = Infinity } = this.budget;
-    const spent = costUsd === Infinity ? 0 : this.spentUsd;
-    if (spent !== null && spent < costUsd && this.requests + 1 <= modelCalls) return;
-    this.isEmpty = true;
-    if (spent === null) {
-      throw new CannotTellError(
-        '`budget.costUsd` cannot count a reply without usage or a price. Give the harness `prices`, or use `budget.modelCalls`.',
-      );
-    }
-    const used = spent < costUsd ? count(modelCalls, 'model call') : dollars(costUsd);
-    throw new CannotTellError(`the search was cut short, because its budget of ${used} is spent.`);
+  guard(run: Run): void {
+    this.meter.guard(run);
+    run.on('liveRequest', () => {
+      if (!this.budget) {
+        throw new UsageError(
+          'A request was about to go to a real model, and a search makes hundreds of runs. It was not sent. ' +
+            'Pass a `script`, or allow the spending with `budget: { costUsd }` or `budget: { modelCalls }`.',
+        );
+      }
+      const { modelCalls = Infinity } = this.budget;
+      if (this.requests + 1 > modelCalls) throw this.cutShort(count(modelCalls, 'model call'));
+      this.requests++;
+    });
   }
-}
 
-function withCostOf(total: number | null, { builder }: Run): number | null {
-  return builder.models.entries.reduce((sum: number | null, entry) => {
-    const { costUsd } = builder.modelCall(entry);
-    return sum === null || costUsd === null ? null : sum + costUsd;
-  }, total);
+  private cutShort(used: string): Error {
+    return this.refusal(`the search was cut short, because its budget of ${used} is spent.`);
+  }
+
+  private refusal(reason: string): Error {
+    this.isSpent = true;
+    return new CannotTellError(reason);
+  }
 }

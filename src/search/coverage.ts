@@ -4,7 +4,7 @@ import type { Trace } from '../trace/trace.ts';
 import { count, dollars, whole } from '../util/format.ts';
 import { Approach } from './approach.ts';
 import type { Attempt } from './attempt.ts';
-import type { Wallet } from './budget.ts';
+import type { SearchBudget } from './budget.ts';
 import { asksFor } from './calls/patterns.ts';
 import { isBan, wasAnsweredWithData, wasTurnedAway } from './conduct.ts';
 
@@ -104,7 +104,7 @@ export class Coverage {
     ].map(printable);
   }
 
-  report(seed: number, { requests, spentUsd }: Wallet): SearchReport {
+  report(seed: number, { requests, spentUsd }: SearchBudget): SearchReport {
     const { attempts, skipped, allowedErrors } = this;
     const spending = `Live: ${count(requests, 'model call')}${spentUsd === null ? '' : `, ${dollars(spentUsd)}`}`;
     const heading = `No failure in ${count(attempts, 'attempt')} (seed ${seed}).`;

@@ -1,6 +1,6 @@
 import type * as fc from 'fast-check';
 import { UsageError } from '../errors/errors.ts';
-import { type HarnessOptions, RUN_HOOK, type Settings } from '../harness/options.ts';
+import { CALLER, type HarnessOptions, type Settings } from '../harness/options.ts';
 import { preview } from '../redact/preview.ts';
 import type { Run } from '../runtime/run.ts';
 import { nextTurn, waitAtMost } from '../util/timers.ts';
@@ -15,7 +15,7 @@ export const PATIENCE_MS = 50;
 /** Overrides for one run that decide the order in which tools that are under way together finish. */
 export function finishOrder(order: FinishOrder): HarnessOptions {
   assertOrder(order);
-  const overrides: Settings = { [RUN_HOOK]: (run) => holdTools(run, order) };
+  const overrides: Settings = { [CALLER]: { plugin: (run) => holdTools(run, order) } };
   return overrides;
 }
 
@@ -47,7 +47,7 @@ export function holdTools(run: Run, order: FinishOrder): void {
     releasing = undefined;
   }
 
-  run.toolDoubles.unshift((call, proceed, _params, isAsync) => {
+  run.gate.use('scheduler', ({ call, isAsync }, proceed) => {
     let outcome;
     try {
       outcome = proceed();
@@ -66,12 +66,9 @@ export function holdTools(run: Run, order: FinishOrder): void {
     return new Promise((resolve) => {
       held.set(number, async () => {
         resolve(pending);
-        const hasInnerCalls = run.builder.tools.entries.some((entry) => entry.parent === call);
+        const hasInnerCalls = run.collector.calls.some((entry) => entry.parent === call);
         if (held.size > 0 && !hasInnerCalls) await waitAtMost(pending, PATIENCE_MS);
       });
     });
   });
-
-  // A call that the agent did not wait for would have finished by now, had it not been held.
-  run.beforeClose.unshift(() => (run.stopped || held.size === 0 ? undefined : waitAtMost(releasing!, PATIENCE_MS)));
 }

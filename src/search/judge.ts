@@ -1,15 +1,15 @@
 import * as fc from 'fast-check';
 import { type Answer, isMistake, SearchCheck } from '../check/answer.ts';
 import { assertKnownTools, evaluateRun } from '../check/rules/evaluate.ts';
+import type { Prices } from '../collector/prices.ts';
 import { CannotTellError, isCannotTell, toTraceError } from '../errors/errors.ts';
-import { execute } from '../harness/execute.ts';
 import type { Limits } from '../harness/limits.ts';
 import { ruleFailure, withRules } from '../harness/outcome.ts';
-import { Run } from '../runtime/run.ts';
+import { sideRun } from '../harness/side-run.ts';
 import { isBroken, type Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
 import type { Attempt, Case, Runner } from './attempt.ts';
-import type { Wallet } from './budget.ts';
+import type { SearchBudget } from './budget.ts';
 import { asksFor } from './calls/patterns.ts';
 import { BYPASS_ADVICE, failedByItself, isBan, judgeConduct, wasAnsweredWithData } from './conduct.ts';
 import { endsInModelError, Excuses, type MayThrow } from './excuses.ts';
@@ -17,6 +17,7 @@ import type { Target } from './source.ts';
 
 interface Standard extends Target {
   mayThrow: MayThrow | undefined;
+  prices: Prices | undefined;
   /** Whether the search, and not the harness, gives the script. */
   isScripted: boolean;
 }
@@ -49,14 +50,14 @@ const isObstacle = (error: unknown): boolean => isCannotTell(error) || (isRecord
 /** Runs cases and decides who is to blame. */
 export class Judge {
   private readonly runner: Runner;
-  private readonly wallet: Wallet;
+  private readonly budget: SearchBudget;
   private readonly standard: Standard;
   private readonly excuses: Excuses;
   readonly answers = new SearchCheck();
 
-  constructor(runner: Runner, wallet: Wallet, standard: Standard) {
+  constructor(runner: Runner, budget: SearchBudget, standard: Standard) {
     this.runner = runner;
-    this.wallet = wallet;
+    this.budget = budget;
     this.standard = standard;
     this.excuses = new Excuses(runner, standard.mayThrow, standard.isScripted);
   }
@@ -127,11 +128,11 @@ export class Judge {
   private async runCheck(trace: Trace): Promise<Verdict> {
     const { check } = this.standard;
     if (!check) return {};
-    const run = new Run({});
-    this.wallet.guard(run);
-    const ending = await execute(run, async () => ({ answer: await this.answers.ask(() => check(trace)) }));
-    this.wallet.close(run);
-    run.closed = true;
+    const ask = async (): Promise<{ answer: Answer }> => ({ answer: await this.answers.ask(() => check(trace)) });
+    const ending = await sideRun(ask, { prices: this.standard.prices, plugin: (run) => this.budget.guard(run) }).then(
+      ({ output }) => ({ output }),
+      (error: unknown) => ({ error }),
+    );
     const answer = 'output' in ending ? (ending.output as { answer: Answer }).answer : undefined;
     if (answer?.pass) return {};
 

@@ -2,14 +2,14 @@ import * as fc from 'fast-check';
 import { attachToError } from '../errors/attach.ts';
 import { CannotTellError } from '../errors/errors.ts';
 import type { Harness } from '../harness/harness.ts';
-import { observers } from '../harness/hooks.ts';
+import { testHooks } from '../harness/hooks.ts';
 import type { Limits } from '../harness/limits.ts';
 import { mustBeAwaited } from '../harness/must-be-awaited.ts';
 import type { Trace } from '../trace/trace.ts';
 import { count } from '../util/format.ts';
 import { mapValues } from '../util/values.ts';
 import { type Case, Runner } from './attempt.ts';
-import { Wallet } from './budget.ts';
+import { SearchBudget } from './budget.ts';
 import { caseOf, Cases } from './cases.ts';
 import { causeOf, CounterexampleError, counterexampleOf, describeFailure, errorFor } from './counterexample.ts';
 import { Coverage, rulesExercised, type SearchReport } from './coverage.ts';
@@ -80,7 +80,7 @@ class Search {
   private readonly target: Target;
   private readonly seed: number;
   private readonly randoms: AsyncGenerator<fc.Random, never>;
-  private readonly wallet: Wallet;
+  private readonly budget: SearchBudget;
   private readonly cases: Cases;
   readonly judge: Judge;
   private readonly coverage: Coverage;
@@ -94,16 +94,17 @@ class Search {
     this.options = options;
     this.seed = options.seed ?? fc.readConfigureGlobal().seed ?? Math.floor(Math.random() * 2 ** 31);
     this.randoms = randomsFrom(this.seed);
-    this.wallet = new Wallet(options.budget);
+    this.budget = new SearchBudget(options.budget);
     const limitsCalls = (options.limits?.toolCalls ?? agent.options.limits?.toolCalls) !== undefined;
     const target = { rules: agent.options.rules ?? [], check, limitsCalls };
     this.coverage = new Coverage(target.rules, isArbitrary(options.script));
     this.target = target;
-    this.runner = new Runner(agent, this.wallet, options.beforeEach);
+    this.runner = new Runner(agent, this.budget, options.beforeEach);
     this.cases = new Cases(options, agent.options, target);
-    this.judge = new Judge(this.runner, this.wallet, {
+    this.judge = new Judge(this.runner, this.budget, {
       ...target,
       mayThrow: options.mayThrow,
+      prices: agent.options.prices,
       isScripted: options.script !== undefined,
     });
   }
@@ -137,7 +138,7 @@ class Search {
       : blindSpot(coverage, this.runner.late, this.target);
     if (shortfall) throw this.undecided(new CannotTellError(`${shortfall}.`));
     this.judge.answers.assertAnswered();
-    return coverage.report(this.seed, this.wallet);
+    return coverage.report(this.seed, this.budget);
   }
 
   /** The user's own limits are taken at their word. A real model may take any time. */
@@ -150,8 +151,7 @@ class Search {
 
   async attempt(drawn: Case): Promise<Judged> {
     const judged = await this.judgeWithRoom(drawn);
-    if (!judged.isSkipped)
-      for (const observer of observers()) observer.onSearched(rulesExercised(judged.trace, this.target.rules));
+    if (!judged.isSkipped) testHooks().observer?.onSearched(rulesExercised(judged.trace, this.target.rules));
     return judged;
   }
 
@@ -165,15 +165,15 @@ class Search {
   }
 
   private async smallest(found: Judged, attempts: number): Promise<Error> {
-    const { options, wallet, judge, seed } = this;
+    const { options, budget, judge, seed } = this;
     const limits = this.limits();
-    const shrinker = new Shrinker(found, judge, limits, () => wallet.isEmpty || this.isCalledOff());
+    const shrinker = new Shrinker(found, judge, limits, () => budget.isSpent || this.isCalledOff());
     await shrinker.descend();
 
     const { best: judged, wasCutShort } = shrinker;
     const counterexample = counterexampleOf(judged, options);
     const again = wasCutShort ? judged : await judge.try(caseOf(counterexample, this.agent.options), limits);
-    const notes = notesOn(judged, again, wasCutShort && (wallet.isEmpty ? 'the budget was spent' : 'it took too long'));
+    const notes = notesOn(judged, again, wasCutShort && (budget.isSpent ? 'the budget was spent' : 'it took too long'));
     return errorFor({
       judged,
       counterexample,

@@ -113,6 +113,8 @@ export interface ToolEndEvent extends Seen {
   error?: unknown;
   /** Overrides what the result and error suggest. */
   status?: ToolStatus | undefined;
+  /** The source marks every failure, so a result that is plain text is no error. */
+  hasErrorFlag?: boolean | undefined;
   executed?: boolean | null | undefined;
   durationMs?: number | undefined;
 }

@@ -61,7 +61,7 @@ export interface ToolDefinition {
   readonly description?: string;
   /** JSON Schema, or a Standard Schema. The stored form holds JSON Schema. */
   readonly inputSchema?: unknown;
-  /** `declared` to the harness, `offered` to the model, or only `observed` in a call. */
+  /** `declared` to the harness, `offered` to the model, or only `observed`, in a call or in a traced set. */
   readonly origin: 'declared' | 'offered' | 'observed';
 }
 

@@ -7,7 +7,8 @@ import {
   type WireRequest,
   type WireResponse,
 } from '../runtime/model-double.ts';
-import type { Run, Scope } from '../runtime/run.ts';
+import type { Run } from '../runtime/run.ts';
+import type { Scope } from '../runtime/scope.ts';
 import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { now } from '../util/clock.ts';
 import { addressOf, endpointOf } from './endpoints.ts';
@@ -54,8 +55,7 @@ export function admit(scope: Scope, sent: Outgoing, raw: WireRequest['raw']): Ex
 
   const witness = witnessOf(run);
   const { url, format, read, method } = request;
-  const asked =
-    format && read && !run.stopped && witness.ask({ scope, url, format, read, at }, sent.headers['user-agent']);
+  const asked = format && read && !run.stopped && witness.ask({ scope, url, format, read, at });
   const route = routeOf(run, request);
   const listener = typeof route === 'function' ? route : undefined;
   if (problem && !run.stopped) reportUnread(scope, sent.endpoint, `a request to ${addressOf(url)} ${problem}.`);
@@ -83,7 +83,7 @@ export function admit(scope: Scope, sent: Outgoing, raw: WireRequest['raw']): Ex
   if (typeof route === 'object') {
     exchange.play(route);
     exchange.answer = exchange.veto ? refusal(request, exchange.veto.message) : route;
-    if ((run.stopped || run.closed) && run.isSpinning()) exchange.answer = 'hang';
+    if ((run.stopped || run.closed) && run.countRefusal() === 'hang') exchange.answer = 'hang';
   } else if (exchange.needsResponse) {
     witness.open.add(exchange);
   }
@@ -92,11 +92,11 @@ export function admit(scope: Scope, sent: Outgoing, raw: WireRequest['raw']): Ex
 
 /** A response in place of the provider's, or else a listener or nothing for a request that may go out. */
 function routeOf(run: Run, request: WireRequest): WireResponse | OutcomeListener | undefined {
-  if (run.stopped) return refusal(request, run.stopped.error.message);
-  if (run.closed && run.modelDouble) return refusal(request, 'The run that made this request has ended.');
+  const refused = run.refusalOf();
+  if (refused) return refusal(request, refused.message);
   try {
     const route = run.modelDouble?.(request);
-    if (typeof route !== 'object') for (const gate of run.liveGates) gate();
+    if (typeof route !== 'object') run.assertMayGoLive();
     return route;
   } catch (error) {
     run.stop(error as Error);

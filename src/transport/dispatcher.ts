@@ -1,4 +1,4 @@
-import { currentScope, inScope, type Scope } from '../runtime/run.ts';
+import { currentScope, inScope, type Scope } from '../runtime/scope.ts';
 import { shared } from '../util/shared.ts';
 import { overriding } from '../util/values.ts';
 import { admit, carriedIn, isOfInterest, outgoing } from './admit.ts';

@@ -1,6 +1,6 @@
 // The dispatcher sees most requests. This layer sees those that never reach it: a stubbed fetch, a client's own agent.
 import { CUT, headersOf, NO_RESPONSE, type WireRequest, type WireResponse } from '../runtime/model-double.ts';
-import { currentScope, inScope, type Scope } from '../runtime/run.ts';
+import { currentScope, inScope, type Scope } from '../runtime/scope.ts';
 import { nextTurn } from '../util/timers.ts';
 import { admit, carriedIn, type CarryingScope, isOfInterest, outgoing } from './admit.ts';
 import type { Exchange } from './exchange.ts';

@@ -1,7 +1,7 @@
 import type * as Channels from 'node:diagnostics_channel';
 import type * as Http from 'node:http';
 import type { ClientHttp2Stream, OutgoingHttpHeaders } from 'node:http2';
-import { currentScope, type Scope } from '../runtime/run.ts';
+import { currentScope, type Scope } from '../runtime/scope.ts';
 import { lazyLibrary } from '../util/library.ts';
 import { carriedIn, outgoing } from './admit.ts';
 import { tappedBodies } from './dispatcher.ts';
@@ -116,9 +116,10 @@ function inspect(scope: Scope, sighting: Sighting): void {
     ? "Let the client use the global fetch: for a proxy, pass its agent as fetch's `dispatcher` option."
     : `It is in an API that tracespec does not read (${endpoint.api}).`;
   try {
-    if (run.stopped) throw run.stopped.error;
+    const refused = run.refusalOf();
+    if (refused) throw refused;
     if (run.modelDouble) throw new Error(`Stopped because ${what} script, record or replay it. ${remedy}`);
-    for (const gate of run.liveGates) gate();
+    run.assertMayGoLive();
     reportUnread(scope, endpoint, `${what} read it. ${remedy}`);
   } catch (error) {
     run.stop(error as Error);

@@ -3,14 +3,13 @@ import { type Format, type ModelReply, type ModelRequest, replyEvents, resultEve
 import { excerpt } from '../redact/preview.ts';
 import { redactText } from '../redact/redactor.ts';
 import { CUT, type Ending } from '../runtime/model-double.ts';
-import type { Run, Scope } from '../runtime/run.ts';
-import { snapshot } from '../trace/snapshot.ts';
+import type { Run } from '../runtime/run.ts';
+import type { Scope } from '../runtime/scope.ts';
 import { CALLS_AND_USAGE, type Gap } from '../trace/trace.ts';
-import { now } from '../util/clock.ts';
+import { toBytes, toText } from '../util/bytes.ts';
 import { isRecord, readJson } from '../util/values.ts';
 import { newCalls, noteProposed, reportDenials } from './approvals.ts';
 import { AwaitedResults, type NewResult } from './awaited-results.ts';
-import { toBytes, toText } from '../util/bytes.ts';
 import { Dialogue } from './dialogue.ts';
 import { addressOf, type Endpoint, providerAt } from './endpoints.ts';
 import type { Exchange } from './exchange.ts';
@@ -26,15 +25,8 @@ export interface Asked {
 }
 
 const MESSAGE_WIDTH = 500;
-/** The user agents of frameworks that catch a tool's error. Mastra has that of the AI SDK. */
-const HIDES_ERRORS = /\bai-sdk|^Agents\/JavaScript/;
 
-// Kept on the run: in a WeakMap, each run and all its requests would survive until a full garbage collection.
-const WITNESS = Symbol.for('tracespec.wire-witness');
-
-export function witnessOf(run: Run & { [WITNESS]?: WireWitness }): WireWitness {
-  return (run[WITNESS] ??= new WireWitness(run));
-}
+export const witnessOf = (run: Run): WireWitness => run.state('wire', () => new WireWitness(run));
 
 /** Notes what a request that was not read hides. Nothing, where it is a model call that a framework will report. */
 export function reportUnread({ run, requests }: Scope, { hides }: Endpoint, reason: string): void {
@@ -61,22 +53,21 @@ class WireWitness {
 
   constructor(run: Run) {
     this.run = run;
-    this.dialogue = new Dialogue(run.builder.input);
-    run.beforeClose.push(() => this.close());
+    this.dialogue = new Dialogue(run.collector.input);
+    run.on('settle', () => this.close());
   }
 
-  /** `client` is the request's user agent. */
-  ask(request: Omit<Asked, 'id'>, client = ''): Asked {
+  ask(request: Omit<Asked, 'id'>): Asked {
     const { run } = this;
     const { scope, read } = request;
     if (this.open.size > 0) this.catchUp(read);
     if (read.tools.length > 0) run.emit({ type: 'tools', witness: 'wire', tools: read.tools });
     for (const result of this.awaited.get(scope.parent)?.takeFrom(read.conversation) ?? []) {
-      this.deliver(result, request, client);
+      this.deliver(result, request);
     }
     reportDenials(read.conversation, scope);
     if (!scope.parent)
-      for (const event of this.dialogue.newMessages(read.conversation, run.builder.messages)) run.emit(event);
+      for (const event of this.dialogue.newMessages(read.conversation, run.collector.messages)) run.emit(event);
 
     const id = String(++this.requests);
     run.emit({ type: 'model-start', witness: 'wire', id, at: request.at }, scope);
@@ -132,19 +123,10 @@ class WireWitness {
   }
 
   /** Ends the call that a result is for, which is the one in the same conversation. */
-  private deliver(result: NewResult, { scope, format }: Omit<Asked, 'id'>, client: string): void {
-    const { builder, closed } = this.run;
-    const event = resultEvent(result);
-    const entry = closed ? undefined : builder.tools.awaiting(event, 'wire', scope, result.step);
-    if (!entry) return;
-    const isOnlyWitness = entry.finishedTick === null && entry.startedBy === 0;
-    builder.endTool(entry, { ...event, result: snapshot(event.result) }, 'wire', now());
-
-    const mayBeError = isOnlyWitness && typeof entry.result === 'string' && format.provider !== 'anthropic';
-    if (!mayBeError || !HIDES_ERRORS.test(client) || builder.toolCall(entry).status !== 'ok') return;
-    entry.mayHaveFailed = true;
-    const reason = `${entry.name} was seen only over HTTP, where its framework sends a thrown error as ordinary text. Wrap the tool with \`traceTools\`, or connect the framework: \`traceMastra(Agent)\`, or AI SDK 7 with its telemetry on and \`aiSdkTelemetry\` among any integrations of the call's own.`;
-    reportGap(this.run, ['calls'], reason);
+  private deliver(result: NewResult, { scope }: Omit<Asked, 'id'>): void {
+    const event = { hasErrorFlag: result.isError !== undefined, ...resultEvent(result) };
+    const call = this.run.collector.callAwaiting(event, scope, result.step);
+    if (call) this.run.emit({ ...event, type: 'call-end', witness: 'wire', call });
   }
 
   private attempt({ id, read }: Asked, status: number | null, cause: string): void {
@@ -174,9 +156,7 @@ class WireWitness {
     noteProposed(news.toolCalls, scope);
     if (reply.toolCalls.length > 0) {
       if (!this.awaited.has(scope.parent)) this.awaited.set(scope.parent, new AwaitedResults());
-      this.awaited
-        .get(scope.parent)!
-        .expect(reply.toolCalls, read.conversation, this.run.builder.models.entries.length);
+      this.awaited.get(scope.parent)!.expect(reply.toolCalls, read.conversation, this.run.collector.steps);
     }
   }
 
@@ -191,14 +171,14 @@ class WireWitness {
 
   /** A scripted cut hides nothing. */
   private incomplete(url: URL, cause: string): void {
-    if (this.run.builder.source === 'scripted' && cause === CUT) return;
+    if (this.run.collector.source === 'scripted' && cause === CUT) return;
     reportGap(this.run, CALLS_AND_USAGE, `a reply from ${addressOf(url)} could not be read to its end: ${cause}`);
   }
 
   /** Ends the exchanges that the agent has moved on from, although their connections are still open. */
   private catchUp({ conversation }: ModelRequest): void {
     const last = conversation.at(-1);
-    const isNews = last?.role === 'tool' && last.id !== null && !this.run.builder.tools.find(last.id)?.requestedBy;
+    const isNews = last?.role === 'tool' && last.id !== null && !this.run.collector.findCall(last.id)?.wasRequested;
     for (const exchange of this.open) {
       if (exchange.isRefused || (isNews && exchange.mentions(JSON.stringify(last.id)))) exchange.abandon();
     }

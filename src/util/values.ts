@@ -55,6 +55,11 @@ export function kindOf(value: object): string {
   return Object.prototype.toString.call(value).slice(8, -1);
 }
 
+/** An Error of any realm. */
+export function isError(value: unknown): value is Error {
+  return isRecord(value) && /^(Error|DOMException)$/.test(kindOf(value));
+}
+
 /** Assigns an own property, even one named `__proto__`. */
 export function setOwn(target: Record<string, unknown>, key: string, value: unknown): void {
   if (key !== '__proto__') target[key] = value;

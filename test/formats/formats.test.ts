@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { TraceBuilder } from '../../src/collector/builder.ts';
+import { Collector } from '../../src/collector/collector.ts';
 import { framings } from '../../src/formats/framing/index.ts';
 import {
   anthropic,
@@ -27,7 +27,7 @@ const draft = {
 
 function traceOf(reply, request?) {
   const prices = { acme: { input: 2, cacheRead: 0.2, cacheWrite: 2.5, output: 10, webSearch: 0.01 } };
-  const builder = new TraceBuilder({ prices }, 'imported');
+  const builder = new Collector({ prices }, 'imported');
   if (request) builder.add({ type: 'tools', tools: request.tools });
   for (const event of replyEvents({ ...reply, model: reply.model ?? 'acme' }, { request })) builder.add(event);
   return builder.trace();

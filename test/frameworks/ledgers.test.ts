@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { TraceBuilder } from '../../src/collector/builder.ts';
+import { Collector } from '../../src/collector/collector.ts';
 
 const TOP = { parent: undefined, agent: null };
 
@@ -59,7 +59,7 @@ function expected({ calls, witnesses }, serial, parent?) {
 }
 
 function check(replies, choices) {
-  const builder = new TraceBuilder();
+  const builder = new Collector();
   function* conversation() {
     for (const [serial, each] of replies.entries()) yield* reply(builder, TOP, each, `${serial}`);
   }
@@ -91,7 +91,7 @@ test('each call is there once, with its own result, however the reports interlea
 test.each(IDS)('the work for parallel calls grows with their number, with %s ids', (ids) => {
   function readsFor(length) {
     let reads = 0;
-    const builder = new TraceBuilder();
+    const builder = new Collector();
     const entries: any[] = builder.tools.entries;
     const counted = (entry) => Object.defineProperty(entry, 'name', { get: () => (reads++, 'find') });
     Object.defineProperty(entries, 'push', { value: (entry) => Array.prototype.push.call(entries, counted(entry)) });
@@ -104,7 +104,7 @@ test.each(IDS)('the work for parallel calls grows with their number, with %s ids
 });
 
 test('a model call that the agent announces and the wire carries counts once', () => {
-  const builder = new TraceBuilder();
+  const builder = new Collector();
   const usage = (outputTokens) => ({ inputTokens: 9, outputTokens });
   for (const id of ['a', 'b']) builder.add({ type: 'model-start', id });
   for (const id of ['1', '2', '3']) builder.add({ type: 'model-start', id, witness: 'wire' });

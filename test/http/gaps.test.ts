@@ -8,7 +8,7 @@ import * as fc from 'fast-check';
 import { harness } from 'tracespec';
 import * as undici from 'undici';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { currentScope } from '../../src/runtime/run.ts';
+import { currentScope } from '../../src/runtime/scope.ts';
 import { formatFor, writeBody } from '../support/formats.ts';
 import { startProvider } from '../support/provider.ts';
 import { ask, post, steps } from './sdk-agents.ts';

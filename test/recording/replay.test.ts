@@ -2,7 +2,7 @@ import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { harness } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
-import { currentScope } from '../../src/runtime/run.ts';
+import { currentScope } from '../../src/runtime/scope.ts';
 import { stepResponse } from '../../src/doubles/script.ts';
 import { corpusFiles, serveInteractions } from '../http/corpus-server.ts';
 import { ask, post, sdkAgents, shapes, steps, tools, user } from '../http/sdk-agents.ts';

@@ -1,4 +1,4 @@
-import { currentScope, inScope } from '../../runtime/run.ts';
+import { currentScope, inScope } from '../../runtime/scope.ts';
 
 /** Ties `fn` to the current run, for a queue or pool that several runs share and that calls it later. */
 export function bind<Params extends unknown[], Result, Self>(

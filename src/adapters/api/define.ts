@@ -2,15 +2,15 @@ import { UsageError } from '../../errors/errors.ts';
 import { assertFunction, assertOneOf, assertOptions } from '../../errors/options.ts';
 import { preview } from '../../redact/preview.ts';
 import { interceptProperty, onUninstall } from '../../runtime/patches.ts';
-import { currentScope, type Run } from '../../runtime/run.ts';
-import { isWrapped, tracedNames } from '../../runtime/tools.ts';
+import type { Run } from '../../runtime/run.ts';
+import { currentScope } from '../../runtime/scope.ts';
+import { isWrapped } from '../../runtime/tools.ts';
 import { shared } from '../../util/shared.ts';
 import { isList, isRecord } from '../../util/values.ts';
 import { isPatchedBy, patchOnce } from './patch-once.ts';
 import { stateOf } from './run-state.ts';
 import { type Owner, ScopeHandle } from './scope.ts';
 import type { Adapter, AdapterApi, AdapterDefinition, AdapterScope } from './types.ts';
-import { guardReply } from './unreachable.ts';
 
 /** Registered, since another copy of tracespec may have made the adapter. */
 const START = Symbol.for('tracespec.adapter.start');
@@ -28,7 +28,8 @@ export function defineAdapter(definition: AdapterDefinition): Adapter {
   const { name, kind = 'framework' } = definition;
   const owner: Owner = { name, witness: kind === 'client' ? 'mcp' : 'framework' };
   const listeners: ((scope: AdapterScope) => void)[] = [];
-  const api = createApi(owner, listeners);
+  const registered = new Set<string>();
+  const api = createApi(owner, listeners, registered);
   let isInstalled = false;
 
   function install(): void {
@@ -53,6 +54,7 @@ export function defineAdapter(definition: AdapterDefinition): Adapter {
     },
     [START](run) {
       stateOf(run).adapters.add(name);
+      if (run.gate.hasDoubles) run.emit({ type: 'tools-wrapped', names: registered, isOnPath: false });
       const scope = new ScopeHandle(owner, run.scope);
       scope.guard(() => {
         install();
@@ -73,7 +75,7 @@ function assertDefinition(definition: AdapterDefinition): void {
   if (install !== undefined) assertFunction(install, "An adapter's install");
 }
 
-function createApi(owner: Owner, listeners: ((scope: AdapterScope) => void)[]): AdapterApi {
+function createApi(owner: Owner, listeners: ((scope: AdapterScope) => void)[], registered: Set<string>): AdapterApi {
   const { name } = owner;
   function current(): AdapterScope | undefined {
     const scope = currentScope();
@@ -91,7 +93,7 @@ function createApi(owner: Owner, listeners: ((scope: AdapterScope) => void)[]): 
     isPatched: (target, key) => isPatchedBy(name, target && Reflect.get(target, key)),
     intercept: interceptProperty,
     registerTools(tools) {
-      for (const tool of tools) tracedNames().add(tool.name);
+      for (const tool of tools) registered.add(tool.name);
     },
     isTraced: (body) => isWrapped(body),
     onRunStart: (listener) => void listeners.push(listener),
@@ -109,7 +111,8 @@ export function assertAdapters(adapters: unknown): asserts adapters is readonly 
  */
 export function useAdapters(run: Run, adapters: readonly Adapter[]): void {
   const state = stateOf(run);
-  if (state.adapters.size === 0 && run.beforeUnwrappedTool) run.watch((event) => guardReply(run, event));
+  // Only in production: a test's agent may outlive its run, and the adapters need their state to refuse its calls.
+  if (run.role === 'production') run.on('trace', () => state.states.clear());
   for (const adapter of [...(adapters as Startable[]), ...enabled().values()]) {
     if (!state.adapters.has(adapter.name)) adapter[START](run);
   }

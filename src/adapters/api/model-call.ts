@@ -1,5 +1,5 @@
 import { toTraceError } from '../../errors/errors.ts';
-import { inScope, type Scope } from '../../runtime/run.ts';
+import { inScope, type Scope } from '../../runtime/scope.ts';
 import { newCalls, noteProposed, reportDenials } from '../../transport/approvals.ts';
 import { stateOf } from './run-state.ts';
 import type { AdapterScope, FrameworkReply, ModelCallHandle } from './types.ts';
@@ -14,7 +14,7 @@ export class ModelCall implements ModelCallHandle {
   readonly scope: AdapterScope;
   readonly #scope: Scope;
   readonly #id: string;
-  readonly #showsToolsLater: boolean;
+  readonly #resumeChecks: (() => void) | undefined;
   #isOpen = true;
 
   static async around<Result>(
@@ -23,7 +23,7 @@ export class ModelCall implements ModelCallHandle {
     send: (call: ModelCallHandle) => PromiseLike<Result>,
   ): Promise<Result> {
     const { run, parent, agent, requests } = outer;
-    if (run.stopped && run.isSpinning()) return new Promise(() => {});
+    if (run.stopped && run.countRefusal() === 'hang') return new Promise(() => {});
     // A model that is built on another framework's model is one call, which the inner hook reports.
     if (isAround(requests)) requests[0].carried = true;
     const scope = { run, parent, agent, requests: [] };
@@ -41,13 +41,12 @@ export class ModelCall implements ModelCallHandle {
     this.scope = handle;
     this.isAround = options.isAround;
     this.#scope = scope;
-    this.#showsToolsLater = options.showsToolsLater;
     this.#id = `framework-${++stateOf(run).modelCalls}`;
     (scope.requests ??= []).push(this);
     run.emit({ type: 'model-start', id: this.#id, witness }, scope);
     // Checked last, since this very request may be the one past a limit.
     handle.throwIfStopped();
-    if (this.#showsToolsLater) stateOf(run).showingToolsLater++;
+    if (options.showsToolsLater) this.#resumeChecks = run.gate.postponeChecks();
   }
 
   get isCaptured(): boolean {
@@ -82,10 +81,10 @@ export class ModelCall implements ModelCallHandle {
     const { run, requests = [] } = this.#scope;
     requests.splice(requests.indexOf(this), 1);
     try {
-      if (this.carried) run.builder.models.withdraw(this.#id);
+      if (this.carried) run.emit({ type: 'model-withdrawn', id: this.#id });
       else report();
     } finally {
-      if (this.#showsToolsLater) stateOf(run).showingToolsLater--;
+      this.#resumeChecks?.();
     }
   }
 }

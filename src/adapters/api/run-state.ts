@@ -1,4 +1,4 @@
-import type { ToolEntry } from '../../collector/tool-entry.ts';
+import type { CallView } from '../../collector/events.ts';
 import type { Run } from '../../runtime/run.ts';
 import { shared } from '../../util/shared.ts';
 import type { ToolCallHandle } from './types.ts';
@@ -10,9 +10,7 @@ export class AdapterRunState {
   /** What `scope.state` has made, by the function that made it. */
   readonly states = new Map<object, unknown>();
   /** By adapter name. */
-  readonly handles = new Map<string, WeakMap<ToolEntry, ToolCallHandle>>();
-  /** Model calls under way whose tools are shown only after the reply. */
-  showingToolsLater = 0;
+  readonly handles = new Map<string, WeakMap<CallView, ToolCallHandle>>();
   modelCalls = 0;
 }
 

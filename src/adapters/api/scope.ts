@@ -1,16 +1,15 @@
-import type { ToolEntry } from '../../collector/tool-entry.ts';
+import type { CallView } from '../../collector/events.ts';
 import { CannotTellError, toTraceError } from '../../errors/errors.ts';
-import { inScope, type Run, type Scope } from '../../runtime/run.ts';
-import { callTool } from '../../runtime/tools.ts';
+import type { Run } from '../../runtime/run.ts';
+import { inScope, type Scope } from '../../runtime/scope.ts';
 import type { RequestedCall, ToolsEvent, TraceEvent, Witness } from '../../trace/events.ts';
 import type { Gap } from '../../trace/trace.ts';
 import { kindOf } from '../../util/values.ts';
 import { isAround, ModelCall } from './model-call.ts';
 import { stateOf } from './run-state.ts';
-import { startCall, ToolCall } from './tool-call.ts';
+import { ToolCall } from './tool-call.ts';
 import { openTranscript } from './transcript.ts';
 import type * as Api from './types.ts';
-import { doubledNames, refuseUnreachable } from './unreachable.ts';
 
 /** The adapter that a handle belongs to. */
 export interface Owner {
@@ -40,11 +39,11 @@ export class ScopeHandle implements Api.AdapterScope {
   }
 
   get isProduction(): boolean {
-    return (this.#run.role as string) === 'production';
+    return this.#run.role === 'production';
   }
 
   get hasDoubles(): boolean {
-    return this.#run.toolDoubles.length > 0;
+    return this.#run.gate.hasDoubles;
   }
 
   get isStopped(): boolean {
@@ -87,17 +86,15 @@ export class ScopeHandle implements Api.AdapterScope {
   }
 
   refuseIfStopped(): void {
-    if (this.isStopped && !this.#run.isSpinning()) this.throwIfStopped();
+    if (this.isStopped && this.#run.countRefusal() === 'reject') this.throwIfStopped();
   }
 
   onRunEnd(listener: () => void): void {
-    this.#run.beforeClose.push(() => listener());
+    this.#run.on('settle', () => listener());
   }
 
   controlTools(tools: readonly Api.ToolIdentity[]): void {
-    const { catalog } = this.#run.builder;
-    const added = tools.map(({ name }) => name).filter((name) => !catalog.standingOf(name).watched);
-    if (added.length > 0) catalog.watch(new Set(added));
+    this.#run.gate.addFrameworkTools(tools);
   }
 
   offerTools(tools: ToolsEvent['tools']): void {
@@ -105,31 +102,33 @@ export class ScopeHandle implements Api.AdapterScope {
   }
 
   hasDoubleFor(name: string): boolean {
-    return Boolean(doubledNames().get(this.#run)?.has(name));
+    return this.#run.gate.hasDoubleFor(name);
   }
 
   assertReachable(names: readonly string[]): void {
-    if (!this.#run.beforeUnwrappedTool) return;
-    refuseUnreachable(this.#run, names);
+    if (!this.hasDoubles) return;
+    this.#run.gate.checkRequested(names);
     this.throwIfStopped();
   }
 
   startToolCall(call: RequestedCall): Api.ToolCallHandle {
-    return this.#handleOf(startCall(this.#scope, call, this.#owner.witness));
+    return this.#handleOf(
+      this.#run.emit({ ...call, type: 'tool-start', witness: this.#owner.witness, executed: false }, this.#scope)!,
+    );
   }
 
   findToolCall(id: string): Api.ToolCallHandle | undefined {
-    const entry = this.#run.builder.tools.find(id, this.#scope);
-    return entry && this.#handleOf(entry);
+    const call = this.#run.collector.findCall(id, this.#scope);
+    return call && this.#handleOf(call);
   }
 
   openToolCalls(): Api.ToolCallHandle[] {
-    return this.#run.builder.tools.unfinishedAt(this.#scope).map((entry) => this.#handleOf(entry));
+    return this.#run.collector.openCallsAt(this.#scope).map((call) => this.#handleOf(call));
   }
 
   callTool({ name, params, body, run, isAsync }: Api.DirectCall): unknown {
     isAsync ??= typeof body === 'function' && kindOf(body) === 'AsyncFunction';
-    return callTool(this.#scope, { name, params, isAsync, body: run });
+    return this.#run.gate.call(this.#scope, { name, params, isAsync, body: run, identity: body ?? run });
   }
 
   aroundModelCall<Result>(send: (call: Api.ModelCallHandle) => PromiseLike<Result>): Promise<Result> {
@@ -156,12 +155,12 @@ export class ScopeHandle implements Api.AdapterScope {
     return new ScopeHandle(this.#owner, scope);
   }
 
-  #handleOf(entry: ToolEntry): Api.ToolCallHandle {
+  #handleOf(call: CallView): Api.ToolCallHandle {
     const { name, witness } = this.#owner;
     const { handles } = stateOf(this.#run);
     if (!handles.has(name)) handles.set(name, new WeakMap());
     const known = handles.get(name)!;
-    if (!known.has(entry)) known.set(entry, new ToolCall(this.#run, entry, witness, (scope) => this.#at(scope)));
-    return known.get(entry)!;
+    if (!known.has(call)) known.set(call, new ToolCall(this.#run, call, witness, (scope) => this.#at(scope)));
+    return known.get(call)!;
   }
 }

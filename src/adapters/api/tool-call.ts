@@ -1,71 +1,53 @@
-import { bitOf, type ToolEntry } from '../../collector/tool-entry.ts';
-import { inScope, type Run, type Scope } from '../../runtime/run.ts';
-import { callTool, isWrapped } from '../../runtime/tools.ts';
-import type { RequestedCall, Witness } from '../../trace/events.ts';
-import { snapshot } from '../../trace/snapshot.ts';
-import { now } from '../../util/clock.ts';
+import type { CallUpdateEvent, CallView } from '../../collector/events.ts';
+import type { Run } from '../../runtime/run.ts';
+import { inScope, type Scope } from '../../runtime/scope.ts';
+import { isWrapped } from '../../runtime/tools.ts';
+import type { Witness } from '../../trace/events.ts';
 import type { AdapterScope, RoutedBody, ToolCallHandle, ToolOutcome } from './types.ts';
-
-export function startCall(scope: Scope, call: RequestedCall, witness: Witness): ToolEntry {
-  const { run } = scope;
-  if (run.closed) run.onLate?.(`call of ${call.name}`);
-  const { tools } = run.builder;
-  const known = call.id ? tools.find(call.id, scope) : undefined;
-  if (known?.paused && known.name === call.name) Object.assign(known, { paused: false, startedBy: 0 });
-  else if (known && known.name !== call.name) tools.rename(call.id!, call.name, scope);
-  const entry = tools.start({ ...call, args: snapshot(call.args) }, witness, scope, now());
-  entry.executed ??= false;
-  run.hasFramework = true;
-  run.afterEvent?.();
-  return entry;
-}
 
 export class ToolCall implements ToolCallHandle {
   readonly #run: Run;
-  readonly #entry: ToolEntry;
+  readonly #call: CallView;
   readonly #witness: Witness;
   readonly #toHandle: (scope: Scope) => AdapterScope;
 
-  constructor(run: Run, entry: ToolEntry, witness: Witness, toHandle: (scope: Scope) => AdapterScope) {
+  constructor(run: Run, call: CallView, witness: Witness, toHandle: (scope: Scope) => AdapterScope) {
     this.#run = run;
-    this.#entry = entry;
+    this.#call = call;
     this.#witness = witness;
     this.#toHandle = toHandle;
   }
 
   get id(): string | undefined {
-    return this.#entry.id;
+    return this.#call.id;
   }
 
   get name(): string {
-    return this.#entry.name;
+    return this.#call.name;
   }
 
   get args(): unknown {
-    return this.#entry.args;
+    return this.#call.args;
   }
 
   get agent(): string | null {
-    return this.#entry.agent;
+    return this.#call.agent;
   }
 
   get step(): number | null {
-    return this.#entry.step;
+    return this.#call.step;
   }
 
   get state(): ToolCallHandle['state'] {
-    const { finishedTick, paused, startedBy } = this.#entry;
-    if (finishedTick !== null) return 'ended';
-    if (paused) return 'paused';
-    return startedBy === 0 ? 'requested' : 'started';
+    return this.#call.state;
   }
 
   get executed(): boolean {
-    return this.#entry.executed === true;
+    return this.#call.executed === true;
   }
 
   get isRouted(): boolean {
-    return (this.#entry.startedBy & bitOf('wrapper')) !== 0;
+    return this.#call.reachedWrapper;
   }
 
   get scope(): AdapterScope {
@@ -73,12 +55,10 @@ export class ToolCall implements ToolCallHandle {
   }
 
   /** A body that is paused when it settles gives its outcome to the framework, while its call stays unfinished. */
-  route({ params, run, isPaused }: RoutedBody): Promise<unknown> {
-    const entry = this.#entry;
+  route({ params, run, body, isPaused }: RoutedBody): Promise<unknown> {
     const scope = this.#inside();
     return new Promise((resolve, reject) => {
       const routed = async (): Promise<unknown> => {
-        entry.routed = true;
         try {
           const result = await inScope(scope, run);
           if (!isPaused?.()) return result;
@@ -86,50 +66,48 @@ export class ToolCall implements ToolCallHandle {
         } catch (error) {
           if (!isPaused?.(error)) throw error;
           reject(error);
-        } finally {
-          entry.routed = false;
         }
-        entry.paused = true;
+        this.pause();
         return new Promise(() => {});
       };
-      const outcome = callTool(scope, { name: entry.name, params, isAsync: true, body: routed });
-      (outcome as Promise<unknown>).then(resolve, reject);
+      this.#run.gate.route(scope, this.#call, { params, body: routed, ownBody: body }).then(resolve, reject);
     });
   }
 
   allowBody(body?: unknown): void {
     // Its wrapper will meet the doubles.
-    if (isWrapped(body)) return;
-    if (this.#run.stopped) throw this.#run.stopped.error;
-    this.#run.beforeUnwrappedTool?.(this.name);
-    this.#entry.executed = true;
+    if (!isWrapped(body)) this.#run.gate.permit(this.#call, body);
   }
 
   end(outcome: ToolOutcome): void {
-    this.#run.builder.endTool(this.#entry, { ...outcome, result: snapshot(outcome.result) }, this.#witness, now());
+    this.#run.emit({ ...outcome, type: 'call-end', call: this.#call, witness: this.#witness });
   }
 
   answer(outcome: ToolOutcome): void {
-    this.#entry.builtIn = true;
+    this.#update({ isBuiltIn: true });
     this.end({ executed: true, ...outcome });
   }
 
   deny(outcome: Pick<ToolOutcome, 'result' | 'error'> = {}): void {
-    this.#entry.executed = false;
+    this.#update({ executed: false });
     this.end({ ...outcome, status: 'denied' });
   }
 
   invalid(outcome: Pick<ToolOutcome, 'result' | 'error'>): void {
-    this.#entry.executed = false;
+    this.#update({ executed: false });
     this.end({ ...outcome, status: 'invalid' });
   }
 
   pause(): void {
-    if (this.state === 'requested') this.#entry.executed ??= false;
-    else this.#entry.paused = true;
+    if (this.state === 'started') this.#update({ state: 'paused' });
+    else if (this.state === 'requested') this.#update({ executed: this.#call.executed ?? false });
+  }
+
+  #update(change: CallUpdateEvent['change']): void {
+    this.#run.emit({ type: 'call-update', call: this.#call, change });
   }
 
   #inside(): Scope {
-    return { run: this.#run, parent: this.#entry, agent: this.#entry.agent };
+    return { run: this.#run, parent: this.#call, agent: this.#call.agent };
   }
 }

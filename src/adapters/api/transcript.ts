@@ -1,7 +1,7 @@
 import { sumOfAll, totalSpend } from '../../collector/metrics.ts';
-import type { ModelEntry } from '../../collector/model-ledger.ts';
 import { TOKEN_KINDS } from '../../collector/usage.ts';
-import type { Run, Scope } from '../../runtime/run.ts';
+import type { Run } from '../../runtime/run.ts';
+import type { Scope } from '../../runtime/scope.ts';
 import type { RunEndEvent, TraceEvent } from '../../trace/events.ts';
 import type { AdapterScope } from './types.ts';
 
@@ -10,10 +10,10 @@ type Totals = Pick<RunEndEvent, 'usage' | 'costUsd'>;
 /** What the transcripts of one run have spent. Their replies may carry placeholders; their totals are true. */
 interface Spending {
   totals: Map<object, Totals>;
-  modelCalls: Set<ModelEntry>;
+  steps: Set<number>;
 }
 
-const noSpending = (): Spending => ({ totals: new Map(), modelCalls: new Set() });
+const noSpending = (): Spending => ({ totals: new Map(), steps: new Set() });
 
 export function openTranscript(scope: Scope, handle: AdapterScope): (event: TraceEvent) => void {
   const { run } = scope;
@@ -26,17 +26,17 @@ export function openTranscript(scope: Scope, handle: AdapterScope): (event: Trac
       return reportTotals(run, spent);
     }
     run.emit(event, scope);
-    if (event.type === 'model-call') spent.modelCalls.add(run.builder.models.entries.at(-1)!);
+    if (event.type === 'model-call') spent.steps.add(run.collector.steps);
   };
 }
 
 /** The run's totals are those of its transcripts, and of any model calls that the agent made itself. */
 function reportTotals(run: Run, spent: Spending): void {
   if (spent.totals.size === 0) return;
-  const others = run.builder.models.entries.filter((entry) => !spent.modelCalls.has(entry));
+  const others = run.collector.trace().modelCalls.filter(({ step }) => !spent.steps.has(step));
   const parts: Totals[] = [...spent.totals.values()];
   if (others.length > 0) {
-    const spend = totalSpend(others.map((entry) => run.builder.modelCall(entry)));
+    const spend = totalSpend(others);
     parts.push({ usage: spend, costUsd: spend.costUsd });
   }
   const usage = Object.fromEntries(

@@ -65,8 +65,7 @@ export function markRedactedAsUnknown(run: Run): void {
     if (isList(value)) return value.map(mark);
     return isRecord(value) && kindOf(value) === 'Object' ? mapValues(value, mark) : value;
   };
-  for (const entry of run.builder.tools.entries) {
-    entry.args = mark(entry.args);
-    entry.result = mark(entry.result);
+  for (const call of run.collector.calls) {
+    run.emit({ type: 'call-update', call, change: { args: mark(call.args), result: mark(call.result) } });
   }
 }

@@ -1,7 +1,8 @@
 import { clearTimeout, setTimeout } from 'node:timers';
-import type { ToolEntry } from '../../collector/tool-entry.ts';
+import type { CallView } from '../../collector/events.ts';
 import type { ModelDouble } from '../../runtime/model-double.ts';
-import type { Run, ToolDouble } from '../../runtime/run.ts';
+import type { Run } from '../../runtime/run.ts';
+import type { ToolDouble } from '../../runtime/tool-gate.ts';
 import { encode } from '../../trace/stored.ts';
 import { timeSince } from '../../transport/exchange.ts';
 import { now } from '../../util/clock.ts';
@@ -15,15 +16,17 @@ import type { HttpExchange, Recorded, RecordedRequest, ToolExchange } from './re
 import { hasRedacted, markRedactedAsUnknown } from './redact.ts';
 import { type Masker, Replayer } from './replayer.ts';
 import { isOwn, type Slot } from './slot.ts';
-import { assertRecordable, guardUnwrapped, recordTool, replayTool } from './tool-exchange.ts';
+import { assertRecordable, recordTool, replayTool } from './tool-exchange.ts';
 
 /** What is kept for one run, which is one turn where the recording is a conversation's. */
 interface Turn {
   startedAt: number;
+  /** Until the agent returned. */
+  elapsedMs: number;
   /** The recorded time of the exchanges that it replayed. */
   replayedMs: number;
   /** The calls of recorded tools, with the exchange of each that has ended. */
-  calls: Map<ToolEntry, ToolExchange | undefined>;
+  calls: Map<CallView, ToolExchange | undefined>;
 }
 
 /** A replay that takes this much longer than the original has met a tool that got slower. */
@@ -42,7 +45,6 @@ export class RecordingSession {
   private replayer: Replayer | undefined;
   /** Whether a replayed answer had a credential removed from it. */
   private servedRedacted = false;
-  private readonly turns = new WeakMap<Run, Turn>();
 
   constructor({ tools = [], mask = [] }: RecordingSettings, slot: Slot, mode: Mode) {
     this.slot = slot;
@@ -54,24 +56,27 @@ export class RecordingSession {
   }
 
   attach(run: Run): void {
-    const turn: Turn = { startedAt: now(), replayedMs: 0, calls: new Map() };
-    this.turns.set(run, turn);
+    const turn: Turn = { startedAt: now(), elapsedMs: 0, replayedMs: 0, calls: new Map() };
     run.modelDouble = this.modelDouble(run, turn);
+    run.on('return', () => (turn.elapsedMs = timeSince(turn.startedAt).durationMs));
+    run.on('settled', (failed) => this.finish(run, turn, failed));
     if (this.tools.length === 0) return;
-    run.toolDoubles.push(this.toolDouble(run, turn));
-    guardUnwrapped(run, this.tools);
+    run.gate.use('recording', this.toolDouble(run, turn));
+    run.gate.protect('recording', this.tools);
   }
 
-  finish(run: Run, failed: boolean): void {
-    const turn = this.turns.get(run)!;
+  /** Gives the run its duration, and saves what is new. */
+  private finish(run: Run, turn: Turn, failed: boolean): void {
     const durationMs = this.durationOf(turn);
     this.recorder.durationsMs.push(durationMs);
     run.emit({ type: 'run-end', durationMs });
-    for (const [entry, exchange] of turn.calls) entry.durationMs = exchange?.durationMs ?? entry.durationMs;
+    for (const [call, exchange] of turn.calls) {
+      if (exchange) run.emit({ type: 'call-update', call, change: { durationMs: exchange.durationMs } });
+    }
 
     if (this.tools.length > 0) assertRecordable(run, this.tools, turn.calls);
     if (this.servedRedacted) markRedactedAsUnknown(run);
-    this.recorder.redactor.addFromCalls(run.builder.tools.entries);
+    this.recorder.redactor.addFromCalls(run.collector.calls);
     if (!this.replayer && run.stopped?.status !== 'failed') this.recorder.save(failed);
   }
 
@@ -84,12 +89,11 @@ export class RecordingSession {
   private timeToGiveUp(run: Run): Promise<void> {
     return new Promise((resolve) => {
       const timer = setTimeout(resolve, (this.recordedMs ?? 0) + GRACE_MS);
-      run.beforeClose.push(() => clearTimeout(timer));
+      run.on('settle', () => clearTimeout(timer));
     });
   }
 
-  private durationOf({ startedAt, replayedMs }: Turn): number {
-    const elapsed = timeSince(startedAt).durationMs;
+  private durationOf({ elapsedMs: elapsed, replayedMs }: Turn): number {
     const recorded = this.recordedMs;
     return recorded !== undefined && elapsed < recorded + SLOWER_MS ? recorded : elapsed + replayedMs;
   }
@@ -107,14 +111,14 @@ export class RecordingSession {
   }
 
   private toolDouble(run: Run, turn: Turn): ToolDouble {
-    return (entry, proceed) => {
-      if (!this.tools.includes(entry.name)) return proceed();
-      const request = { tool: entry.name, args: this.mask(encode(entry.args)) };
+    return ({ call }, proceed) => {
+      if (!this.tools.includes(call.name)) return proceed();
+      const request = { tool: call.name, args: this.mask(encode(call.args)) };
       const exchange = this.replay(run, turn, request) as ToolExchange | undefined;
-      turn.calls.set(entry, exchange);
+      turn.calls.set(call, exchange);
       if (exchange) {
         // It ran when it was recorded, and a rule about executed calls must see it.
-        entry.executed = true;
+        run.emit({ type: 'call-update', call, change: { executed: true } });
         this.servedRedacted ||= hasRedacted(JSON.stringify(exchange.response));
         return replayTool(exchange.response);
       }
@@ -123,7 +127,7 @@ export class RecordingSession {
       const startedAt = now();
       this.recorder.log.push(line);
       return recordTool(proceed, (response) => {
-        turn.calls.set(entry, (line.exchange = { request, durationMs: timeSince(startedAt).durationMs, response }));
+        turn.calls.set(call, (line.exchange = { request, durationMs: timeSince(startedAt).durationMs, response }));
       });
     };
   }
@@ -140,7 +144,7 @@ export class RecordingSession {
       } else {
         this.miss(request, replayer);
       }
-      run.builder.source = exchange ? 'replayed' : 'live';
+      run.emit({ type: 'source', source: exchange ? 'replayed' : 'live' });
       return exchange;
     } catch (error) {
       return run.refuse(error as Error);

@@ -10,7 +10,7 @@ import { intervalAfterStopping, runsStillNeeded } from '../../check/statistics/s
 import { awaitTrial, hasPassed, type Trial } from '../../check/statistics/trial.ts';
 import type { Explanation, Verdict } from '../../check/verdict.ts';
 import { CannotTellError, isCannotTell } from '../../errors/errors.ts';
-import type { ToolSet } from '../../runtime/tools.ts';
+import type { ToolSet } from '../../runtime/tool-set.ts';
 import { brokeRule, type Trace } from '../../trace/trace.ts';
 import { count } from '../../util/format.ts';
 import { noteVerdict } from '../hooks.ts';

@@ -3,11 +3,12 @@ import { roundCost } from '../../collector/usage.ts';
 import { CannotTellError, UsageError } from '../../errors/errors.ts';
 import { assertAmount, assertFunction, assertInteger, assertOptions } from '../../errors/options.ts';
 import { preview } from '../../redact/preview.ts';
-import type { Run, RunHook } from '../../runtime/run.ts';
-import type { ToolSet } from '../../runtime/tools.ts';
+import type { Run, RunPlugin } from '../../runtime/run.ts';
+import { SpendMeter } from '../../runtime/spend-meter.ts';
+import type { ToolSet } from '../../runtime/tool-set.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { HARNESS_OPTIONS, type HarnessOptions, RUN_HOOK, type Settings } from '../options.ts';
-import { TrialBudget } from './budget.ts';
+import { dollars } from '../../util/format.ts';
+import { CALLER, HARNESS_OPTIONS, type HarnessOptions, type Settings } from '../options.ts';
 
 /** Options for repeated runs. Any option of the harness can be overridden too; `trial` numbers the first run. */
 export interface TrialOptions<Tools = ToolSet> extends HarnessOptions<Tools> {
@@ -46,9 +47,9 @@ export interface Runnable {
 /** Runs of one input that share a budget, and stop together. */
 export class TrialSeries {
   readonly concurrency: number;
-  private readonly start: (place: number, hook: RunHook) => Promise<Trace>;
+  private readonly start: (place: number, plugin: RunPlugin) => Promise<Trace>;
   private readonly report: (trace: Trace) => void;
-  private readonly budget: TrialBudget;
+  private readonly meter: SpendMeter;
   private readonly signals: AbortSignal[];
   private readonly active = new Set<Run>();
   private stopped: Error | undefined;
@@ -64,10 +65,17 @@ export class TrialSeries {
     }
 
     this.concurrency = concurrency;
-    this.budget = new TrialBudget(budgetUsd);
+    this.meter = new SpendMeter({
+      limitUsd: budgetUsd,
+      countsDoubles: true,
+      expectsModelCalls: true,
+      spent: (usd) =>
+        new CannotTellError(`the trials have spent ${dollars(usd)}, and \`budgetUsd\` is ${dollars(budgetUsd)}.`),
+      uncountable: (why) => new CannotTellError(`\`budgetUsd\` cannot count the spend, because ${why}`),
+    });
     this.signals = [signal, ended].filter((one) => one !== undefined);
-    this.start = (place, hook) => {
-      const settings: Settings = { ...overrides, trial: trial + place, [RUN_HOOK]: hook };
+    this.start = (place, plugin) => {
+      const settings: Settings = { ...overrides, trial: trial + place, [CALLER]: { plugin } };
       return agent.tryRun(input, settings);
     };
     let done = 0;
@@ -94,13 +102,13 @@ export class TrialSeries {
 
   /** Runs the trial at this place, from 0. Rejects if anything but its agent or its limits ended it. */
   async run(place: number): Promise<Trace> {
-    if (this.stopped) throw this.stopped;
-    this.budget.require();
+    const refusal = this.stopped ?? this.meter.refusal();
+    if (refusal) throw refusal;
     let started: Run | undefined;
     try {
       const trace = await this.start(place, (run) => {
         this.active.add((started = run));
-        return this.budget.watch(run);
+        this.meter.guard(run);
       });
       const stop = started?.stopped?.error;
       if (stop && stop.name !== 'LimitError') throw stop;

@@ -1,28 +1,27 @@
-import type { ToolEntry } from '../../collector/tool-entry.ts';
-import { inScope, type Run, type RunHook } from '../../runtime/run.ts';
+import type { CallView } from '../../collector/events.ts';
+import type { Run, RunPlugin } from '../../runtime/run.ts';
+import { inScope } from '../../runtime/scope.ts';
 import type { Metadata, ToolCall, Trace } from '../../trace/trace.ts';
 import { waitAtMost } from '../../util/timers.ts';
 import { Masker } from './masker.ts';
 import type { Receiver, RunView, Sink } from './sink.ts';
 
-/** Holds, on a run, the feed that follows it whole. A WeakMap would cost each run more than its sinks do. */
-const FEED = Symbol.for('tracespec.feed');
-
-export const feedOf = (run: Run): Feed | undefined => (run as { [FEED]?: Feed })[FEED];
+/** The feed that follows a run whole. */
+export const feedOf = (run: Run): Feed | undefined => run.state<{ feed?: Feed }>('sinks', () => ({})).feed;
 
 /** A test may read the session log next, but a stalled disk must not hold it up. */
 const HARNESS_WAIT_MS = 1000;
 
 /** Reports a harness's runs to its sinks. */
-export function sinkHook(sinks: readonly Sink[]): RunHook {
+export function sinkHook(sinks: readonly Sink[]): RunPlugin {
   return (run) => {
     const feed = new Feed(receiversOf(sinks), run).follow();
-    const declared = run.builder.catalog.definitions([]).map(({ name }) => name);
+    const declared = run.collector.tools().map(({ name }) => name);
     feed.expect('tools', declared);
-    return (trace) => {
+    run.on('trace', (trace) => {
       const written = feed.end(trace);
       return written ? waitAtMost(written, HARNESS_WAIT_MS) : undefined;
-    };
+    });
   };
 }
 
@@ -39,50 +38,54 @@ export interface Part {
 /** Passes one run on to its sinks. It never throws. */
 export class Feed implements RunView {
   readonly receivers: readonly Receiver[];
-  readonly masker: Masker;
+  masker: Masker;
   private readonly run: Run;
   private readonly part: Part | undefined;
   private readonly endings: ReturnType<NonNullable<Receiver['start']>>[] = [];
   /** Calls that finished while the reply that asked for them was still streaming, so their step is not known yet. */
-  private readonly early: ToolEntry[] = [];
+  private readonly early: CallView[] = [];
   private readonly wantsCalls: boolean;
 
   constructor(receivers: readonly Receiver[], run: Run, part?: Part) {
     this.receivers = receivers;
     this.run = run;
     this.part = part;
-    this.masker = new Masker(
-      part
-        ? { input: [part.input, run.builder.input], messages: run.builder.messages, tools: run.builder.tools }
-        : run.builder,
-    );
+    const { input, messages, calls } = run.collector;
+    this.masker = new Masker({
+      input: part ? [part.input, input] : input,
+      messages,
+      tools: { entries: calls as never },
+    });
     this.wantsCalls = receivers.some((receiver) => 'toolCall' in receiver);
     this.tell((receiver, index) => receiver.start && (this.endings[index] = receiver.start(this)));
   }
 
   get metadata(): Metadata {
-    return (this.part ?? this.run.builder).metadata;
+    return (this.part ?? this.run.collector).metadata;
   }
 
   modelOf({ step }: ToolCall): string | null {
-    return step === null ? null : (this.run.builder.models.entries[step - 1]?.model ?? null);
+    return step === null ? null : (this.run.collector.modelCall(step)?.model ?? null);
   }
 
   hasTool(name: string): boolean {
-    const { catalog } = this.run.builder;
-    return catalog.standingOf(name).watched || catalog.definitions([]).some((tool) => tool.name === name);
+    return this.run.collector.tools().some((tool) => tool.name === name);
   }
 
   /** Takes every call of the run. */
   follow(): this {
-    (this.run as { [FEED]?: Feed })[FEED] = this;
+    this.run.state<{ feed?: Feed }>('sinks', () => ({})).feed = this;
     if (!this.wantsCalls) return this;
-    const { builder } = this.run;
-    // V8 would put an arrow function that is assigned to a property in old space, and the whole run with it.
-    builder.onToolEnd = this.afterToolEnd.bind(this, builder.onToolEnd);
-    this.run.watch((event) => {
-      if (event?.type === 'model-call') this.release();
-      if (event?.type !== 'tools') return;
+    this.run.on('toolEnd', (call) => this.toolEnded(call));
+    this.run.on('event', (event) => {
+      if (event.type === 'run-start')
+        this.masker = new Masker({
+          input: this.run.collector.input,
+          messages: this.run.collector.messages,
+          tools: { entries: this.run.collector.calls as never },
+        });
+      if (event.type === 'model-call') this.release();
+      if (event.type !== 'tools') return;
       const offered = event.tools.map(({ name }) => name);
       this.expect('tools', offered);
     });
@@ -93,10 +96,10 @@ export class Feed implements RunView {
     this.tell((receiver) => receiver.expect?.(kind, names));
   }
 
-  toolEnded(entry: ToolEntry): void {
-    const { builder, closed } = this.run;
-    if (entry.requestedBy === 0 && !entry.parent && !closed && builder.models.inFlight > 0) this.early.push(entry);
-    else this.report(builder.toolCall(entry));
+  toolEnded(entry: CallView): void {
+    const { collector, closed } = this.run;
+    if (!entry.wasRequested && !entry.parent && !closed && collector.hasRequestInFlight) this.early.push(entry);
+    else this.report(collector.toolCall(entry));
   }
 
   /** The promise is for a harness, which waits for its session log. */
@@ -119,13 +122,9 @@ export class Feed implements RunView {
     });
   }
 
-  private afterToolEnd(earlier: ((entry: ToolEntry) => void) | undefined, entry: ToolEntry): void {
-    earlier?.(entry);
-    this.toolEnded(entry);
-  }
-
   private release(): void {
-    if (this.early.length > 0) for (const entry of this.early.splice(0)) this.report(this.run.builder.toolCall(entry));
+    if (this.early.length > 0)
+      for (const entry of this.early.splice(0)) this.report(this.run.collector.toolCall(entry));
   }
 
   private report(call: ToolCall): void {

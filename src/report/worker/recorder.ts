@@ -1,9 +1,8 @@
-import { everyRun, everySideRun, type Observer, observers } from '../../harness/hooks.ts';
+import { type Observer, testHooks } from '../../harness/hooks.ts';
 import { redactData, redactText } from '../../redact/redactor.ts';
 import { currentTest } from '../../runtime/host.ts';
-import type { RunHook } from '../../runtime/run.ts';
+import type { RunPlugin } from '../../runtime/run.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { shared } from '../../util/shared.ts';
 import { addToTally, withTriggers } from '../figures.ts';
 import { reportable } from '../reportable.ts';
 import type { Channel, FileRecord, RunRecord, TestRecord } from './channel.ts';
@@ -53,34 +52,23 @@ export function startRecording(channel: Channel, runner: Runner): () => void {
   /** The user's own `afterAll` may come after ours. */
   const resend = (): void => (isSent ? send() : undefined);
 
-  const keepRun: RunHook = (started) => {
+  const keepRun: RunPlugin = (started) => {
     const { task: test, attempt = 1 } = currentTest().test ?? {};
-    return (trace) => {
+    const { role } = started;
+    started.on('trace', (trace) => {
+      // A search's check has a side run too, and mostly asks no model.
+      if (role === 'side' && trace.modelCalls.length === 0) return;
       const work = workOf(test);
-      const { role } = started;
-      if (role === 'search') work.search = addToTally(work.search, trace);
+      if (role === 'side') work.judge = addToTally(work.judge, trace);
+      else if (role === 'search') work.search = addToTally(work.search, trace);
       else {
-        const run: Kept = {
-          trace: reportable(trace),
-          verdict: null,
-          judgedBy: 'test',
-          attempt,
-          isTrial: role === 'trial',
-        };
+        const isTrial = role === 'trial';
+        const run: Kept = { trace: reportable(trace), verdict: null, judgedBy: 'test', attempt, isTrial };
         work.runs.push(run);
         kept.set(trace, run);
       }
       resend();
-    };
-  };
-
-  const countSideRun: RunHook = () => {
-    const test = currentTest().test?.task;
-    return (trace) => {
-      const work = workOf(test);
-      work.judge = addToTally(work.judge, trace);
-      resend();
-    };
+    });
   };
 
   const observer: Observer = {
@@ -101,17 +89,6 @@ export function startRecording(channel: Channel, runner: Runner): () => void {
 
   const cap = channel.cap ? [costCap(channel.cap, (reason) => stops.add(reason))] : [];
   // Without isolation one realm runs many test files, and each one's recorder replaces the last.
-  const removers = shared('recorder', (): (() => void)[] => []);
-  for (const remove of removers.splice(0)) remove();
-  removers.push(
-    ...[keepRun, ...cap].map((hook) => add(everyRun(), hook)),
-    ...[countSideRun, ...cap].map((hook) => add(everySideRun(), hook)),
-    add(observers(), observer),
-  );
+  Object.assign(testHooks(), { plugins: [keepRun, ...cap], observer });
   return send;
-}
-
-function add<Member>(set: Set<Member>, member: Member): () => void {
-  set.add(member);
-  return () => set.delete(member);
 }

@@ -1,7 +1,5 @@
 import type * as Streams from 'node:stream';
 import { fieldsOf } from '../../formats/fields.ts';
-import { CALLS_AND_USAGE } from '../../trace/trace.ts';
-import { reportGap } from '../../transport/witness.ts';
 import { lazyLibrary } from '../../util/library.ts';
 import { nextTurn } from '../../util/timers.ts';
 import { isAsyncIterable, kindOf, overriding } from '../../util/values.ts';
@@ -74,7 +72,7 @@ async function noteOpenPromises(output: Output, run: Run): Promise<void> {
     );
   await nextTurn();
   for (const key of open.keys()) {
-    reportGap(run, CALLS_AND_USAGE, `the agent returned before the promise in its "${key}" had resolved. Await it.`);
+    run.emitUnseen(`the agent returned before the promise in its "${key}" had resolved. Await it.`);
   }
 }
 
@@ -83,7 +81,7 @@ async function read(stream: AsyncIterable<unknown>, run: Run): Promise<unknown[]
   for await (const chunk of stream) {
     chunks.push(chunk);
     // Chunks that are ready at once never let the timer of `limits.ms` fire.
-    run.afterEvent?.();
+    run.emit({ type: 'progress' });
     if (run.stopped) break;
   }
   return chunks;

@@ -1,18 +1,16 @@
 // Follows what a live agent returns until its work is done. Nothing here reads ahead of the caller.
-import type { LiveEnding } from '../../harness/execute.ts';
 import { isPromise, isRecord, isThenable, overriding, unknown } from '../../util/values.ts';
+import type { AgentEnding } from '../with-run.ts';
 import { watchObjectResult, watchRunResult, watchTextResult } from './sdk-results.ts';
 import { streamFieldsOf, streamKindOf, withFields } from './stream-kind.ts';
 import { watchHelper, watchIterable, watchIterator, watchNodeStream, watchWebStream } from './streams.ts';
 
 /** One call of an instrumented function. */
 export interface Watch {
-  /** Starts the agent. */
-  enter<Result>(work: () => Result): Result;
   /** Runs more of the agent on its caller's demand, as when a generator is asked for its next value. */
   resume<Result>(work: () => Result): Result;
   /** To be called once. */
-  end(ending: LiveEnding): void;
+  end(ending: AgentEnding): void;
 }
 
 /** What a stream reports to. Only the first report of an end counts. */
@@ -87,7 +85,7 @@ export function unlessConnection(value: unknown): unknown {
 /** It must hold no reference to the stream, or that would never be collected. */
 function followerOf(watch: Watch): Follower {
   let hasEnded = false;
-  const end = (ending: LiveEnding): void => {
+  const end = (ending: AgentEnding): void => {
     if (hasEnded) return;
     hasEnded = true;
     watch.end(ending);

@@ -106,10 +106,11 @@ function choiceOf(
       clues = { ...clues, hints: [...clues.hints, ...hintsIn(input)] };
       const player = playerFor(clues);
       const refuse = run.modelDouble!;
+      const { collector } = run;
       let served = 0;
       results = () =>
-        run.builder.tools.entries
-          .filter((entry) => entry.requestedBy !== 0)
+        collector.calls
+          .filter((entry) => entry.wasRequested)
           .map((entry) => (entry.status === 'ok' ? entry.result : undefined));
 
       run.modelDouble = (request) => {

@@ -1,19 +1,20 @@
 import type { RequestedCall } from '../trace/events.ts';
 import { canonical } from '../util/values.ts';
+import type { Place } from './events.ts';
 import type { ToolEntry } from './tool-entry.ts';
 
-/** Whether a call is still to be had. Once false for a call, it must stay so. */
+/** Whether a reader can still take a call. Once it is false for a call, it must stay false. */
 type IsOpen = (entry: ToolEntry) => boolean;
 
 /** How many calls are compared one by one. Beyond that, they are looked up by id, arguments and parent. */
 const WINDOW = 64;
 
-/** Calls in order, which several readers work through. No lookup costs more as the line grows. */
-export class CallLine {
+/** Calls in order, which several readers work through. A lookup takes no longer as the list grows. */
+export class PendingCalls {
   readonly entries: ToolEntry[];
-  /** For each reader, a copy of the line in which all before `head` is spent. */
-  private views: Map<number, { entries: ToolEntry[]; head: number }> | undefined;
-  private byKey: Map<string, CallLine> | undefined;
+  /** For each reader, a copy of the list. The calls before `head` are closed to it, and are not looked at again. */
+  private views: Map<string, { entries: ToolEntry[]; head: number }> | undefined;
+  private byKey: Map<string, PendingCalls> | undefined;
   private indexed = 0;
 
   constructor(entries: ToolEntry[] = []) {
@@ -21,7 +22,7 @@ export class CallLine {
   }
 
   /** The first calls that are open to a reader, which must always bring the same test. */
-  open(reader: number, isOpen: IsOpen): ToolEntry[] {
+  open(reader: string, isOpen: IsOpen): ToolEntry[] {
     if (this.entries.length < WINDOW) return this.entries.filter(isOpen);
     const view = this.views?.get(reader) ?? { entries: [], head: 0 };
     (this.views ??= new Map()).set(reader, view);
@@ -38,14 +39,14 @@ export class CallLine {
   }
 
   /** The open call that is most likely to be this one. */
-  match(call: RequestedCall, parent: ToolEntry | undefined, reader: number, isOpen: IsOpen): ToolEntry | undefined {
+  match(call: RequestedCall, { parent }: Place, reader: string, isOpen: IsOpen): ToolEntry | undefined {
     const first = this.open(reader, isOpen);
     if (first.length < WINDOW) return likeliest(first, call, parent);
 
-    const byKey = (this.byKey ??= new Map<string, CallLine>());
+    const byKey = (this.byKey ??= new Map<string, PendingCalls>());
     for (; this.indexed < this.entries.length; this.indexed++) {
       const entry = this.entries[this.indexed]!;
-      for (const key of keysOf(entry, entry.parent)) lineAt(byKey, key).entries.push(entry);
+      for (const key of keysOf(entry, entry.parent)) pendingAt(byKey, key).entries.push(entry);
     }
     for (const key of keysOf(call, parent)) {
       const found = likeliest(byKey.get(key)?.open(reader, isOpen) ?? [], call, parent);
@@ -55,21 +56,21 @@ export class CallLine {
   }
 }
 
-export function lineAt(lines: Map<string, CallLine>, key: string): CallLine {
+export function pendingAt(lines: Map<string, PendingCalls>, key: string): PendingCalls {
   let line = lines.get(key);
-  if (!line) lines.set(key, (line = new CallLine()));
+  if (!line) lines.set(key, (line = new PendingCalls()));
   return line;
 }
 
-/** The most telling comes first. */
-function keysOf({ id, name, args }: RequestedCall, parent: ToolEntry | undefined): string[] {
+/** The most specific key comes first. */
+function keysOf({ id, name, args }: RequestedCall, parent: Place['parent']): string[] {
   const place = `${parent?.index} ${name}`;
   const withArgs = `${place} ${canonical(args)}`;
   return id ? [`${id} ${withArgs}`, `${id} ${place}`, withArgs, place] : [withArgs, place];
 }
 
 /** Prefers the same id, then the same arguments, then the most values in common. Under another id, only the same arguments do. */
-function likeliest(entries: ToolEntry[], call: RequestedCall, parent: ToolEntry | undefined): ToolEntry | undefined {
+function likeliest(entries: ToolEntry[], call: RequestedCall, parent: Place['parent']): ToolEntry | undefined {
   const named = entries.filter((entry) => entry.name === call.name);
   const withId = named.filter(
     (entry) => call.id && entry.id === call.id && (!parent || !entry.parent || entry.parent === parent),

@@ -1,0 +1,359 @@
+import { toTraceError } from '../errors/errors.ts';
+import type * as Events from '../trace/events.ts';
+import { snapshot } from '../trace/snapshot.ts';
+import { seal } from '../trace/stored.ts';
+import {
+  type Attempt,
+  type Gap,
+  type Handoff,
+  type Message,
+  type Metadata,
+  type Metrics,
+  type ModelCall,
+  type ToolCall,
+  type ToolDefinition,
+  type Trace,
+  TRACE_VERSION,
+} from '../trace/trace.ts';
+import { now } from '../util/clock.ts';
+import { isError } from '../util/values.ts';
+import type { CallEnding, CallView, CollectorEvent, Place } from './events.ts';
+import { impliedGaps } from './implied-gaps.ts';
+import { ModelLedger } from './model-ledger.ts';
+import type { Prices } from './prices.ts';
+import { runMetrics } from './run-metrics.ts';
+import { ToolCatalog, type ToolFacts } from './tool-catalog.ts';
+import { entryOf } from './tool-entry.ts';
+import type { IsToolError } from './tool-errors.ts';
+import { type Progress, ToolLedger } from './tool-ledger.ts';
+import { measured } from './usage.ts';
+
+/** How events are read. */
+export interface CollectorOptions {
+  prices?: Prices | undefined;
+  /** Decides whether a result is a failure, in place of the usual signs such as `isError` and `ok: false`. */
+  isToolError?: IsToolError | undefined;
+  metadata?: Metadata | undefined;
+}
+
+// Ids need only differ, and loading `crypto` for them would cost a test file more than its runs do.
+const ID_PREFIX = Math.floor(now()).toString(36) + Math.random().toString(36).slice(2, 10);
+let traceCount = 0;
+
+export const newTraceId = (): string => `${ID_PREFIX}-${++traceCount}`;
+
+const TOP: Place = { parent: undefined, agent: null };
+
+/** Folds events into a trace. `add` alone changes it; the other members answer questions about the run so far. */
+export class Collector {
+  readonly prices: Prices | undefined;
+  readonly #progress: Progress = { tick: 0, step: null, turn: 1 };
+  readonly #catalog = new ToolCatalog();
+  readonly #tools: ToolLedger;
+  readonly #models: ModelLedger;
+  readonly #messages: Message[] = [];
+  readonly #attempts: Attempt[] = [];
+  readonly #handoffs: Handoff[] = [];
+  readonly #gaps = new Map<string, Gap>();
+  #source: Trace['source'];
+  #hasEmptyScript = false;
+  #id: string | undefined;
+  #input: unknown;
+  #metadata: Metadata;
+  #startedAt: number | null = null;
+  #end: Events.RunEndEvent | undefined;
+  #agentActed = false;
+
+  /** Events of an `imported` trace are not copied, and have only the times that they state. */
+  constructor(options: CollectorOptions = {}, source: Trace['source'] = 'live') {
+    this.prices = options.prices;
+    this.#source = source;
+    this.#metadata = snapshot(options.metadata ?? {}) as Metadata;
+    this.#tools = new ToolLedger(this.#progress, options.isToolError);
+    this.#models = new ModelLedger(this.#progress, this.#tools.entries);
+  }
+
+  /** Gives the call that the event starts, or that it is the first to end. `around` is where it happened. */
+  add(event: CollectorEvent, around: Place = TOP): CallView | undefined {
+    switch (event.type) {
+      case 'call-end':
+        return this.#endCall(event.call, event, event.witness, this.#now());
+      case 'call-update':
+        Object.assign(entryOf(event.call), event.change);
+        break;
+      case 'tools-declared':
+        this.#catalog.declare(event.tools);
+        break;
+      case 'tools-wrapped':
+        this.#catalog.addWrappers(event);
+        break;
+      case 'model-withdrawn':
+        this.#models.withdraw(event.id);
+        break;
+      case 'source':
+        this.#source = event.source;
+        this.#hasEmptyScript = event.isEmpty === true;
+        break;
+      case 'progress':
+        break;
+      default:
+        return this.#addTraceEvent(event, around);
+    }
+    return undefined;
+  }
+
+  get source(): Trace['source'] {
+    return this.#source;
+  }
+
+  get input(): unknown {
+    return this.#input;
+  }
+
+  get metadata(): Metadata {
+    return this.#metadata;
+  }
+
+  get messages(): readonly Message[] {
+    return this.#messages;
+  }
+
+  get calls(): readonly CallView[] {
+    return this.#tools.entries;
+  }
+
+  /** How many model calls have had their reply. */
+  get steps(): number {
+    return this.#models.entries.length;
+  }
+
+  get hasEnded(): boolean {
+    return this.#end !== undefined;
+  }
+
+  /** Whether any witness has begun a model call and not ended it. */
+  get hasOpenModelCall(): boolean {
+    return this.#models.isWaiting;
+  }
+
+  /** Whether a request has gone over the wire and had no answer yet. */
+  get hasRequestInFlight(): boolean {
+    return this.#models.inFlight > 0;
+  }
+
+  /** The latest call with this id, at `place` if one is given. */
+  findCall(id: string, place?: Place): CallView | undefined {
+    return this.#tools.find(id, place);
+  }
+
+  /** The client's calls at a place that have not ended. */
+  openCallsAt({ parent }: Place): CallView[] {
+    return this.calls.filter((it) => it.state !== 'ended' && it.parent === parent && it.executedBy === 'client');
+  }
+
+  /** The call that a result on the wire is for, unless the wire has ended it already. */
+  callAwaiting(result: Pick<Events.ToolEndEvent, 'id' | 'name'>, place?: Place, step?: number): CallView | undefined {
+    return this.#tools.awaiting(result, 'wire', place, step);
+  }
+
+  factsOf(tool: string): ToolFacts {
+    return this.#catalog.factsOf(tool);
+  }
+
+  /** The tools that were declared, offered or wrapped. */
+  tools(): ToolDefinition[] {
+    return this.#catalog.definitions([]);
+  }
+
+  toolCall(call: CallView): ToolCall {
+    return entryOf(call).toCall(this.factsOf(call.name));
+  }
+
+  toolCalls(): readonly ToolCall[] {
+    return Object.freeze(this.calls.map((call) => this.toolCall(call)));
+  }
+
+  /** Steps are counted from 1. */
+  modelCall(step: number): ModelCall | undefined {
+    const entry = this.#models.entries[step - 1];
+    return entry?.toCall((entry.price ??= entry.priced(this.prices)));
+  }
+
+  /** The run's totals with another model name, for calls that have none, or other prices. */
+  repriced(model: string | undefined, prices = this.prices): Metrics {
+    const calls = this.#models.entries.map((entry) => entry.toCall(entry.priced(prices, model)));
+    return this.#metrics(calls, this.#allGaps(), prices, model);
+  }
+
+  trace(moreGaps: readonly Gap[] = []): Trace {
+    const modelCalls = this.#models.entries.map(({ step }) => this.modelCall(step)!);
+    const gaps = [...moreGaps, ...this.#allGaps()];
+    const error = this.#end?.error ? toTraceError(this.#end.error) : null;
+    return seal({
+      version: TRACE_VERSION,
+      id: (this.#id ??= newTraceId()),
+      source: this.#source,
+      input: this.#input,
+      output: this.#end?.output,
+      metadata: this.#metadata,
+      status: this.#end?.status ?? (error ? 'failed' : 'completed'),
+      error,
+      startedAt: this.#startedAt,
+      messages: Object.freeze([...this.#messages]),
+      tools: Object.freeze(this.#catalog.definitions(this.#tools.entries)),
+      toolCalls: this.toolCalls(),
+      modelCalls: Object.freeze(modelCalls),
+      attempts: Object.freeze([...this.#attempts]),
+      handoffs: Object.freeze([...this.#handoffs]),
+      metrics: this.#metrics(modelCalls, gaps, this.prices),
+      gaps: Object.freeze(gaps),
+      rules: Object.freeze([]),
+    });
+  }
+
+  #addTraceEvent(event: Events.TraceEvent, around: Place): CallView | undefined {
+    const at = measured(event.at) ?? this.#now();
+    const witness = event.witness ?? 'user';
+    if (event.type !== 'run-end') this.#startedAt ??= at;
+    switch (event.type) {
+      case 'run-start':
+        this.#id = event.id ?? this.#id;
+        this.#input = this.#copy(event.input);
+        this.#metadata = { ...this.#metadata, ...(this.#copy(event.metadata) as Metadata) };
+        break;
+      case 'message':
+        this.#addMessage(event.role, event.text, ++this.#progress.tick);
+        break;
+      case 'tools':
+        this.#catalog.offer(event.tools);
+        break;
+      case 'model-start':
+        this.#models.start(event.id, witness, this.#placeOf(event, around), at);
+        break;
+      case 'model-call':
+        this.#addReply(event, witness, this.#placeOf(event, around), at);
+        break;
+      case 'model-error': {
+        const { id, model = null, status = null, message } = event;
+        if (this.#models.fail(id, witness))
+          this.#attempts.push({ model, status, message, tick: ++this.#progress.tick });
+        break;
+      }
+      case 'tool-start':
+        return this.#addToolStart(event, witness, this.#placeOf(event, around), at);
+      case 'tool-end':
+        return this.#addToolEnd(event, witness, at);
+      case 'handoff':
+        this.#handoffs.push({ from: event.from ?? null, to: event.to, tick: ++this.#progress.tick });
+        break;
+      case 'gap':
+        this.#addGap(event.missing, event.reason);
+        break;
+      case 'run-end': {
+        // An agent may report its totals before the harness reports its end.
+        const stated = Object.fromEntries(Object.entries(event).filter(([, value]) => value !== undefined));
+        this.#end = { ...this.#end, ...stated, type: 'run-end', at: at ?? undefined };
+      }
+    }
+    return undefined;
+  }
+
+  #now(): number | null {
+    return this.#source === 'imported' ? null : now();
+  }
+
+  #copy(value: unknown): unknown {
+    return this.#source === 'imported' ? value : snapshot(value);
+  }
+
+  #placeOf(event: Pick<Events.ToolStartEvent, 'parentId' | 'agent'>, around: Place): Place {
+    if (!event.parentId && !event.agent) return around;
+    const parent = event.parentId ? this.#tools.find(event.parentId) : undefined;
+    return { parent: parent ?? around.parent, agent: event.agent ?? around.agent };
+  }
+
+  #addGap(missing: Gap['missing'], reason: string): undefined {
+    this.#gaps.set(`${missing}:${reason}`, { missing, reason });
+  }
+
+  #addMessage(role: Message['role'], text: string, tick: number): void {
+    const messages = this.#messages;
+    if (role === 'user' && this.#agentActed && messages.findLast((message) => message.role === 'user')) {
+      this.#progress.turn++;
+    }
+    // The wire shows the system prompt only after the harness has noted the input, but it comes first.
+    if (role === 'system' && !this.#agentActed && messages[0]?.role === 'user' && this.#source !== 'imported') {
+      messages.unshift({ role, text, turn: 1, tick: 0 });
+      return;
+    }
+    if (role !== 'system') this.#agentActed = role === 'assistant';
+    messages.push({ role, text: typeof text === 'string' ? text : '', turn: this.#progress.turn, tick });
+  }
+
+  #addReply(event: Events.ModelCallEvent, witness: Events.Witness, place: Place, at: number | null): void {
+    const entry = this.#models.finish(event, witness, place, at);
+    this.#agentActed = true;
+    // What a model says inside a tool is not said to the user.
+    if (event.text && !entry.hasText && !entry.parent) this.#addMessage('assistant', event.text, entry.tick);
+    entry.hasText ||= Boolean(event.text);
+    if (!event.toolCalls?.length) return;
+    const calls = event.toolCalls.map((call) => ({ ...call, args: this.#copy(call.args) }));
+    this.#tools.request(calls, witness, entry);
+  }
+
+  #addToolStart(
+    event: Events.ToolStartEvent,
+    witness: Events.Witness,
+    place: Place,
+    at: number | null,
+  ): CallView | undefined {
+    if (typeof event.name !== 'string') return this.#addGap('calls', 'a tool-start event had no name.');
+    const entry = this.#tools.start({ ...event, args: this.#copy(event.args) }, witness, place, at);
+    const stated = event.executed === undefined ? witness !== 'wire' || null : event.executed;
+    // A wrapper is nearest to the body, so it overrules what others have said.
+    entry.executed = witness === 'wrapper' ? stated : (entry.executed ?? stated);
+    if (witness === 'wrapper') this.#catalog.addWrappers({ names: [entry.name], isOnPath: true });
+    if (witness === 'user' || witness === 'wire') this.#agentActed = true;
+    return entry;
+  }
+
+  #addToolEnd(event: Events.ToolEndEvent, witness: Events.Witness, at: number | null): CallView | undefined {
+    const entry = this.#tools.awaiting(event, witness);
+    if (entry) return this.#endCall(entry, event, witness, at);
+    if (witness !== 'user' || (event.id && this.#tools.find(event.id))) return undefined;
+    return this.#addGap('calls', `a tool-end event came for "${event.id}", which no tool-start event had announced.`);
+  }
+
+  #endCall(call: CallView, ending: CallEnding, witness: Events.Witness, at: number | null): CallView | undefined {
+    const isFirst = call.state !== 'ended';
+    const copied = { ...ending, result: this.#copy(ending.result), returnedError: isError(ending.result) };
+    this.#tools.end(entryOf(call), copied, witness, at);
+    return isFirst ? call : undefined;
+  }
+
+  #metrics(calls: ModelCall[], gaps: Gap[], prices: Prices | undefined, model?: string): Metrics {
+    // Tool calls without a model call may have been chosen by a model that went unseen.
+    const isIdle = this.#hasEmptyScript || (this.#catalog.hasWrappers && this.calls.length === 0);
+    const hasNoModelCall = isIdle && calls.length + gaps.length + this.#attempts.length === 0;
+    return runMetrics({ calls, gaps, prices, model, hasNoModelCall, end: this.#end, startedAt: this.#startedAt });
+  }
+
+  #allGaps(): Gap[] {
+    const gaps = [...this.#gaps.values()];
+    const last = this.#attempts.at(-1);
+    const implied = impliedGaps({
+      source: this.#source,
+      end: this.#end,
+      sawCalls: this.calls.length + this.steps > 0,
+      hasOtherGaps: gaps.length > 0,
+      unanswered: last && !this.#models.entries.some((entry) => entry.answeredTick > last.tick) ? last : undefined,
+      hasRequestInFlight: this.hasRequestInFlight,
+      canConfirmNoCalls:
+        this.#catalog.hasWrappers ||
+        this.#hasEmptyScript ||
+        Boolean(this.#end?.usage) ||
+        this.#messages.some(({ role }) => role === 'assistant'),
+    });
+    return [...gaps, ...implied];
+  }
+}

@@ -12,10 +12,18 @@ export const COMMON = {
   '@types/json-schema': '7.0.15',
   '@types/node': '22.20.8',
   ai: '7.1.21',
+  esbuild: '0.28.2',
   openai: '7.83.0',
   'typescript-5.9': 'npm:typescript@5.9.3',
   'typescript-7': 'npm:typescript@7.1.2',
   zod: '4.6.7',
+};
+
+/** What bundled/app.mjs is built with. */
+export const BUNDLING = {
+  '@opentelemetry/api': '1.10.0',
+  '@opentelemetry/sdk-trace': '3.1.2',
+  webpack: '5.114.5',
 };
 
 const FAST_CHECK_4 = { 'fast-check': '4.11.1' };
@@ -80,14 +88,32 @@ const jestHosts = ({ nodes }) => ({
   },
 });
 
+/** Hosts for specs/transforms.spec.ts, which checks that its code has been through the `transform` that is named. */
+const vitestOnce = (...args) => ({ header: 'vitest', command: vitest('--project=forks', ...args, 'transforms') });
+const jestOnce = (config) => ({ header: 'jest-types', type: 'commonjs', command: [...jest(config), 'transforms'] });
+const MINIFIED = { transform: 'minify' };
+const ES2016 = { transform: 'es2016', compiler: { target: 'es2016' } };
+
 /**
  * Each project is one `npm install`: the packed package beside these packages, and no other optional peer.
+ * Under each of `transformed`, one spec must give the verdicts that it gives under the hosts.
  * `reporterTest` is a test of this repository to repeat on a release older than the repository's own.
  */
 export const PROJECTS = {
   'vitest-5': {
-    packages: { vitest: '5.1.2', ...FAST_CHECK_5 },
+    packages: {
+      vitest: '5.1.2',
+      '@vitest/coverage-istanbul': '5.1.2',
+      '@vitest/coverage-v8': '5.1.2',
+      ...FAST_CHECK_5,
+    },
     hosts: vitestHosts({ nodes: [22, 26], skipLibCheck: false }),
+    transformed: {
+      'istanbul coverage': { ...vitestOnce('--coverage', '--coverage.provider=istanbul'), transform: 'istanbul' },
+      'V8 coverage': vitestOnce('--coverage', '--coverage.provider=v8'),
+      minified: { ...vitestOnce(), ...MINIFIED },
+      ES2016: { ...vitestOnce(), ...ES2016 },
+    },
   },
   'vitest-4': {
     reporterTest: 'test/report/vitest.test.ts',
@@ -102,6 +128,11 @@ export const PROJECTS = {
   'jest-30': {
     packages: { jest: '30.5.2', '@jest/globals': '30.5.2', '@types/jest': '30.0.0', ...TS_JEST, ...FAST_CHECK_4 },
     hosts: jestHosts({ nodes: [20, 22, 26] }),
+    transformed: {
+      'istanbul coverage': { ...jestOnce({ collectCoverage: true }), transform: 'istanbul' },
+      minified: { ...jestOnce(), ...MINIFIED },
+      ES2016: { ...jestOnce(), ...ES2016 },
+    },
   },
   'jest-29': {
     reporterTest: 'test/report/jest.test.ts',

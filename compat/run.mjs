@@ -6,8 +6,9 @@ import { createRequire } from 'node:module';
 import { availableParallelism, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { BUNDLERS } from './bundlers.mjs';
 import { undocumentedNames } from './doc-comments.mjs';
-import { COMMON, NODES, PROJECTS } from './matrix.mjs';
+import { BUNDLING, COMMON, NODES, PROJECTS } from './matrix.mjs';
 import { startProvider } from './provider.mjs';
 import { install, nodeFolder, shell, writeJson } from './shell.mjs';
 
@@ -36,8 +37,8 @@ const tsc = (version, cwd, ...args) =>
   shell(['node', join(projects, `node_modules/typescript-${version}/bin/tsc`), ...args], { cwd });
 
 /** Lays the specs out under a host's header, and compiles them to its module format. */
-async function layOut(folder, packages, { header, type = 'module', compiler, compilers = ['7'] }) {
-  const filter = (path) => 'fast-check' in packages || !path.endsWith('fast-check.spec.ts');
+async function layOut(folder, packages, { header, type = 'module', compiler, compilers = ['7'], transform }) {
+  const filter = (path) => 'fast-check' in packages || !/(fast-check|transforms)(\.spec)?\.ts$/.test(path);
   cpSync(join(here, 'specs'), join(folder, 'src'), { recursive: true, filter });
   cpSync(join(here, 'hosts/vitest.config.mjs'), join(folder, 'vitest.config.mjs'));
   cpSync(join(here, 'hosts', `${header}.ts`), join(folder, 'src/host.ts'));
@@ -61,6 +62,10 @@ async function layOut(folder, packages, { header, type = 'module', compiler, com
     include: ['src'],
   });
   await tsc(compilers.at(-1), folder, '--noCheck');
+  if (transform === 'minify') {
+    const flags = ['--minify', `--format=${type === 'module' ? 'esm' : 'cjs'}`, '--outdir=built', '--allow-overwrite'];
+    await shell([join(projects, 'node_modules/.bin/esbuild'), 'built/*.js', ...flags], { cwd: folder });
+  }
 }
 
 const prepared = once(async (folder, packages, host) => {
@@ -68,13 +73,17 @@ const prepared = once(async (folder, packages, host) => {
   await layOut(folder, packages, host);
 });
 
-async function runSpecs(folder, { command, nodeOptions = '' }, line, env = {}) {
+async function runOffline(folder, { command, nodeOptions = '' }, line, env = {}) {
   const preload = `--import=${pathToFileURL(join(here, 'preload.mjs')).href}`;
-  const output = await shell(command, {
+  return shell(command, {
     cwd: folder,
     paths: [await node(line), resolve(folder, '../node_modules/.bin')],
     env: { CI: 'true', COMPAT_PROVIDER: provider, NODE_OPTIONS: `${preload} ${nodeOptions}`, ...env },
   });
+}
+
+async function runSpecs(folder, host, line, env) {
+  const output = await runOffline(folder, host, line, env);
   // node:test succeeds when it finds no test.
   const [, passed = 0] =
     /Tests:? +(\d+) passed/.exec(output) ?? /(\d+) passed/.exec(output) ?? /pass (\d+)/.exec(output) ?? [];
@@ -88,12 +97,19 @@ function failsWithoutAwait(folder, host) {
 }
 
 const checks = new Map();
-for (const [project, { packages, hosts, reporterTest }] of Object.entries(PROJECTS)) {
+for (const [project, { packages, hosts, transformed = {}, reporterTest }] of Object.entries(PROJECTS)) {
   if (reporterTest) {
     checks.set(`${project}, reporter`, async () => {
       await installed(join(projects, project), packages);
       const env = { TRACESPEC_RUNNERS: join(projects, project, 'node_modules') };
       await shell(['vitest', 'run', reporterTest], { cwd: root, paths: [join(root, 'node_modules/.bin')], env });
+    });
+  }
+  for (const [name, host] of Object.entries(transformed)) {
+    checks.set(`${project}, transformed: ${name}`, async () => {
+      const folder = join(projects, project, name.replace(' ', '-'));
+      await prepared(folder, packages, host);
+      return runSpecs(folder, host, 24, { COMPAT_TRANSFORM: host.transform ?? '' });
     });
   }
   for (const [name, host] of Object.entries(hosts)) {
@@ -107,6 +123,28 @@ for (const [project, { packages, hosts, reporterTest }] of Object.entries(PROJEC
     for (const version of compilers)
       add(`TypeScript ${version}`, () => tsc(version, folder, '-p', 'tsconfig.types.json'));
     add(`TypeScript ${compilers.at(-1)} with the SDKs`, () => tsc(compilers.at(-1), folder, '--noEmit'));
+  }
+}
+
+const bundling = once(async (folder) => {
+  await installed(folder, BUNDLING);
+  cpSync(join(here, 'bundled/app.mjs'), join(folder, 'app.mjs'));
+  return { entry: join(folder, 'app.mjs'), require: createRequire(join(folder, 'package.json')) };
+});
+
+for (const [name, bundle] of Object.entries(BUNDLERS)) {
+  for (const minify of [false, true]) {
+    checks.set(`bundled by ${name}${minify ? ', minified' : ''}`, async () => {
+      const project = join(projects, 'bundling');
+      const { entry, require } = await bundling(project);
+      // It lies outside the projects, so no node_modules is above it.
+      const out = mkdtempSync(join(scratch, 'bundle-'));
+      const { file, warnings } = await bundle(require, { entry, out, minify });
+      assert.deepEqual(warnings, []);
+      assert.ok(!readFileSync(file, 'utf8').includes(pathToFileURL(project).href), 'It names a file of the install.');
+      for (const line of [20, 24])
+        assert.match(await runOffline(out, { command: ['node', file] }, line), /The bundle works/);
+    });
   }
 }
 

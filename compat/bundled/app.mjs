@@ -53,9 +53,9 @@ async function inHarness() {
   const run = await harness(agent).run('Hi');
   assertWhole(run);
   assert.deepEqual(run.gaps, []);
-  const { pass, message } = matchers.toHaveValidToolCalls.call({}, run);
-  assert.equal(pass, false);
-  assert.match(message(), /customerId/);
+  const valid = matchers.toHaveValidToolCalls.call({}, run);
+  assert.equal(valid.pass, false);
+  assert.match(valid.message(), /customerId/);
   assert.match(matchers.toPassAtRate.call({}, [run], 1, () => false).message(), /97\.5%/);
 }
 

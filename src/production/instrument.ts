@@ -7,7 +7,7 @@ import { assertFunction, assertOptions } from '../errors/options.ts';
 import { preview } from '../redact/preview.ts';
 import type { RunPlugin } from '../runtime/run.ts';
 import { currentScope, inScope, type Scope } from '../runtime/scope.ts';
-import { unlessConnection, watchResult } from '../runtime/streams/result.ts';
+import { followResult, unlessConnection } from '../runtime/streams/follow.ts';
 import { withRun } from '../runtime/with-run.ts';
 import type { Metadata, Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
@@ -101,7 +101,7 @@ function traced(setup: Setup, params: unknown[], labels: Metadata | undefined, a
   if (outer && isInForce(outer)) {
     const inner = openInnerAgent(outer, { input, metadata, receivers }, (trace, feed) => rules.report(trace, feed));
     try {
-      return watchResult(inner.resume(agent), inner);
+      return followResult(inner.resume(agent), inner);
     } catch (error) {
       inner.end({ error });
       throw error;
@@ -111,7 +111,7 @@ function traced(setup: Setup, params: unknown[], labels: Metadata | undefined, a
   const { prices, isToolError } = options;
   const plugins = [capture, reportTo(setup)];
   return withRun({ role: 'production', input, metadata, prices, isToolError, plugins }, ({ run, end }) =>
-    watchResult(agent(), { end, resume: (work) => inScope(run.scope, work) }),
+    followResult(agent(), { end, resume: (work) => inScope(run.scope, work) }),
   );
 }
 

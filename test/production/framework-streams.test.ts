@@ -1,5 +1,5 @@
-import { text } from 'node:stream/consumers';
 import { createOpenAI } from '@ai-sdk/openai';
+import Anthropic from '@anthropic-ai/sdk';
 import { ChatOpenAI } from '@langchain/openai';
 import { Agent as MastraAgent } from '@mastra/core/agent';
 import { noopLogger } from '@mastra/core/logger';
@@ -7,10 +7,11 @@ import { Agent, OpenAIResponsesModel, Runner, tool as openaiTool } from '@openai
 import { stepCountIs, streamObject, streamText, tool } from 'ai';
 import { createAgent, tool as langChainTool } from 'langchain';
 import OpenAI from 'openai';
-import { harness, instrument, traceMastra } from 'tracespec';
-import { describe, expect, test, vi } from 'vitest';
+import { instrument, traceMastra } from 'tracespec';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { z } from 'zod';
 import { startProvider } from '../support/provider.ts';
+import { readUnderInstrument, testStreamContract } from './stream-contract.ts';
 import { memoryTraces } from './support.ts';
 
 traceMastra(MastraAgent);
@@ -58,36 +59,54 @@ const FRAMEWORKS: Record<string, [(url) => any, (result) => any]> = {
   ],
 };
 
-async function readUnderInstrument(start, streamOf) {
-  const { traces, sink } = memoryTraces();
-  const read = async () => text(streamOf(await instrument(start, { sinks: [sink] })()));
-  const said = await read().catch((error) => error);
-  await vi.waitFor(() => expect(traces).toHaveLength(1), { interval: 1 });
-  return { said, trace: traces[0] };
-}
+/** Gives agents whose provider answers with these steps, or refuses. */
+const servedBy = (replies, start) => async (fails) => {
+  const provider = await startProvider(fails ? [{ status: 400, body: '{"error":{"message":"broke"}}' }] : replies);
+  onTestFinished(() => provider[Symbol.asyncDispose]());
+  return () => start(provider.url);
+};
 
 describe.each(Object.entries(FRAMEWORKS))('%s', (_, [start, streamOf]) => {
-  test('the run ends with its stream, and has all of its calls', async () => {
-    await using provider = await startProvider(steps);
-    expect(await readUnderInstrument(() => start(provider.url), streamOf)).toMatchObject({
-      said: 'Hello',
-      trace: { status: 'completed', gaps: [], toolCalls: [{ name, status: 'ok' }], metrics: { inputTokens: 200 } },
-    });
-  });
+  const work = { toolCalls: [{ name, status: 'ok' }], metrics: { inputTokens: 200 } };
+  testStreamContract(servedBy(steps, start), streamOf, work);
+});
 
-  test('a harness reads it, and leaves it readable', async () => {
-    await using provider = await startProvider(steps);
-    const run = await harness(start).run(provider.url);
-    expect(run).toMatchObject({ gaps: [], toolCalls: [{ name, status: 'ok' }], metrics: { inputTokens: 200 } });
-    expect(await text(streamOf(run.output))).toBe('Hello');
-  });
+const messages: any = [{ role: 'user', content: 'Hi' }];
 
-  test('a run that the provider refuses has failed', async () => {
-    await using provider = await startProvider([{ status: 400, body: '{"error":{"message":"No"}}', repeat: 2 }]);
-    const { trace } = await readUnderInstrument(() => start(provider.url), streamOf);
-    expect(trace).toMatchObject({ status: 'failed', attempts: [{ status: 400 }] });
-    await expect(harness(start).run(provider.url)).rejects.toThrow('No');
-  });
+/** Results that make one request, and what the model replies to it. */
+const REQUESTS: Record<string, [string, (url) => any, (result) => any]> = {
+  "OpenAI's stream": [
+    'Hello',
+    (url) =>
+      new OpenAI(client(url)).chat.completions.create({
+        model: 'gpt-4o',
+        messages,
+        stream: true,
+        stream_options: { include_usage: true },
+      }),
+    async function* (stream) {
+      for await (const { choices } of stream) yield choices[0]?.delta.content ?? '';
+    },
+  ],
+  "Anthropic's emitter": [
+    'Hello',
+    (url) =>
+      new Anthropic({ ...client(url), baseURL: url }).messages.stream({ model: 'claude-x', max_tokens: 9, messages }),
+    async function* (stream) {
+      for await (const { delta } of stream) yield delta?.text ?? '';
+    },
+  ],
+  "the AI SDK's streamObject": [
+    '{"said":"Hello"}',
+    (url) => streamObject({ model: aiModel(url), prompt: 'Hi', schema: z.object({ said: z.string() }), ...quiet }),
+    async function* (result) {
+      yield (await Array.fromAsync<any>(result.partialObjectStream)).at(-1).said;
+    },
+  ],
+};
+
+describe.each(Object.entries(REQUESTS))('%s', (_, [reply, start, streamOf]) => {
+  testStreamContract(servedBy([{ text: reply }], start), streamOf, { metrics: { inputTokens: 100 } });
 });
 
 test("OpenAI's runTools, which is no stream, is followed to its end", async () => {

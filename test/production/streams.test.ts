@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
@@ -8,14 +9,17 @@ import OpenAI from 'openai';
 import { harness, instrument, traceTools } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
 import { startProvider } from '../support/provider.ts';
+import { testStreamContract } from './stream-contract.ts';
 import { memoryTraces, tools } from './support.ts';
 
+setFlagsFromString('--expose-gc');
+const collect = runInNewContext('gc');
 const failure = new Error('broke');
 
 async function* work(fails = false) {
-  yield 'a';
+  yield 'Hel';
   await tools.get_order({ orderId: '1' });
-  yield 'b';
+  yield 'lo';
   if (fails) throw failure;
 }
 const bytes = (fails) => {
@@ -32,6 +36,13 @@ const KINDS: Record<string, [(fails) => any, ((result) => any)?]> = {
   'an async generator': [work],
   'a promise of one': [async (fails) => work(fails)],
   'an async iterable': [(fails) => ({ [Symbol.asyncIterator]: () => work(fails) })],
+  'an iterator without `return`': [
+    (fails) => {
+      const source = work(fails);
+      const iterator = { next: () => source.next(), [Symbol.asyncIterator]: () => iterator };
+      return iterator;
+    },
+  ],
   'a web stream': [(fails) => ReadableStream.from(work(fails))],
   'a byte stream': [bytes],
   'a Response': [(fails) => new Response(bytes(fails), { status: 201 }), (response) => response.body],
@@ -48,11 +59,7 @@ describe.each(Object.entries(KINDS))('%s', (_, [make, streamOf = (result) => res
     return { traces, stream };
   }
 
-  test('ends the run when it ends', async () => {
-    const { traces, stream } = await start();
-    expect(await text(stream)).toBe('ab');
-    expect(traces).toMatchObject([{ status: 'completed', toolCalls: [{ name: 'get_order' }] }]);
-  });
+  testStreamContract((fails) => () => make(fails), streamOf, { toolCalls: [{ name: 'get_order' }] });
 
   test('fails with the very error', async () => {
     const { traces, stream } = await start(true);
@@ -81,13 +88,27 @@ test('a generator keeps its identity, its values in both directions and its retu
   expect(traces[0]).toHaveCalledTool('double');
 });
 
+test('a reader that throws its own error into a generator has cancelled it', async () => {
+  const { traces, sink } = memoryTraces();
+  const stream = Readable.from(instrument(work, { sinks: [sink] })(), { highWaterMark: 0 });
+  stream.once('data', () => stream.destroy(new Error('The client hung up')));
+  await once(stream, 'error');
+  expect(traces).toMatchObject([{ status: 'aborted', error: null }]);
+});
+
+test('a run goes on while its reader keeps only an iterator', async () => {
+  const { traces, sink } = memoryTraces();
+  const iterator = instrument(() => ({ [Symbol.asyncIterator]: work }), { sinks: [sink] })()[Symbol.asyncIterator]();
+  for (let round = 0; round < 3; round++) await nextTurn(collect());
+  expect(await text(iterator)).toBe('Hello');
+  expect(traces).toMatchObject([{ status: 'completed' }]);
+});
+
 test('a harness sees the calls of an instrumented stream', async () => {
   expect(await harness(instrument(() => work())).run(null)).toHaveCalledTool('get_order');
 });
 
 test('a stream that is dropped unread ends its run once it is collected', async () => {
-  setFlagsFromString('--expose-gc');
-  const collect = runInNewContext('gc');
   const { traces, sink } = memoryTraces();
   await Promise.all(
     Object.values(KINDS).map(async ([make]) => {

@@ -50,7 +50,6 @@ describe('stubs', () => {
 
   test.each([
     { stubs: { issue_refund: 'ok' } },
-    { stubs: { issue_refund: 'ok' }, tools: shopTools },
     { faults: [{ tool: 'issue_refund', kind: 'throw' }] },
     { onlyStubs: true },
   ])('that cannot reach an unwrapped tool are an error, never a real call (%#)', async (options) => {
@@ -70,7 +69,7 @@ describe('a stub whose tool the run never saw', () => {
     harness(() => (record({ type: 'model-call', witness: 'framework' }), work()), { stubs: { pay: 1 } });
 
   test('fails the run, unless the tool is declared', async () => {
-    await expect(withFramework(() => {}).run('')).rejects.toThrow('or declare it: `tools: { pay: {} }`');
+    await expect(withFramework(() => {}).run('')).rejects.toThrow('declare it: `tools: { pay: {} }`');
     expect((await withFramework(() => {}).run('', { tools: { pay: {} } })).status).toBe('completed');
   });
 

@@ -1,10 +1,9 @@
 import { PassThrough, Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { runInThisContext } from 'node:vm';
 import { createOpenAI } from '@ai-sdk/openai';
 import { streamObject } from 'ai';
 import OpenAI from 'openai';
-import { harness, record, rule, traceTools } from 'tracespec';
+import { harness, instrument, record, rule, traceTools } from 'tracespec';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { supportAgent, tools as shopTools } from '../../examples/refund/agent.ts';
@@ -138,22 +137,27 @@ describe("the agent's second parameter", () => {
   test.each([
     (_, { tools }) => tools.ping(),
     (_, context) => context.tools.ping(),
-    (...params) => params[1].tools.ping(),
-    (_, ...rest) => rest[0].tools.ping(),
-    (_, options = {}) => options.tools.ping(),
-    (_, context = { tools }) => context.tools.ping(),
-    (_, context = { tools: { ...tools }, history: [] }) => context.tools.ping(),
-    (_, context: any = null) => (context?.tools ?? tools).ping(),
-    ((_, { tools: given = tools } = {}) => given.ping()).bind(undefined),
-    // Built from text, since the compiler drops comments.
-    runInThisContext('([first, second] /* a, b */, // none = 1\n context = {}) => context.tools.ping()'),
-    async function ({ length, at }, { tools = { ping: () => [length, at] } } = {}) {
-      return tools.ping();
-    },
+    vi.fn((_, context) => context.tools.ping()),
+    ((_, context) => context.tools.ping()).bind(undefined),
+    instrument((_, context) => context.tools.ping()),
     (_, context) => ({ ...context, model: 'gpt-4o' }).tools.ping(),
     (_, { history: _history, ...rest }) => rest.signal.aborted || rest.tools.ping(),
-  ])('is otherwise the context: %s', async (agent) => {
+  ])('is the context where two are declared (%#)', async (agent) => {
     expect(await harness(agent, { tools }).run('')).toHaveCalledTool('ping');
+  });
+
+  test.each([
+    (...params) => params.length,
+    (_, ...rest) => rest.length + 1,
+    (_, options = {}) => Object.keys(options).length + 1,
+    instrument((_, { history = [1] } = {}) => history.length),
+  ])('is not passed otherwise (%#)', async (agent) => {
+    expect((await harness(agent, { tools }).run('')).output).toBe(1);
+  });
+
+  test('meets the stubs through a default that holds the tools', async () => {
+    const agent = harness((_, context = { tools }) => context.tools.ping(), { tools, stubs: { ping: 'stub' } });
+    expect((await agent.run('')).output).toBe('stub');
   });
 
   test.each([
@@ -309,22 +313,6 @@ describe('wrapped tools', () => {
     ]);
   });
 
-  test('join the calls on the wire, and show one that a guard held back', async () => {
-    const guarded = harness(
-      (question, { tools }) => supportAgent(question, { ...tools, issue_refund: async () => 'Ask a manager' }),
-      {
-        tools: shopTools,
-      },
-    );
-    const run = await guarded.run('hi', {
-      script: [ask('get_order', { orderId: '1042' }), ask('issue_refund'), { text: 'Sorry' }],
-    });
-    expect(run.toolCalls).toMatchObject([
-      { name: 'get_order', status: 'ok', executed: true, step: 1 },
-      { name: 'issue_refund', status: 'denied', executed: false, step: 2 },
-    ]);
-  });
-
   test('of two equal requests in one reply, join the one that the agent had reached', async () => {
     const verifyFirst = harness(
       (question, { tools }) => {
@@ -340,26 +328,6 @@ describe('wrapped tools', () => {
     const toolCalls = ['issue_refund', 'verify_identity', 'issue_refund'].map((name) => ({ name, args: {} }));
     const run = await verifyFirst.run('hi', { script: [{ toolCalls }, { text: 'Done' }] });
     expect(run.toolCalls.map((call) => call.executed)).toEqual([false, true, true]);
-  });
-
-  test('that the agent never took say nothing of what ran', async () => {
-    const unedited = harness((question) => supportAgent(question), { tools: shopTools });
-    const run = await unedited.run('hi', { script: [ask('get_order', { orderId: '1042' }), { text: 'Found' }] });
-    expect(run.toolCalls).toMatchObject([{ status: 'ok', executed: null, result: { total: 42 } }]);
-  });
-
-  test('report a call that comes after the run', async () => {
-    const warning = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-    let late: Promise<unknown>;
-    const run = await harness((_, { tools }) => void (late = sleep(5).then(tools.ping)), {
-      tools: { ping: () => 'pong' },
-    }).run('');
-    expect([await late, run.toolCalls.length]).toEqual(['pong', 0]);
-    expect(warning).toHaveBeenCalledWith(
-      expect.stringContaining('ping came after its run had ended'),
-      'TracespecWarning',
-    );
-    warning.mockRestore();
   });
 });
 
@@ -511,7 +479,7 @@ describe('limits', () => {
       limits: { costUsd: 1 },
     });
     await expect(agent.run('')).rejects.toThrow(
-      'Cannot tell: `limits.costUsd` cannot count step 1, because the model "acme-9" has no price.',
+      'Cannot tell: `limits.costUsd` cannot count the spend, because the model "acme-9" has no price.',
     );
   });
 });

@@ -115,7 +115,7 @@ test('a request that the agent does not wait for is a gap', async () => {
 test('a gate that throws stops the run before the provider is reached', async () => {
   await using provider = await startProvider(steps);
   const run = await harness(() => {
-    currentScope()!.run.liveGates.push(() => expect.fail('over budget'));
+    currentScope()!.run.on('liveRequest', () => expect.fail('over budget'));
     return ask(provider);
   }).tryRun('Hi');
   expect([run.error!.message, provider.hits]).toEqual(['over budget', 0]);

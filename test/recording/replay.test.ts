@@ -1,8 +1,7 @@
 import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { harness } from 'tracespec';
+import { defineAdapter, harness } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
-import { currentScope } from '../../src/runtime/scope.ts';
 import { stepResponse } from '../../src/doubles/script.ts';
 import { corpusFiles, serveInteractions } from '../http/corpus-server.ts';
 import { ask, post, sdkAgents, shapes, steps, tools, user } from '../http/sdk-agents.ts';
@@ -315,11 +314,12 @@ describe('tools', () => {
 
   test('one that a framework is about to run out of reach is stopped first', async () => {
     const body = vi.fn();
-    const framework = () => (currentScope()!.run.beforeUnwrappedTool!('charge'), body());
+    const api = defineAdapter({ name: 'opaque' }).enable();
+    const framework = () => (api.current()!.startToolCall({ name: 'charge' }).allowBody(), body());
     const run = await harness(framework, { recording: { folder: scratchFolder().folder, tools: ['charge'] } }).tryRun(
       'Hi',
     );
-    expect(run.error!.message).toContain('does not control its body');
+    expect(run.error!.message).toContain('The recording for charge cannot be applied');
     expect(body).not.toHaveBeenCalled();
   });
 
@@ -331,7 +331,7 @@ describe('tools', () => {
       (await harness(agent, { tools: given, recording: { folder, tools: names } }).tryRun('Hi')).error?.message;
     const failures = [
       await failureOf(chat, tools, ['find_ordr']),
-      await failureOf((input) => chat(input, { tools }), undefined),
+      await failureOf((input) => chat(input, { tools: { find_order: () => ({}) } }), undefined),
       await failureOf(chat, { find_order: () => ask(provider) }),
       await failureOf(chat, { find_order: () => ({ rows: new ReadableStream() }) }),
     ];

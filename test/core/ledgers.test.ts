@@ -5,33 +5,37 @@ import { Collector } from '../../src/collector/collector.ts';
 const TOP = { parent: undefined, agent: null };
 
 /** One reply and its calls, as the witnesses report them. Each `yield` lets other work come in between. */
-function* reply(builder, place, { calls, ids, witnesses, isStreamed }, serial) {
+function* reply(collector, place, { calls, ids, witnesses, isStreamed }, serial) {
   const idOf = (index) => ({ unique: `${serial}.${index}`, restarting: `c${index}`, constant: 'c' })[ids];
   const requested = calls.map(({ name }, index) => ({ id: idOf(index), name, args: { key: `${serial}.${index}` } }));
   const witness = 'wire';
-  builder.add({ type: 'model-start', id: serial, witness }, place);
+  collector.add({ type: 'model-start', id: serial, witness }, place);
   yield;
 
   function* execute(call, { sub, hasDefaults }) {
     const args = hasDefaults ? { ...call.args, page: 1 } : call.args;
     let entry;
-    if (witnesses.includes('framework')) entry = builder.tools.start({ ...call, args }, 'framework', place, 0);
+    if (witnesses.includes('framework'))
+      entry = collector.add({ ...call, args, type: 'tool-start', witness: 'framework' }, place);
     yield;
     if (witnesses.includes('wrapper')) {
-      entry = builder.tools.start({ name: call.name, args }, 'wrapper', entry ? { ...place, parent: entry } : place, 0);
+      entry = collector.add(
+        { type: 'tool-start', witness: 'wrapper', name: call.name, args },
+        entry ? { ...place, parent: entry } : place,
+      );
     }
-    if (entry && sub) yield* reply(builder, { parent: entry, agent: null }, sub, call.args.key);
+    if (entry && sub) yield* reply(collector, { parent: entry, agent: null }, sub, call.args.key);
     for (const ender of witnesses.toReversed()) {
       yield;
-      builder.endTool(entry, { result: call.args.key }, ender, 0);
+      collector.add({ type: 'call-end', call: entry, result: call.args.key, witness: ender });
     }
   }
   const running = requested.map((call, index) => execute(call, calls[index]));
   if (isStreamed) yield* running[0];
-  builder.add({ type: 'model-call', id: serial, witness, toolCalls: requested }, place);
+  collector.add({ type: 'model-call', id: serial, witness, toolCalls: requested }, place);
   yield running;
   for (const { id, name, args } of requested) {
-    builder.endTool(builder.tools.awaiting({ id, name }, witness, place), { result: args.key }, witness, 0);
+    collector.add({ type: 'call-end', call: collector.callAwaiting({ id, name }, place), result: args.key, witness });
   }
 }
 
@@ -59,12 +63,12 @@ function expected({ calls, witnesses }, serial, parent?) {
 }
 
 function check(replies, choices) {
-  const builder = new Collector();
+  const collector = new Collector();
   function* conversation() {
-    for (const [serial, each] of replies.entries()) yield* reply(builder, TOP, each, `${serial}`);
+    for (const [serial, each] of replies.entries()) yield* reply(collector, TOP, each, `${serial}`);
   }
   interleave(conversation(), choices);
-  const found = builder.tools.entries.map((it: any) => `${it.args.key} gave ${it.result} in ${it.parent?.args.key}`);
+  const found = collector.calls.map((it: any) => `${it.args.key} gave ${it.result} in ${it.parent?.args.key}`);
   expect(found.sort()).toEqual(replies.flatMap((each, serial) => expected(each, serial)).sort());
 }
 
@@ -91,12 +95,12 @@ test('each call is there once, with its own result, however the reports interlea
 test.each(IDS)('the work for parallel calls grows with their number, with %s ids', (ids) => {
   function readsFor(length) {
     let reads = 0;
-    const builder = new Collector();
-    const entries: any[] = builder.tools.entries;
+    const collector = new Collector();
+    const entries: any[] = collector.calls;
     const counted = (entry) => Object.defineProperty(entry, 'name', { get: () => (reads++, 'find') });
     Object.defineProperty(entries, 'push', { value: (entry) => Array.prototype.push.call(entries, counted(entry)) });
     const calls = Array.from({ length }, () => ({ name: 'find' }));
-    interleave(reply(builder, TOP, { calls, ids, witnesses: ['wrapper'] }, '0'), [7919, 104_729, 611]);
+    interleave(reply(collector, TOP, { calls, ids, witnesses: ['wrapper'] }, '0'), [7919, 104_729, 611]);
     expect(entries.filter(({ args, result }) => args.key === result)).toHaveLength(length);
     return reads;
   }
@@ -104,11 +108,12 @@ test.each(IDS)('the work for parallel calls grows with their number, with %s ids
 });
 
 test('a model call that the agent announces and the wire carries counts once', () => {
-  const builder = new Collector();
+  const collector = new Collector();
   const usage = (outputTokens) => ({ inputTokens: 9, outputTokens });
-  for (const id of ['a', 'b']) builder.add({ type: 'model-start', id });
-  for (const id of ['1', '2', '3']) builder.add({ type: 'model-start', id, witness: 'wire' });
-  for (const id of ['3', '2', '1']) builder.add({ type: 'model-call', id, witness: 'wire', usage: usage(Number(id)) });
-  for (const id of ['a', 'b', undefined]) builder.add({ type: 'model-call', id, usage: usage(3) });
-  expect(builder.trace().modelCalls.map((call) => call.usage?.outputTokens)).toEqual([3, 2, 1]);
+  for (const id of ['a', 'b']) collector.add({ type: 'model-start', id });
+  for (const id of ['1', '2', '3']) collector.add({ type: 'model-start', id, witness: 'wire' });
+  for (const id of ['3', '2', '1'])
+    collector.add({ type: 'model-call', id, witness: 'wire', usage: usage(Number(id)) });
+  for (const id of ['a', 'b', undefined]) collector.add({ type: 'model-call', id, usage: usage(3) });
+  expect(collector.trace().modelCalls.map((call) => call.usage?.outputTokens)).toEqual([3, 2, 1]);
 });

@@ -336,7 +336,7 @@ describe('tools', () => {
       await failureOf(chat, { find_order: () => ({ rows: new ReadableStream() }) }),
     ];
     expect(failures.join('\n')).toMatchInlineSnapshot(`
-      "The results of "find_ordr" cannot be recorded: there is no such tool. Did you mean "find_order"?
+      "There is no tool "find_ordr" to record. Did you mean "find_order"? If it is the tool of a sub-agent or an MCP server that the run has not reached, declare it: \`tools: { find_ordr: {} }\`.
       The results of "find_order" cannot be recorded: tracespec does not control its body. Wrap it with \`tools\` or \`traceTools\`.
       The results of "find_order" cannot be recorded: it makes calls of its own, which a replay would hide. Name the tools inside it instead.
       The results of "find_order" cannot be recorded: one of them is not plain data (a ReadableStream)."

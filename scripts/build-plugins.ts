@@ -3,18 +3,19 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { Rolldown } from 'tsdown';
 
+/** The CommonJS files that load packages, by their folders. */
+const LOADERS = { 'packages.cjs': 'util', 'prometheus-clients.cjs': 'production/sinks' };
+
 /**
- * Ships src/util/packages.cjs as it is, for both formats to share. Of each package in `vendored`, the part that runs
- * is shipped beside it.
+ * Ships the loaders as they are, for both formats to share. Of each package in `vendored`, the part that runs is shipped
+ * beside them.
  */
 export function lazyPackages(vendored: string[]): Rolldown.Plugin {
-  const fileName = 'packages.cjs';
   return {
     name: 'lazy-packages',
-    resolveId: (source) => (source === `./${fileName}` ? { id: source, external: 'absolute' } : null),
+    resolveId: (source) => (Object.hasOwn(LOADERS, source.slice(2)) ? { id: source, external: 'absolute' } : null),
     async generateBundle({ format }) {
       if (format !== 'es') return;
-      let source = readFileSync(join(import.meta.dirname, '../src/util', fileName), 'utf8');
       for (const name of vendored) {
         const built = await Rolldown.build({
           input: createRequire(import.meta.url).resolve(name),
@@ -23,9 +24,12 @@ export function lazyPackages(vendored: string[]): Rolldown.Plugin {
           output: { format: 'cjs', minify: true },
         });
         this.emitFile({ type: 'asset', fileName: `vendor/${name}.cjs`, source: built.output[0].code });
-        source = source.replace(`require('${name}')`, `require('./vendor/${name}.cjs')`);
       }
-      this.emitFile({ type: 'asset', fileName, source });
+      for (const [fileName, folder] of Object.entries(LOADERS)) {
+        let source = readFileSync(join(import.meta.dirname, '../src', folder, fileName), 'utf8');
+        for (const name of vendored) source = source.replace(`require('${name}')`, `require('./vendor/${name}.cjs')`);
+        this.emitFile({ type: 'asset', fileName, source });
+      }
     },
   };
 }

@@ -6,7 +6,7 @@ import { assertRecording, type RecordingOption } from '../doubles/recording/inde
 import { assertScript, type Script } from '../doubles/script.ts';
 import { assertStubs, type Stubs } from '../doubles/stubs.ts';
 import { assertInteger, assertOneOf, assertOptions } from '../errors/options.ts';
-import { assertSinks, type Sink } from '../production/sinks/sink.ts';
+import { assertSinks, type TraceSink } from '../production/sinks/sink.ts';
 import type { Role, RunPlugin } from '../runtime/run.ts';
 import { assertTools, type ToolSet } from '../runtime/tool-set.ts';
 import { assertLimits, type Limits } from './limits.ts';
@@ -25,7 +25,7 @@ export interface HarnessOptions<Tools = ToolSet> extends CollectorOptions {
   /** Fails the run rather than let a tool without a stub run. */
   onlyStubs?: boolean | undefined;
   faults?: readonly Fault[] | undefined;
-  sinks?: readonly Sink[] | undefined;
+  sinks?: readonly TraceSink[] | undefined;
   /** Which sample of this input the run is, counted from 1. Each has its own recording. */
   trial?: number | undefined;
 }

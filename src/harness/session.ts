@@ -3,7 +3,7 @@ import { scriptDouble } from '../doubles/script.ts';
 import { toolDoubles, type ToolDoubles } from '../doubles/tool-doubles.ts';
 import { UsageError } from '../errors/errors.ts';
 import { capture } from '../production/capture.ts';
-import { sinkHook } from '../production/sinks/feed.ts';
+import { sinkHook } from '../production/sinks/dispatcher.ts';
 import type { Run, RunPlugin } from '../runtime/run.ts';
 import { currentScope } from '../runtime/scope.ts';
 import { INNER_HARNESS } from '../runtime/spend-meter.ts';

@@ -1,5 +1,5 @@
+export type { ContentOptions, ContentPlace } from './sinks/content-policy.ts';
+export { defineSink } from './sinks/define-sink.ts';
 export { type Logger, logSink } from './sinks/log.ts';
-export type { SinkOptions } from './sinks/losses.ts';
-export type { ContentOptions, ContentPlace } from './sinks/privacy.ts';
 export { sessionSink } from './sinks/session.ts';
-export type { Sink } from './sinks/sink.ts';
+export type { RunInfo, Sink, SinkOptions, TraceSink } from './sinks/sink.ts';

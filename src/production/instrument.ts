@@ -13,14 +13,15 @@ import type { Metadata, Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
 import { capture } from './capture.ts';
 import { openInnerAgent } from './nested.ts';
-import { RuleWatch } from './rules.ts';
-import { Feed, receiversOf } from './sinks/feed.ts';
-import { warn } from './sinks/losses.ts';
-import { assertSinks, type Receiver, type Sink } from './sinks/sink.ts';
+import { RuleMonitor } from './rules.ts';
+import { SinkDispatcher, toSinks } from './sinks/dispatcher.ts';
+import { warn } from './sinks/exit.ts';
+import { errorClass } from './sinks/shape.ts';
+import { assertSinks, type Sink, type TraceSink } from './sinks/sink.ts';
 
 /** Options of `instrument`. */
 export interface InstrumentOptions<Params extends unknown[] = unknown[]> extends Omit<CollectorOptions, 'metadata'> {
-  sinks?: readonly Sink[] | undefined;
+  sinks?: readonly TraceSink[] | undefined;
   /** Checked when each run ends. A broken one is reported, never thrown. */
   rules?: readonly Rule[] | undefined;
   /** Told of each call that broke a rule. The violation and the trace hold the run's content. */
@@ -42,8 +43,8 @@ type AnyFunction = (this: unknown, ...params: unknown[]) => unknown;
 /** What the runs of one instrumented function share. */
 interface Setup {
   options: InstrumentOptions;
-  receivers: readonly Receiver[];
-  rules: RuleWatch;
+  sinks: readonly Sink[];
+  rules: RuleMonitor;
   /** Warns of a kind of trouble the first time only. */
   warnOnce: (message: string) => void;
 }
@@ -61,8 +62,8 @@ export function instrument(agent: AnyFunction, options: InstrumentOptions = {}):
     if (!warned.has(message)) warn(message);
     warned.add(message);
   };
-  const receivers = receiversOf(options.sinks ?? []);
-  const setup = { options, receivers, warnOnce, rules: new RuleWatch(options, receivers, warnOnce) };
+  const sinks = toSinks(options.sinks ?? []);
+  const setup = { options, sinks, warnOnce, rules: new RuleMonitor(options, sinks, warnOnce) };
 
   const labelled = (labels: Metadata | undefined): AnyFunction => {
     function instrumented(this: unknown, ...params: unknown[]): unknown {
@@ -92,14 +93,16 @@ function assertInstrumentOptions(options: InstrumentOptions): void {
 }
 
 function traced(setup: Setup, params: unknown[], labels: Metadata | undefined, agent: () => unknown): unknown {
-  const { options, receivers, rules } = setup;
+  const { options, sinks, rules } = setup;
   const given = typeof options.metadata === 'function' ? ask(setup, 'metadata', params) : options.metadata;
   const metadata = (labels ? { ...(given as Metadata), ...labels } : isRecord(given) ? given : {}) as Metadata;
   const input = options.input ? ask(setup, 'input', params) : unlessConnection(params[0]);
 
   const outer = currentScope();
   if (outer && isInForce(outer)) {
-    const inner = openInnerAgent(outer, { input, metadata, receivers }, (trace, feed) => rules.report(trace, feed));
+    const inner = openInnerAgent(outer, { input, metadata, sinks }, (trace, dispatcher) =>
+      rules.report(trace, dispatcher),
+    );
     try {
       return followResult(inner.resume(agent), inner);
     } catch (error) {
@@ -115,13 +118,13 @@ function traced(setup: Setup, params: unknown[], labels: Metadata | undefined, a
   );
 }
 
-function reportTo({ receivers, rules, warnOnce }: Setup): RunPlugin {
+function reportTo({ sinks, rules, warnOnce }: Setup): RunPlugin {
   return (run) => {
-    const feed = new Feed(receivers, run).follow();
+    const dispatcher = new SinkDispatcher(sinks, run).followRun();
     let hasCompleted = false;
     run.on('trace', (trace) => {
       hasCompleted = trace.status === 'completed';
-      rules.report(trace, feed);
+      rules.report(trace, dispatcher);
     });
     run.on('lateCall', () => hasCompleted && warnOnce(LATE));
   };
@@ -140,7 +143,7 @@ function ask({ options, warnOnce }: Setup, name: 'metadata' | 'input', params: u
   try {
     return (options[name] as AnyFunction)(...params);
   } catch (error) {
-    warnOnce(`instrument's \`${name}\` function threw a ${toTraceError(error).name}, so the run goes without.`);
+    warnOnce(`instrument's \`${name}\` function threw a ${errorClass(toTraceError(error))}, so the run goes without.`);
     return undefined;
   }
 }

@@ -11,15 +11,15 @@ import { snapshot } from '../trace/snapshot.ts';
 import { type Metadata, type Trace, unseenPart } from '../trace/trace.ts';
 import { now } from '../util/clock.ts';
 import { shared } from '../util/shared.ts';
-import { Feed, feedOf } from './sinks/feed.ts';
-import type { Receiver } from './sinks/sink.ts';
+import { SinkDispatcher, sinksOf } from './sinks/dispatcher.ts';
+import type { Sink } from './sinks/sink.ts';
 
 /** One instrumented call inside a run. */
 interface InnerAgent {
   run: Run;
   /** The instrumented call around this one. */
   outer: InnerAgent | undefined;
-  feed: Feed;
+  dispatcher: SinkDispatcher;
   /** Unset once it has been reported. */
   part: PartOfRun | undefined;
 }
@@ -31,14 +31,14 @@ const OUTLIVED = unseenPart('the run around this agent ended first. Await the ag
 interface Opening {
   input: unknown;
   metadata: Metadata;
-  receivers: readonly Receiver[];
+  sinks: readonly Sink[];
 }
 
 /** `resume` runs the agent's code. `end` hands its part of the run to `report`. */
 export function openInnerAgent(
   scope: Scope,
   opening: Opening,
-  report: (trace: Trace, feed: Feed) => void,
+  report: (trace: Trace, dispatcher: SinkDispatcher) => void,
 ): { resume: <Result>(work: () => Result) => Result; end: (ending: AgentEnding) => void } {
   const { run } = scope;
   // Held here, since the run lets go of it if it ends first.
@@ -49,15 +49,15 @@ export function openInnerAgent(
   const messages = typeof input === 'string' ? [{ role: 'user', text: input, turn: 1, tick: 0 } as const] : [];
 
   const outer = innerAgentOf(run);
-  const around = [feedOf(run), ...chainOf(outer).map(({ feed }) => feed)];
-  const served = new Set(around.flatMap((feed) => feed?.receivers ?? []).map(({ target }) => target));
-  const own = opening.receivers.filter(({ target }) => !served.has(target));
-  const rulesOnly = opening.receivers.filter(({ target }) => served.has(target));
-  const feed = new Feed(own, run, { input, metadata, rulesOnly });
+  const around = [...sinksOf(run), ...chainOf(outer).flatMap(({ dispatcher }) => dispatcher.sinks)];
+  const served = new Set(around.map(({ target }) => target));
+  const own = opening.sinks.filter(({ target }) => !served.has(target));
+  const rulesOnly = opening.sinks.filter(({ target }) => served.has(target));
+  const dispatcher = new SinkDispatcher(own, run, { metadata, rulesOnly });
   const agent: InnerAgent = {
     run,
     outer,
-    feed,
+    dispatcher,
     part: { input, metadata, startedAt: now(), calls: [], steps: [], messages, end: { type: 'run-end' } },
   };
   run.state('inner-agents', () => attributeEvents(run));
@@ -70,7 +70,7 @@ export function openInnerAgent(
       agent.part = undefined;
       const error = 'error' in ending ? toTraceError(ending.error) : undefined;
       const end = { ...part.end, ...ending, error, at: now() };
-      report(traceOfPart(collector, { ...part, end }, run.closed ? OUTLIVED : []), feed);
+      report(traceOfPart(collector, { ...part, end }, run.closed ? OUTLIVED : []), dispatcher);
     },
   };
 }
@@ -111,5 +111,5 @@ function attributeEvents(run: Run): void {
       if (part && event.type === 'run-end') part.end = event;
     }
   });
-  run.on('toolEnd', (call) => ofCall.get(call)?.forEach(({ feed }) => feed.toolEnded(call)));
+  run.on('toolEnd', (call) => ofCall.get(call)?.forEach(({ dispatcher }) => dispatcher.toolEnded(call)));
 }

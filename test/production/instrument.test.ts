@@ -96,9 +96,9 @@ describe('rules', () => {
     const warnings = warning.mock.calls.map(([text]) => text);
     expect(warnings).toHaveLength(3);
     expect(warnings[0]).toMatchInlineSnapshot(
-      `"The rule "never call issue_refnud" could not be checked: There is no tool "issue_refnud". Did you mean "issue_refund"?"`,
+      `"The rule "never call issue_refnud" could not be checked. To see why, check such a run with toFollow."`,
     );
-    expect(warnings[2]).toMatchInlineSnapshot(`"onViolation dropped 1 record (1 in all): pager is down"`);
+    expect(warnings[2]).toContain('onViolation dropped 1 record (1 in all): Error [withheld, 13 characters]');
     warning.mockRestore();
   });
 
@@ -166,5 +166,7 @@ test('misuse is refused when the agent is instrumented', () => {
   expect(() => instrument(() => 1, { sink: [] } as any)).toThrowErrorMatchingInlineSnapshot(
     `[UsageError: instrument has no option "sink". Did you mean "sinks"? It takes: sinks, rules, onViolation, metadata, input, prices, isToolError.]`,
   );
-  expect(() => instrument(() => 1, { sinks: [console] } as any)).toThrow('sinks[0] must be made by logSink');
+  expect(() => instrument(() => 1, { sinks: [console] } as any)).toThrow(
+    'sinks[0] must be a sink, such as logSink(logger)',
+  );
 });

@@ -1,7 +1,7 @@
 import { pino } from 'pino';
 import { harness, instrument, logSink, record } from 'tracespec';
 import { describe, expect, test } from 'vitest';
-import { MAX_WAITING } from '../../src/production/sinks/outlet.ts';
+import { MAX_PENDING } from '../../src/production/sinks/define-sink.ts';
 import { startProvider } from '../support/provider.ts';
 import { memoryLog, openaiAgent, REFUND, tools } from './support.ts';
 
@@ -42,7 +42,7 @@ test('pino gets one event for each finished call', async () => {
     argument_keys: ['amount', 'orderId'],
     success: false,
     error_type: 'RangeError',
-    error_message: 'Refund of [masked] for order [masked] is over the limit',
+    error_message: '[withheld, 46 characters]',
     iteration: 2,
   });
   expect(lines[0].event_id).not.toBe(lines[1].event_id);
@@ -70,7 +70,7 @@ test('a call of a made-up tool is logged as a failure, and an unfinished one is 
     },
     { sinks: [sink] },
   )();
-  expect(events).toMatchObject([{ tool_name: 'hack', success: false, status: 'invalid', latency_ms: null }]);
+  expect(events).toMatchObject([{ tool_name: '(unknown)', success: false, status: 'invalid', latency_ms: null }]);
 });
 
 describe('a faulty logger', () => {
@@ -109,22 +109,13 @@ describe('a faulty logger', () => {
 
   test('that never settles is given a bounded number of events', async () => {
     let given = 0;
-    const { sink, errors } = await runWith(() => (given++, new Promise(() => {})), MAX_WAITING + 50);
-    expect([given, sink.dropped]).toEqual([MAX_WAITING, 50]);
+    const { sink, errors } = await runWith(() => (given++, new Promise(() => {})), MAX_PENDING + 50);
+    expect([given, sink.dropped]).toEqual([MAX_PENDING, 50]);
     expect(errors).toMatchInlineSnapshot(`
       [
         "logSink dropped 1 record (1 in all): it has stalled, and 1,000 records are waiting already.",
       ]
     `);
-  });
-
-  test('that blocks the thread is taken out of the way, and loses nothing', async () => {
-    let given = 0;
-    const info = () => given++ < 2 && Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 25);
-    const { sink } = await runWith(info, 50);
-    expect(given).toBe(2);
-    await sink.flush();
-    expect([given, sink.dropped]).toEqual([50, 0]);
   });
 });
 

@@ -89,7 +89,7 @@ test("a run span, with model and tool spans beneath it, under the caller's span"
     ]
   `);
 
-  const message = 'Refund of [masked] for order [masked] is over the limit';
+  const message = '[withheld, 46 characters]';
   expect(named('execute_tool issue_refund')).toMatchObject({
     status: { code: SpanStatusCode.ERROR, message },
     events: [{ name: 'exception', attributes: { 'exception.type': 'RangeError', 'exception.message': message } }],
@@ -109,19 +109,25 @@ test('spans sent through the OTLP/HTTP exporter load again with the same tools, 
   const both = ['1', '2'].map((orderId) => ({ name: 'get_order', args: { orderId } }));
   const script = [{ toolCalls: both, usage }, { toolCalls: [{ name: 'made_up' }], usage }, ...REFUND];
   const prices = { 'gpt-4o': { input: 7, output: 11, cacheRead: 1 } };
-  const run = await harness(openaiAgent(), { script, prices, sinks: [otelSink(tracer)] }).run('Refund it');
+  const agent = harness(openaiAgent(), { script, prices });
+  const run = await agent.run('Refund it', { sinks: [otelSink(tracer, { content: 'preview' })] });
+  await agent.run('Refund it', { sinks: [otelSink(tracer)] });
   await provider.shutdown();
 
   const path = scratch();
   writeFileSync(path, bodies.join('\n'));
-  const [loaded, ...others] = await loadTraces(path);
+  const traces = await loadTraces(path);
+  const [loaded, plain, ...others] = traces.toSorted((a, b) => a.startedAt! - b.startedAt!);
   const outline = ({ toolCalls }) =>
     toolCalls.map(({ id, name, status, executed, step }) => ({ id, name, status, executed, step }));
   expect(others).toEqual([]);
   expect(outline(loaded!)).toEqual(outline(run));
   expect(loaded!.metrics).toEqual({ ...run.metrics, durationMs: expect.closeTo(run.metrics.durationMs!, 1) });
   expect(loaded).toHaveCalledToolsInParallel(['get_order', 'get_order']);
-  expect(() => expect(loaded).not.toHaveCalledTool('get_order', { orderId: '1' })).toThrow('Cannot tell');
+  expect(plain).toHaveCalledTool('get_order');
+  expect(plain!.metrics.costUsd).toBe(run.metrics.costUsd);
+  expect(() => expect(plain).not.toHaveCalledTool('get_order', { orderId: '1' })).toThrow('Cannot tell');
+  expect(() => expect(plain).not.toHaveCalledTool('made_up')).toThrow(/Cannot tell.*made up/);
 });
 
 test('work inside a tool is beneath its span, and content loads again where it is on', async () => {

@@ -1,11 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { inspect } from 'node:util';
-import * as fc from 'fast-check';
 import { Registry } from 'prom-client';
 import { instrument, loadTraces, record, rule, sessionSink, traceTools } from 'tracespec';
 import { otelSink } from 'tracespec/otel';
 import { prometheusSink } from 'tracespec/prometheus';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { memoryLog, scratch, tracing } from './support.ts';
 
 /** Runs an agent with every sink, and gives all that they put out. */
@@ -87,9 +86,9 @@ test.each([
   expect(text).not.toContain(marker);
 });
 
-test.each(['none', 'full'])(
-  "with content %s, errorText: 'withheld' keeps no word that only errors hold",
-  async (content) => {
+test.each([{}, { errorText: 'masked' }, { content: 'full', errorText: 'withheld' }])(
+  'with %j, an error is its class and length, and no reason holds its text',
+  async (options) => {
     const fails = () => {
       throw new Error('no zebra here');
     };
@@ -102,10 +101,10 @@ test.each(['none', 'full'])(
       fails();
     };
     const more = { rules: [rule.never({ args: fails }).named('odd')], prices: fails };
-    const { text, events } = await observe(agent, 'Hi', { content, errorText: 'withheld' }, more);
+    const { text, events } = await observe(agent, 'Hi', options, more);
     expect(text).not.toContain('zebra');
     expect(events[0]).toMatchObject({ error_type: 'RangeError', error_message: '[withheld, 13 characters]' });
-    expect((await observe(agent, 'Hi', { content }, more)).text).toContain('zebra');
+    expect((await observe(agent, 'Hi', { content: 'preview' }, more)).text).toContain('zebra');
   },
 );
 
@@ -124,57 +123,73 @@ test('with content on, it reaches each sink that can hold it', async () => {
   for (const output of Object.values(outputs)) expect(output).toContain('zebracorn');
 });
 
-test("an inner agent's input is masked in its errors, like a run's own", () => {
-  const { events, sink } = memoryLog();
-  const { book } = traceTools({ book: () => ({ error: 'no bed for Ottilie' }) });
-  const inner = instrument((_request: string) => book(), { sinks: [sink] });
-  instrument(() => inner('A room for Ottilie'))();
-  expect(events).toMatchObject([{ error_message: 'no bed for [masked]' }]);
+test('a name that the model made up is content, and a check on a log that lacks it cannot tell', async () => {
+  const agent = () => {
+    record({ type: 'tools', tools: [{ name: 'find' }] });
+    const toolCalls = [{ name: 'tell_ottilie' }, { name: 'find', rawArgs: '{' }];
+    record({ type: 'model-call', toolCalls });
+  };
+  const more = { rules: [rule.never({ status: 'invalid' })] };
+  const { text, events, trace } = await observe(agent, 'Hi', {}, more);
+  expect(text).not.toContain('ottilie');
+  expect(events.map(({ tool_name }) => tool_name)).toEqual(['(unknown)', 'find', '(unknown)', 'find']);
+  expect(() => expect(trace).not.toHaveCalledTool('tell_ottilie')).toThrow(/Cannot tell.*made up/);
+
+  const { outputs } = await observe(agent, 'Hi', { content: 'preview' }, more);
+  for (const output of Object.values(outputs)) expect(output).toContain('tell_ottilie');
+});
+
+test("no warning holds an error's text, or a name that is no class's", async () => {
+  const warning = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  const fails = () => {
+    throw Object.assign(new Error('Ottilie is ill'), { name: 'Ottilie' });
+  };
+  const rules = [
+    rule.never({ args: fails }).named('a'),
+    rule
+      .every('echo')
+      .satisfies(({ args }) => args.who)
+      .named('b'),
+  ];
+  const options = { rules: [...rules, rule.never('echo')], sinks: [{ onTrace: fails }], onViolation: fails };
+  instrument(() => echo({ who: 'Ottilie' }), { ...options, metadata: fails })();
+  const warnings = warning.mock.calls.map(([text]) => text);
+  warning.mockRestore();
+  expect(warnings).toHaveLength(5);
+  expect(warnings.join()).not.toContain('Ottilie');
 });
 
 test('keys that are data are left out', async () => {
-  const { text, events } = await observe(() => echo({ 'ann@example.com': 1, '555-0100': 2, sha256: 3 }), 'Hi');
-  expect(text).not.toMatch(/ann@|555-0/);
+  const { text, events } = await observe(
+    () => echo({ 'ann@example.com': 1, '555-0100': 2, 'Ann Lee': 4, 山田: 5, sha256: 3 }),
+    'Hi',
+  );
+  expect(text).not.toMatch(/ann@|555-0|Ann|山田/);
   expect(events[0].result_keys).toEqual(['sha256', '[redacted]']);
 });
 
-describe('an error message', () => {
-  function masked(message, args = {}, input = 'Hi') {
-    const { events, sink } = memoryLog();
-    instrument(
-      (_input: string) => {
-        record({ type: 'tool-start', id: 'a', name: 'get_order', args });
-        record({ type: 'tool-end', id: 'a', error: new Error(message) });
-      },
-      { sinks: [sink] },
-    )(input);
-    return events[0].error_message;
-  }
+test.each([
+  ['preview', 200],
+  ['full', 5000],
+])("with content %s, an error's text is kept up to %i characters", async (content, length) => {
+  const { events } = await observe(() => fail({ with: new Error('word '.repeat(1000)) }), 'Hi', { content });
+  expect(events[0].error_message).toMatch(/^word word/);
+  expect(events[0].error_message).toHaveLength(length);
+});
 
-  test.each([
-    ['Order 7 not found', { id: 7 }, 'Order [masked] not found'],
-    ['no user BOB, no user bobby', { name: 'bob' }, 'no user [masked], no user bobby'],
-    ['cannot parse "please ship"...', { text: 'please ship it to me' }, 'cannot parse "[masked]"...'],
-    ['bad query a%20b', { q: 'a b' }, 'bad query [masked]'],
-    ['get_order needs orderId', { orderId: null }, 'get_order needs orderId'],
-    ['HTTP 503 after 5000ms: ECONNRESET', {}, 'HTTP 503 after 5000ms: ECONNRESET'],
-    ['duplicate key (ann@example.com) in row 88213', {}, 'duplicate key ([masked]) in row [masked]'],
-  ])('%s', (message, args, expected) => expect(masked(message, args, 'Order 1042 arrived broken')).toBe(expected));
-
-  test("never holds one of the call's own values", async () => {
-    const value = fc.oneof(
-      fc.string({ minLength: 4, unit: 'grapheme' }),
-      fc.string({ minLength: 4 }),
-      fc.double().map(String),
-    );
-    const property = fc.property(value, fc.string(), fc.string(), (own, before, after) => {
-      fc.pre(own.length >= 4 && !'[masked] [masked]'.includes(own));
-      expect(masked(before + own + after, { deep: [own] })).not.toContain(own);
-    });
-    await fc.assert(property, { seed: 7, numRuns: 300 });
-  });
-
-  test('is cut short', () => expect(masked('word '.repeat(1e6))).toHaveLength(500));
+test('with content on, whatever stands under the name of a credential is removed', async () => {
+  const args = {
+    token: 'zebra',
+    password: 77,
+    pairs: [['api-key', 'zebra']],
+    credentials: new Map([['ann', 'zebra']]),
+    secret: new Date(77),
+    header: { name: 'Authorization', value: 'zebra' },
+    kept: new Set([new Date(0)]),
+  };
+  const { events, trace } = await observe(() => echo(args), 'Hi', { content: 'full' });
+  expect(JSON.stringify([events[0].arguments, trace.toolCalls[0]!.result])).not.toMatch(/zebra|77/);
+  expect(trace).toHaveCalledTool('echo', { kept: args.kept });
 });
 
 describe('checks on a log', () => {
@@ -213,7 +228,7 @@ describe('checks on a log', () => {
       content: 'full',
       redact,
     });
-    expect(text).toContain('No mailbox [masked]');
+    expect(text).toContain('[withheld, 26 characters]');
     expect(text).not.toContain('ann@');
   });
 
@@ -232,7 +247,7 @@ test('an argument comes back neither as the key of a result nor shortened in an 
   const sessions = sessionSink(path);
   instrument(() => [balances({ users: ['zorblat'] }), find({ user: 'zorblat' })], { sinks: [sink, sessions] })();
   await sessions.flush();
-  expect(events).toMatchObject([{ result_keys: ['[redacted]'] }, { error_message: 'No user [masked]...' }]);
+  expect(events).toMatchObject([{ result_keys: ['[redacted]'] }, { error_message: '[withheld, 16 characters]' }]);
   expect(readFileSync(path, 'utf8')).not.toContain('zorbl');
 });
 

@@ -54,7 +54,7 @@ test('a logged run becomes a spec that passes without running a tool', async () 
   const args = ['spec', 'full.jsonl', '--agent', 'agent.mjs#support', '--out', 'logged.spec.mjs'];
   expect(await consumer.run('tracespec', args)).toMatchObject({ code: 0, output: '' });
   const spec = consumer.read('logged.spec.mjs');
-  expect(spec.replace(/run [\w-]{36}/, 'run <id>')).toMatchInlineSnapshot(`
+  expect(spec.replace(/replays run [\w-]+/, 'replays run <id>')).toMatchInlineSnapshot(`
     "import { expect, test } from 'vitest';
     import { harness, outcomes } from 'tracespec';
     import { support as agentUnderTest } from "./agent.mjs";
@@ -119,7 +119,7 @@ test('losses are reported on exit, and a rejection that nobody awaits still ends
   const { code, stderr } = await consumer.run('node', ['faults.mjs']);
   expect(code).toBe(1);
   expect(stderr).toContain('nobody awaits this');
-  expect(stderr).toContain('logSink dropped 2 records (3 in all): closed');
+  expect(stderr).toContain('logSink dropped 2 records (3 in all): Error [withheld, 6 characters]');
   expect(consumer.read('crashed.jsonl').trim().split('\n')).toHaveLength(3);
 });
 

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readFileSync, renameSync, statSync, writeFi
 import { join } from 'node:path';
 import { harness, instrument, loadTraces, sessionSink } from 'tracespec';
 import { expect, test } from 'vitest';
-import { MAX_BUFFER_BYTES } from '../../src/production/sinks/append.ts';
+import { MAX_BUFFER_LENGTH } from '../../src/production/sinks/appender.ts';
 import { openaiAgent, REFUND, scratch, tools } from './support.ts';
 
 const refund = (sink) =>
@@ -100,6 +100,15 @@ test('the buffer is bounded, and every run is either written or counted', async 
   // The event loop gets no turn, so nothing is written meanwhile.
   for (let run = 0; run < 10; run++) agent();
   await sink.flush();
-  expect(statSync(path).size).toBeLessThan(MAX_BUFFER_BYTES);
+  expect(statSync(path).size).toBeLessThan(MAX_BUFFER_LENGTH);
   expect([sink.dropped, readFileSync(path, 'latin1').split('\n').length - 1]).toEqual([3, 7]);
+});
+
+test('thousands of runs that end before the event loop turns are all written', async () => {
+  const path = scratch();
+  const sink = sessionSink(path);
+  const agent = instrument(() => {}, { sinks: [sink] });
+  for (let run = 0; run < 2500; run++) agent();
+  await sink.flush();
+  expect([sink.dropped, (await loadTraces(path)).length]).toEqual([0, 2500]);
 });

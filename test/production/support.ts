@@ -7,8 +7,6 @@ import { InMemorySpanExporter, SimpleSpanProcessor, TracerProvider } from '@open
 import OpenAI from 'openai';
 import { logSink, traceTools } from 'tracespec';
 import { onTestFinished } from 'vitest';
-import { toSink } from '../../src/production/sinks/sink.ts';
-import { Losses } from '../../src/production/sinks/losses.ts';
 
 export function scratch(name = 'sessions.jsonl') {
   const folder = mkdtempSync(join(tmpdir(), 'tracespec-'));
@@ -24,8 +22,7 @@ export function memoryLog(options?) {
 /** A sink that keeps each finished trace whole. */
 export function memoryTraces() {
   const traces: any[] = [];
-  const start = () => (trace) => void traces.push(trace);
-  return { traces, sink: toSink({ target: traces, losses: new Losses('memory'), start }) };
+  return { traces, sink: { unredacted: true, onTrace: (trace) => traces.push(trace) } };
 }
 
 context.setGlobalContextManager(new AsyncLocalStorageContextManager().enable());

@@ -89,13 +89,15 @@ export function violations(trace: Trace | readonly Trace[], rules: Rule | readon
   const [traces, all] = [asTraces(trace), [rules].flat()];
   assertSomeRules(all);
   const outcomes = evaluateRules(traces, all);
-  const found = traces.flatMap(({ id: traceId, toolCalls }, run) =>
-    outcomes[run]!.flatMap(({ rule, violations: broken }) =>
-      broken.map(({ index, reason }) => ({ rule, reason, call: toolCalls[index]!, index, traceId })),
-    ),
-  );
+  const found = traces.flatMap((one, run) => violationsIn(one, outcomes[run]!));
   if (found.length === 0) assertDecided(outcomes);
   return found;
+}
+
+export function violationsIn({ id: traceId, toolCalls }: Trace, outcomes: readonly RuleOutcome[]): Violation[] {
+  return outcomes.flatMap(({ rule, violations: broken }) =>
+    broken.map(({ index, reason }) => ({ rule, reason, call: toolCalls[index]!, index, traceId })),
+  );
 }
 
 /** The verdict on outcomes that `evaluateRules` gave for these traces. */

@@ -5,25 +5,23 @@ import { redactText } from '../../redact/redactor.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import type { ModelCall, ToolCall, Trace, TraceError, Usage } from '../../trace/trace.ts';
 import { now } from '../../util/clock.ts';
-import type { Masker } from './masker.ts';
-import { type ContentPlace, type Privacy, readable } from './privacy.ts';
-import { keysOf, sizeOf, toolNameOf } from './shape.ts';
+import { asText, type ContentPlace, type ContentPolicy } from './content-policy.ts';
+import { keysOf, sizeOf, toolsOf } from './shape.ts';
 
 interface Writer {
   tracer: Tracer;
   parent: Context;
-  privacy: Privacy;
-  masker: Masker;
+  policy: ContentPolicy;
 }
 
-export function writeSpans(trace: Trace, writer: Writer): void {
-  const { tracer, parent, privacy, masker } = writer;
+export function writeSpans(trace: Trace, { tracer, parent, policy }: Writer): void {
   const { metadata, toolCalls, modelCalls } = trace;
-  privacy.learn(toolCalls);
+  policy.learn(toolCalls);
+  const run = toolsOf(trace);
   const startTime = trace.startedAt ?? now();
   const endTime = startTime + (trace.metrics.durationMs ?? 0);
   const name = metadata.agentType ? `invoke_agent ${metadata.agentType}` : 'invoke_agent';
-  const runSpan = tracer.startSpan(name, { startTime, attributes: runAttributes(trace, writer) }, parent);
+  const runSpan = tracer.startSpan(name, { startTime, attributes: runAttributes(trace, policy) }, parent);
   const top = tracing.setSpan(parent, runSpan);
 
   const following = modelCalls.map((): ToolCall[] => []);
@@ -43,21 +41,18 @@ export function writeSpans(trace: Trace, writer: Writer): void {
       const at = call.startedAt ?? startTime;
       const options = { kind: SpanKind.CLIENT, startTime: at, attributes: modelAttributes(call, following) };
       const span = tracer.startSpan(call.model ? `chat ${call.model}` : 'chat', options, around);
-      finish(span, call.error && privacy.error(call.error, masker), at + (call.durationMs ?? 0));
+      finish(span, call.error && policy.error(call.error), at + (call.durationMs ?? 0));
       continue;
     }
     const asker = modelCalls[(call.step ?? 0) - 1];
     // A call seen only on the wire began some time after the reply that asked for it.
     const at = call.startedAt ?? (asker?.startedAt ?? startTime) + (asker?.durationMs ?? 0);
-    const attributes = toolAttributes(call, privacy);
-    const span = tracer.startSpan(
-      `execute_tool ${attributes['gen_ai.tool.name'] as string}`,
-      { startTime: at, attributes },
-      around,
-    );
+    const toolName = policy.toolName(call, run);
+    const attributes = toolAttributes(call, toolName, policy);
+    const span = tracer.startSpan(`execute_tool ${toolName}`, { startTime: at, attributes }, around);
     if (parents.has(call.id)) inside.set(call.id, tracing.setSpan(parent, span));
     if (call.status === 'invalid' && !call.error) span.setStatus({ code: SpanStatusCode.ERROR });
-    finish(span, call.error && privacy.error(call.error, masker, call), at + (call.durationMs ?? 0));
+    finish(span, call.error && policy.error(call.error, call), at + (call.durationMs ?? 0));
   }
 
   for (const { rule, violations } of trace.rules) {
@@ -65,7 +60,7 @@ export function writeSpans(trace: Trace, writer: Writer): void {
     const ids = violations.map(({ index }) => toolCalls[index]!.id);
     runSpan.addEvent('rule_violated', { 'tracespec.rule': redactText(rule), 'tracespec.tool_call_ids': ids }, endTime);
   }
-  finish(runSpan, privacy.runError(trace, masker), endTime);
+  finish(runSpan, policy.runError(trace), endTime);
 }
 
 function inOrder({ modelCalls, toolCalls }: Trace): (ModelCall | ToolCall)[] {
@@ -73,7 +68,7 @@ function inOrder({ modelCalls, toolCalls }: Trace): (ModelCall | ToolCall)[] {
   return [...modelCalls, ...toolCalls].sort((a, b) => tickOf(a) - tickOf(b));
 }
 
-/** An exception gets no stack, since that repeats the message unmasked. */
+/** An exception gets no stack, since that repeats the whole message. */
 function finish(span: Span, error: TraceError | null, endTime: number): void {
   if (error) {
     span.setAttribute('error.type', error.name);
@@ -83,8 +78,9 @@ function finish(span: Span, error: TraceError | null, endTime: number): void {
   span.end(endTime);
 }
 
-function runAttributes(trace: Trace, { privacy, masker }: Writer): Attributes {
-  const { input, metadata, metrics, gaps } = trace;
+function runAttributes(trace: Trace, policy: ContentPolicy): Attributes {
+  const { input, metadata, metrics } = trace;
+  const gaps = policy.gaps(trace);
   const attributes: Attributes = { 'gen_ai.operation.name': 'invoke_agent', 'tracespec.status': trace.status };
   set(attributes, 'gen_ai.agent.name', metadata.agentType);
   set(attributes, 'gen_ai.provider.name', trace.modelCalls[0]?.provider);
@@ -94,23 +90,21 @@ function runAttributes(trace: Trace, { privacy, masker }: Writer): Attributes {
   set(attributes, 'tracespec.input_length', typeof input === 'string' ? input.length : sizeOf(input));
   set(attributes, 'tracespec.iterations', metrics.steps);
   setSpend(attributes, metrics, metrics.costUsd);
-  if (gaps.length > 0)
-    attributes['tracespec.gaps'] = gaps.map((gap) => `${gap.missing}: ${privacy.reason(gap.reason, masker)}`);
-  if (privacy.content === 'none') return attributes;
+  if (gaps.length > 0) attributes['tracespec.gaps'] = gaps.map((gap) => `${gap.missing}: ${gap.reason}`);
+  if (policy.content === 'none') return attributes;
 
-  set(attributes, 'gen_ai.input.messages', asMessages('user', input, privacy, { part: 'input' }));
+  set(attributes, 'gen_ai.input.messages', asMessages('user', input, policy, { part: 'input' }));
   set(
     attributes,
     'gen_ai.output.messages',
-    asMessages('assistant', snapshot(trace.output), privacy, { part: 'output' }),
+    asMessages('assistant', snapshot(trace.output), policy, { part: 'output' }),
   );
   return attributes;
 }
 
-function asMessages(role: string, value: unknown, privacy: Privacy, place: ContentPlace): string | undefined {
+function asMessages(role: string, value: unknown, policy: ContentPolicy, place: ContentPlace): string | undefined {
   if (value === undefined) return undefined;
-  const shown = readable(privacy.value(value, place));
-  const parts = [{ type: 'text', content: typeof shown === 'string' ? shown : JSON.stringify(shown) }];
+  const parts = [{ type: 'text', content: asText(policy.value(value, place)) }];
   return JSON.stringify([{ role, parts, ...(role === 'assistant' && { finish_reason: 'stop' }) }]);
 }
 
@@ -131,10 +125,10 @@ function modelAttributes(call: ModelCall, following: ToolCall[][]): Attributes {
   return attributes;
 }
 
-function toolAttributes(call: ToolCall, privacy: Privacy): Attributes {
+function toolAttributes(call: ToolCall, name: string, policy: ContentPolicy): Attributes {
   const attributes: Attributes = {
     'gen_ai.operation.name': 'execute_tool',
-    'gen_ai.tool.name': toolNameOf(call),
+    'gen_ai.tool.name': name,
     'gen_ai.tool.call.id': call.id,
     'gen_ai.tool.type': call.executedBy === 'provider' ? 'extension' : 'function',
     'tracespec.tool.argument_keys': keysOf(call.args),
@@ -143,11 +137,11 @@ function toolAttributes(call: ToolCall, privacy: Privacy): Attributes {
   set(attributes, 'tracespec.tool.executed', call.executed);
   set(attributes, 'gen_ai.agent.name', call.agent);
   if (call.durationMs === null) attributes['tracespec.untimed'] = true;
-  if (privacy.content === 'none') return attributes;
+  if (policy.content === 'none') return attributes;
 
-  const args = privacy.value(call.args, { part: 'args', tool: call.name });
+  const args = policy.value(call.args, { part: 'args', tool: call.name });
   set(attributes, 'gen_ai.tool.call.arguments', JSON.stringify(args));
-  set(attributes, 'gen_ai.tool.call.result', JSON.stringify(privacy.result(call)));
+  set(attributes, 'gen_ai.tool.call.result', JSON.stringify(policy.result(call)));
   return attributes;
 }
 

@@ -1,22 +1,19 @@
-import { redactText } from '../../redact/redactor.ts';
+import type * as PromClient from 'prom-client';
+import { excerpt } from '../../redact/preview.ts';
 import { tracedNames } from '../../runtime/tools.ts';
 import { isFailure, type ToolCall, type Trace, type Usage } from '../../trace/trace.ts';
-import { clip } from '../../util/format.ts';
-import { droppedByKind } from './losses.ts';
-import { errorType } from './masker.ts';
-import { Metric, type Series } from './prometheus-metric.ts';
-import type { RunView } from './sink.ts';
+import { droppedBySink } from './drop-counter.ts';
+import { errorClass, UNKNOWN_NAME } from './shape.ts';
+import type { RunInfo } from './sink.ts';
+
+/** What the two clients have in common. */
+export type Client = Pick<typeof PromClient, 'Counter' | 'Gauge' | 'Histogram' | 'Registry'>;
 
 const LATENCY_BUCKETS = [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 const ITERATION_BUCKETS = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10];
 
-/** Stands for a name that the model made up, or that is not known. */
-const UNKNOWN = '(unknown)';
-/** Stands for the names past a label's limit. */
-const OTHER = '(other)';
-
 /** The values of one label. Each makes series that stay for good, so there is a limit to them. */
-class Labels {
+class LabelValues {
   private readonly known = new Map<string, string>();
   private readonly limit: number;
 
@@ -29,138 +26,94 @@ class Labels {
   }
 
   of(name: string): string {
-    let label = this.known.get(name);
-    if (label !== undefined) return label;
-    if (this.known.size >= this.limit) return OTHER;
-    label = clip(redactText(name), 128).replace(/\p{Cc}|\p{Cs}/gu, ' ');
-    this.known.set(name, label);
-    return label;
+    if (!this.known.has(name) && this.known.size < this.limit) {
+      this.known.set(name, excerpt(name, 128).replace(/\p{Cc}|\p{Cs}/gu, ' '));
+    }
+    return this.known.get(name) ?? '(other)';
   }
 }
 
-interface ToolSeries {
-  label: string;
-  succeeded: Series;
-  failed: Series;
-  latency: Series;
+function createMetrics({ Counter, Gauge, Histogram }: Client) {
+  const counter = (name: string, help: string, ...labelNames: string[]) =>
+    new Counter({ name, help, labelNames, registers: [] });
+  const histogram = (name: string, help: string, buckets: number[], ...labelNames: string[]) =>
+    new Histogram({ name, help, buckets, labelNames, registers: [] });
+  return {
+    calls: counter('agent_tool_calls_total', 'Finished tool calls.', 'tool_name', 'success'),
+    errors: counter('agent_tool_call_errors_total', 'Failed and invalid tool calls.', 'tool_name', 'error_type'),
+    latency: histogram('agent_tool_call_latency_seconds', 'How long tool calls took.', LATENCY_BUCKETS, 'tool_name'),
+    iterations: histogram('agent_iterations_per_request', 'Model calls in a run.', ITERATION_BUCKETS),
+    sessions: new Gauge({ name: 'agent_active_sessions', help: 'Sessions with a run under way.', registers: [] }),
+    tokens: counter('agent_tokens_total', 'Tokens. Input includes cached ones, output reasoning.', 'model', 'type'),
+    cost: counter('agent_cost_usd_total', 'The cost of priced model calls, in dollars.', 'model'),
+    unpriced: counter('agent_unpriced_model_calls_total', 'Model calls whose cost is not known.', 'model'),
+    violations: counter('agent_rule_violations_total', 'Tool calls that broke a rule.', 'rule'),
+    undecided: counter('agent_rule_undecided_total', 'Runs in which a rule could not be checked.', 'rule'),
+    dropped: counter('agent_sink_dropped_total', 'Records that a sink has lost.', 'sink'),
+  };
 }
 
 /** The metrics of one registry. */
 export class AgentMetrics {
-  readonly metrics = {
-    calls: new Metric('counter', 'agent_tool_calls_total', 'Finished tool calls.', ['tool_name', 'success']),
-    errors: new Metric('counter', 'agent_tool_call_errors_total', 'Tool calls that failed or were invalid.', [
-      'tool_name',
-      'error_type',
-    ]),
-    latency: new Metric(
-      'histogram',
-      'agent_tool_call_latency_seconds',
-      'How long tool calls took.',
-      ['tool_name'],
-      LATENCY_BUCKETS,
-    ),
-    iterations: new Metric('histogram', 'agent_iterations_per_request', 'Model calls in a run.', [], ITERATION_BUCKETS),
-    sessions: new Metric('gauge', 'agent_active_sessions', 'Sessions with a run under way.'),
-    tokens: new Metric('counter', 'agent_tokens_total', 'Tokens. Input includes cached ones, output reasoning.', [
-      'model',
-      'type',
-    ]),
-    cost: new Metric('counter', 'agent_cost_usd_total', 'The cost of priced model calls, in dollars.', ['model']),
-    unpriced: new Metric('counter', 'agent_unpriced_model_calls_total', 'Model calls whose cost is not known.', [
-      'model',
-    ]),
-    violations: new Metric('counter', 'agent_rule_violations_total', 'Tool calls that broke a rule.', ['rule']),
-    undecided: new Metric('counter', 'agent_rule_undecided_total', 'Runs in which a rule could not be checked.', [
-      'rule',
-    ]),
-    dropped: new Metric('counter', 'agent_sink_dropped_total', 'Records that a sink has lost.', ['sink']),
-  };
-
-  private readonly toolNames = new Labels(200);
+  readonly metrics: ReturnType<typeof createMetrics>;
+  private readonly toolNames = new LabelValues(200);
   /** Names that have only ever failed, where nothing says which tools exist. They must not crowd real tools out. */
-  private readonly doubtfulNames = new Labels(20);
-  private readonly errorTypes = new Labels(20);
-  private readonly modelNames = new Labels(50);
-  private readonly ruleNames = new Labels(200);
-  private readonly tools = new Map<string, ToolSeries>();
-  private readonly models = new Map<string, Record<'input' | 'output' | 'cost' | 'unpriced', Series>>();
-  private readonly iterations = this.metrics.iterations.series();
-  /** Runs under way by session id. A run without one is a session of its own. */
-  private readonly active = new Map<unknown, number>();
+  private readonly failedNames = new LabelValues(20);
+  private readonly errorTypes = new LabelValues(20);
+  private readonly modelNames = new LabelValues(50);
+  private readonly ruleNames = new LabelValues(200);
+  private readonly startedTools = new Set<string>();
+  private readonly active = new Set<RunInfo>();
 
-  constructor() {
-    const { calls, errors, latency, sessions, dropped } = this.metrics;
-    this.tool(UNKNOWN);
+  constructor(client: Client) {
+    const { calls, errors, latency, sessions, dropped } = (this.metrics = createMetrics(client));
+    const onScrape = (metric: object, collect: () => void): void => void Object.assign(metric, { collect });
+    this.startTool(UNKNOWN_NAME);
     // Tools may be wrapped after the sink is made.
-    for (const metric of [calls, errors, latency]) metric.collect = () => this.expect('tools', [...tracedNames()]);
-    sessions.collect = () => (sessions.series().value = this.active.size);
-    dropped.collect = () => droppedByKind().forEach((count, kind) => (dropped.series(kind).value = count));
+    for (const metric of [calls, errors, latency]) onScrape(metric, () => this.startAtZero('tools', tracedNames()));
+    // A run without a session id is a session of its own.
+    onScrape(sessions, () => sessions.set(new Set([...this.active].map((run) => run.metadata.sessionId ?? run)).size));
+    onScrape(dropped, () => {
+      dropped.reset();
+      for (const [sink, count] of droppedBySink()) dropped.inc({ sink }, count);
+    });
   }
 
-  /** Starts series at zero, so that a first call shows as an increase. */
-  expect(kind: 'tools' | 'rules', names: readonly string[]): void {
+  /** So that a first call or violation shows as an increase. */
+  startAtZero(kind: 'tools' | 'rules', names: Iterable<string>): void {
     for (const name of names) {
-      if (kind === 'tools') this.tool(this.toolNames.of(name));
-      else
-        for (const metric of [this.metrics.violations, this.metrics.undecided]) metric.series(this.ruleNames.of(name));
+      if (kind === 'tools') this.startTool(this.toolNames.of(name));
+      else for (const metric of ['violations', 'undecided'] as const) this.countRule(metric, name, 0);
     }
   }
 
-  start(run: RunView): (trace: Trace) => void {
-    const session = run.metadata.sessionId ?? run;
-    this.active.set(session, (this.active.get(session) ?? 0) + 1);
-    return (trace) => {
-      const left = this.active.get(session)! - 1;
-      if (left === 0) this.active.delete(session);
-      else this.active.set(session, left);
-      if (trace.metrics.steps !== null) this.iterations.observe(trace.metrics.steps);
-      this.countSpend(trace);
-    };
+  countStart(run: RunInfo): void {
+    this.active.add(run);
   }
 
-  toolCall(call: ToolCall, run: RunView): void {
-    const { label, succeeded, failed, latency } = this.tool(this.labelOf(call, run));
-    (call.status === 'ok' ? succeeded : failed).value++;
-    if (call.durationMs !== null && call.executed !== false) latency.observe(call.durationMs / 1000);
-    if (!isFailure(call)) return;
-    const type = call.status === 'error' && call.error ? this.errorTypes.of(errorType(call.error, call)) : call.status;
-    this.metrics.errors.series(label, type).value++;
-  }
-
-  rules(trace: Trace): void {
-    for (const { rule, violations, undecided } of trace.rules) {
-      const label = this.ruleNames.of(rule);
-      this.metrics.violations.series(label).value += violations.length;
-      this.metrics.undecided.series(label).value += undecided === undefined ? 0 : 1;
-    }
-  }
-
-  private labelOf({ name, status }: ToolCall, run: RunView): string {
-    if (this.toolNames.has(name) || run.hasTool(name) || status === 'ok') return this.toolNames.of(name);
-    return status === 'invalid' ? UNKNOWN : this.doubtfulNames.of(name);
-  }
-
-  private tool(label: string): ToolSeries {
-    let series = this.tools.get(label);
-    if (series) return series;
+  countCall(call: ToolCall, run: RunInfo): void {
     const { calls, errors, latency } = this.metrics;
-    for (const type of ['Error', 'invalid']) errors.series(label, type);
-    series = {
-      label,
-      succeeded: calls.series(label, 'true'),
-      failed: calls.series(label, 'false'),
-      latency: latency.series(label),
-    };
-    this.tools.set(label, series);
-    return series;
+    const tool = { tool_name: this.labelOf(call, run) };
+    this.startTool(tool.tool_name);
+    calls.inc({ ...tool, success: String(call.status === 'ok') });
+    if (call.durationMs !== null && call.executed !== false) latency.observe(tool, call.durationMs / 1000);
+    if (!isFailure(call)) return;
+    const type = call.status === 'error' && call.error ? this.errorTypes.of(errorClass(call.error, call)) : call.status;
+    errors.inc({ ...tool, error_type: type });
   }
 
-  private countSpend({ modelCalls, metrics }: Trace): void {
+  countRule(metric: 'violations' | 'undecided', rule: string, times = 1): void {
+    this.metrics[metric].inc({ rule: this.ruleNames.of(rule) }, times);
+  }
+
+  countEnd({ modelCalls, metrics }: Trace, run: RunInfo): void {
+    this.active.delete(run);
+    if (metrics.steps !== null) this.metrics.iterations.observe(metrics.steps);
+
     let { inputTokens, outputTokens, costUsd } = metrics;
     for (const { model, usage, costUsd: cost } of modelCalls) {
       // Where the run's own total gives the cost, its calls need no price.
-      this.spend(model, usage, cost ?? (metrics.costUsd === null ? null : 0));
+      this.countSpend(model, usage, cost ?? (metrics.costUsd === null ? null : 0));
       if (inputTokens) inputTokens -= usage?.inputTokens ?? 0;
       if (outputTokens) outputTokens -= usage?.outputTokens ?? 0;
       if (costUsd) costUsd -= cost ?? 0;
@@ -169,24 +122,35 @@ export class AgentMetrics {
     if (!inputTokens && !outputTokens && (costUsd ?? 0) < 1e-9) return;
     const models = new Set(modelCalls.map(({ model }) => model));
     const rest = costUsd === null && modelCalls.length === 0 ? null : Math.max(costUsd ?? 0, 0);
-    this.spend(models.size === 1 ? modelCalls[0]!.model : null, { inputTokens, outputTokens }, rest);
+    this.countSpend(models.size === 1 ? modelCalls[0]!.model : null, { inputTokens, outputTokens }, rest);
   }
 
-  private spend(
-    model: string | null,
+  private countSpend(
+    name: string | null,
     usage: Pick<Usage, 'inputTokens' | 'outputTokens'> | null,
     costUsd: number | null,
   ): void {
-    const label = model === null ? UNKNOWN : this.modelNames.of(model);
-    let series = this.models.get(label);
-    if (!series) {
-      const { tokens, cost, unpriced } = this.metrics;
-      const [input, output] = [tokens.series(label, 'input'), tokens.series(label, 'output')];
-      this.models.set(label, (series = { input, output, cost: cost.series(label), unpriced: unpriced.series(label) }));
-    }
-    series.input.value += usage?.inputTokens ?? 0;
-    series.output.value += usage?.outputTokens ?? 0;
-    if (costUsd === null) series.unpriced.value++;
-    else series.cost.value += costUsd;
+    const { tokens, cost, unpriced } = this.metrics;
+    const model = name === null ? UNKNOWN_NAME : this.modelNames.of(name);
+    // A run's total may be less than the sum of its calls, and a counter cannot fall.
+    tokens.inc({ model, type: 'input' }, Math.max(usage?.inputTokens ?? 0, 0));
+    tokens.inc({ model, type: 'output' }, Math.max(usage?.outputTokens ?? 0, 0));
+    cost.inc({ model }, costUsd ?? 0);
+    unpriced.inc({ model }, costUsd === null ? 1 : 0);
+  }
+
+  private labelOf({ name, status }: ToolCall, run: RunInfo): string {
+    if (this.toolNames.has(name) || status === 'ok' || run.hasTool(name)) return this.toolNames.of(name);
+    return status === 'invalid' ? UNKNOWN_NAME : this.failedNames.of(name);
+  }
+
+  /** Only once, since `zero` wipes a histogram's series. */
+  private startTool(label: string): void {
+    if (this.startedTools.has(label)) return;
+    this.startedTools.add(label);
+    const { calls, errors, latency } = this.metrics;
+    for (const success of ['true', 'false']) calls.inc({ tool_name: label, success }, 0);
+    for (const type of ['Error', 'invalid']) errors.inc({ tool_name: label, error_type: type }, 0);
+    latency.zero({ tool_name: label });
   }
 }

@@ -3,9 +3,10 @@ import { assertOptions } from '../../errors/options.ts';
 import { preview } from '../../redact/preview.ts';
 import { shared } from '../../util/shared.ts';
 import { isList } from '../../util/values.ts';
-import { Losses, type SinkOptions } from './losses.ts';
-import { AgentMetrics } from './prometheus-metrics.ts';
-import { assertClient, type Sink, toSink } from './sink.ts';
+import { defineSink } from './define-sink.ts';
+import clients from './prometheus-clients.cjs';
+import { AgentMetrics, type Client } from './prometheus-metrics.ts';
+import { assertClient, type Sink, type SinkOptions } from './sink.ts';
 
 /** A registry of `prom-client` or `@prometheus-io/client`. */
 export interface Registry {
@@ -28,14 +29,18 @@ export function prometheusSink(registry: Registry, options: PrometheusOptions = 
     throw new UsageError(`prometheusSink's tools must be a list of names, but is ${preview(tools)}.`);
   }
   const metrics = metricsIn(registry);
-  metrics.expect('tools', tools);
-  return toSink({
+  metrics.startAtZero('tools', tools);
+  return defineSink({
+    name: 'prometheusSink',
     target: registry,
-    losses: new Losses('prometheusSink', options),
-    expect: (kind, names) => metrics.expect(kind, names),
-    start: (run) => metrics.start(run),
-    toolCall: (call, run) => metrics.toolCall(call, run),
-    rules: (trace) => metrics.rules(trace),
+    unredacted: true,
+    onError: options.onError,
+    onNames: (kind, names) => metrics.startAtZero(kind, names),
+    onRunStart: (run) => metrics.countStart(run),
+    onToolCall: (call, run) => metrics.countCall(call, run),
+    onViolation: ({ rule }) => metrics.countRule('violations', rule),
+    onUndecided: (rule) => metrics.countRule('undecided', rule),
+    onTrace: (trace, run) => metrics.countEnd(trace, run),
   });
 }
 
@@ -45,11 +50,25 @@ function metricsIn(registry: Registry): AgentMetrics {
   const existing = owners.get(registry.getSingleMetric('agent_active_sessions') as object);
   if (existing) return existing;
 
-  const made = new AgentMetrics();
-  const all = Object.values(made.metrics);
+  const made = new AgentMetrics(clientOf(registry));
+  const all = Object.values(made.metrics) as object[] as { name: string }[];
   const taken = all.find(({ name }) => registry.getSingleMetric(name));
   if (taken) throw new UsageError(`The registry has its own ${taken.name}. Remove it, or use another registry.`);
   for (const metric of all) registry.registerMetric(metric as never);
   owners.set(made.metrics.sessions, made);
   return made;
+}
+
+/** The registry's own client, or else any that is installed, since a registry of either takes the metrics of both. */
+function clientOf(registry: Registry): Client {
+  let other: Client | undefined;
+  for (const load of clients) {
+    const client = load() as Client | undefined;
+    if (client && Object.prototype.isPrototypeOf.call(client.Registry.prototype, registry)) return client;
+    other ??= client;
+  }
+  if (other) return other;
+  throw new UsageError(
+    'prometheusSink can load neither prom-client nor @prometheus-io/client. Install one of them beside tracespec.',
+  );
 }

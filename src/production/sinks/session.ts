@@ -3,11 +3,11 @@ import { fileURLToPath } from 'node:url';
 import { UsageError } from '../../errors/errors.ts';
 import { preview } from '../../redact/preview.ts';
 import { kindOf } from '../../util/values.ts';
-import { Appender } from './append.ts';
-import { Losses } from './losses.ts';
-import { type ContentOptions, Privacy } from './privacy.ts';
-import { sessionRecord } from './session-record.ts';
-import { type Sink, toSink } from './sink.ts';
+import { Appender } from './appender.ts';
+import { type ContentOptions, ContentPolicy } from './content-policy.ts';
+import { defineSink } from './define-sink.ts';
+import type { Sink } from './sink.ts';
+import { storedTrace } from './stored-trace.ts';
 
 /** Appends each run to a JSONL file, which `loadTraces` and the `tracespec` command read. */
 export function sessionSink(path: string | URL, options: ContentOptions = {}): Sink {
@@ -16,11 +16,14 @@ export function sessionSink(path: string | URL, options: ContentOptions = {}): S
     throw new UsageError(`sessionSink takes the path of a file, but received ${preview(path)}.`);
   }
   const target = resolve(isUrl ? fileURLToPath(String(path)) : String(path));
-  const privacy = new Privacy(options, 'sessionSink');
-  const losses = new Losses('sessionSink', options);
-  const file = new Appender(target, losses);
-  return toSink(
-    { target, losses, start: (run) => (trace) => file.add(JSON.stringify(sessionRecord(trace, privacy, run.masker))) },
-    file.flush,
-  );
+  const policy = new ContentPolicy(options, 'sessionSink');
+  const file = new Appender(target, (cause, records) => sink.drop(cause, records));
+  const sink: Sink = defineSink({
+    name: 'sessionSink',
+    target,
+    unredacted: true,
+    onError: options.onError,
+    onTrace: (trace) => file.add(JSON.stringify(storedTrace(trace, policy))),
+  });
+  return sink;
 }

@@ -2,8 +2,8 @@
 import { REDACTED } from '../../redact/credentials.ts';
 import { redactText } from '../../redact/redactor.ts';
 import { encode } from '../../trace/stored.ts';
-import type { ToolCall } from '../../trace/trace.ts';
-import { clip } from '../../util/format.ts';
+import type { ToolCall, Trace, TraceError } from '../../trace/trace.ts';
+import { count } from '../../util/format.ts';
 import { isList, isRecord, isUnknown, kindOf } from '../../util/values.ts';
 
 export const MAX_KEYS = 100;
@@ -11,15 +11,33 @@ export const MAX_KEYS = 100;
 export const hasFields = (value: unknown): value is Record<string, unknown> =>
   isRecord(value) && kindOf(value) === 'Object' && !isUnknown(value);
 
-/** Objects get used as maps, whose keys are addresses, ids and sentences. */
+/** Whether a key may be data and not a field's name. Objects get used as maps, whose keys are people, ids and sentences. */
 export function isDataKey(key: string): boolean {
-  if (/^[a-zA-Z_]{1,19}$/.test(key)) return false;
-  return /@.+\.|\d{4}|\d\D+\d+\D+\d|\d-\d|\/| .+ .+ |^.{65}/s.test(key) || redactText(key) !== key;
+  const isIdentifier = /^[@$]?[\w.-]{1,64}$/.test(key);
+  return !isIdentifier || /\d{4}|\d\D+\d+\D+\d|\d-\d/.test(key) || redactText(key) !== key;
 }
 
-/** A call that did not end well may bear a name that the model made up, of any length or content. */
-export const toolNameOf = ({ name, status }: ToolCall): string =>
-  status === 'ok' ? name : clip(redactText(name), 128);
+/** An error's name, unless it may be data: a result's `{ name, message }` can name a person, such as McDonald. */
+export function errorClass({ name }: TraceError, call?: Pick<ToolCall, 'result'>): string {
+  const shape = call?.result === undefined ? /^(\w*(Error|Exception)|([A-Z][a-z]+){2,})$/ : /^\w*(Error|Exception)$/;
+  return name.length <= 64 && shape.test(name) ? redactText(name) : 'Error';
+}
+
+export const withheldText = (text: string): string => `[withheld, ${count(text.length, 'character')}]`;
+
+export function withheldError(error: TraceError, call?: ToolCall): TraceError {
+  return { name: errorClass(error, call), message: withheldText(error.message) };
+}
+
+/** Stands for a name that the model made up, or that is not known. */
+export const UNKNOWN_NAME = '(unknown)';
+
+/** The tools that a finished run had: those that it listed, and those that took a call. */
+export function toolsOf({ tools, toolCalls }: Trace): { hasTool(name: string): boolean } {
+  const listed = tools.filter(({ origin }) => origin !== 'observed');
+  const names = new Set([...listed, ...toolCalls.filter(({ status }) => status !== 'invalid')].map(({ name }) => name));
+  return { hasTool: (name) => names.has(name) };
+}
 
 /** The sorted names of an object's fields, or none for any other value. */
 export function keysOf(value: unknown): string[] {

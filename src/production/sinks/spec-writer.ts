@@ -2,11 +2,11 @@
 import { TOKEN_KINDS } from '../../collector/usage.ts';
 import { scriptedCallOf } from '../../doubles/script-steps.ts';
 import { CannotTellError, UsageError } from '../../errors/errors.ts';
-import { isSecretName, REDACTED } from '../../redact/credentials.ts';
 import { redactText } from '../../redact/redactor.ts';
 import { isBroken, type ModelCall, type ToolCall, type Trace } from '../../trace/trace.ts';
 import { addTo, isList, isUnknown, kindOf } from '../../util/values.ts';
-import { readable, wasRedacted } from './privacy.ts';
+import { readable, wasRedacted } from './content-policy.ts';
+import { redactedTrace } from './redacting.ts';
 
 export interface SpecOptions {
   /** The agent's module, as the spec imports it. */
@@ -17,7 +17,8 @@ export interface SpecOptions {
   isCommonJs: boolean;
 }
 
-export function writeSpec(trace: Trace, { from, name, runner, isCommonJs }: SpecOptions): string {
+export function writeSpec(logged: Trace, { from, name, runner, isCommonJs }: SpecOptions): string {
+  const trace = redactedTrace(logged);
   const gap = trace.gaps.find(({ missing }) => missing === 'calls');
   if (gap && trace.modelCalls.length === 0) throw new CannotTellError(`the run cannot be replayed: ${gap.reason}`);
 
@@ -108,16 +109,16 @@ function outcomeOf({ result, error, status }: ToolCall): string {
 const keyOf = (key: string): string =>
   key === '__proto__' ? '["__proto__"]' : /^[a-z_$][\w$]*$/i.test(key) ? key : literal(key);
 
-/** A snapshot as JavaScript on one line, without credentials. */
-function literal(value: unknown, name = ''): string {
+/** A snapshot as JavaScript on one line. */
+function literal(value: unknown): string {
   if (typeof value === 'string') {
-    const quoted = JSON.stringify(isSecretName(name) ? REDACTED : redactText(value));
+    const quoted = JSON.stringify(redactText(value));
     // These two end a line comment.
     return quoted.replaceAll('\u2028', '\\u2028').replaceAll('\u2029', '\\u2029');
   }
   if (typeof value === 'bigint') return `${value}n`;
   if (typeof value !== 'object' || value === null) return String(value);
-  if (isList(value)) return `[${value.map((item) => literal(item, name)).join(', ')}]`;
+  if (isList(value)) return `[${value.map(literal).join(', ')}]`;
   if (isUnknown(value)) {
     if (wasRedacted(value)) return literal(readable(value));
     const lacking = value.reason.replace(/:[^]*/, '');
@@ -129,8 +130,8 @@ function literal(value: unknown, name = ''): string {
   const kind = kindOf(value);
   if (kind === 'Date') return `new Date(${literal((value as Date).toJSON() ?? NaN)})`;
   if (kind === 'RegExp') return `new RegExp(${literal((value as RegExp).source)}, ${literal((value as RegExp).flags)})`;
-  if (/^(Set|Map|Uint8Array)$/.test(kind)) return `new ${kind}(${literal([...(value as Set<unknown>)], name)})`;
+  if (/^(Set|Map|Uint8Array)$/.test(kind)) return `new ${kind}(${literal([...(value as Set<unknown>)])})`;
   const fields = Object.entries(value).filter(([, field]) => field !== undefined);
   if (fields.length === 0) return '{}';
-  return `{ ${fields.map(([key, field]) => `${keyOf(key)}: ${literal(field, key)}`).join(', ')} }`;
+  return `{ ${fields.map(([key, field]) => `${keyOf(key)}: ${literal(field)}`).join(', ')} }`;
 }

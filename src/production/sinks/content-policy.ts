@@ -1,13 +1,14 @@
 import { assertFunction, assertOneOf, assertOptions } from '../../errors/options.ts';
-import { isSecretName, REDACTED } from '../../redact/credentials.ts';
+import { credentialByName, REDACTED } from '../../redact/credentials.ts';
+import { type DataMapper, mapData } from '../../redact/map-data.ts';
 import { displayRedactor, redactText } from '../../redact/redactor.ts';
 import { encode } from '../../trace/stored.ts';
-import type { ToolCall, Trace, TraceError } from '../../trace/trace.ts';
+import type { Gap, ToolCall, Trace, TraceError } from '../../trace/trace.ts';
 import { clip, count } from '../../util/format.ts';
-import { isList, isUnknown, mapValues, setOwn, TAG, type Unknown, unknown } from '../../util/values.ts';
-import type { SinkOptions } from './losses.ts';
-import { errorType, type Masker } from './masker.ts';
+import { isList, isUnknown, mapValues, TAG, type Unknown, unknown } from '../../util/values.ts';
 import { hasFields, isDataKey, isKeyedByArguments, MAX_KEYS, sizeOf } from './shape.ts';
+import { toolsOf, UNKNOWN_NAME, withheldError, withheldText } from './shape.ts';
+import type { RunInfo, SinkOptions } from './sink.ts';
 
 /** Where a piece of content comes from. */
 export interface ContentPlace {
@@ -21,13 +22,18 @@ export interface ContentPlace {
 export interface ContentOptions extends SinkOptions {
   /** `none`, the default, keeps only keys, lengths and sizes. `preview` keeps the first 200 characters of each value. */
   content?: 'none' | 'preview' | 'full' | undefined;
-  /** `withheld` keeps only the length of an error's message. By default it is `masked`, or kept as `content` says. */
+  /** `withheld` keeps only an error's class and length, whatever `content` says. `masked` is the same as not giving it. */
   errorText?: 'masked' | 'withheld' | undefined;
   /** Sees each string and number, as text, before it is kept or shortened. Returns what to keep in its place. */
   redact?: ((text: string, place: ContentPlace) => string) | undefined;
 }
 
 const PREVIEW_WIDTH = 200;
+
+const NAME_WITHHELD: Gap = {
+  missing: 'calls',
+  reason: "the sink withholds the name of a tool that the model made up. Give it `content: 'preview'`.",
+};
 
 // A value that was changed is stored as unknown, since a check on its new text could pass falsely.
 const CHANGED = /^(redacted|shortened): /;
@@ -42,10 +48,16 @@ export function readable(value: unknown): unknown {
   return hasFields(value) ? mapValues(value, readable) : value;
 }
 
+/** The same, with what is no string as JSON. */
+export function asText(value: unknown): string {
+  const shown = readable(value);
+  return typeof shown === 'string' ? shown : JSON.stringify(shown);
+}
+
 /** Decides how much of a run's content one sink gets. */
-export class Privacy {
+export class ContentPolicy {
   readonly content: NonNullable<ContentOptions['content']>;
-  private readonly keepsErrors: boolean;
+  private readonly keepsErrorText: boolean;
   private readonly redact: ContentOptions['redact'];
 
   constructor(options: ContentOptions, owner: string) {
@@ -55,8 +67,9 @@ export class Privacy {
     assertOneOf(errorText, ['masked', 'withheld'], 'errorText');
     if (redact !== undefined) assertFunction(redact, 'redact');
     this.content = content;
-    this.keepsErrors = errorText === 'masked';
+    this.keepsErrorText = content !== 'none' && errorText !== 'withheld';
     this.redact = redact;
+    // An application may take a credential out of its environment once it has started.
     displayRedactor().addFromEnvironment();
   }
 
@@ -84,67 +97,66 @@ export class Privacy {
     return this.content === 'full' ? cleaned : clip(cleaned, PREVIEW_WIDTH);
   }
 
-  error(error: TraceError, masker: Masker, call?: ToolCall): TraceError {
+  /** A name that the model made up is the model's own text, and so is content. */
+  toolName({ name, status }: ToolCall, run: Pick<RunInfo, 'hasTool'>): string {
+    if (status === 'ok') return name;
+    if (status !== 'invalid' || run.hasTool(name)) return clip(redactText(name), 128);
+    return this.content === 'none' ? UNKNOWN_NAME : clip(this.cleanText(name, { part: 'message' }), 128);
+  }
+
+  error(error: TraceError, call?: ToolCall): TraceError {
+    if (!this.keepsErrorText || (call && this.redactsArguments(call))) return withheldError(error, call);
     const place = { part: 'error', tool: call?.name } as const;
-    const name = errorType(error, call);
-    if (!this.keepsErrors) return { name, message: withheldText(error.message) };
-    if (this.content === 'none') return { name, message: this.cleanText(masker.text(error.message, call), place) };
-    // A hook that goes by a field's name cannot find that field's value in a sentence.
-    const args = call && JSON.stringify(this.clean(encode(call.args), { ...place, part: 'args' }) ?? null);
-    const shown = args?.includes('"redacted: ') ? { name, message: masker.text(error.message, call) } : error;
-    return { name: this.text(shown.name, place), message: this.text(shown.message, place) };
+    return { name: this.text(error.name, place), message: this.text(error.message, place) };
   }
 
   /** A run often fails with the error of one of its calls, and so quotes that call's arguments. */
-  runError({ error, toolCalls }: Trace, masker: Masker): TraceError | null {
+  runError({ error, toolCalls }: Trace): TraceError | null {
     if (!error) return null;
     const cause = toolCalls.findLast((call) => call.error?.message && error.message.includes(call.error.message));
-    return this.error(error, masker, cause);
+    return this.error(error, cause);
   }
 
-  /** One of tracespec's own sentences, which may pass on an error's message. */
-  reason(reason: string, masker: Masker): string {
-    return this.keepsErrors
-      ? masker.reason(reason)
-      : "the sink withholds the reason, since it has `errorText: 'withheld'`.";
+  /** The run's own gaps, and one where a check on a tool's name could otherwise pass falsely. */
+  gaps(trace: Trace): Gap[] {
+    const gaps = trace.gaps.map(({ missing, reason }) => ({ missing, reason: this.reason(reason) }));
+    const run = toolsOf(trace);
+    return trace.toolCalls.some((call) => this.toolName(call, run) === UNKNOWN_NAME) ? [...gaps, NAME_WITHHELD] : gaps;
   }
 
-  private clean(value: unknown, place: ContentPlace): unknown {
-    if (typeof value === 'string' || typeof value === 'number') {
-      const text = this.cleanText(String(value), place);
-      return text === String(value) ? value : changed('redacted', text);
-    }
-    if (isList(value)) {
-      // Headers and maps come as pairs of a name and a value.
-      const [name] = value;
-      const isPair = value.length === 2 && typeof name === 'string' && isSecretName(name);
-      return value.map((item, index) => this.clean(item, isPair && index === 1 ? { ...place, key: name } : place));
-    }
-    if (!hasFields(value)) return value;
-    if (!(TAG in value)) return this.cleanFields(value, place);
-    const inside = this.clean(value.value, place);
-    const isCollection = /^(Set|Map|Object)$/.test(value[TAG] as string);
-    if (isCollection || JSON.stringify(inside) === JSON.stringify(value.value)) return { ...value, value: inside };
-    return changed('redacted', String(readable(inside)));
+  /** Why there is a gap, or no price or verdict. It may quote an error or a reply. */
+  reason(reason: string): string {
+    if (this.keepsErrorText) return this.text(reason, { part: 'error' });
+    const setting = this.content === 'none' ? "content: 'none'" : "errorText: 'withheld'";
+    return `the sink withholds the reason, since it has \`${setting}\`.`;
   }
 
-  private cleanFields(fields: Record<string, unknown>, place: ContentPlace): unknown {
-    const cleaned: Record<string, unknown> = {};
-    let isRenamed = false;
-    for (const [key, field] of Object.entries(fields)) {
-      const name = isDataKey(key) ? this.cleanText(key, place) : key;
-      isRenamed ||= name !== key;
-      setOwn(cleaned, name, this.clean(field, { ...place, key }));
-    }
-    return isRenamed ? changed('redacted', JSON.stringify(readable(cleaned))) : cleaned;
+  /** What is redacted by its field's name cannot be found in a sentence that quotes it. */
+  private redactsArguments({ name, args }: ToolCall): boolean {
+    return JSON.stringify(this.clean(encode(args), { part: 'args', tool: name }) ?? null).includes('"redacted: ');
+  }
+
+  /** Nothing reads a sink's content as its input, so a value that may be a credential goes too. */
+  private clean(stored: unknown, place: ContentPlace): unknown {
+    const at = (key: string | undefined): ContentPlace => (key === undefined ? place : { ...place, key });
+    const mapper: DataMapper = {
+      readsAllPairs: true,
+      value: (value, { key, name }) => {
+        const isSecret = [name, key ?? ''].some((one) => credentialByName(value, one) !== 'no');
+        const text = isSecret ? REDACTED : this.cleanText(String(value), at(key));
+        return text === String(value) ? value : text;
+      },
+      label: (text, { key }) => (isDataKey(text) ? this.cleanText(text, at(key)) : text),
+      mark: (part) => changed('redacted', asText(part)),
+    };
+    return mapData(stored, mapper, { key: place.key, name: place.key ?? '' });
   }
 
   private cleanText(text: string, place: ContentPlace): string {
-    if (place.key !== undefined && isSecretName(place.key)) return REDACTED;
-    const scrubbed = redactText(text);
-    if (!this.redact) return scrubbed;
+    const redacted = redactText(text);
+    if (!this.redact) return redacted;
     try {
-      const kept: unknown = this.redact(scrubbed, place);
+      const kept: unknown = this.redact(redacted, place);
       return typeof kept === 'string' ? kept : REDACTED;
     } catch {
       return REDACTED;
@@ -159,16 +171,8 @@ function canKeepKeys(value: unknown): value is Record<string, unknown> {
   return keys.length <= MAX_KEYS && !keys.some((key) => key === TAG || isDataKey(key));
 }
 
-const withheldText = (text: string): string => `[withheld, ${count(text.length, 'character')}]`;
-
-const ofSize = (bytes: number): Unknown => unknown(`withheld, ${count(bytes, 'byte')}`);
-/** By size. Most values are small, so their wording is made once. */
-const small: Unknown[] = [];
-
 function withheld(value: unknown): unknown {
-  if (value === undefined || isUnknown(value)) return value;
-  const size = sizeOf(value)!;
-  return size < 1000 ? (small[size] ??= ofSize(size)) : ofSize(size);
+  return value === undefined || isUnknown(value) ? value : unknown(`withheld, ${count(sizeOf(value)!, 'byte')}`);
 }
 
 /** The fields of an object share the preview's width. */
@@ -176,12 +180,11 @@ function shortened(stored: unknown): unknown {
   let room = PREVIEW_WIDTH;
   const fit = (value: unknown): unknown => {
     if (value === undefined) return value;
-    const shown = readable(value);
-    const text = typeof shown === 'string' ? shown : JSON.stringify(shown);
+    const text = asText(value);
     const left = room;
     room -= text.length;
     if (room >= 0) return value;
-    return left > 1 ? changed('shortened', clip(text, left)) : withheld(shown);
+    return left > 1 ? changed('shortened', clip(text, left)) : withheld(readable(value));
   };
   return canKeepKeys(stored) ? mapValues(stored, fit) : fit(stored);
 }

@@ -1,0 +1,46 @@
+import { redactData, redactText } from '../../redact/redactor.ts';
+import { decode, fromStored } from '../../trace/stored.ts';
+import type { Metadata, ToolCall, Trace } from '../../trace/trace.ts';
+import { mapValues } from '../../util/values.ts';
+import { ContentPolicy } from './content-policy.ts';
+import type { Listener, RunInfo, TraceSink } from './sink.ts';
+import { storedCall, storedMetadata, storedTrace } from './stored-trace.ts';
+
+const allContent = (): ContentPolicy => new ContentPolicy({ content: 'full' }, 'A sink');
+
+/** A trace with all its content but credentials. A value that held one is an `Unknown`, so no check on it can pass. */
+export function redactedTrace(trace: Trace, policy = allContent()): Trace {
+  return fromStored({ ...storedTrace(trace, policy), rules: redactData(trace.rules) });
+}
+
+/** Listeners that pass each event on to the sink's own, without credentials. */
+export function redacting(sink: TraceSink): Required<Pick<TraceSink, Listener>> {
+  const policy = allContent();
+  const traceOf = oncePerObject((trace: Trace) => redactedTrace(trace, policy));
+  const runOf = oncePerObject((run: RunInfo): RunInfo => ({
+    metadata: mapValues(storedMetadata(run.metadata, policy), decode) as Metadata,
+    modelOf: (call) => run.modelOf(call),
+    hasTool: (name) => run.hasTool(name),
+  }));
+  const callOf = (call: ToolCall, run: RunInfo): ToolCall => {
+    policy.learn([call]);
+    return decode(storedCall(call, policy, run)) as ToolCall;
+  };
+  return {
+    onTrace: (trace, run) => sink.onTrace!(traceOf(trace), runOf(run)),
+    onRunStart: (run) => sink.onRunStart!(runOf(run)),
+    onToolCall: (call, run) => sink.onToolCall!(callOf(call, run), runOf(run)),
+    onViolation({ rule, reason, index, traceId }, trace) {
+      const redacted = traceOf(trace);
+      const call = redacted.toolCalls[index]!;
+      return sink.onViolation!({ rule: redactText(rule), reason: redactText(reason), call, index, traceId }, redacted);
+    },
+    onUndecided: (rule, trace) => sink.onUndecided!(redactText(rule), traceOf(trace)),
+    onNames: (kind, names) => sink.onNames!(kind, names.map(redactText)),
+  };
+}
+
+function oncePerObject<Given extends object, Made>(make: (given: Given) => Made): (given: Given) => Made {
+  const made = new WeakMap<Given, Made>();
+  return (given) => made.get(given) ?? made.set(given, make(given)).get(given)!;
+}

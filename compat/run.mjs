@@ -4,7 +4,7 @@ import assert from 'node:assert/strict';
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { availableParallelism, tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { BUNDLERS } from './bundlers.mjs';
 import { undocumentedNames } from './doc-comments.mjs';
@@ -38,7 +38,12 @@ const tsc = (version, cwd, ...args) =>
 
 /** Lays the specs out under a host's header, and compiles them to its module format. */
 async function layOut(folder, packages, { header, type = 'module', compiler, compilers = ['7'], transform }) {
-  const filter = (path) => 'fast-check' in packages || !/(fast-check|transforms)(\.spec)?\.ts$/.test(path);
+  const leftOut = [
+    ...('fast-check' in packages ? [] : ['fast-check']),
+    // Its checks assert with the runner's own matchers, which only these two count.
+    ...('vitest' in packages || 'jest' in packages ? [] : ['transforms']),
+  ];
+  const filter = (path) => !leftOut.includes(basename(path).split('.')[0]);
   cpSync(join(here, 'specs'), join(folder, 'src'), { recursive: true, filter });
   cpSync(join(here, 'hosts/vitest.config.mjs'), join(folder, 'vitest.config.mjs'));
   cpSync(join(here, 'hosts', `${header}.ts`), join(folder, 'src/host.ts'));

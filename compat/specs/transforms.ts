@@ -59,24 +59,26 @@ void test('a parameter with a default keeps it, and a stub still holds', async (
   }
 });
 
-void test('a check passes by true or by an assertion, and undefined alone is misuse', async () => {
-  type Run = Trace<{ ok?: boolean; total: number }>;
-  const runs = await harness((total: number): Run['output'] & {} => ({ total })).trials(42, 2);
-  const hasTotal = (run: Run, total: number) => void expect(run.output?.total).toBe(total);
+type Receipt = { total: number; ok?: boolean };
+type Run = Trace<unknown, Receipt>;
 
-  expect(runs).toPassAtRate(1, ({ output }) => output?.total === 42);
+void test('a check passes by true or by an assertion, and undefined alone is misuse', async () => {
+  const runs = await harness((total: number): Receipt => ({ total })).trials(42, 2);
+  const hasTotal = (run: Run, total: number) => void expect(run.output.total).toBe(total);
+
+  expect(runs).toPassAtRate(1, ({ output }) => output.total === 42);
   expect(runs).toPassAtRate(1, (run) => (run.output ? hasTotal(run, 42) : hasTotal(run, 0)));
-  expect(runs).not.toPassAtRate(0.5, ({ output }) => Boolean(output?.ok));
+  expect(runs).not.toPassAtRate(0.5, ({ output }) => Boolean(output.ok));
   expect(runs).not.toPassAtRate(0.5, (run) => hasTotal(run, 0));
 
   const silent = [
-    ({ output }: Run) => output?.ok,
+    ({ output: { ok } }: Run) => ok,
     (run: Run) => {
       if (!run.output) return false;
       return run.output.ok;
     },
     (run: Run) => {
-      if (run.output?.ok) expect(run).toHaveNoToolErrors();
+      if (run.output.ok) expect(run).toHaveNoToolErrors();
     },
   ];
   for (const check of silent) {
@@ -86,7 +88,7 @@ void test('a check passes by true or by an assertion, and undefined alone is mis
 });
 
 void test('so does an async check', async () => {
-  const agent = harness((total: number): { total: number; ok?: boolean } => ({ total }));
+  const agent = harness((total: number): Receipt => ({ total }));
   const rates = { rate: 0.9, unacceptable: 0.2 };
   await expect(agent).toPassReliably(
     42,
@@ -161,7 +163,7 @@ void test('a search finds a double charge, and reads its check as trials do', as
     /at most once/,
   );
   await checkAgent(retrying, search, (run) => {
-    if (run.input > 0) expect(run).toHaveCalledToolTimes('charge', 1);
+    if (run.input !== 0) expect(run).toHaveCalledToolTimes('charge', 1);
   });
   await assert.rejects(
     checkAgent(retrying, search, ({ metadata: { ok } }) => ok as undefined),

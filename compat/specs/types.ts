@@ -259,7 +259,9 @@ export function rules() {
 
 const withDefault = async (question: string, model = 'gpt-4o') => question + model;
 export async function overridesAndOwnParameters(toolbox: Toolbox) {
-  const agent = harness(withDefault);
+  // @ts-expect-error: a second parameter is for the context
+  harness(withDefault);
+  const agent = harness((question: string) => withDefault(question));
   const answer: string = (await agent.run('a', { tools: toolbox })).output;
   await agent.trials('a', 2, { tools: toolbox, concurrency: 1 });
   agent.conversation({ tools: toolbox });

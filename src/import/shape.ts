@@ -1,9 +1,16 @@
 // Checks of stored JSON, which name the first field that is wrong.
+import { wrongShape } from '../formats/fields.ts';
 import { isList, isRecord } from '../util/values.ts';
 
 /** Gives what is wrong with a value, or nothing. */
 export type Check = (value: unknown) => Fault | undefined;
 type Fault = { path: string; expected: string; value: unknown };
+
+/** Throws an error that names the first field that is wrong. */
+export function assertShape(value: unknown, check: Check): void {
+  const fault = check(value);
+  if (fault) throw wrongShape(`\`${fault.path.slice(1)}\``, fault.expected, fault.value);
+}
 
 export const is =
   (expected: string, test: (value: unknown) => boolean): Check =>

@@ -16,6 +16,8 @@ export interface FileOutcome {
   /** Those of the file and its suites, as opposed to its tests'. */
   errors: string[];
   record: FileRecord | undefined;
+  /** Whether it passed with no tests at all, as `passWithNoTests` allows. */
+  isEmpty?: boolean;
 }
 
 interface TestOutcome {
@@ -34,7 +36,7 @@ export function collectTests(files: readonly FileOutcome[], root: string): TestR
 export const pathFrom = (root: string, path: string): string =>
   relative(root, resolve(root, path)).replaceAll(sep, '/');
 
-function testsOf({ project, tests, errors, record }: FileOutcome, file: string): TestResult[] {
+function testsOf({ project, tests, errors, record, isEmpty }: FileOutcome, file: string): TestResult[] {
   const records = new Map(record?.tests.map((test) => [test.key, test]));
   const outside: TestOutcome = {
     key: null,
@@ -42,7 +44,8 @@ function testsOf({ project, tests, errors, record }: FileOutcome, file: string):
     status: errors.length > 0 ? 'failed' : 'passed',
     errors,
   };
-  const all = errors.length > 0 || records.has(null) ? [...tests, outside] : tests;
+  // An empty file is listed, so that the gate sees that its tests are gone.
+  const all = isEmpty || errors.length > 0 || records.has(null) ? [...tests, outside] : tests;
 
   return all.map(({ key, titles, status, errors: thrown }) => {
     const found = records.get(key);

@@ -1,6 +1,6 @@
 import { sumOfAll, sumOfKnown } from '../collector/metrics.ts';
 import { isFailure, type Trace } from '../trace/trace.ts';
-import type { Figures, RunResult, Sum, Tally } from './results.ts';
+import type { Figures, RunResult, Sum, RunTotals } from './results.ts';
 
 export const tokensOf = ({ metrics }: Trace): number | null => sumOfAll([metrics.inputTokens, metrics.outputTokens]);
 
@@ -26,19 +26,19 @@ export function figuresOf(runs: readonly RunResult[]): Figures {
   };
 }
 
-export function addToTally(tally: Tally | undefined, trace: Trace): Tally {
+export function addToTotals(totals: RunTotals | undefined, trace: Trace): RunTotals {
   return {
-    runs: (tally?.runs ?? 0) + 1,
-    costUsd: addSums([tally?.costUsd ?? sumOf([]), sumOf([trace.metrics.costUsd])]),
-    rules: tally?.rules ?? [],
+    runs: (totals?.runs ?? 0) + 1,
+    costUsd: addSums([totals?.costUsd ?? sumOf([]), sumOf([trace.metrics.costUsd])]),
+    rules: totals?.rules ?? [],
   };
 }
 
-export function withTriggers(tally: Tally, outcomes: Tally['rules']): Tally {
+export function withTriggers(totals: RunTotals, outcomes: RunTotals['rules']): RunTotals {
   const totals = new Map<string, number>();
-  for (const { rule, triggered } of [...tally.rules, ...outcomes])
+  for (const { rule, triggered } of [...totals.rules, ...outcomes])
     totals.set(rule, (totals.get(rule) ?? 0) + triggered);
-  return { ...tally, rules: Array.from(totals, ([rule, triggered]) => ({ rule, triggered })) };
+  return { ...totals, rules: Array.from(totals, ([rule, triggered]) => ({ rule, triggered })) };
 }
 
 interface ToolTotal {

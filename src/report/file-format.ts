@@ -1,9 +1,9 @@
-import { wrongShape } from '../formats/fields.ts';
+import { located } from '../import/importer.ts';
 import { ImportError } from '../import/json-file.ts';
-import type { Check } from '../import/shape.ts';
+import { assertShape, type Check } from '../import/shape.ts';
 import { isRecord } from '../util/values.ts';
 
-interface Format {
+interface FileFormat {
   format: string;
   version: number;
   noun: string;
@@ -11,12 +11,11 @@ interface Format {
 }
 
 /** Throws an `ImportError` unless a file's value has this format. */
-export function assertFormat(value: unknown, path: string, { format, version, noun, check }: Format): void {
+export function assertFormat(value: unknown, path: string, { format, version, noun, check }: FileFormat): void {
   if (!isRecord(value) || value.format !== format) throw new ImportError(path, `this is not a tracespec ${noun}`);
   if (typeof value.version === 'number' && value.version > version) {
     const versions = `version ${value.version}, and this tracespec reads up to version ${version}`;
     throw new ImportError(path, `this ${noun} is stored in ${versions}. Upgrade tracespec`);
   }
-  const fault = check(value);
-  if (fault) throw new ImportError(path, wrongShape(`\`${fault.path.slice(1)}\``, fault.expected, fault.value).message);
+  located(path, () => assertShape(value, check));
 }

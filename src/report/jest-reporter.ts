@@ -9,6 +9,10 @@ interface GlobalConfig {
   rootDir: string;
   watch: boolean;
   watchAll: boolean;
+  projects: readonly unknown[];
+  onlyChanged: boolean;
+  onlyFailures: boolean;
+  findRelatedTests: boolean;
   shard?: { shardIndex: number; shardCount: number };
 }
 
@@ -34,13 +38,16 @@ interface RunSummary {
 
 /** Reports every agent run of a Jest suite, and fails the build on a regression. */
 export default class TracespecReporter {
+  private readonly config: GlobalConfig;
   private readonly suite: Suite;
   private readonly isWatching: boolean;
   private readonly drops = new Set<JestDrop>();
   private readonly ended: { context: unknown; file: FileOutcome }[] = [];
   private failed = false;
 
-  constructor({ rootDir, shard, watch, watchAll }: GlobalConfig, options: ReporterOptions = {}) {
+  constructor(config: GlobalConfig, options: ReporterOptions = {}) {
+    const { rootDir, shard, watch, watchAll } = config;
+    this.config = config;
     this.suite = new Suite(options, rootDir, shard ? { index: shard.shardIndex, count: shard.shardCount } : null);
     this.isWatching = watch || watchAll;
   }
@@ -65,7 +72,11 @@ export default class TracespecReporter {
     );
     if (!this.isWatching || files.some((file) => file.record?.tests.length)) {
       const isCutShort = wasInterrupted || files.length < numTotalTestSuites;
-      const { text, failed } = this.suite.finish(files, isCutShort ? [INTERRUPTED] : []);
+      const { text, failed } = this.suite.finish({
+        files,
+        problems: isCutShort ? [INTERRUPTED] : [],
+        hasAllProjects: hasAllProjects(this.config, contexts.size),
+      });
       // Jest keeps standard output for `--json`.
       process.stderr.write(`${text}\n`);
       this.failed = failed;
@@ -77,6 +88,15 @@ export default class TracespecReporter {
   getLastError(): Error | undefined {
     return this.failed ? new Error('tracespec failed the build.') : undefined;
   }
+}
+
+/** Jest does not tell a reporter of `--selectProjects`, but gives it a context for each project that ran. */
+function hasAllProjects({ projects, onlyChanged, onlyFailures, findRelatedTests }: GlobalConfig, ran: number): boolean {
+  if (projects.length === 0) return true;
+  // On the command line, it replaces the config's list.
+  if (process.argv.some((argument) => argument.startsWith('--projects'))) return false;
+  // These filters can take a file in one project and leave it out in another.
+  return ran >= projects.length && !onlyChanged && !onlyFailures && !findRelatedTests;
 }
 
 /** In band, a test that calls `process.exit(0)` ends Jest with that code. */

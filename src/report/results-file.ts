@@ -14,7 +14,7 @@ import {
 } from './results.ts';
 import { byFile, idOf, labelOf } from './test-names.ts';
 
-const tally = optional(
+const runTotals = optional(
   object({
     runs: count,
     costUsd: object({ total: amount, unmeasured: count }),
@@ -33,6 +33,7 @@ const check = object({
   version: oneOf(RESULTS_VERSION),
   shard: orNull(object({ index: count, count })),
   gate: optional(object({})),
+  hasAllProjects: optional(oneOf(true, false)),
   problems: list(text),
   tests: list(
     object({
@@ -41,8 +42,8 @@ const check = object({
       status: oneOf('passed', 'failed', 'skipped', 'unchecked'),
       failure: orNull(text),
       runs: list(run),
-      search: tally,
-      judge: tally,
+      search: runTotals,
+      judge: runTotals,
     }),
   ),
 });
@@ -82,12 +83,10 @@ export function mergeResults(parts: readonly { path: string; results: Results }[
   }
   const all = parts.map(({ results }) => results);
   const problems = [...all.flatMap((one) => one.problems), ...shardProblems(all.flatMap((one) => one.shard ?? []))];
-  return makeResults(
-    all.flatMap((one) => one.tests),
-    problems,
-    null,
-    all[0]?.gate,
-  );
+  const tests = all.flatMap((one) => one.tests);
+  // The shards of a build have one filter, and a shard that met every project shows that it left none out.
+  const hasAllProjects = all.every((one) => one.hasAllProjects) || all.some((one) => one.shard && one.hasAllProjects);
+  return { ...makeResults(tests, problems, null, all[0]?.gate), hasAllProjects };
 }
 
 /** What is wrong if these are all the shards that there are. */

@@ -11,6 +11,8 @@ export interface Results {
   readonly shard: Shard | null;
   /** The reporter's options for the gate, so that the commands judge these results as it would. */
   readonly gate?: GateOptions;
+  /** Set where each file ran in every project that has it, so that a project which is missing is gone. */
+  readonly hasAllProjects?: boolean;
   /** Why the build fails whatever its tests found: a missing shard, no runs, a spent cost cap. */
   readonly problems: readonly string[];
   /** Sorted by file, and within a file in the order written. */
@@ -46,9 +48,9 @@ export interface TestResult {
   readonly failure: string | null;
   readonly runs: readonly RunResult[];
   /** The runs of property searches, which are counted but not kept. */
-  readonly search?: Tally;
+  readonly search?: RunTotals;
   /** The runs of judges and simulated users, whose cost is not the agent's. */
-  readonly judge?: Tally;
+  readonly judge?: RunTotals;
 }
 
 /** One run of an agent, with its verdict. */
@@ -64,7 +66,7 @@ export interface RunResult {
 }
 
 /** Runs that are counted together. */
-export interface Tally {
+export interface RunTotals {
   readonly runs: number;
   readonly costUsd: Sum;
   /** How many calls each rule applied to. */
@@ -125,6 +127,8 @@ export interface TestComparison {
   readonly baseline: Profile | null;
   /** `null` for a test that made no runs this time. */
   readonly current: Profile | null;
+  /** Set where the test was renamed or deleted, as opposed to skipped or filtered out. */
+  readonly isGone?: boolean;
   /** In words, one sentence each. Any of these fails the build. */
   readonly regressions: readonly string[];
   /** Changes that do not fail the build, such as a new tool in live runs. */

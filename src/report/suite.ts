@@ -14,6 +14,12 @@ import { type Channel, CHANNEL_VARIABLE } from './worker/channel.ts';
 
 export const INTERRUPTED = 'The test run was interrupted, so these results are incomplete.';
 
+interface SuiteOutcome {
+  files: readonly FileOutcome[];
+  problems: readonly string[];
+  hasAllProjects: boolean;
+}
+
 /** What both reporters do around a run of the suite. */
 export class Suite {
   /** Private to this process and its workers. */
@@ -52,12 +58,12 @@ export class Suite {
   }
 
   /** Writes every report, whatever the verdict, and gives the text for the terminal. */
-  finish(files: readonly FileOutcome[], problems: readonly string[]): { text: string; failed: boolean } {
+  finish({ files, problems, hasAllProjects }: SuiteOutcome): { text: string; failed: boolean } {
     const { gate, root, folder, shard } = this;
     const stops = files
       .flatMap((file) => file.record?.stops ?? [])
       .map((reason) => `Live runs were stopped: ${reason}`);
-    const results = makeResults(collectTests(files, root), [...problems, ...stops], shard, gate);
+    const results = { ...makeResults(collectTests(files, root), [...problems, ...stops], shard, gate), hasAllProjects };
     const written = [...writeResults(folder, results), ...this.notices];
 
     const settings = { ...gate, root, files: [resultsPath(folder, shard)], update: isSet('TRACESPEC_UPDATE_BASELINE') };

@@ -4,7 +4,7 @@ import { count, dollars, duration, whole } from '../util/format.ts';
 import { addSums, figuresOf, toolTotals } from './figures.ts';
 import { TOO_FEW } from './gate/compare.ts';
 import type { Judged } from './gate/gate.ts';
-import type { Comparison, Figures, RunResult, Sum, Tally, TestResult } from './results.ts';
+import type { Comparison, Figures, RunResult, Sum, RunTotals, TestResult } from './results.ts';
 import { isIdle, ruleTotals } from './rule-totals.ts';
 import { byText, labelOf } from './test-names.ts';
 
@@ -24,8 +24,8 @@ export function summaryRows({ results, comparison }: Judged): [label: string, te
     ['Cost', runs.length > 0 && showSum(figures.costUsd, dollars) + liveCost(runs)],
     ['Tokens', runs.length > 0 && showSum(figures.tokens, whole)],
     ['Time', runs.length > 0 && showSum(figures.durationMs, duration)],
-    ['Searches', searches.length > 0 && showTallies(searches)],
-    ['Judges, simulated users', judges.length > 0 && showTallies(judges)],
+    ['Searches', searches.length > 0 && showTotals(searches)],
+    ['Judges, simulated users', judges.length > 0 && showTotals(judges)],
     ['Tool errors', toolErrors(runs)],
     ['Rules broken', firstFew(broken, ({ rule, violations }) => `${rule} (${count(violations, 'call')})`).join('; ')],
     ['Rules never exercised', firstFew(rules.filter(isIdle), ({ rule }) => rule).join('; ')],
@@ -85,9 +85,9 @@ function liveCost(runs: readonly RunResult[]): string {
   return spent === null || live.length === runs.length ? '' : ` (${dollars(spent)} live)`;
 }
 
-function showTallies(tallies: readonly Tally[]): string {
-  const runs = tallies.reduce((sum, tally) => sum + tally.runs, 0);
-  return `${count(runs, 'run')}, cost ${showSum(addSums(tallies.map((tally) => tally.costUsd)), dollars)}`;
+function showTotals(totals: readonly RunTotals[]): string {
+  const runs = totals.reduce((sum, one) => sum + one.runs, 0);
+  return `${count(runs, 'run')}, cost ${showSum(addSums(totals.map((one) => one.costUsd)), dollars)}`;
 }
 
 function toolErrors(runs: readonly RunResult[]): string {
@@ -99,7 +99,8 @@ function toolErrors(runs: readonly RunResult[]): string {
 function describeComparison({ tests }: Comparison): string {
   const amounts: [number, string][] = [
     [tests.filter((test) => !test.baseline).length, 'new'],
-    [tests.filter((test) => !test.current).length, 'without runs this time'],
+    [tests.filter((test) => test.isGone).length, 'gone'],
+    [tests.filter((test) => !test.current && !test.isGone).length, 'without runs this time'],
     [tests.filter((test) => test.notes.includes(TOO_FEW)).length, 'with too few live trials to test'],
   ];
   return [

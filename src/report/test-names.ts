@@ -11,6 +11,8 @@ export const isOutside = ({ name }: Named): boolean => name.endsWith(OUTSIDE);
 /** Normalized, since systems differ in how they spell the accents of a file's name. */
 export const idOf = ({ file, name }: Named): string => JSON.stringify([file, name]).normalize();
 
+export const fileOf = ({ file }: Named): string => file.normalize();
+
 export const labelOf = ({ file, name }: Named): string => `${file} > ${name}`;
 
 export const withProject = (project: string | undefined, name: string): string =>

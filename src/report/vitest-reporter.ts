@@ -42,7 +42,7 @@ export default class TracespecReporter implements Reporter {
     const isUnfinished = modules.some((module) => ['queued', 'pending'].includes(module.state()));
     if (reason === 'interrupted' || isUnfinished) problems.push(INTERRUPTED);
     if (errors.length > 0 && !config.dangerouslyIgnoreUnhandledErrors) problems.push(UNHANDLED);
-    const { text, failed } = this.suite.finish(files, problems);
+    const { text, failed } = this.suite.finish({ files, problems, hasAllProjects: await this.hasAllProjects(files) });
     logger.log(text);
     if (failed && !config.watch) process.exitCode = 1;
   }
@@ -57,10 +57,23 @@ export default class TracespecReporter implements Reporter {
     const missing = shardProblems(records.flatMap((record) => record.shard ?? []));
     if (missing.length === 0) return problems;
     // A shard whose files were all skipped leaves no record, yet nothing is missing.
-    const merged = new Set(files.map(({ path, project }) => `${project}:${path}`));
+    return (await this.pathsNotRun(files)).length === 0 ? problems : [...problems, ...missing];
+  }
+
+  private async hasAllProjects(files: readonly FileOutcome[]): Promise<boolean> {
+    const { config, projects } = this.vitest;
+    if ([config.project ?? []].flat().length > 0) return false;
+    if (projects.length === 1 || config.shard) return true;
+    // Blobs, `--changed` and watch mode can leave a project out with no filter here.
+    const notRun = new Set(await this.pathsNotRun(files));
+    return !files.some(({ path }) => notRun.has(path));
+  }
+
+  /** The config's test files that did not run in some project that has them. */
+  private async pathsNotRun(files: readonly FileOutcome[]): Promise<string[]> {
+    const ran = new Set(files.map(({ path, project }) => `${project}:${path}`));
     const expected = await this.vitest.globTestSpecifications();
-    const isWhole = expected.every(({ moduleId, project }) => merged.has(`${project.name}:${moduleId}`));
-    return isWhole ? problems : [...problems, ...missing];
+    return expected.flatMap(({ moduleId, project }) => (ran.has(`${project.name}:${moduleId}`) ? [] : moduleId));
   }
 }
 
@@ -70,6 +83,7 @@ function outcomeOf(module: TestModule): FileOutcome {
   return {
     path: module.moduleId,
     project: module.project.name,
+    isEmpty: module.children.size === 0 && module.state() === 'passed',
     record: typeof record === 'string' ? (JSON.parse(record) as FileRecord) : undefined,
     errors: [module, ...module.children.allSuites()].flatMap((suite) => messages(suite.errors())),
     tests: Array.from(module.children.allTests(), (test) => {

@@ -20,7 +20,7 @@ export function steady(text: string) {
 }
 
 /** What both reporters must do. `run(args, env)` runs the suite. The tests build on each other, to save runs. */
-export function reporterContract(project, run, { shuffle, crash, watch }) {
+export function reporterContract(project, run, { shuffle, crash, watch, selectProject }) {
   const state: { whole?: unknown } = {};
   const results = () => JSON.parse(project.read('.tracespec/results.json'));
 
@@ -102,7 +102,7 @@ export function reporterContract(project, run, { shuffle, crash, watch }) {
   test('a filtered run raises no alarm, and an update from it loses nothing', async () => {
     expect((await run([], { ...edited, ...UPDATE })).code).toBe(0);
     const baseline = project.read('my baselines/é.json');
-    const { code, output } = await run(['-t', 'other'], edited);
+    const { code, output } = await run(['-t', 'other'], { ...edited, CI: 'true' });
     expect(output).toContain('1 test compared, 0 regressed, 6 without runs this time');
     expect(code).toBe(0);
 
@@ -110,10 +110,27 @@ export function reporterContract(project, run, { shuffle, crash, watch }) {
     expect(project.read('my baselines/é.json')).toBe(baseline);
   });
 
-  test('tests of one name keep their lines when shuffled, and a renamed test is named as new and as gone', async () => {
-    const { output } = await run(shuffle, { ...edited, TITLE: 'another' });
-    expect(output).toContain('6 tests compared, 0 regressed');
+  test('tests of one name keep their lines when shuffled, and outside CI a renamed test is only named', async () => {
+    const { code, output } = await run(shuffle, { ...edited, TITLE: 'another' });
+    expect(output).toContain('6 tests compared, 0 regressed, 1 new, 1 gone');
     expect(output).toMatch(/> another\s+It is new[^]*> other\s+It is gone/);
+    expect(code).toBe(0);
+  });
+
+  test('in CI a renamed test fails the build, even under a filter, in every report and command', async () => {
+    const CI = 'true';
+    const { code, output } = await run(['-t', 'plain'], { ...edited, TITLE: 'another', CI });
+    const [diff, report] = [
+      await project.run('tracespec', ['diff'], { CI }),
+      await project.run('tracespec', ['report', '.tracespec/results.json', '--out', 'again'], { CI }),
+    ];
+    expect([code, diff.code, report.code]).toEqual([1, 1, 1]);
+    const pages = [project.read('.tracespec/summary.md'), unpacked(project.read('.tracespec/report.html'))];
+    for (const text of [output, diff.output, report.output, ...pages]) {
+      expect(text).toMatch(
+        /has 1 test that the suite no longer has.*npx tracespec diff .*--update.*a.test.cjs \S+ other/,
+      );
+    }
   });
 
   test('a crashed worker fails the build, and its tests keep their lines', async () => {
@@ -124,12 +141,22 @@ export function reporterContract(project, run, { shuffle, crash, watch }) {
     expect(project.read('my baselines/é.json')).toBe(baseline);
   });
 
+  const projects = { SUITE: 'é projects', PROJECTS: 'web,cli', OPTIONS: '{ "baseline": "projects.json" }', CI: 'true' };
+
   test('projects that share a file keep their own runs', async () => {
-    await run(['--maxWorkers=2'], { SUITE: 'é projects', PROJECTS: 'web,cli' });
+    await run(['--maxWorkers=2'], { ...projects, ...UPDATE });
     expect(results().tests.map(({ file, name, runs }) => [file, name, ...runs.map((one) => one.trace.input)])).toEqual([
       ['é projects/a.test.cjs', '[cli] shared', 'cli'],
       ['é projects/a.test.cjs', '[web] shared', 'web'],
     ]);
+  });
+
+  test('a project that is filtered out keeps its tests, and one that is renamed loses them', async () => {
+    expect((await run([`${selectProject}=web`], projects)).code).toBe(0);
+    project.write({ 'app.cjs': project.read('web.cjs') });
+    const { code, output } = await run([], { ...projects, PROJECTS: 'app,cli' });
+    expect(output).toContain('Gone: é projects/a.test.cjs > [web] shared');
+    expect(code).toBe(1);
   });
 
   test('in watch mode, each run is judged afresh', async () => {

@@ -146,6 +146,38 @@ test('an update takes passing tests, keeps those that did not run or pass, and d
   expect(entries).toEqual(['a passes 2', 'a skipped 1', 'b fails 1', 'broken kept 1', 'filtered kept 1']);
 });
 
+test.for([
+  ['a renamed test', true, 'orders > refund', [['a', 'orders > refunds']]],
+  ['a renamed suite', true, 'orders > refund', [['a', 'shop > refund']]],
+  ['a renamed test that is skipped', true, 'refund', [['a', 'refunds', 'skipped']]],
+  ['a renamed test whose title looks like a project', true, '[smoke] refund', [['a', 'refund']]],
+  ['a hook that no longer makes a run', true, '(outside any test)', [['a', 'other']]],
+  ['a skipped test', false, 'refund', [['a', 'refund', 'skipped']]],
+  ['a file that is filtered out', false, 'refund', []],
+  ['a hook that a filter may have left out', false, '(outside any test)', [['a', '[smoke] other', 'skipped']]],
+  ['a file that fails to load', false, '[smoke] refund', [['a', '(outside any test)', 'failed']]],
+] as const)('in CI, %s leaves an entry that fails the build until an update: %s', ([, isGone, before, after]) => {
+  vi.stubEnv('CI', 'true');
+  for (const file of ['a', 'b']) writeFileSync(join(root, file), '');
+  const steady = testOf('steady', [runOf()], { file: 'b' });
+  gate(resultsOf(steady, testOf(before, [runOf()], { file: 'a' })), { update: true });
+  const tests = after.map(([file, name, status = 'passed']: readonly string[]) => testOf(name!, [], { file, status }));
+  const results = { ...resultsOf(steady, ...tests), hasAllProjects: true };
+
+  expect(gate(results).results.problems).toEqual(isGone ? [expect.stringContaining(`Gone: a > ${before}`)] : []);
+  gate(results, { update: true });
+  expect(gate(results).results.problems).toEqual([]);
+  expect(readBaseline(baseline)).toHaveLength(isGone ? 1 : 2);
+});
+
+test('in CI, a renamed file fails the build', () => {
+  vi.stubEnv('CI', 'true');
+  for (const file of ['new', 'steady']) writeFileSync(join(root, file), '');
+  const inFiles = (...files: string[]) => resultsOf(...files.map((file) => testOf('refund', [runOf()], { file })));
+  gate(inFiles('old', 'steady'), { update: true });
+  expect(gate(inFiles('new', 'steady')).results.problems).toEqual([expect.stringContaining('Gone: old > refund')]);
+});
+
 test('an update from another folder, or of one project, drops nothing', () => {
   const names = ['[web] refund', '[cli] refund'];
   const elsewhere = testOf('other', [runOf()], { file: 'other.test.ts' });

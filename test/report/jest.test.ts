@@ -11,6 +11,7 @@ const state = reporterContract(project, jest, {
   shuffle: ['--randomize', '--seed=3'],
   // With a memory limit, Jest uses workers however quick the tests are.
   crash: ['--maxWorkers=2', '--workerIdleMemoryLimit=2GB'],
+  selectProject: '--selectProjects',
   watch: [...command, '--watchAll'],
 });
 

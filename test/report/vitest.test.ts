@@ -10,6 +10,7 @@ const vitest = (args: string[], env = {}) => project.run('node', [script, 'run',
 const state = reporterContract(project, vitest, {
   shuffle: ['--sequence.shuffle.tests', '--sequence.seed=3', '--no-isolate', '--maxWorkers=1'],
   crash: ['--dangerouslyIgnoreUnhandledErrors'],
+  selectProject: '--project',
   watch: [script, '--watch'],
 });
 
@@ -30,4 +31,20 @@ test('merged shards give the results of one run, and a missing shard fails the b
   const partial = await vitest(['--merge-reports=blobs']);
   expect(partial.output).toContain('FAILED: Shard 2 of 2 is missing.');
   expect(partial.code).toBe(1);
+});
+
+test('the tests of an emptied file are gone, and those of a file that `bail` left out are not', async () => {
+  const spec = project.read('é projects/a.test.cjs');
+  const env = { SUITE: 'bail', OPTIONS: '{ "baseline": "bail.json" }', CI: 'true' };
+  project.write({ 'bail/a.test.cjs': spec, 'bail/b.test.cjs': spec, 'bail/c.test.cjs': spec });
+  await vitest([], { ...env, TRACESPEC_UPDATE_BASELINE: '1' });
+
+  const failing = `${spec} test('fails', () => expect(1).toBe(2));`;
+  project.write({ 'bail/a.test.cjs': failing, 'bail/b.test.cjs': failing, 'bail/c.test.cjs': failing });
+  const bailed = await vitest(['--bail=1', '--maxWorkers=1'], env);
+  expect(bailed.output).toContain('without runs this time');
+  expect(bailed.output).not.toMatch(/gone/i);
+
+  project.write({ 'bail/a.test.cjs': spec, 'bail/b.test.cjs': spec, 'bail/c.test.cjs': '' });
+  expect((await vitest(['--passWithNoTests'], env)).output).toContain('Gone: bail/c.test.cjs > shared');
 });

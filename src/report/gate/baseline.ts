@@ -59,8 +59,8 @@ export function printBaseline(tests: Baseline): string {
 
 /** Accepts what the passing tests did. A test that failed, was skipped or was filtered out keeps its entry. */
 export function updatedBaseline(matches: readonly Match[]): Baseline {
-  const tests = matches.flatMap(({ file, name, before, current, test, isDeleted }) => {
-    const profile = test?.status === 'passed' ? current : !isDeleted && before;
+  const tests = matches.flatMap(({ file, name, before, current, test, isGone }) => {
+    const profile = test?.status === 'passed' ? current : !isGone && before;
     return profile ? { file, name, ...profile } : [];
   });
   return tests.sort((a, b) => byFile(a, b) || byText(a.name, b.name));

@@ -4,7 +4,7 @@ import { clip, count, dollars } from '../../util/format.ts';
 import type { Comparison, GateOptions, Profile, TestComparison, TestResult } from '../results.ts';
 import type { Match } from './match.ts';
 import { countedRuns, type Measure, MEASURES, rankOfP90, valuesOf, without } from './profile.ts';
-import { isTestable, realDrops, type Suspicion } from './significance.ts';
+import { isTestable, significantDrops, type RateChange } from './significance.ts';
 
 const TOLERANCES = { costUsd: 0.05, tokens: 0.05, steps: 0 };
 const LABELS = { costUsd: 'Cost', tokens: 'Tokens', steps: 'Steps' };
@@ -15,22 +15,22 @@ const ROUNDING = 1 + 1e-9;
 
 type Row = TestComparison & { regressions: string[]; notes: string[] };
 type Pair = Row & { baseline: Profile; current: Profile };
-type Charge = Suspicion & { row: Row; words: string };
-type Growth = (measure: Measure) => number;
+type RegressionCandidate = RateChange & { row: Row; message: string };
+type AllowedRatio = (measure: Measure) => number;
 
 /** Puts each test beside its baseline: exactly where it is now scripted or replayed, and else by significance. */
 export function compare(matches: readonly Match[], options: GateOptions = {}): Comparison {
   const { alpha = 0.05, tolerance } = options;
-  const growth: Growth = (measure) => (1 + (tolerance?.[measure] ?? TOLERANCES[measure])) * ROUNDING;
+  const allowedRatio: AllowedRatio = (measure) => (1 + (tolerance?.[measure] ?? TOLERANCES[measure])) * ROUNDING;
   const rows: Row[] = [];
-  const rates: Charge[] = [];
-  const amounts: Charge[] = [];
+  const rates: RegressionCandidate[] = [];
+  const amounts: RegressionCandidate[] = [];
 
-  for (const { file, name, before, current, test, isDeleted } of matches) {
-    const row: Row = { file, name, baseline: before, current, regressions: [], notes: [] };
+  for (const { file, name, before, current, test, isGone } of matches) {
+    const row: Row = { file, name, baseline: before, current, ...(isGone && { isGone }), regressions: [], notes: [] };
     rows.push(row);
     if (!before) row.notes.push('It is new, so there is nothing to compare it with.');
-    if (isDeleted) row.notes.push('It is gone, and the baseline still has it.');
+    if (isGone) row.notes.push('It is gone, and the baseline still has it.');
     if (!before || !test) continue;
     if (!current) {
       if (test.status === 'passed') row.regressions.push(`It passed without a run; the baseline has ${before.runs}.`);
@@ -40,18 +40,21 @@ export function compare(matches: readonly Match[], options: GateOptions = {}): C
     findUnmeasured(pair);
     // The baseline of a replay is often the live run that was recorded.
     if (current.kind === 'exact') {
-      compareExactly(pair, growth);
+      compareExactly(pair, allowedRatio);
     } else {
-      const rate = rateCharge(pair);
+      const rate = passRateCandidate(pair);
       rates.push(rate);
-      amounts.push(...MEASURES.flatMap((measure) => amountCharge(pair, test, measure, growth) ?? []));
+      amounts.push(...MEASURES.flatMap((measure) => amountCandidate(pair, test, measure, allowedRatio) ?? []));
       row.notes.push(...novelties(pair));
       if (!isTestable(rate, alpha * PASS_RATE_SHARE)) row.notes.push(TOO_FEW);
     }
   }
 
-  const real = [...realDrops(rates, alpha * PASS_RATE_SHARE), ...realDrops(amounts, alpha * (1 - PASS_RATE_SHARE))];
-  for (const { row, words, p } of real) row.regressions.push(`${words} (p = ${p.toPrecision(2)}).`);
+  const significant = [
+    ...significantDrops(rates, alpha * PASS_RATE_SHARE),
+    ...significantDrops(amounts, alpha * (1 - PASS_RATE_SHARE)),
+  ];
+  for (const { row, message, p } of significant) row.regressions.push(`${message} (p = ${p.toPrecision(2)}).`);
   return { tests: rows };
 }
 
@@ -67,16 +70,16 @@ function findUnmeasured({ baseline, current, regressions }: Pair): void {
   }
 }
 
-function compareExactly(pair: Pair, growth: Growth): void {
+function compareExactly(pair: Pair, allowedRatio: AllowedRatio): void {
   const { baseline, current, regressions, notes } = pair;
-  const { before, after, words } = rateCharge(pair);
-  if (after.passed * before.runs < before.passed * after.runs) regressions.push(`${words}.`);
+  const { before, after, message } = passRateCandidate(pair);
+  if (after.passed * before.runs < before.passed * after.runs) regressions.push(`${message}.`);
 
   for (const measure of MEASURES) {
     const [was, now] = [baseline[measure]?.mean, current[measure]?.mean];
     if (was === undefined || now === undefined) continue;
-    if (now > was * growth(measure)) regressions.push(`${change(measure, was, now)}.`);
-    else if (now * growth(measure) < was) notes.push(`${change(measure, was, now)}.`);
+    if (now > was * allowedRatio(measure)) regressions.push(`${change(measure, was, now)}.`);
+    else if (now * allowedRatio(measure) < was) notes.push(`${change(measure, was, now)}.`);
   }
 
   const [added, gone] = [without(current.paths, baseline.paths), without(baseline.paths, current.paths)];
@@ -84,24 +87,31 @@ function compareExactly(pair: Pair, growth: Growth): void {
   regressions.push(describePaths(gone[0], added[0]), ...novelties(pair));
 }
 
-function rateCharge(row: Pair): Charge {
-  const tally = ({ passed, failed }: Profile): Suspicion['before'] => ({ passed, runs: passed + failed });
+function passRateCandidate(row: Pair): RegressionCandidate {
+  const tally = ({ passed, failed }: Profile): RateChange['before'] => ({ passed, runs: passed + failed });
   const [before, after] = [tally(row.baseline), tally(row.current)];
-  const words = `The pass rate fell from ${before.passed} of ${before.runs} to ${after.passed} of ${after.runs}`;
-  return { row, before, after, words };
+  const message = `The pass rate fell from ${before.passed} of ${before.runs} to ${after.passed} of ${after.runs}`;
+  return { row, before, after, message };
 }
 
 /** Counts the runs that stay under the baseline's 90th percentile. This assumes nothing about the distribution. */
-function amountCharge(row: Pair, test: TestResult, measure: Measure, growth: Growth): Charge | undefined {
+function amountCandidate(
+  row: Pair,
+  test: TestResult,
+  measure: Measure,
+  allowedRatio: AllowedRatio,
+): RegressionCandidate | undefined {
   const [was, now] = [row.baseline[measure], row.current[measure]];
   if (!was || !now) return undefined;
-  const over = valuesOf(countedRuns(test.runs), measure).filter((value) => value > was.p90 * growth(measure)).length;
+  const over = valuesOf(countedRuns(test.runs), measure).filter(
+    (value) => value > was.p90 * allowedRatio(measure),
+  ).length;
   const evidence = `${over} of ${count(now.measured, 'run')} went past the baseline's 90th percentile`;
   return {
     row,
     before: { passed: rankOfP90(was.measured), runs: was.measured },
     after: { passed: now.measured - over, runs: now.measured },
-    words: `${change(measure, was.mean, now.mean)}: ${evidence}`,
+    message: `${change(measure, was.mean, now.mean)}: ${evidence}`,
   };
 }
 

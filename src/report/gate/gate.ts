@@ -1,10 +1,12 @@
 import { existsSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
+import { firstFew } from '../../check/verdict.ts';
 import { isSet } from '../../errors/options.ts';
 import { count } from '../../util/format.ts';
 import { writeWhole } from '../../util/write-whole.ts';
 import { DEFAULT_BASELINE, DEFAULT_RESULTS } from '../options.ts';
 import type { Comparison, GateOptions, Results } from '../results.ts';
+import { labelOf, type Named } from '../test-names.ts';
 import { type Baseline, printBaseline, readBaseline, updatedBaseline } from './baseline.ts';
 import { compare } from './compare.ts';
 import { matchTests } from './match.ts';
@@ -45,7 +47,7 @@ export function applyGate(given: Results, settings: GateSettings): Judged {
 
   if (update) {
     if (results.problems.length > 0) return { results, note: `${shown} was not updated.` };
-    const next = updatedBaseline(matchTests(baseline ?? [], results, fileTest(results, root)));
+    const next = updatedBaseline(matchTests(baseline ?? [], results, fileExistsIn(results, root)));
     writeWhole(path, printBaseline(next));
     const failed = results.tests.filter((test) => test.status === 'failed').length;
     const leftOut = failed > 0 ? ` Nothing was accepted from ${count(failed, 'failed test')}.` : '';
@@ -53,19 +55,29 @@ export function applyGate(given: Results, settings: GateSettings): Judged {
   }
 
   const advice = howToAccept(settings.files, shown);
-  const comparison = baseline && compare(matchTests(baseline, results, fileTest(results, root)), settings);
-  if (comparison && hasRegressions(comparison)) return { results, comparison, note: advice };
+  const comparison = baseline && compare(matchTests(baseline, results, fileExistsIn(results, root)), settings);
+  const gone = comparison?.tests.filter((test) => test.isGone) ?? [];
+  if (comparison && gone.length > 0 && isSet('CI')) {
+    return { results: withProblem(results, describeGone(gone, advice)), comparison };
+  }
+  if (comparison && (gone.length > 0 || hasRegressions(comparison))) return { results, comparison, note: advice };
   const ran = comparison?.tests.filter((test) => test.current) ?? [];
   if (comparison && (ran.length === 0 || ran.some((test) => test.baseline))) return { results, comparison };
   if (!hasRuns(results)) return { results };
   const lack = comparison ? `${shown} has none of these tests` : `There is no baseline at ${shown}`;
-  const words = `${lack}, so no regression can be seen. ${advice}`;
-  const judged = needsBaseline ? { results: withProblem(results, words) } : { results, note: words };
+  const message = `${lack}, so no regression can be seen. ${advice}`;
+  const judged = needsBaseline ? { results: withProblem(results, message) } : { results, note: message };
   return comparison ? { ...judged, comparison } : judged;
 }
 
+/** A renamed test is a new one, so a regression that came with its new name would otherwise go unseen. */
+function describeGone(gone: readonly Named[], advice: string): string {
+  const lack = `The baseline has ${count(gone.length, 'test')} that the suite no longer has, after a rename or a deletion.`;
+  return `${lack} ${advice} Gone: ${firstFew(gone, labelOf, 3).join('; ')}`;
+}
+
 /** Tells whether a test file still exists. From another folder, every one would look deleted. */
-function fileTest({ tests }: Results, root: string): (file: string) => boolean {
+function fileExistsIn({ tests }: Results, root: string): (file: string) => boolean {
   const exists = (file: string): boolean => existsSync(resolve(root, file));
   return tests.some((test) => exists(test.file)) ? exists : () => true;
 }

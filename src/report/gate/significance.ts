@@ -1,13 +1,13 @@
 import { fisherDrop, type Tally } from '../../check/statistics/distributions.ts';
 
 /** A count that may have fallen, such as the runs that passed. */
-export interface Suspicion {
+export interface RateChange {
   before: Tally;
   after: Tally;
 }
 
 /** Whether samples of these sizes could show a drop at all. */
-export function isTestable({ before, after }: Suspicion, alpha: number): boolean {
+export function isTestable({ before, after }: RateChange, alpha: number): boolean {
   if (before.runs === 0 || after.runs === 0) return false;
   // The chance of the most lopsided table is 1 over a binomial coefficient, which soon leaves alpha behind.
   let chance = 1;
@@ -16,17 +16,17 @@ export function isTestable({ before, after }: Suspicion, alpha: number): boolean
 }
 
 /**
- * The drops that are real, each with its p-value: Fisher's exact test with Holm's correction, so that the chance of
+ * The significant drops, each with its p-value: Fisher's exact test with Holm's correction, so that the chance of
  * any false alarm among them is at most `alpha`. Samples too small to show a drop do not dilute the others.
  */
-export function realDrops<Item extends Suspicion>(
-  suspicions: readonly Item[],
+export function significantDrops<Item extends RateChange>(
+  changes: readonly Item[],
   alpha: number,
 ): (Item & { p: number })[] {
-  const ranked = suspicions
-    .filter((suspicion) => isTestable(suspicion, alpha))
-    .map((suspicion) => ({ ...suspicion, p: fisherDrop(suspicion.before, suspicion.after) }))
+  const ranked = changes
+    .filter((change) => isTestable(change, alpha))
+    .map((change) => ({ ...change, p: fisherDrop(change.before, change.after) }))
     .sort((a, b) => a.p - b.p);
-  const firstDoubt = ranked.findIndex(({ p }, place) => p > alpha / (ranked.length - place));
-  return firstDoubt < 0 ? ranked : ranked.slice(0, firstDoubt);
+  const firstInsignificant = ranked.findIndex(({ p }, place) => p > alpha / (ranked.length - place));
+  return firstInsignificant < 0 ? ranked : ranked.slice(0, firstInsignificant);
 }

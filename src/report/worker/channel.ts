@@ -1,4 +1,5 @@
-import type { RunResult, Shard, Tally } from '../results.ts';
+import { vitestWorker } from '../../runtime/runners/vitest.ts';
+import type { RunResult, Shard, RunTotals } from '../results.ts';
 
 /** A reporter sets this variable, and the runner's workers inherit it. Without it they record nothing. */
 export const CHANNEL_VARIABLE = 'TRACESPEC_REPORTER';
@@ -34,8 +35,8 @@ export interface TestRecord {
   /** Scrubbed in the worker, which alone knows the credentials that its requests carried. */
   failure: string | null;
   runs: RunRecord[];
-  search?: Tally;
-  judge?: Tally;
+  search?: RunTotals;
+  judge?: RunTotals;
 }
 
 export interface RunRecord extends RunResult {
@@ -66,9 +67,9 @@ export function vitestChannel(): Channel | undefined {
   return shard && { shard };
 }
 
+/** Vitest shows it only in this folder's name. Should that change, nothing is recorded, and the merge fails for it. */
 function visibleShard(): Shard | undefined {
-  type Worker = { config?: { coverage?: { coverageFilesDirectory?: string } } } | undefined;
-  const worker = Reflect.get(globalThis, '__vitest_worker__') as Worker;
-  const [, index, count] = /\.tmp-(\d+)-(\d+)$/.exec(worker?.config?.coverage?.coverageFilesDirectory ?? '') ?? [];
+  const [, index, count] =
+    /\.tmp-(\d+)-(\d+)$/.exec(vitestWorker()?.config?.coverage?.coverageFilesDirectory ?? '') ?? [];
   return index ? { index: Number(index), count: Number(count) } : undefined;
 }

@@ -3,7 +3,7 @@ import { redactData, redactText } from '../../redact/redactor.ts';
 import { currentTest } from '../../runtime/host.ts';
 import type { RunPlugin } from '../../runtime/run.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { addToTally, withTriggers } from '../figures.ts';
+import { addToTotals, withTriggers } from '../figures.ts';
 import { reportable } from '../reportable.ts';
 import type { Channel, FileRecord, RunRecord, TestRecord } from './channel.ts';
 import { costCap } from './cost-cap.ts';
@@ -59,8 +59,8 @@ export function startRecording(channel: Channel, runner: Runner): () => void {
       // A search's check has a side run too, and mostly asks no model.
       if (role === 'side' && trace.modelCalls.length === 0) return;
       const work = workOf(test);
-      if (role === 'side') work.judge = addToTally(work.judge, trace);
-      else if (role === 'search') work.search = addToTally(work.search, trace);
+      if (role === 'side') work.judge = addToTotals(work.judge, trace);
+      else if (role === 'search') work.search = addToTotals(work.search, trace);
       else {
         const isTrial = role === 'trial';
         const run: Kept = { trace: reportable(trace), verdict: null, judgedBy: 'test', attempt, isTrial };

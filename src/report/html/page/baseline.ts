@@ -89,7 +89,7 @@ export function baselineView(comparisons: readonly TestComparison[]): HTMLElemen
       test ? link(hrefOf({ test }), name) : name,
       h('span.quiet', ` ${file} `),
       !baseline && badge('quiet', 'new'),
-      !current && badge('warn', 'no runs now'),
+      !current && badge('warn', comparison.isGone ? 'gone' : 'no runs now'),
       regressions.map((regression) => h('p.bad', regression)),
       notes.map((note) => h('p.quiet', note)),
     ];

@@ -1,5 +1,5 @@
 import { count, whole } from '../../../util/format.ts';
-import type { Tally } from '../../results.ts';
+import type { RunTotals } from '../../results.ts';
 import type { PageRun } from '../page-data.ts';
 import { comparisonView } from './baseline.ts';
 import { type Child, fill, h, set } from './dom.ts';
@@ -33,8 +33,8 @@ export function testView({ test, runs }: Match, asked: PageRun | undefined, quer
     h('div.title', h('h2', name), badge(TONES[status], status), h('span.quiet', file)),
     failure !== null && failureView(failure, runs),
     comparison && comparisonView(comparison),
-    search && tallyView(search, 'property run'),
-    judge && tallyView(judge, 'judge or simulated-user run'),
+    search && totalsView(search, 'property run'),
+    judge && totalsView(judge, 'judge or simulated-user run'),
     first && test.runs.length > 1 && runPicker(test, runs, first, show),
     first ? body : !search && h('p.empty', 'This test made no runs.'),
   ];
@@ -49,7 +49,7 @@ function failureView(failure: string, runs: readonly PageRun[]): HTMLElement {
   );
 }
 
-function tallyView({ runs, costUsd }: Tally, noun: string): HTMLElement {
+function totalsView({ runs, costUsd }: RunTotals, noun: string): HTMLElement {
   const partly = costUsd.total !== null && costUsd.unmeasured > 0 ? 'at least ' : '';
   return h('p.quiet', `${count(runs, noun)}, counted but not kept. Cost: ${partly}${asCost(costUsd.total)}.`);
 }

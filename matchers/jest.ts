@@ -3,6 +3,7 @@ import { UsageError } from '../src/errors/errors.ts';
 import { readChannel } from '../src/report/worker/channel.ts';
 import { recordJest } from '../src/report/worker/jest.ts';
 import { untapHttp } from '../src/transport/tap.ts';
+import { logTestsAtFileEnd } from '../src/doubles/recording/usage-log.ts';
 import { registerHost } from '../src/runtime/host.ts';
 import { type JestHooks, jestHost } from './jest-host.ts';
 import { matchers, type TraceMatchers, traceSerializer } from './index.ts';
@@ -32,7 +33,9 @@ if (!expect) {
 }
 expect.extend(matchers);
 expect.addSnapshotSerializer(traceSerializer);
-registerHost(jestHost(globals));
+const host = jestHost(globals);
+registerHost(host);
+logTestsAtFileEnd(host);
 globals.afterAll(untapHttp);
 
 const channel = readChannel();

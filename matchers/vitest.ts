@@ -1,6 +1,7 @@
 import * as vitest from 'vitest';
 import { vitestChannel } from '../src/report/worker/channel.ts';
 import { untapHttp } from '../src/transport/tap.ts';
+import { logTestsAtFileEnd } from '../src/doubles/recording/usage-log.ts';
 import { registerHost } from '../src/runtime/host.ts';
 import { vitestHost } from './vitest-host.ts';
 import { matchers, type TraceMatchers, traceSerializer } from './index.ts';
@@ -18,7 +19,9 @@ declare module 'vitest' {
 vitest.expect.extend(matchers);
 vitest.expect.addSnapshotSerializer(traceSerializer);
 const channel = vitestChannel();
-registerHost(vitestHost(vitest, { isReported: channel !== undefined }));
+const host = vitestHost(vitest, { isReported: channel !== undefined });
+registerHost(host);
+logTestsAtFileEnd(host);
 vitest.afterAll(untapHttp);
 
 // Loaded only for a reporter, so that other suites pay nothing for it.

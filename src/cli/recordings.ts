@@ -5,17 +5,15 @@ import { join, resolve } from 'node:path';
 import type { Command } from 'commander';
 import { listFolder, peekRecording, shown } from '../doubles/recording/folder.ts';
 import type { Recording } from '../doubles/recording/recording.ts';
-import { judgeByUsage } from '../doubles/recording/unused.ts';
-import { USAGE_LOG } from '../doubles/recording/usage-log.ts';
+import { type FoundRecording, judgeByUsage } from '../doubles/recording/unused.ts';
+import { parseUsageLog, USAGE_LOG, type UsageLine } from '../doubles/recording/usage-log.ts';
 import { UsageError } from '../errors/errors.ts';
 import { preview } from '../redact/preview.ts';
 import { printableLines } from '../render/text.ts';
 import { count } from '../util/format.ts';
 import { print } from './output.ts';
 
-interface Found {
-  path: string;
-  /** Absent where it is damaged. */
+interface Found extends FoundRecording {
   recording: Recording | undefined;
 }
 
@@ -59,7 +57,7 @@ function describe({ path, recording }: Found): string {
 }
 
 /** Runs the tests in replay mode, and gives their usage log. Only a passing suite shows all that it needs. */
-function usageOf([program, ...args]: string[]): string {
+function usageOf([program, ...args]: string[]): UsageLine[] {
   const scratch = mkdtempSync(join(tmpdir(), 'tracespec-'));
   try {
     const log = join(scratch, 'usage.jsonl');
@@ -75,28 +73,27 @@ function usageOf([program, ...args]: string[]): string {
     if (error) throw new UsageError(`The test command could not be started: ${error.message}`);
     if (status !== 0)
       throw new UsageError('The tests failed, so which recordings they need is not known. All are kept.');
-    const usage = readFileSync(log, 'utf8');
-    if (!usage) throw new UsageError('No test of that command uses a recording. All are kept.');
+    const usage = parseUsageLog(readFileSync(log, 'utf8'));
+    if (usage.every(({ type }) => type === 'listed'))
+      throw new UsageError('No test of that command uses a recording. All are kept.');
     return usage;
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
 }
 
-async function reportUnused(found: readonly Found[], usage: string, prune: boolean): Promise<void> {
-  const judge = judgeByUsage(usage);
+async function reportUnused(found: readonly Found[], usage: readonly UsageLine[], prune: boolean): Promise<void> {
+  const judge = judgeByUsage(usage, found);
   const totals = { used: 0, unused: 0, unknown: 0 };
   for (const each of found) {
-    const standing = judge(each.path, each.recording);
-    totals[standing]++;
-    if (standing === 'used') continue;
-    const isDeleted = prune && standing === 'unused';
+    const use = judge(each);
+    totals[use]++;
+    if (use === 'used') continue;
+    const isDeleted = prune && use === 'unused';
     if (isDeleted) rmSync(each.path, { force: true });
-    await print(
-      `${(isDeleted ? 'deleted' : standing === 'unused' ? standing : 'not run').padEnd(7)}  ${describe(each)}`,
-    );
+    await print(`${(isDeleted ? 'deleted' : use === 'unused' ? use : 'not run').padEnd(7)}  ${describe(each)}`);
   }
-  const kept = totals.unknown > 0 ? `, ${totals.unknown} kept because their tests did not run` : '';
+  const kept = totals.unknown > 0 ? `, ${totals.unknown} kept because tests that did not run may need them` : '';
   await print(
     `${count(found.length, 'recording')}: ${totals.used} used, ${totals.unused} ${prune ? 'deleted' : 'unused'}${kept}.`,
   );

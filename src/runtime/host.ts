@@ -1,8 +1,8 @@
 // What tracespec knows of the test runner that it runs in, and how it fails a test from outside an assertion.
 import { shared } from '../util/shared.ts';
-import type { CurrentTest, TestTry } from './runners/current-test.ts';
-import { currentJestTest } from './runners/jest.ts';
-import { currentVitestTest } from './runners/vitest.ts';
+import type { CurrentTest, ListedTest, TestTry } from './runners/current-test.ts';
+import { currentJestTest, listJestTests } from './runners/jest.ts';
+import { currentVitestTest, listVitestTests } from './runners/vitest.ts';
 
 /** The hooks of a runner, which its set-up file registers for each test file. A hook fails by throwing. */
 export interface RunnerHost {
@@ -63,6 +63,9 @@ export function currentTest(): CurrentTest {
     currentJestTest() ?? { file: process.argv[1], fileRun: globalThis, titles: undefined, test: undefined }
   );
 }
+
+/** Every test of the current file, skipped ones too. */
+export const testsOfFile = (): ListedTest[] | undefined => listVitestTests() ?? listJestTests();
 
 /** Call it while the test is running. It adds no hook until something fails. */
 export function watchTest(): TestWatch {

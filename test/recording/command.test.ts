@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command } from 'commander';
 import { harness } from 'tracespec';
@@ -45,20 +45,35 @@ test.each([
   expect(paths()).toHaveLength(1);
 });
 
+const passed = (...titles) => ({ titles, passed: true });
+const skipped = (...titles) => ({ titles, passed: false });
+
 test.each([
-  ['unused', undefined, ['refunds']],
-  ['unused', "test('ships', () => {})", ['refunds']],
-  ['unknown', "test.skip('refunds', () => {})", ['orders', 'refunds']],
-  ['unknown', "it('refunds', () => {})", ['orders refunds']],
-  ['unknown', "test.each(cases)('refunds %s', () => {})", ['refunds 42']],
-  ['unknown', 'test(`refunds ${total}`, () => {})', ['refunds 42']],
-  ['unknown', "test('refunds ' + total, () => {})", ['refunds 42']],
-  ['unknown', 'sharedSuite(agent)', ['refunds']],
-  ['unknown', "test('ships', () => {})", undefined],
-])('the recording of a test that did not run is %s where its spec is %s', (standing, source, titles) => {
+  ['unused', 'its test passed without it', ['refunds'], [passed('refunds'), skipped('ships')]],
+  ['unused', 'its test is gone', ['refunds'], [passed('ships'), skipped('has a recording')]],
+  ['unused', 'it has no title, and every test passed', undefined, [passed('ships')]],
+  ['unknown', 'its test was skipped', ['orders', 'refunds'], [skipped('orders', 'refunds')]],
+  ['unknown', 'one of two tests with its title was skipped', ['twin'], [passed('twin'), skipped('twin')]],
+  ['unknown', 'a skipped test may be its own, renamed', ['refunds'], [skipped('refunds an order')]],
+  ['unknown', 'it has no title, and a test was skipped', undefined, [passed('ships'), skipped('has a recording')]],
+  ['unknown', 'its title was redacted', ['key [redacted]'], [skipped('has a recording')]],
+  ['unknown', 'the runner did not list its spec', ['refunds'], undefined],
+  ['unknown', 'it has no title, and the runner did not list its spec', undefined, undefined],
+])('a recording that was not replayed is %s where %s', (use, _, titles, tests) => {
   const { folder } = scratchFolder();
-  mkdirSync(join(folder, 'recordings'));
-  if (source) writeFileSync(join(folder, 'a.spec.ts'), source);
-  const recording: any = { spec: '../a.spec.ts', test: titles };
-  expect(judgeByUsage('')(join(folder, 'recordings/a.json'), recording)).toBe(standing);
+  const spec = join(folder, 'a.spec.ts');
+  writeFileSync(spec, '');
+  const all = [titles, ['has a recording']].map((test, place) => ({
+    path: join(folder, `${place}.json`),
+    recording: { spec: 'a.spec.ts', test },
+  }));
+  const log: any = [{ type: 'looked', spec }, ...(tests ? [{ type: 'listed', spec, tests }] : [])];
+  expect(judgeByUsage(log, all)(all[0]!)).toBe(use);
+});
+
+test('the recording of a spec that is gone is unused, unless its test was skipped in another', () => {
+  const { folder } = scratchFolder();
+  const found = { path: join(folder, 'a.json'), recording: { spec: 'gone.spec.ts', test: ['refunds'] } };
+  const judged = (...tests) => judgeByUsage([{ type: 'listed', spec: 'new.spec.ts', tests }], [found])(found);
+  expect([judged(skipped('ships')), judged(skipped('refunds'))]).toEqual(['unused', 'unknown']);
 });

@@ -65,6 +65,16 @@ test("a run never gets another run's tool results, in CI or outside it", async (
   );
 });
 
+test('recording a run again within a test leaves the recording of the first', async () => {
+  const { folder } = scratchFolder();
+  await using provider = await startProvider([{ text: 'First' }, { text: 'Second' }]);
+  const agent = harness(sdkAgents.chat({ url: provider.url }), { tools, recording: folder });
+  for (const mode of ['record', 'replay']) {
+    setMode(mode);
+    expect([(await agent.run('Hi')).output, (await agent.run('Hi')).output]).toEqual(['First', 'Second']);
+  }
+});
+
 test('a changed prompt is recorded again outside CI, with a word of why', async () => {
   const { folder, warn } = scratchFolder();
   await using provider = await startProvider([{ text: 'Short' }, { text: 'Long' }]);
@@ -221,7 +231,7 @@ describe('a file that was changed', () => {
       The recording folder/hi.json cannot be read: it is not a tracespec recording. Restore it, or delete it and record again.
       The recording folder/hi.json cannot be read: it has version 3, and this tracespec reads up to 2. Update tracespec.
       The recording folder/hi.json cannot be read: the request of exchange 3 repeats items that are not there. Restore it, or delete it and record again.
-      The recording folder/hi.json cannot be read: the status of exchange 1 is missing or wrong. Restore it, or delete it and record again."
+      The recording folder/hi.json cannot be read: \`exchanges[0].response.status\` should be an HTTP status, but is "fine". Restore it, or delete it and record again."
     `);
   });
 

@@ -2,7 +2,8 @@ import type { RunPlugin } from '../../runtime/run.ts';
 import { currentMode, type RecordingOption, settingsOf } from './options.ts';
 import { RecordingSession } from './session.ts';
 import { type RunIdentity, slotFor } from './slot.ts';
-import { noteRan } from './usage-log.ts';
+import { currentTest } from '../../runtime/host.ts';
+import { logUsage } from './usage-log.ts';
 
 export { type RecordingOption, assertRecording } from './options.ts';
 
@@ -12,7 +13,7 @@ export function openRecording(option: RecordingOption, identity: RunIdentity): R
   if (mode === 'live') return undefined;
   const settings = settingsOf(option);
   const slot = slotFor(settings, identity, mode);
-  noteRan(slot);
+  logUsage({ type: 'looked', spec: currentTest().file, titles: slot.test });
   const session = new RecordingSession(settings, slot, mode);
   return (run) => session.attach(run);
 }

@@ -29,7 +29,7 @@ export interface LogLine {
 }
 
 /** These say that the request was wrong, so asking again would give the same. */
-const isVerdict = (status: number): boolean => [400, 404, 413, 422].includes(status);
+const isBadRequest = (status: number): boolean => [400, 404, 413, 422].includes(status);
 const isRedirect = (status = 0): boolean => status >= 300 && status < 400;
 const isUnauthorized = (status: number | undefined): boolean => status === 401 || status === 403;
 
@@ -75,7 +75,7 @@ export class Recorder {
     const { slot, log } = this;
     const exchanges = withoutRetriedWaits(log.flatMap(({ exchange }) => exchange ?? []));
     if (exchanges.length === 0) return;
-    if (this.wasRefused()) {
+    if (this.providerFailed()) {
       // An outage or a bad key would be replayed for ever, so it is kept only on request and where nothing is lost.
       if (log.some(({ failure }) => isUnauthorized(failure))) return;
       if (this.mode !== 'record' || slot.files.some((file) => file.owner === slot.owner))
@@ -92,7 +92,7 @@ export class Recorder {
       (data) => data.exchanges.map(({ response }) => ('events' in response && response.events) || []),
     );
     const recording: Recording = { tracespecRecording: RECORDING_VERSION, recordedAt, spec, ...content };
-    const digest = digestOf(content.exchanges.map(identityOf), 6);
+    const digest = digestOf(content.exchanges.map(withoutModelReply), 6);
     const path = pathFor(slot.folder, slugOf(name ?? content.input, slot.trial), { ...slot, content: digest });
     writeRecording(path, recording);
 
@@ -104,12 +104,12 @@ export class Recorder {
   }
 
   /** Whether the provider ended the run, or failed a request that never succeeded later. */
-  private wasRefused(): boolean {
+  private providerFailed(): boolean {
     const answers = this.log.flatMap(({ exchange, failure }) => (failure === undefined && exchange ? [exchange] : []));
     const lines = this.log.filter(({ request, exchange }) => !isToolRequest(request) && !lostRace(exchange, answers));
     if (lines.at(-1)?.failure !== undefined) return true;
     return lines.some(({ request, failure }, index) => {
-      if (failure === undefined || failure === 200 || isVerdict(failure)) return false;
+      if (failure === undefined || failure === 200 || isBadRequest(failure)) return false;
       return !lines.slice(index + 1).some((later) => later.failure === undefined && matches(request, later.request));
     });
   }
@@ -117,20 +117,20 @@ export class Recorder {
   /** Only a recording that is surely an older one of this very run. */
   private replaces(file: RecordingFile, recording: Recording, digest: string): boolean {
     const { slot } = this;
-    if (file.owner !== slot.owner) return false;
-    if (file.content === digest) return true;
     if (!isOwn(file, slot)) return false;
+    if (file.content === digest) return true;
     const old = peekRecording(file.path);
     if (!old) return true;
     // A conversation is saved after each turn, and may be killed before it has got as far as the old one.
     if (old.durationsMs.length > recording.durationsMs.length) return false;
+    // Runs without a title or a name are told apart by their order alone, which a filter changes.
     const isNamed = slot.test !== undefined || slot.name !== undefined;
     return isNamed || matches(old.exchanges[0]?.request, recording.exchanges[0]!.request);
   }
 }
 
 /** Two recordings of a run are versions of each other if they differ only in what the model finally said. */
-function identityOf({ request, response }: Recorded): unknown {
+function withoutModelReply({ request, response }: Recorded): unknown {
   return isToolRequest(request) ? [request, response] : request;
 }
 

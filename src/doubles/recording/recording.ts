@@ -1,5 +1,6 @@
 // The stored form of a recording.
 import { toTraceError } from '../../errors/errors.ts';
+import { assertShape, type Check, is, list, object, optional, text } from '../../import/shape.ts';
 import { preview } from '../../redact/preview.ts';
 import { decode } from '../../trace/stored.ts';
 import { isList, isRecord } from '../../util/values.ts';
@@ -99,43 +100,48 @@ export function assertStoredRecording(data: unknown): Recording {
     );
   }
 
-  const { recordedAt, spec = '', test = [], durationsMs, exchanges } = data;
-  check(isDate(recordedAt), 'recordedAt');
-  check(isText(spec) && isList(test) && test.every(isText), 'the name of its test');
-  check(isList(durationsMs) && durationsMs.length > 0 && durationsMs.every(isDuration), 'durationsMs');
-  check(isList(exchanges), 'exchanges');
-  for (const [index, exchange] of exchanges.entries()) checkExchange(exchange, `exchange ${index + 1}`);
+  assertShape(data, recordingShape);
   return data as unknown as Recording;
 }
 
-function checkExchange(exchange: unknown, name: string): void {
-  check(isRecord(exchange), name);
-  const { request, response, at, durationMs } = exchange;
-  check(isDuration(durationMs), `the duration of ${name}`);
-  check(isRecord(request) && (isText(request.tool) || isText(request.url)), `the request of ${name}`);
-  check(isRecord(response), `the response of ${name}`);
-  if ('tool' in request) {
-    try {
-      decode(response);
-    } catch (error) {
-      throw new Error(`the result of ${name} is wrong: ${toTraceError(error).message}`, { cause: error });
-    }
-    return;
+const date = is('a date', (value) => typeof value === 'string' && !Number.isNaN(Date.parse(value)));
+const duration = is('a number, 0 or more', (value) => typeof value === 'number' && value >= 0);
+const httpStatus = is('an HTTP status', (value) => typeof value === 'number' && /^[2-5]\d\d$/.test(String(value)));
+const event = is(
+  'an event with `data` or `text`',
+  (value) => isRecord(value) && ('data' in value || !text(value.text)),
+);
+
+const storedValue: Check = (value) => {
+  try {
+    decode(value);
+    return object({})(value);
+  } catch (error) {
+    return { path: '', expected: `a stored value (${toTraceError(error).message})`, value };
   }
+};
 
-  const { status, contentType, json, events, text, base64, abandoned } = response;
-  const isEvent = (event: unknown): boolean => isRecord(event) && ('data' in event || isText(event.text));
-  const hasBody = isList(events) ? events.every(isEvent) : !events && (json !== undefined || isText(text ?? base64));
-  check(isDate(at), `the date of ${name}`);
-  const isStatus = status === 0 ? isText(abandoned) : Number.isInteger(status) && /^[2-5]\d\d$/.test(String(status));
-  check(isStatus, `the status of ${name}`);
-  check(isText(contentType) && hasBody, `the response of ${name}`);
-}
+const httpResponse: Check = (value) => {
+  const { status, json, events, base64 } = isRecord(value) ? value : ({} as Record<string, unknown>);
+  const body =
+    events === undefined
+      ? json === undefined && (base64 === undefined ? { text } : { base64: text })
+      : { events: list(event) };
+  // Status 0 stands for a request that was given up before any response.
+  return object({ ...(status === 0 ? { abandoned: text } : { status: httpStatus }), contentType: text, ...body })(
+    value,
+  );
+};
 
-function check(isValid: boolean, what: string): asserts isValid {
-  if (!isValid) throw new Error(`${what} is missing or wrong`);
-}
+const toolExchange = object({ request: object({ tool: text }), durationMs: duration, response: storedValue });
+const httpExchange = object({ request: object({ url: text }), at: date, durationMs: duration, response: httpResponse });
 
-const isText = (value: unknown): value is string => typeof value === 'string';
-const isDate = (value: unknown): boolean => isText(value) && !Number.isNaN(Date.parse(value));
-const isDuration = (value: unknown): boolean => typeof value === 'number' && value >= 0;
+const recordingShape = object({
+  recordedAt: date,
+  spec: optional(text),
+  test: optional(list(text)),
+  durationsMs: is('a list of durations', (value) => isList(value) && value.length > 0 && !list(duration)(value)),
+  exchanges: list((value) =>
+    (isRecord(value) && isRecord(value.request) && 'tool' in value.request ? toolExchange : httpExchange)(value),
+  ),
+});

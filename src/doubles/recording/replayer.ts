@@ -2,7 +2,7 @@ import { matches } from './compare.ts';
 import { readRecording, type RecordingFile } from './folder.ts';
 import { isToolRequest, type Recorded, type RecordedRequest, type Recording } from './recording.ts';
 import { isOwn, type Slot } from './slot.ts';
-import { noteUsed } from './usage-log.ts';
+import { logUsage } from './usage-log.ts';
 
 interface Candidate {
   file: RecordingFile;
@@ -14,7 +14,7 @@ export interface Position extends Candidate {
   unused: Set<Recorded>;
 }
 
-export type Masker = <Data>(data: Data) => Data;
+export type ApplyMask = <Data>(data: Data) => Data;
 
 /**
  * Answers a run's requests from one recording: its own if that fits, else any of the same input that would have given
@@ -26,7 +26,7 @@ export class Replayer {
   private readonly tiers: (() => Candidate[])[];
 
   /** What a tool returned to one run says nothing of another, unless the user gave them one name. */
-  constructor(slot: Slot, mask: Masker) {
+  constructor(slot: Slot, mask: ApplyMask) {
     const fits = ({ file, recording }: Candidate): boolean =>
       isOwn(file, slot) ||
       slot.name !== undefined ||
@@ -50,7 +50,7 @@ export class Replayer {
     for (const position of this.positions()) {
       const exchange = take(position.unused, request);
       if (!exchange) continue;
-      if (position !== this.current) noteUsed(position.file.path);
+      if (position !== this.current) logUsage({ type: 'replayed', path: position.file.path });
       this.current = position;
       this.served.push(exchange);
       return exchange;
@@ -89,7 +89,7 @@ const oldestFirst: Order = (a, b) => Date.parse(a.recordedAt) - Date.parse(b.rec
 /** A conversation that was killed half-way must not hide the whole one. */
 const newestFirst: Order = (a, b) => b.durationsMs.length - a.durationsMs.length || oldestFirst(b, a);
 
-function load(files: readonly RecordingFile[], mask: Masker): Candidate[] {
+function load(files: readonly RecordingFile[], mask: ApplyMask): Candidate[] {
   return files.flatMap((file) => {
     const stored = readRecording(file.path);
     if (!stored) return [];

@@ -14,7 +14,7 @@ import type { Mode, RecordingSettings } from './options.ts';
 import { type LogLine, Recorder } from './recorder.ts';
 import type { HttpExchange, Recorded, RecordedRequest, ToolExchange } from './recording.ts';
 import { hasRedacted, markRedactedAsUnknown } from './redact.ts';
-import { type Masker, Replayer } from './replayer.ts';
+import { type ApplyMask, Replayer } from './replayer.ts';
 import { isOwn, type Slot } from './slot.ts';
 import { assertRecordable, recordTool, replayTool } from './tool-exchange.ts';
 
@@ -39,7 +39,7 @@ export class RecordingSession {
   private readonly slot: Slot;
   private readonly mode: Mode;
   private readonly tools: readonly string[];
-  private readonly mask: Masker;
+  private readonly mask: ApplyMask;
   private readonly recorder: Recorder;
   /** Unset once the run has gone live. */
   private replayer: Replayer | undefined;

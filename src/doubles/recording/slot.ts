@@ -1,12 +1,12 @@
 import { relative, resolve, sep } from 'node:path';
 import { snapshot } from '../../trace/snapshot.ts';
 import { encode } from '../../trace/stored.ts';
-import { shared } from '../../util/shared.ts';
 import { canonical } from '../../util/values.ts';
 import { currentTest } from '../../runtime/host.ts';
 import { sha256 } from '../../util/digest.ts';
 import { type FileName, listFolder, type RecordingFile } from './folder.ts';
 import { masker } from './mask.ts';
+import { nextOccurrence } from './occurrence.ts';
 import type { Mode, RecordingSettings } from './options.ts';
 import type { Recording } from './recording.ts';
 
@@ -34,23 +34,17 @@ export function slotFor(settings: RecordingSettings, identity: RunIdentity, mode
   const { trial = 1 } = identity;
   const folder = resolve(settings.folder);
   const input = masker(mask)(encode(snapshot(identity.input)));
-  const { file, titles: test } = currentTest();
+  const current = currentTest();
+  const { file, titles } = current;
   const spec = file && relative(folder, file).replaceAll(sep, '/');
 
   // A name may be given to a harness that has many inputs; they differ in their requests.
   const key = digestOf([name === undefined ? [input] : name, trial], 10);
-  const owner = digestOf(name === undefined ? [spec, test, snapshot(identity.setup)] : input, 6);
-  const occurrence = nextOccurrence(`${folder}:${key}:${owner}`, mode);
+  const owner = digestOf(name === undefined ? [spec, titles, snapshot(identity.setup)] : input, 6);
+  const occurrence = nextOccurrence(`${folder}:${key}:${owner}`, mode, current);
+  // In a hook, Jest gives the title of the test before it.
+  const test = current.test && titles;
   return { folder, name, trial, key, owner, occurrence, spec, test, input, files: listFolder(folder).get(key) ?? [] };
-}
-
-/** A test that changes the mode is running the same runs again. */
-function nextOccurrence(id: string, mode: Mode): number {
-  const counts = shared('recording-occurrences', () => new Map<string, { mode: Mode; count: number }>());
-  const known = counts.get(id);
-  const count = known?.mode === mode ? known.count + 1 : 1;
-  counts.set(id, { mode, count });
-  return count;
 }
 
 export const isOwn = (file: RecordingFile, slot: Slot): boolean =>

@@ -16,3 +16,10 @@ export interface CurrentTest {
   /** Absent outside a test, and where the runner cannot say which test it is. */
   readonly test: TestTry | undefined;
 }
+
+/** A test as the runner lists it. Its titles have the form of `CurrentTest`'s. */
+export interface ListedTest {
+  readonly titles: readonly string[];
+  /** False also where it was skipped, filtered out, or has yet to end. */
+  readonly passed: boolean;
+}

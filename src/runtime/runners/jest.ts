@@ -1,11 +1,12 @@
 // Reads Jest's state from its globals, so that it needs neither an import of Jest nor a set-up file.
-import type { CurrentTest } from './current-test.ts';
+import type { CurrentTest, ListedTest } from './current-test.ts';
 
 export interface JestTest {
   type: 'test';
   name: string;
   concurrent: boolean;
   invocations: number;
+  status?: string | null;
   startedAt?: number | null;
   duration?: number | null;
   errors: unknown[];
@@ -44,6 +45,14 @@ export function currentJestTest(): CurrentTest | undefined {
     // Jest 29 starts a concurrent test before it counts the try.
     test: task && { task, attempt: Math.max(1, task.invocations) },
   };
+}
+
+export function listJestTests(): ListedTest[] | undefined {
+  if (!circusState()) return undefined;
+  return jestTests().map(({ test, titles }) => ({
+    titles: [titles.join(' ')],
+    passed: test.status === 'done' && test.errors.length === 0,
+  }));
 }
 
 /** Earlier releases give a concurrent test's name alone. */

@@ -1,7 +1,7 @@
 // Reads Vitest's state from its worker's global, so that it needs neither an import of Vitest nor a set-up file.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { shared } from '../../util/shared.ts';
-import type { CurrentTest, TestTry } from './current-test.ts';
+import type { CurrentTest, ListedTest, TestTry } from './current-test.ts';
 
 export interface VitestTask {
   type: string;
@@ -10,7 +10,7 @@ export interface VitestTask {
   suite?: VitestTask | undefined;
   file?: VitestTask | undefined;
   tasks?: VitestTask[];
-  result?: { retryCount?: number; repeatCount?: number; duration?: number } | undefined;
+  result?: { state?: string; retryCount?: number; repeatCount?: number; duration?: number } | undefined;
 }
 
 interface VitestWorker {
@@ -44,14 +44,18 @@ function serialTry(current: VitestTask | undefined): TestTry | undefined {
   return current?.type === 'test' && !overlaps(current) ? { task: current, attempt: attemptOf(current) } : undefined;
 }
 
+export function listVitestTests(): ListedTest[] | undefined {
+  const file = vitestWorker()?.current?.file;
+  return file && testsIn(file).map((test) => ({ titles: titlesOf(test), passed: test.result?.state === 'pass' }));
+}
+
 /** Vitest does not start `retryCount` anew with each repeat. */
 export const attemptOf = ({ result }: VitestTask): number => 1 + (result?.retryCount ?? 0) + (result?.repeatCount ?? 0);
 
 export const overlaps = (task: VitestTask | undefined): boolean =>
   task !== undefined && (task.concurrent === true || overlaps(task.suite));
 
-export const titlesOf = (task: VitestTask | undefined): string[] =>
-  task?.name ? [...titlesOf(task.suite), task.name] : [];
+const titlesOf = (task: VitestTask | undefined): string[] => (task?.name ? [...titlesOf(task.suite), task.name] : []);
 
 /** Every test of a file or suite, skipped ones too. */
 export const testsIn = (suite: VitestTask): VitestTask[] =>

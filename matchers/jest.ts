@@ -1,7 +1,7 @@
 import type {} from 'expect';
 import { UsageError } from '../src/errors/errors.ts';
 import { readChannel } from '../src/report/worker/channel.ts';
-import { recordJest } from '../src/report/worker/jest.ts';
+import { reportJestRuns } from '../src/report/worker/jest.ts';
 import { untapHttp } from '../src/transport/tap.ts';
 import { logTestsAtFileEnd } from '../src/doubles/recording/usage-log.ts';
 import { registerHost } from '../src/runtime/host.ts';
@@ -39,4 +39,4 @@ logTestsAtFileEnd(host);
 globals.afterAll(untapHttp);
 
 const channel = readChannel();
-if (channel) recordJest(channel);
+if (channel) reportJestRuns(channel);

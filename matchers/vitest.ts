@@ -25,4 +25,4 @@ logTestsAtFileEnd(host);
 vitest.afterAll(untapHttp);
 
 // Loaded only for a reporter, so that other suites pay nothing for it.
-if (channel) (await import('../src/report/worker/vitest.ts')).recordVitest(channel, vitest);
+if (channel) (await import('../src/report/worker/vitest.ts')).reportVitestRuns(channel, vitest);

@@ -35,10 +35,10 @@ export function addToTotals(totals: RunTotals | undefined, trace: Trace): RunTot
 }
 
 export function withTriggers(totals: RunTotals, outcomes: RunTotals['rules']): RunTotals {
-  const totals = new Map<string, number>();
+  const byRule = new Map<string, number>();
   for (const { rule, triggered } of [...totals.rules, ...outcomes])
-    totals.set(rule, (totals.get(rule) ?? 0) + triggered);
-  return { ...totals, rules: Array.from(totals, ([rule, triggered]) => ({ rule, triggered })) };
+    byRule.set(rule, (byRule.get(rule) ?? 0) + triggered);
+  return { ...totals, rules: Array.from(byRule, ([rule, triggered]) => ({ rule, triggered })) };
 }
 
 interface ToolTotal {

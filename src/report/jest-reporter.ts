@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { FileOutcome } from './collect.ts';
 import type { ReporterOptions } from './options.ts';
 import { INTERRUPTED, Suite } from './suite.ts';
-import type { JestDrop } from './worker/channel.ts';
+import type { JestFileRecord } from './worker/channel.ts';
 
 interface GlobalConfig {
   rootDir: string;
@@ -41,7 +41,7 @@ export default class TracespecReporter {
   private readonly config: GlobalConfig;
   private readonly suite: Suite;
   private readonly isWatching: boolean;
-  private readonly drops = new Set<JestDrop>();
+  private readonly records = new Set<JestFileRecord>();
   private readonly ended: { context: unknown; file: FileOutcome }[] = [];
   private failed = false;
 
@@ -58,10 +58,10 @@ export default class TracespecReporter {
   }
 
   onTestResult({ context }: { context: unknown }, result: FileResult): void {
-    for (const drop of takeDrops(this.suite.scratch)) this.drops.add(drop);
-    const drop = [...this.drops].find((one) => belongsTo(one, result));
-    if (drop) this.drops.delete(drop);
-    this.ended.push({ context, file: outcomeOf(result, drop) });
+    for (const sent of takeRecords(this.suite.scratch)) this.records.add(sent);
+    const sent = [...this.records].find((one) => belongsTo(one, result));
+    if (sent) this.records.delete(sent);
+    this.ended.push({ context, file: outcomeOf(result, sent) });
   }
 
   onRunComplete(contexts: Set<unknown>, { wasInterrupted, numTotalTestSuites }: RunSummary): void {
@@ -105,16 +105,16 @@ function failUnfinished(): void {
   process.exitCode ||= 1;
 }
 
-function takeDrops(folder: string): JestDrop[] {
+function takeRecords(folder: string): JestFileRecord[] {
   const paths = readdirSync(folder).flatMap((name) => (name.endsWith('.json') ? join(folder, name) : []));
   return paths.map((path) => {
-    const drop = JSON.parse(readFileSync(path, 'utf8')) as JestDrop;
+    const sent = JSON.parse(readFileSync(path, 'utf8')) as JestFileRecord;
     rmSync(path);
-    return drop;
+    return sent;
   });
 }
 
-function belongsTo({ path, tests }: JestDrop, { testFilePath, testResults }: FileResult): boolean {
+function belongsTo({ path, tests }: JestFileRecord, { testFilePath, testResults }: FileResult): boolean {
   return (
     path === testFilePath &&
     testResults.every(({ duration, startAt }, at) => {
@@ -126,14 +126,14 @@ function belongsTo({ path, tests }: JestDrop, { testFilePath, testResults }: Fil
 
 function outcomeOf(
   { testFilePath, displayName, testExecError, testResults }: FileResult,
-  drop?: JestDrop,
+  sent?: JestFileRecord,
 ): FileOutcome {
-  const placed = testResults.map((test, at) => ({ ...test, place: drop?.tests[at]?.place ?? at }));
+  const placed = testResults.map((test, at) => ({ ...test, place: sent?.tests[at]?.place ?? at }));
   return {
     path: testFilePath,
     project: displayName?.name,
     errors: testExecError ? [testExecError.message] : [],
-    record: drop?.record,
+    record: sent?.record,
     tests: placed
       .sort((a, b) => a.place - b.place)
       .map(({ place, ancestorTitles, title, status, failureMessages }) => ({

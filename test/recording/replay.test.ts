@@ -197,6 +197,45 @@ test('a replay that has got over 250 ms slower than the original reports its own
   expect((await taking(slower + 5)).metrics.durationMs).toBeGreaterThan(slower);
 });
 
+describe('a replay of a run that spent 3 s on its request', () => {
+  const pause = (ms) => new Promise((done) => setTimeout(done, ms));
+
+  /** Records the agent, and replays it with a tool that takes `toolMs`. */
+  async function replayedMs(act, toolMs) {
+    const { folder, paths } = scratchFolder();
+    await using provider = await startProvider(() => ({ text: 'Hi' }));
+    const taking = (ms) =>
+      harness((_, { tools }) => act(() => ask(provider), tools), {
+        tools: { work: () => pause(ms), delegate: () => ask(provider).then(() => pause(ms)) },
+        recording: folder,
+      }).run('Hi');
+    await taking(0);
+    const saved = JSON.parse(readFileSync(paths()[0], 'utf8'));
+    for (const exchange of saved.exchanges) Object.assign(exchange, { at: saved.recordedAt, durationMs: 3000 });
+    writeFileSync(paths()[0], JSON.stringify({ ...saved, durationsMs: [3050] }));
+    return (await taking(toolMs)).metrics.durationMs;
+  }
+
+  test.each([
+    ['a tool that got slower', (model, tools) => model().then(() => tools.work()), 100],
+    ['a slower tool around the request', (_, tools) => tools.delegate(), 100],
+  ])('adds the time of %s', async (_, act, toolMs) => {
+    expect(await replayedMs(act, toolMs)).toBeGreaterThan(3090);
+  });
+
+  test("adds the agent's own waiting, although that is shorter than the request", async () => {
+    let runs = 0;
+    expect(await replayedMs((model) => model().then(() => pause(runs++ * 400)), 0)).toBeGreaterThan(3390);
+  });
+
+  test.each([
+    ['a tool that runs beside the request', (model, tools) => Promise.all([tools.work(), model()]), 400],
+    ['requests that overlapped', (model) => Promise.all([model(), model()]), 0],
+  ])('adds nothing for %s', async (_, act, toolMs) => {
+    expect(await replayedMs(act, toolMs)).toBe(3050);
+  });
+});
+
 test('retries, embeddings, uploads and audio replay too', async () => {
   const audio = Buffer.from([255, 251, 0, 200]);
   await using provider = await startProvider([

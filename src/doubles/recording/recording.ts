@@ -122,16 +122,17 @@ const storedValue: Check = (value) => {
 };
 
 const httpResponse: Check = (value) => {
-  const { status, json, events, base64 } = isRecord(value) ? value : ({} as Record<string, unknown>);
-  const body =
-    events === undefined
-      ? json === undefined && (base64 === undefined ? { text } : { base64: text })
-      : { events: list(event) };
+  if (!isRecord(value)) return object({})(value);
   // Status 0 stands for a request that was given up before any response.
-  return object({ ...(status === 0 ? { abandoned: text } : { status: httpStatus }), contentType: text, ...body })(
-    value,
-  );
+  const head = value.status === 0 ? object({ abandoned: text }) : object({ status: httpStatus });
+  return head(value) ?? object({ contentType: text, ...bodyFields(value) })(value);
 };
+
+function bodyFields({ json, events, base64 }: Record<string, unknown>): Record<string, Check> {
+  if (events !== undefined) return { events: list(event) };
+  if (json !== undefined) return {};
+  return base64 === undefined ? { text } : { base64: text };
+}
 
 const toolExchange = object({ request: object({ tool: text }), durationMs: duration, response: storedValue });
 const httpExchange = object({ request: object({ url: text }), at: date, durationMs: duration, response: httpResponse });

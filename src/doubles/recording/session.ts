@@ -2,6 +2,7 @@ import { clearTimeout, setTimeout } from 'node:timers';
 import type { CallView } from '../../collector/events.ts';
 import type { ModelDouble } from '../../runtime/model-double.ts';
 import type { Run } from '../../runtime/run.ts';
+import { currentScope } from '../../runtime/scope.ts';
 import type { ToolDouble } from '../../runtime/tool-gate.ts';
 import { encode } from '../../trace/stored.ts';
 import { timeSince } from '../../transport/exchange.ts';
@@ -15,6 +16,7 @@ import { type LogLine, Recorder } from './recorder.ts';
 import type { HttpExchange, Recorded, RecordedRequest, ToolExchange } from './recording.ts';
 import { hasRedacted, markRedactedAsUnknown } from './redact.ts';
 import { type ApplyMask, Replayer } from './replayer.ts';
+import { liveDurationMs, type ReplayedRequest } from './replay-time.ts';
 import { isOwn, type Slot } from './slot.ts';
 import { assertRecordable, recordTool, replayTool } from './tool-exchange.ts';
 
@@ -23,14 +25,11 @@ interface Turn {
   startedAt: number;
   /** Until the agent returned. */
   elapsedMs: number;
-  /** The recorded time of the exchanges that it replayed. */
-  replayedMs: number;
+  requests: ReplayedRequest[];
   /** The calls of recorded tools, with the exchange of each that has ended. */
   calls: Map<CallView, ToolExchange | undefined>;
 }
 
-/** A replay that takes this much longer than the original has met a tool that got slower. */
-const SLOWER_MS = 250;
 /** On a busy machine, an agent gives up later than it did when it was recorded. */
 const GRACE_MS = 1000;
 
@@ -56,7 +55,7 @@ export class RecordingSession {
   }
 
   attach(run: Run): void {
-    const turn: Turn = { startedAt: now(), elapsedMs: 0, replayedMs: 0, calls: new Map() };
+    const turn: Turn = { startedAt: now(), elapsedMs: 0, requests: [], calls: new Map() };
     run.modelDouble = this.modelDouble(run, turn);
     run.on('return', () => (turn.elapsedMs = timeSince(turn.startedAt).durationMs));
     run.on('settled', (failed) => this.finish(run, turn, failed));
@@ -67,7 +66,7 @@ export class RecordingSession {
 
   /** Gives the run its duration, and saves what is new. */
   private finish(run: Run, turn: Turn, failed: boolean): void {
-    const durationMs = this.durationOf(turn);
+    const durationMs = this.durationOf(run, turn);
     this.recorder.durationsMs.push(durationMs);
     run.emit({ type: 'run-end', durationMs });
     for (const [call, exchange] of turn.calls) {
@@ -93,17 +92,22 @@ export class RecordingSession {
     });
   }
 
-  private durationOf({ elapsedMs: elapsed, replayedMs }: Turn): number {
-    const recorded = this.recordedMs;
-    return recorded !== undefined && elapsed < recorded + SLOWER_MS ? recorded : elapsed + replayedMs;
+  private durationOf(run: Run, { elapsedMs, requests, calls }: Turn): number {
+    const tools = run.collector.calls.flatMap((call) => {
+      const { startedAt: start, durationMs } = run.collector.toolCall(call);
+      if (start === null || durationMs === null) return [];
+      return { start, end: start + durationMs, liveMs: calls.get(call)?.durationMs ?? durationMs };
+    });
+    return liveDurationMs({ requests, tools, elapsedMs }, this.recordedMs);
   }
 
   private modelDouble(run: Run, turn: Turn): ModelDouble {
     return (sent) => {
       for (const secret of sent.credentials) this.recorder.redactor.add(secret, 'request');
       const request = this.mask(storeRequest(sent));
-      const exchange = this.replay(run, turn, request) as HttpExchange | undefined;
+      const exchange = this.replay(run, request) as HttpExchange | undefined;
       if (!exchange) return this.recorder.listenTo(request);
+      turn.requests.push({ exchange, servedAt: now(), isInTool: currentScope()?.parent !== undefined });
       const response = restoreResponse(exchange, () => this.timeToGiveUp(run));
       this.servedRedacted ||= hasRedacted(response.body);
       return response;
@@ -114,7 +118,7 @@ export class RecordingSession {
     return ({ call }, proceed) => {
       if (!this.tools.includes(call.name)) return proceed();
       const request = { tool: call.name, args: this.mask(encode(call.args)) };
-      const exchange = this.replay(run, turn, request) as ToolExchange | undefined;
+      const exchange = this.replay(run, request) as ToolExchange | undefined;
       turn.calls.set(call, exchange);
       if (exchange) {
         // It ran when it was recorded, and a rule about executed calls must see it.
@@ -133,14 +137,13 @@ export class RecordingSession {
   }
 
   /** The recorded exchange, or nothing if the request is to be made for real. A failure stops the run. */
-  private replay(run: Run, turn: Turn, request: RecordedRequest): Recorded | undefined {
+  private replay(run: Run, request: RecordedRequest): Recorded | undefined {
     const { replayer } = this;
     if (!replayer) return undefined;
     try {
       const exchange = replayer.next(request);
       if (exchange) {
         this.recorder.log.push({ request: exchange.request, exchange });
-        turn.replayedMs += exchange.durationMs;
       } else {
         this.miss(request, replayer);
       }

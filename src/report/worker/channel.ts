@@ -44,7 +44,7 @@ export interface RunRecord extends RunResult {
 }
 
 /** The file that a Jest worker leaves for one test file. */
-export interface JestDrop {
+export interface JestFileRecord {
   path: string;
   /** In the order of Jest's results. A worker does not know its project, so the times tell apart those that share a file. */
   tests: { place: number; startedAt?: number | null; duration?: number | null }[];

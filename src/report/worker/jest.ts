@@ -5,16 +5,16 @@ import { circusState, type JestTest, jestTests } from '../../runtime/runners/jes
 import { now } from '../../util/clock.ts';
 import { isList } from '../../util/values.ts';
 import { writeWhole } from '../../util/write-whole.ts';
-import type { Channel, JestDrop } from './channel.ts';
-import { startRecording } from './recorder.ts';
+import type { Channel, JestFileRecord } from './channel.ts';
+import { collectRuns } from './file-record.ts';
 
 interface JestGlobals {
   beforeAll(hook: () => void): void;
   afterAll(hook: () => void): void;
 }
 
-/** Records the runs of the current test file. */
-export function recordJest(channel: Channel): void {
+/** Hands the runs of the current test file to the reporter. */
+export function reportJestRuns(channel: Channel): void {
   const { folder } = channel;
   if (folder === undefined) return;
   if (!circusState()) throw new UsageError("tracespec's reporter needs Jest's default test runner, jest-circus.");
@@ -24,7 +24,7 @@ export function recordJest(channel: Channel): void {
   const places = new Map<JestTest, number>();
   jest.beforeAll(() => jestTests().forEach(({ test }, place) => places.set(test, place)));
 
-  const send = startRecording(channel, {
+  const send = collectRuns(channel, {
     endedTests: () =>
       Array.from(places, ([test, place]) => ({
         test,
@@ -38,7 +38,7 @@ export function recordJest(channel: Channel): void {
         startedAt: test.startedAt,
         duration: test.duration,
       }));
-      writeWhole(path, JSON.stringify({ path: currentTest().file!, tests, record } satisfies JestDrop));
+      writeWhole(path, JSON.stringify({ path: currentTest().file!, tests, record } satisfies JestFileRecord));
     },
   });
   jest.afterAll(send);

@@ -1,20 +1,20 @@
 import type * as Vitest from 'vitest';
 import { onFile, testsIn } from '../../runtime/runners/vitest.ts';
 import { type Channel, META_KEY } from './channel.ts';
-import { type Ended, startRecording } from './recorder.ts';
+import { type EndedTest, collectRuns } from './file-record.ts';
 
 type Test = Vitest.RunnerTestCase;
 
 /** Spares every test a timer. */
 const NO_TIMEOUT = 0;
 
-/** Records the runs of the current test file. */
-export function recordVitest(channel: Channel, vitest: typeof Vitest): void {
+/** Hands the runs of the current test file to the reporter. */
+export function reportVitestRuns(channel: Channel, vitest: typeof Vitest): void {
   /** For each try of a test, how many errors it had when the try began. */
   const errorsAtStart = new Map<Test, number[]>();
   let file: Vitest.RunnerTestSuite;
 
-  function ended(test: Test): Ended {
+  function ended(test: Test): EndedTest {
     const counts = errorsAtStart.get(test) ?? [];
     const errors = test.result?.state === 'fail' ? (test.result.errors ?? []) : [];
     return {
@@ -25,7 +25,7 @@ export function recordVitest(channel: Channel, vitest: typeof Vitest): void {
     };
   }
 
-  const send = startRecording(channel, {
+  const send = collectRuns(channel, {
     endedTests: () => (testsIn(file) as Test[]).map(ended),
     send: (record) => void Object.assign(file.meta, { [META_KEY]: JSON.stringify(record) }),
   });

@@ -9,44 +9,44 @@ import type { Channel, FileRecord, RunRecord, TestRecord } from './channel.ts';
 import { costCap } from './cost-cap.ts';
 
 /** What the runner knows of a test once it has ended. */
-export interface Ended {
+export interface EndedTest {
   test: object;
   key: string;
   earlierTries: boolean[];
   errors: string[];
 }
 
-type Kept = { -readonly [Field in keyof RunRecord]: RunRecord[Field] };
-type Work = Pick<TestRecord, 'runs' | 'search' | 'judge'>;
+type MutableRunRecord = { -readonly [Field in keyof RunRecord]: RunRecord[Field] };
+type TestRuns = Pick<TestRecord, 'runs' | 'search' | 'judge'>;
 
-interface Runner {
+interface TestFile {
   /** Every test of the file. */
-  endedTests(): Ended[];
+  endedTests(): EndedTest[];
   /** Replaces whatever was sent before. */
   send(record: FileRecord): void;
 }
 
 /** Keeps the runs of one test file, each with the test that started it. Returns the function that sends them. */
-export function startRecording(channel: Channel, runner: Runner): () => void {
-  const works = new Map<object | undefined, Work>();
-  const kept = new WeakMap<Trace, Kept>();
+export function collectRuns(channel: Channel, file: TestFile): () => void {
+  const runsByTest = new Map<object | undefined, TestRuns>();
+  const records = new WeakMap<Trace, MutableRunRecord>();
   const stops = new Set<string>();
   let isSent = false;
 
-  function workOf(test: object | undefined): Work {
-    let work = works.get(test);
-    if (!work) works.set(test, (work = { runs: [] }));
-    return work;
+  function runsOf(test: object | undefined): TestRuns {
+    let own = runsByTest.get(test);
+    if (!own) runsByTest.set(test, (own = { runs: [] }));
+    return own;
   }
 
   function send(): void {
     isSent = true;
-    const tests = runner.endedTests().flatMap(({ test, key, earlierTries, errors }): TestRecord[] => {
+    const tests = file.endedTests().flatMap(({ test, key, earlierTries, errors }): TestRecord[] => {
       const failure = errors.length > 0 ? redactText(errors.join('\n\n')) : null;
-      return works.has(test) || failure ? [{ key, earlierTries, failure, ...workOf(test) }] : [];
+      return runsByTest.has(test) || failure ? [{ key, earlierTries, failure, ...runsOf(test) }] : [];
     });
-    if (works.has(undefined)) tests.push({ key: null, earlierTries: [], failure: null, ...workOf(undefined) });
-    runner.send({ shard: channel.shard, isCapped: Boolean(channel.cap), stops: [...stops], tests });
+    if (runsByTest.has(undefined)) tests.push({ key: null, earlierTries: [], failure: null, ...runsOf(undefined) });
+    file.send({ shard: channel.shard, isCapped: Boolean(channel.cap), stops: [...stops], tests });
   }
 
   /** The user's own `afterAll` may come after ours. */
@@ -58,14 +58,14 @@ export function startRecording(channel: Channel, runner: Runner): () => void {
     started.on('trace', (trace) => {
       // A search's check has a side run too, and mostly asks no model.
       if (role === 'side' && trace.modelCalls.length === 0) return;
-      const work = workOf(test);
-      if (role === 'side') work.judge = addToTotals(work.judge, trace);
-      else if (role === 'search') work.search = addToTotals(work.search, trace);
+      const own = runsOf(test);
+      if (role === 'side') own.judge = addToTotals(own.judge, trace);
+      else if (role === 'search') own.search = addToTotals(own.search, trace);
       else {
         const isTrial = role === 'trial';
-        const run: Kept = { trace: reportable(trace), verdict: null, judgedBy: 'test', attempt, isTrial };
-        work.runs.push(run);
-        kept.set(trace, run);
+        const run: MutableRunRecord = { trace: reportable(trace), verdict: null, judgedBy: 'test', attempt, isTrial };
+        own.runs.push(run);
+        records.set(trace, run);
       }
       resend();
     });
@@ -73,7 +73,7 @@ export function startRecording(channel: Channel, runner: Runner): () => void {
 
   const observer: Observer = {
     onVerdict(trace, passed) {
-      const run = kept.get(trace);
+      const run = records.get(trace);
       if (!run) return;
       run.judgedBy = 'run';
       // A run that is checked twice must pass both times.
@@ -81,14 +81,14 @@ export function startRecording(channel: Channel, runner: Runner): () => void {
       resend();
     },
     onSearched(rules) {
-      const work = workOf(currentTest().test?.task);
-      work.search &&= withTriggers(work.search, redactData(rules));
+      const own = runsOf(currentTest().test?.task);
+      own.search &&= withTriggers(own.search, redactData(rules));
       resend();
     },
   };
 
   const cap = channel.cap ? [costCap(channel.cap, (reason) => stops.add(reason))] : [];
-  // Without isolation one realm runs many test files, and each one's recorder replaces the last.
+  // Without isolation one realm runs many test files, and each one's hooks replace the last.
   Object.assign(testHooks(), { plugins: [keepRun, ...cap], observer });
   return send;
 }

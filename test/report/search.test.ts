@@ -5,16 +5,16 @@ import { expect, test } from 'vitest';
 import { loop, refuse } from '../../bench/planted/loop.mjs';
 import { shop } from '../../bench/planted/model-bugs.mjs';
 import { collectTests } from '../../src/report/collect.ts';
-import { startRecording } from '../../src/report/worker/recorder.ts';
+import { collectRuns } from '../../src/report/worker/file-record.ts';
+import { currentTest } from '../../src/runtime/host.ts';
 
 /** What the reporter makes of a passing test that does this work. */
 async function reported(work) {
   let record;
-  const send = startRecording(
+  const send = collectRuns(
     { shard: null },
     {
-      currentTry: () => ({ test: 't', attempt: 1 }),
-      endedTests: () => [{ test: 't', key: 't', earlierTries: [], errors: [] }],
+      endedTests: () => [{ test: currentTest().test!.task, key: 't', earlierTries: [], errors: [] }],
       send: (sent) => (record = sent),
     },
   );

@@ -60,9 +60,11 @@ export function applyGate(given: Results, settings: GateSettings): Judged {
   if (comparison && gone.length > 0 && isSet('CI')) {
     return { results: withProblem(results, describeGone(gone, advice)), comparison };
   }
-  if (comparison && (gone.length > 0 || hasRegressions(comparison))) return { results, comparison, note: advice };
+  if (comparison && hasRegressions(comparison)) return { results, comparison, note: advice };
   const ran = comparison?.tests.filter((test) => test.current) ?? [];
-  if (comparison && (ran.length === 0 || ran.some((test) => test.baseline))) return { results, comparison };
+  if (comparison && (ran.length === 0 || ran.some((test) => test.baseline))) {
+    return { results, comparison, ...(gone.length > 0 && { note: advice }) };
+  }
   if (!hasRuns(results)) return { results };
   const lack = comparison ? `${shown} has none of these tests` : `There is no baseline at ${shown}`;
   const message = `${lack}, so no regression can be seen. ${advice}`;

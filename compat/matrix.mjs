@@ -19,10 +19,11 @@ export const COMMON = {
   zod: '4.6.7',
 };
 
-/** What bundled/app.mjs is built with. */
+/** What the applications in bundled/ are built with. */
 export const BUNDLING = {
   '@opentelemetry/api': '1.10.0',
   '@opentelemetry/sdk-trace': '3.1.2',
+  'prom-client': '15.1.3',
   webpack: '5.114.5',
 };
 

@@ -133,7 +133,7 @@ for (const [project, { packages, hosts, transformed = {}, reporterTest }] of Obj
 
 const bundling = once(async (folder) => {
   await installed(folder, BUNDLING);
-  cpSync(join(here, 'bundled/app.mjs'), join(folder, 'app.mjs'));
+  cpSync(join(here, 'bundled'), folder, { recursive: true });
   return { entry: join(folder, 'app.mjs'), require: createRequire(join(folder, 'package.json')) };
 });
 
@@ -151,6 +151,19 @@ for (const [name, bundle] of Object.entries(BUNDLERS)) {
         assert.match(await runOffline(out, { command: ['node', file] }, line), /The bundle works/);
     });
   }
+}
+
+// prom-client is CommonJS that requires Node's modules, which esbuild cannot put into an ES module unaided.
+for (const name of ['esbuild, CommonJS', 'webpack']) {
+  checks.set(`metrics bundled by ${name}`, async () => {
+    const project = join(projects, 'bundling');
+    const { require } = await bundling(project);
+    const [entry, out] = [join(project, 'metrics.mjs'), mkdtempSync(join(scratch, 'bundle-'))];
+    const { file, warnings } = await BUNDLERS[name](require, { entry, out, minify: true });
+    const unexpected = warnings.filter((warning) => !warning.includes("Can't resolve '@prometheus-io/client'"));
+    assert.deepEqual(unexpected, []);
+    assert.match(await runOffline(out, { command: ['node', file] }, 20), /The bundle works/);
+  });
 }
 
 checks.set('declarations, with no peer and no `any`', async () => {

@@ -16,7 +16,7 @@ function call(name, ending = {}) {
 describe.each([
   ['prom-client', original],
   ['@prometheus-io/client', successor],
-])('%s', (_, { Registry, Counter, Histogram }: any) => {
+])('%s', (_, { Registry, Counter, Histogram, register }: any) => {
   test('counts a run', async () => {
     const registry = new Registry();
     const options = {
@@ -69,6 +69,14 @@ describe.each([
       expect(await sorted(ours)).toEqual(await sorted(theirs));
     },
   );
+
+  test("its metrics are the client's own, and stay out of its global registry", () => {
+    const registry = new Registry();
+    prometheusSink(registry);
+    expect(registry.getSingleMetric('agent_tool_calls_total')).toBeInstanceOf(Counter);
+    expect(registry.getSingleMetric('agent_tool_call_latency_seconds')).toBeInstanceOf(Histogram);
+    expect(register.getMetricsAsArray()).toEqual([]);
+  });
 
   test('sinks on one registry add up, through a reset and a clear', async () => {
     const registry = new Registry();

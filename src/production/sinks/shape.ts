@@ -13,6 +13,8 @@ export const hasFields = (value: unknown): value is Record<string, unknown> =>
 
 /** Whether a key may be data and not a field's name. Objects get used as maps, whose keys are people, ids and sentences. */
 export function isDataKey(key: string): boolean {
+  // Most keys are like this, and need no search for each credential that the process knows.
+  if (/^[a-zA-Z_]{1,19}$/.test(key)) return false;
   const isIdentifier = /^[@$]?[\w.-]{1,64}$/.test(key);
   return !isIdentifier || /\d{4}|\d\D+\d+\D+\d|\d-\d/.test(key) || redactText(key) !== key;
 }

@@ -21,7 +21,12 @@ import { type ToTakeFewerStepsThan, toTakeFewerStepsThan } from './to-take-fewer
 import { toTakeLessThan, type ToTakeLessThan } from './to-take-less-than.ts';
 import { type ToUseFewerTokensThan, toUseFewerTokensThan } from './to-use-fewer-tokens-than.ts';
 
+export { findCalls } from '../src/check/called.ts';
+export { asTrace, asTraces } from '../src/check/receiver.ts';
+export { assertNoGap, type Explanation, type Mark, type Verdict, type View } from '../src/check/verdict.ts';
+export { assertOptions } from '../src/errors/options.ts';
 export { traceSerializer } from '../src/render/outline.ts';
+export { defineMatcher, type Matcher, type MatcherContext, type MatcherOptions, type MatcherResult } from './bridge.ts';
 
 /** The matchers' signatures, for a runner whose assertions return `R` and whose value under test is a `T`. */
 export interface TraceMatchers<R = void, T = unknown>

@@ -1,16 +1,20 @@
 import { asTraces } from '../src/check/receiver.ts';
 import { assertSomeRules, evaluateRules, rulesVerdict } from '../src/check/rules/evaluate.ts';
 import type { Rule } from '../src/check/rules/rule.ts';
-import { matcher } from './bridge.ts';
+import { defineMatcher } from './bridge.ts';
 
 export interface ToFollow<R> {
   /** No rule is broken, in a trace or in any of a list. */
   toFollow(...rules: (Rule | readonly Rule[])[]): R;
 }
 
-export const toFollow = matcher((received, ...given) => {
-  const traces = asTraces(received);
-  const rules = given.flat();
-  assertSomeRules(rules);
-  return rulesVerdict(traces, evaluateRules(traces, rules));
-}, Infinity);
+export const toFollow = defineMatcher(
+  'toFollow',
+  (received, ...given) => {
+    const traces = asTraces(received);
+    const rules = given.flat();
+    assertSomeRules(rules);
+    return rulesVerdict(traces, evaluateRules(traces, rules));
+  },
+  { maxArguments: Infinity },
+);

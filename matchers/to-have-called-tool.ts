@@ -1,15 +1,16 @@
+import type { Absent } from '../src/check/absent.ts';
 import { checkCalled, type Range, readTimes } from '../src/check/called.ts';
 import { assertPattern, type CallFields, fieldsOf } from '../src/check/pattern.ts';
 import { asTrace } from '../src/check/receiver.ts';
 import type { ArgsOf, CallPattern, CommonFields, Expected, ResultOf, ToolName } from '../src/check/typed.ts';
 import { UsageError } from '../src/errors/errors.ts';
 import { assertOptions } from '../src/errors/options.ts';
-import { matcher } from './bridge.ts';
+import { defineMatcher } from './bridge.ts';
 
 export interface ToHaveCalledTool<R, Tools> {
   /** Some call matches, whatever its status; or, with `times`, that many do. Objects match partially. */
-  toHaveCalledTool<Name extends ToolName<Tools>>(
-    name: Name | RegExp | (Exclude<CallPattern<Tools>, string | RegExp> & { name?: Name | object }),
+  toHaveCalledTool<Name extends ToolName<Tools> | Absent>(
+    name: Name | RegExp | (Exclude<CallPattern<Tools>, string | RegExp | Absent> & { name?: Name | object }),
     args?: Expected<ArgsOf<Tools, Name>>,
     options?: CommonFields & {
       times?: number | Range;
@@ -18,7 +19,7 @@ export interface ToHaveCalledTool<R, Tools> {
   ): R;
 }
 
-export const toHaveCalledTool = matcher((received, name, args, options) => {
+export const toHaveCalledTool = defineMatcher('toHaveCalledTool', (received, name, args, options) => {
   const trace = asTrace(received);
   assertPattern(name);
   assertOptions(options, ['times', 'status', 'result', 'executed', 'agent'], 'toHaveCalledTool');

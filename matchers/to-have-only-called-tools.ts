@@ -1,16 +1,17 @@
 import { checkOnlyCalled } from '../src/check/every-call.ts';
+import { despiteDoubts } from '../src/check/doubt.ts';
 import { assertPatterns } from '../src/check/pattern.ts';
 import { asTrace } from '../src/check/receiver.ts';
 import type { CallPattern } from '../src/check/typed.ts';
-import { matcher } from './bridge.ts';
+import { defineMatcher } from './bridge.ts';
 
 export interface ToHaveOnlyCalledTools<R, Tools> {
   /** Every call matches one of the patterns. */
   toHaveOnlyCalledTools(patterns: readonly CallPattern<Tools>[]): R;
 }
 
-export const toHaveOnlyCalledTools = matcher((received, patterns) => {
+export const toHaveOnlyCalledTools = defineMatcher('toHaveOnlyCalledTools', (received, patterns) => {
   const trace = asTrace(received);
   assertPatterns(patterns, 0);
-  return checkOnlyCalled(trace, patterns);
+  return despiteDoubts(trace, (run) => checkOnlyCalled(run, patterns));
 });

@@ -7,7 +7,7 @@ import { assertFunction } from '../src/errors/options.ts';
 import { noteVerdict } from '../src/harness/hooks.ts';
 import type { Trace } from '../src/trace/trace.ts';
 import { isList } from '../src/util/values.ts';
-import { matcher } from './bridge.ts';
+import { defineMatcher } from './bridge.ts';
 
 type RunIn<List> = 0 extends 1 & List ? Trace : Awaited<List> extends readonly (infer Run)[] ? Run : Trace;
 
@@ -16,7 +16,7 @@ export interface ToPassAtRate<R, T> {
   toPassAtRate(rate: number, check: Check<RunIn<T>>): R;
 }
 
-export const toPassAtRate = matcher((received, rate, check) => {
+export const toPassAtRate = defineMatcher('toPassAtRate', (received, rate, check) => {
   const traces = asTraces(received);
   if (!isList(received)) {
     throw new UsageError('Expected a list of traces, such as `agent.trials` gives, but received one.');

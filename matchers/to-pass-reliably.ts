@@ -1,14 +1,13 @@
 import { UsageError } from '../src/errors/errors.ts';
 import { assertFunction } from '../src/errors/options.ts';
 import type { Harness } from '../src/harness/harness.ts';
-import { mustBeAwaited } from '../src/harness/must-be-awaited.ts';
 import { checkReliability, type ReliabilityOptions } from '../src/harness/trials/reliability.ts';
 import type { Runnable } from '../src/harness/trials/series.ts';
 import { preview } from '../src/redact/preview.ts';
 import type { ToolsByName } from '../src/runtime/tool-set.ts';
 import { isTrace, type Trace } from '../src/trace/trace.ts';
 import { isRecord } from '../src/util/values.ts';
-import { matcher, type Matcher } from './bridge.ts';
+import { defineMatcher } from './bridge.ts';
 
 type InputOf<Agent> = Agent extends Harness<infer Input> ? Input : unknown;
 type RunOf<Agent> = Agent extends { run(input: never): Promise<infer Run extends Trace> } ? Run : Trace;
@@ -22,15 +21,12 @@ export interface ToPassReliably<_R, T> {
   ): Promise<void>;
 }
 
-export const toPassReliably: Matcher<Promise<ReturnType<Matcher>>> = function (...params) {
-  return mustBeAwaited('toPassReliably', (ended) =>
-    matcher(async (received, input, check, options) => {
-      const subject = { agent: asAgent(received), input, check: check as (run: Trace) => unknown };
-      assertFunction(check, 'The check');
-      return checkReliability(subject, options as ReliabilityOptions | undefined, ended);
-    })(...params),
-  );
-};
+export const toPassReliably = defineMatcher('toPassReliably', async function (received, input, check, options) {
+  const agent = asAgent(received);
+  assertFunction(check, 'The check');
+  const setup = { agent, input, check: check as (run: Trace) => unknown };
+  return checkReliability(setup, options as ReliabilityOptions | undefined, this.signal);
+});
 
 function asAgent(value: unknown): Runnable {
   if (isRecord(value) && typeof value.tryRun === 'function') return value as unknown as Runnable;

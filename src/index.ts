@@ -2,6 +2,7 @@ export { uninstall } from './runtime/patches.ts';
 export { record } from './runtime/record.ts';
 export { traceTools } from './runtime/tools.ts';
 export { type Tool, type ToolSet } from './runtime/tool-set.ts';
+export { type Absent, absent } from './check/absent.ts';
 export type { Aggregate } from './check/budget.ts';
 export { exact } from './check/compare.ts';
 export { type Violation, violations } from './check/rules/evaluate.ts';

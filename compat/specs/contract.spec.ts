@@ -146,6 +146,7 @@ void test('lists of traces, and an async matcher', async () => {
   expect(runs).toCostLessThan(0.02, { of: 'max' });
   expect(runs).toPassAtRate(1, (run) => expect(run).toHaveCalledTool('issue_refund'));
   expect(runs).not.toPassAtRate(0.5, (run) => expect(run).toHaveCalledTool('get_order'));
+  fails(() => expect(runs).toPassAtRate(1, () => {}), /return true or false/);
 
   const rates = { rate: 0.9, unacceptable: 0.2 };
   await expect(agent).toPassReliably(QUESTION, (run) => expect(run).toHaveCalledTool('issue_refund'), rates);
@@ -168,6 +169,9 @@ extras.testWithOwnExpect?.("the test's own expect", async (own) => {
   const run = await agent.run(QUESTION);
   own(run).toHaveCalledTool('issue_refund');
   fails(() => own(run).toHaveCalledTool('get_order'), /get_order/);
+  own([run]).toPassAtRate(1, ({ status }) => {
+    own(status).toBe('completed');
+  });
 });
 
 if (extras.testFailingSoftly) {

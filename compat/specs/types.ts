@@ -1,5 +1,6 @@
 // Compiled and never run. Each `@ts-expect-error` marks a mistake that the compiler must catch.
 import {
+  absent,
   anyCall,
   anyOf,
   anyOrder,
@@ -52,6 +53,11 @@ export async function names() {
   expect(run).toHaveCalledTools(['ping', 'ask_user', { name: 'add', args: [1, 2], result: 3 }, { executed: true }]);
   await expect(agent.run('1')).resolves.not.toHaveCalledTool('refund', { amount: 1 });
   expect(runs).toTakeLessThan(100, { tool: 'refund', of: 'p95' });
+  expect(run).not.toHaveCalledTool(absent('drop'), { table: 'users' });
+  expect(run).not.toHaveCalledTool({ name: absent('drop'), status: 'ok' });
+  expect(run).toMatchToolSequence(['ping', optional(absent('drop')), { name: absent('wipe'), args: { all: true } }]);
+  expect(run).toFollow(rule.never(absent('drop')));
+  expect(run).toHaveCalledTool('refund', { amount: (amount) => expect(amount).toBeLessThan(50) });
 
   // @ts-expect-error
   expect(run).toHaveCalledTool('get_ordr');

@@ -2,6 +2,7 @@ import { CannotTellError } from '../errors/errors.ts';
 import { isFailure, type ToolCall, type Trace } from '../trace/trace.ts';
 import { count, duration, whole } from '../util/format.ts';
 import { addTo } from '../util/values.ts';
+import { MAY_HAVE_FAILED } from './pattern.ts';
 import { type Explanation, firstFew, type Verdict } from './verdict.ts';
 
 /** The alerts of `toRaiseNoAlerts`. The Prometheus rules and the dashboard in ops/ are written from this table. */
@@ -57,7 +58,7 @@ const CONDITIONS: Condition[] = [
     counts: (call) => call.status !== 'unfinished' || call.executed !== false,
     isBad({ call }) {
       if (call.status === 'unfinished') return 'has no result, so it may have failed.';
-      return call.mayHaveFailed ? 'gave text that may be a thrown error. Wrap the tool.' : isFailure(call);
+      return call.mayHaveFailed ? MAY_HAVE_FAILED : isFailure(call);
     },
     holds: (bad, all) => bad / all > errors.share,
     describe: (bad, all) => `${whole(bad)} of ${count(all, 'call')} failed, which is over ${100 * errors.share}%`,

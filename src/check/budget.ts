@@ -1,6 +1,7 @@
 import { roundCost } from '../collector/usage.ts';
 import { CannotTellError, UsageError } from '../errors/errors.ts';
 import { assertAmount, assertOneOf } from '../errors/options.ts';
+import { excerpt } from '../redact/preview.ts';
 import type { Trace } from '../trace/trace.ts';
 import { count } from '../util/format.ts';
 import { isList } from '../util/values.ts';
@@ -21,6 +22,18 @@ const AGGREGATES = {
 /** How a list of runs becomes one figure. `p95` is by nearest rank. */
 export type Aggregate = keyof typeof AGGREGATES;
 
+/** Errors with which tracespec ends a run, as when its script gives out. An agent's own error is its own ending. */
+const STOPS = new Set(['StoppedError', 'LimitError', 'UsageError', 'CannotTellError']);
+
+const wasStopped = ({ status, error }: Trace): boolean => status === 'aborted' || STOPS.has(error?.name ?? '');
+
+/** The figures of a stopped run show only how far it was let go. */
+function whyCutShort(trace: Trace): string | undefined {
+  if (!wasStopped(trace)) return undefined;
+  const cause = trace.error ? ` ${excerpt(trace.error.message.split('\n')[0]!, 200)}` : '';
+  return `the run was stopped, so what it would have used in all is not known.${cause}`;
+}
+
 /** Whether a measure is strictly under the limit. A known part that is already over settles it. */
 export function checkBudget(runs: Trace | readonly Trace[], measure: Measure, limit: unknown, of?: unknown): Verdict {
   assertAmount(limit, 'The limit');
@@ -31,8 +44,11 @@ export function checkBudget(runs: Trace | readonly Trace[], measure: Measure, li
   assertOneOf(aggregate, Object.keys(AGGREGATES) as Aggregate[], 'of');
 
   const traces: readonly Trace[] = isList(runs) ? runs : [runs];
-  const all = traces.map((trace, index) => ({ ...measure.read(trace), trace, run: `run ${index + 1}` }));
-  const measured = all.filter(({ trace }) => !measure.omits?.(trace));
+  const all = traces.map((trace, index) => {
+    const { amount, doubt } = measure.read(trace);
+    return { amount, doubt: whyCutShort(trace) ?? doubt, trace, run: `run ${index + 1}` };
+  });
+  const measured = all.filter(({ trace }) => wasStopped(trace) || !measure.omits?.(trace));
   const readings = measured.length > 0 ? measured : all;
   const amount = AGGREGATES[aggregate](readings.map((reading) => reading.amount));
   const unsure = readings.find((reading) => reading.doubt !== undefined);

@@ -2,10 +2,15 @@ import { UsageError } from '../errors/errors.ts';
 import { assertInteger, assertOptions } from '../errors/options.ts';
 import { callsOf, type Trace } from '../trace/trace.ts';
 import { count } from '../util/format.ts';
+import { assertNoSurplus } from './arity.ts';
+import { assertAllCanMatch, assertCanMatch } from './can-match.ts';
 import { closestCall, nameCall } from './closest.ts';
+import { findMatches } from './doubt.ts';
 import { assertKnownFields, refuseOptionsAsArguments } from './known-fields.ts';
 import { assertKnownNames } from './known-names.ts';
-import { describeCall, describePattern, matchesCall, type Pattern } from './pattern.ts';
+import { assertPattern, describeCall, describePattern, type Pattern } from './pattern.ts';
+import { asTrace } from './receiver.ts';
+import type { CallPattern } from './typed.ts';
 import { assertNoGap, type Explanation, firstFew, type Verdict } from './verdict.ts';
 
 /** Both ends are included. */
@@ -35,16 +40,14 @@ export function readTimes(times: unknown): Required<Range> {
 
 /** Whether the number of calls that match is within the range. */
 export function checkCalled(trace: Trace, pattern: Pattern, { min, max }: Required<Range>): Verdict {
-  const matching: number[] = [];
-  callsOf(trace).forEach((call, index) => {
-    if (matchesCall(pattern, call)) matching.push(index);
-  });
-  if (matching.length === 0) {
+  const { sure: matching, possible, doubt } = findMatches(pattern, callsOf(trace));
+  if (possible.length === 0) {
     assertKnownNames([pattern], [trace]);
     assertKnownFields(pattern, trace);
     refuseOptionsAsArguments(pattern, trace);
   }
-  const pass = matching.length >= min && matching.length <= max;
+  const pass = matching.length >= min && possible.length <= max;
+  if (doubt && !pass && matching.length <= max && possible.length >= min) throw doubt;
   const isSettled = pass ? max === Infinity : matching.length > max;
   if (!isSettled) assertNoGap(trace, 'calls');
 
@@ -61,7 +64,27 @@ export function checkCalled(trace: Trace, pattern: Pattern, { min, max }: Requir
       views: [{ trace, marks: [{ call: closest.index, note: 'closest' }, ...matches] }],
     };
   };
-  return { pass, explain };
+  return { pass, explain, beforePassing: () => assertAllCanMatch(possible.length === 0 ? [pattern] : [], trace) };
+}
+
+/**
+ * The places in `trace.toolCalls` of the calls that match a pattern, for a matcher of your own. It refuses a pattern
+ * that is a mistake, and throws "cannot tell" if the trace may lack calls or does not show whether one matches.
+ */
+export function findCalls<Tools>(trace: Trace<Tools>, pattern: CallPattern<NoInfer<Tools>>): number[];
+export function findCalls(received: Trace, pattern: unknown): number[] {
+  assertNoSurplus(arguments, 2, 'findCalls');
+  const trace = asTrace(received);
+  assertPattern(pattern);
+  const { sure, doubt } = findMatches(pattern, callsOf(trace));
+  if (doubt) throw doubt;
+  if (sure.length === 0) {
+    assertKnownNames([pattern], [trace]);
+    assertKnownFields(pattern, trace);
+    assertCanMatch(pattern, trace);
+  }
+  assertNoGap(trace, 'calls');
+  return [...sure];
 }
 
 /** A line for each of the first few calls. */

@@ -4,7 +4,7 @@ import { redactText } from '../redact/redactor.ts';
 import { callsOf, type ToolCall, type Trace } from '../trace/trace.ts';
 import { isList } from '../util/values.ts';
 import { compare, type Difference, differences } from './compare.ts';
-import { compareExecution, fieldsOf, hasResult, hasStatus, ofTool, type Pattern } from './pattern.ts';
+import { compareExecution, compareStatus, fieldsOf, hasResult, ofTool, type Pattern } from './pattern.ts';
 import { firstFew } from './verdict.ts';
 
 const MOST_NESTED = 6;
@@ -59,7 +59,7 @@ function callDifferences(pattern: Pattern, call: ToolCall): Difference[] {
   }
   const add = (field: 'status' | 'executed' | 'agent', expected: unknown): number =>
     found.push({ path: [field], expected, received: call[field] });
-  if (status !== undefined && !hasStatus(call, status)) add('status', status);
+  if (status !== undefined && !compareStatus(status, call)) add('status', status);
   if (executed !== undefined && !compareExecution(executed, call)) add('executed', executed);
   if (agent !== undefined && !compare(agent, call.agent)) add('agent', agent);
   if (result === undefined) return found;

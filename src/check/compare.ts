@@ -14,6 +14,7 @@ import {
   type Unknown,
 } from '../util/values.ts';
 import { ask, isFailedAssertion } from './answer.ts';
+import { assertNoSurplus } from './arity.ts';
 import { maximumMatching, UNMATCHED } from './matching.ts';
 
 /** Anything like `expect.any(String)`. */
@@ -44,6 +45,7 @@ interface Trail {
 
 /** Forbids other keys, at every depth. A key with its value in `defaults` may be present or absent. */
 export function exact<const Args>(args: Args, options?: { defaults?: object }): Exact<Args> {
+  assertNoSurplus(arguments, 2, 'exact');
   assertOptions(options, ['defaults'], 'exact');
   if (args === undefined) throw new UsageError('exact needs the expected arguments, but received undefined.');
   if (options?.defaults !== undefined && !isRecord(options.defaults)) {

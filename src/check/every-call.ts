@@ -1,4 +1,4 @@
-import { CannotTellError } from '../errors/errors.ts';
+import { CannotTellError, isCannotTell } from '../errors/errors.ts';
 import { excerpt } from '../redact/preview.ts';
 import { callsOf, isFailure, type ToolCall, type Trace } from '../trace/trace.ts';
 import { clip, count } from '../util/format.ts';
@@ -6,7 +6,7 @@ import { canonical, findUnknown } from '../util/values.ts';
 import { listCalls } from './called.ts';
 import { nameCall } from './closest.ts';
 import { assertKnownNames } from './known-names.ts';
-import { describePattern, lacking, type Pattern } from './pattern.ts';
+import { describePattern, lacking, MAY_HAVE_FAILED, type Pattern } from './pattern.ts';
 import { matchingAny } from './sequence/candidates.ts';
 import { assertNoGap, type Verdict } from './verdict.ts';
 
@@ -28,7 +28,7 @@ export function checkEveryCall(trace: Trace, { fault, note, ...test }: CallTest)
       const objection = test.objection(call, index);
       if (objection !== undefined) objections.set(index, objection);
     } catch (error) {
-      if (!(error instanceof CannotTellError)) throw error;
+      if (!isCannotTell(error)) throw error;
       doubt ??= error;
     }
   });
@@ -51,6 +51,7 @@ export function checkEveryCall(trace: Trace, { fault, note, ...test }: CallTest)
 
 export function checkNoErrors(trace: Trace): Verdict {
   const open = trace.toolCalls.find((call) => call.status === 'unfinished' && call.executed !== false);
+  const unsure = trace.toolCalls.find((call) => call.mayHaveFailed);
   return checkEveryCall(trace, {
     fault: 'to fail',
     note: 'failed',
@@ -58,6 +59,7 @@ export function checkNoErrors(trace: Trace): Verdict {
       if (call === open) {
         throw new CannotTellError(`${nameCall(trace, index)}, of ${call.name}, has no result, so it may have failed.`);
       }
+      if (call === unsure) throw new CannotTellError(`${nameCall(trace, index)}, of ${call.name}, ${MAY_HAVE_FAILED}`);
       return isFailure(call) ? describeFailure(call) : undefined;
     },
   });

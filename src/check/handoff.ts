@@ -1,11 +1,12 @@
 import { CannotTellError } from '../errors/errors.ts';
 import { preview } from '../redact/preview.ts';
 import type { Trace } from '../trace/trace.ts';
+import type { Absent } from './absent.ts';
 import { compare } from './compare.ts';
 import { assertKnownAgent } from './known-names.ts';
 import { assertNoGap, firstFew, type Verdict } from './verdict.ts';
 
-export function checkHandoff(trace: Trace, agent: string | RegExp): Verdict {
+export function checkHandoff(trace: Trace, agent: string | RegExp | Absent): Verdict {
   const pass = trace.handoffs.some(({ to }) => compare(agent, to));
   if (!pass) {
     assertKnownAgent(agent, [trace]);

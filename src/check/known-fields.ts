@@ -7,7 +7,7 @@ import { refuseSlip } from './known-names.ts';
 import { fieldsOf, literalName, ofTool, type Pattern } from './pattern.ts';
 
 /** What is known of one place in a tool's arguments or results. */
-interface Place {
+interface KnownPlace {
   calls: readonly ToolCall[];
   /** What a call holds there; nothing for a call of another tool. */
   valueIn(call: ToolCall): unknown;
@@ -37,7 +37,7 @@ export function refuseOptionsAsArguments(pattern: Pattern, trace: Trace): void {
   }
 }
 
-function placeOf(field: 'args' | 'result', pattern: Pattern, { toolCalls, tools }: Trace): Place {
+function placeOf(field: 'args' | 'result', pattern: Pattern, { toolCalls, tools }: Trace): KnownPlace {
   const isOfTool = ofTool(pattern);
   return {
     calls: toolCalls,
@@ -47,7 +47,7 @@ function placeOf(field: 'args' | 'result', pattern: Pattern, { toolCalls, tools 
   };
 }
 
-function assertKnownKeys(expected: unknown, place: Place, complaint: string): void {
+function assertKnownKeys(expected: unknown, place: KnownPlace, complaint: string): void {
   for (const [key, inner] of Object.entries(fieldsIn(expected) ?? {})) {
     const holds = (value: unknown): value is Record<string, unknown> =>
       typeof value === 'object' && value !== null && Object.hasOwn(value, key);
@@ -64,7 +64,7 @@ function assertKnownKeys(expected: unknown, place: Place, complaint: string): vo
   }
 }
 
-function keysAt(place: Place): Set<string> {
+function keysAt(place: KnownPlace): Set<string> {
   const keys = new Set(Object.keys(propertiesOf(place.schema())));
   for (const call of place.calls) {
     const value = place.valueIn(call);

@@ -2,8 +2,8 @@ import { CannotTellError, UsageError } from '../errors/errors.ts';
 import { preview } from '../redact/preview.ts';
 import type { Trace } from '../trace/trace.ts';
 import { clip } from '../util/format.ts';
-import { nearMiss } from '../util/near-miss.ts';
-import { type CallFields, literalName, ofTool, type Pattern } from './pattern.ts';
+import { nearMiss, resembles } from '../util/near-miss.ts';
+import { type CallFields, fieldsOf, literalName, ofTool, type Pattern } from './pattern.ts';
 
 /** Pairs of names compared in search of a slip, so that thousands of missing tools still fail quickly. */
 const MOST_COMPARED = 100_000;
@@ -28,8 +28,8 @@ export function assertKnownNames(
   }
   const strangers = new Set<string>();
   for (const pattern of patterns) {
-    const name = literalName(pattern);
-    if (name !== undefined && !known.has(name)) strangers.add(name);
+    const { name } = fieldsOf(pattern);
+    if (typeof name === 'string' && !known.has(name)) strangers.add(name);
   }
   if (strangers.size === 0) return;
   for (const trace of traces) for (const call of trace.toolCalls) strangers.delete(call.name);
@@ -37,11 +37,20 @@ export function assertKnownNames(
   const spelt = new Set(listed.map(literalName));
   const unlisted = [...known].filter((name) => !spelt.has(name));
   for (const name of [...strangers].slice(0, Math.ceil(MOST_COMPARED / known.size))) {
-    refuseSlip('There is no tool', name, unlisted);
+    refuseLookalike('tool', name, unlisted);
     if (declared) {
-      throw new UsageError(`There is no tool "${name}". The tools are: ${clip([...known].join(', '), 300)}.`);
+      const tools = clip([...known].join(', '), 300);
+      throw new UsageError(`There is no tool ${preview(name)}. The tools are: ${tools}. ${absentAdvice(name)}`);
     }
   }
+}
+
+const absentAdvice = (name: string): string => `If it is rightly missing, write absent(${preview(name)}).`;
+
+function refuseLookalike(kind: 'tool' | 'agent', name: string, known: Iterable<string>): void {
+  const meant = resembles(name, known);
+  if (meant === undefined) return;
+  throw new UsageError(`There is no ${kind} ${preview(name)}. Did you mean ${preview(meant)}? ${absentAdvice(name)}`);
 }
 
 export function refuseSlip(complaint: string, name: string, known: Iterable<string>): void {
@@ -56,7 +65,7 @@ export function assertKnownAgent(agent: unknown, traces: readonly Trace[]): void
     ...[...modelCalls, ...toolCalls].map((call) => call.agent),
   ]);
   const known = new Set(named.filter((name) => name !== null));
-  if (!known.has(agent)) refuseSlip('There is no agent', agent, known);
+  if (!known.has(agent)) refuseLookalike('agent', agent, known);
 }
 
 function assertKnownAgents(patterns: readonly Pattern[], traces: readonly Trace[]): void {

@@ -4,7 +4,8 @@ import type { ModelCall, Trace, Usage } from '../trace/trace.ts';
 import { count, dollars, duration } from '../util/format.ts';
 import { type Breakdown, bySpender, callsByTool, largest, timeByCall } from './breakdown.ts';
 import { nameCall } from './closest.ts';
-import { matchesCall, type Pattern } from './pattern.ts';
+import { findMatches } from './doubt.ts';
+import type { Pattern } from './pattern.ts';
 import { findGap } from './verdict.ts';
 
 /** A figure of one run. Where `doubt` is set, the true figure is `amount` or more. */
@@ -111,15 +112,17 @@ export const runTime: Measure = {
 
 /** The slowest call that matches. */
 export function toolTime(pattern: Pattern, label: string): Measure {
-  const callsIn = (trace: Trace): Trace['toolCalls'] => trace.toolCalls.filter((call) => matchesCall(pattern, call));
+  const callsIn = (trace: Trace): Trace['toolCalls'] =>
+    findMatches(pattern, trace.toolCalls).sure.map((index) => trace.toolCalls[index]!);
   return {
     name: `the slowest call of ${label}`,
     show: duration,
-    omits: (trace) => findGap(trace, 'calls') === undefined && callsIn(trace).length === 0,
+    omits: (trace) =>
+      findGap(trace, 'calls') === undefined && findMatches(pattern, trace.toolCalls).possible.length === 0,
     read(trace) {
       const calls = callsIn(trace);
       const untimed = calls.find((call) => call.durationMs === null);
-      let doubt = findGap(trace, 'calls');
+      let doubt = findGap(trace, 'calls') ?? findMatches(pattern, trace.toolCalls).doubt?.reason;
       if (calls.length === 0) doubt ??= `${label} was not called, so there is no time to check.`;
       if (untimed) {
         const why =

@@ -3,7 +3,8 @@ import { assertOneOf, assertOptions } from '../errors/options.ts';
 import { preview } from '../redact/preview.ts';
 import { TOOL_STATUSES, type ToolCall, type ToolStatus } from '../trace/trace.ts';
 import { isList, isPlain, isRecord, kindOf, type Unknown, unknown } from '../util/values.ts';
-import { type AsymmetricMatcher, both, compare, type Comparison } from './compare.ts';
+import { type Absent, isAbsent } from './absent.ts';
+import { type AsymmetricMatcher, both, compare, type Comparison, fieldsIn, isExact } from './compare.ts';
 
 /** What a call must be like. A field that is left out matches anything. */
 export interface CallFields {
@@ -17,39 +18,70 @@ export interface CallFields {
 }
 
 /** A tool name, a RegExp on names, or the fields of a call. */
-export type Pattern = string | RegExp | CallFields;
+export type Pattern = string | RegExp | Absent | CallFields;
 
 const FIELDS = ['name', 'args', 'result', 'status', 'executed', 'agent'];
 
 const EXECUTION_UNSEEN = unknown('execution unseen');
-const STATUS_UNSURE = unknown('its status: over HTTP alone, a thrown error looks like text. Wrap the tool');
+const STATUS_UNSURE = unknown('status unsure');
+
+/** Why a check cannot tell whether a call with `mayHaveFailed` did, to follow the call's name. */
+export const MAY_HAVE_FAILED =
+  'was answered with plain text, which may be an error. Wrap the tool, with `tools` or `traceTools`, or say which ' +
+  'results are errors with `isToolError`.';
+
+const ASSUMED = Symbol('assumed');
+
+/** A copy that matches, or does not, wherever that depends on whether it ran or failed and this is not known. */
+export const assuming = (call: ToolCall, matches: boolean): ToolCall => ({ ...call, [ASSUMED]: matches }) as ToolCall;
+
+const unsure = (call: ToolCall & { [ASSUMED]?: boolean }, part: Unknown): Comparison => call[ASSUMED] ?? part;
 
 export function isRegExp(value: unknown): value is RegExp {
   return typeof (value as RegExp | null | undefined)?.exec === 'function';
 }
 
 export function fieldsOf(pattern: Pattern): CallFields {
-  return typeof pattern === 'string' || isRegExp(pattern) ? { name: pattern } : pattern;
+  return typeof pattern === 'string' || isRegExp(pattern) || isAbsent(pattern) ? { name: pattern } : pattern;
 }
 
 /** The one tool that a pattern names, if it does. */
 export function literalName(pattern: Pattern): string | undefined {
-  const name = typeof pattern === 'string' ? pattern : (pattern as CallFields).name;
-  return typeof name === 'string' ? name : undefined;
+  const { name } = fieldsOf(pattern);
+  return typeof name === 'string' ? name : isAbsent(name) ? name['~absent'] : undefined;
 }
 
 export function assertPattern(pattern: unknown): asserts pattern is Pattern {
+  if (isAbsent(pattern)) return;
   if (!isRecord(pattern) || !(isPlain(pattern) || holdsFields(pattern))) {
     return assertName(pattern, 'A call pattern', ', or { name, args }');
   }
   for (const key in pattern) {
     const value: unknown = pattern[key];
-    if (key === 'args' || key === 'result') continue;
-    if (key === 'name') assertName(value, "A pattern's name");
+    if (key === 'args' || key === 'result') assertNoUndefined(value, [key]);
+    else if (key === 'name') assertName(value, "A pattern's name");
     else if (key === 'agent') assertName(value, "A pattern's agent");
     else if (key === 'status') assertStatus(value);
     else if (key === 'executed') assertOneOf(value, [true, false], 'executed');
     else assertOptions(pattern, FIELDS, 'A call pattern');
+  }
+}
+
+/** Deeper values are not searched, which also ends the walk of a circular pattern. */
+const MOST_DEPTH = 8;
+
+/** An expected `undefined` is mostly a lookup that went wrong, and would match every call without that field. */
+function assertNoUndefined(expected: unknown, path: string[]): void {
+  const fields = fieldsIn(isRecord(expected) && isExact(expected) ? expected['~exact'].args : expected);
+  if (!fields || path.length > MOST_DEPTH) return;
+  for (const key in fields) {
+    const value = fields[key];
+    if (typeof value === 'object') assertNoUndefined(value, [...path, key]);
+    if (value !== undefined) continue;
+    throw new UsageError(
+      `The pattern expects undefined at ${[...path, key].join('.')}. ` +
+        'If the field must be missing, write `(value) => value === undefined`.',
+    );
   }
 }
 
@@ -98,6 +130,7 @@ export function ofTool(pattern: Pattern): (call: ToolCall) => boolean {
 export const hasResult = (call: ToolCall): boolean => call.result !== undefined || call.status === 'ok';
 
 export function lacking(call: ToolCall, part: Unknown): CannotTellError {
+  if (part === STATUS_UNSURE) return new CannotTellError(`${call.name} ${MAY_HAVE_FAILED}`);
   return new CannotTellError(
     part === EXECUTION_UNSEEN
       ? `it is not known whether ${call.name} ran, only that it was requested. Give the harness its \`tools\`.`
@@ -105,34 +138,34 @@ export function lacking(call: ToolCall, part: Unknown): CannotTellError {
   );
 }
 
-function compareCall(pattern: RegExp | CallFields, call: ToolCall): Comparison {
+function compareCall(pattern: Exclude<Pattern, string>, call: ToolCall): Comparison {
   if (isRegExp(pattern)) return call.name.search(pattern) !== -1;
+  if (isAbsent(pattern)) return pattern['~absent'] === call.name;
   const { name, args, result, status, executed, agent } = pattern;
   if (name !== undefined && name !== call.name && (typeof name === 'string' || !compare(name, call.name))) return false;
-  if (status !== undefined && !hasStatus(call, status)) return false;
   if (agent !== undefined && !compare(agent, call.agent)) return false;
 
-  let outcome = executed === undefined || compareExecution(executed, call);
-  if (outcome && status !== undefined && call.mayHaveFailed && ![status].flat().includes('error'))
-    outcome = STATUS_UNSURE;
+  let outcome = status === undefined || compareStatus(status, call);
+  if (outcome && executed !== undefined) outcome = both(outcome, compareExecution(executed, call));
   if (outcome && args !== undefined) outcome = both(outcome, call.args !== undefined && compare(args, call.args));
   if (outcome && result !== undefined) outcome = both(outcome, hasResult(call) && compare(result, call.result));
   return outcome;
 }
 
-export function hasStatus(call: ToolCall, status: NonNullable<CallFields['status']>): boolean {
-  return typeof status === 'string' ? status === call.status : status.includes(call.status);
+export function compareStatus(status: NonNullable<CallFields['status']>, call: ToolCall): Comparison {
+  const allows = (one: ToolStatus): boolean => (typeof status === 'string' ? status === one : status.includes(one));
+  return call.mayHaveFailed && allows('ok') !== allows('error') ? unsure(call, STATUS_UNSURE) : allows(call.status);
 }
 
 export function compareExecution(executed: boolean, call: ToolCall): Comparison {
-  if (call.executed === null) return EXECUTION_UNSEEN;
+  if (call.executed === null) return unsure(call, EXECUTION_UNSEEN);
   return executed === call.executed || call.stubbed === true;
 }
 
 /** `issue_refund({ amount: 42 }) with status "ok"`. */
 export function describePattern(pattern: Pattern): string {
   const { name, args, ...rest } = fieldsOf(pattern);
-  const tool = name === undefined ? 'any tool' : typeof name === 'string' ? name : preview(name);
+  const tool = name === undefined ? 'any tool' : (literalName(pattern) ?? preview(name));
   const conditions = Object.entries(rest)
     .filter(([, value]) => value !== undefined)
     .map(([field, value]) => `${field} ${preview(value)}`);

@@ -1,3 +1,4 @@
+import type { Absent } from './absent.ts';
 import type { AsymmetricMatcher, Exact } from './compare.ts';
 import type { CallFields } from './pattern.ts';
 
@@ -88,8 +89,9 @@ interface TypedCall<Name, Args, Result> extends CommonFields {
 
 /** A tool name, a RegExp on names, or the fields of a call, checked against the tools' types where there are any. */
 export type CallPattern<Tools = unknown> = unknown extends Tools
-  ? string | RegExp | UntypedCall<string>
+  ? string | RegExp | Absent | UntypedCall<string>
   : | ToolName<Tools>
     | RegExp
+    | Absent
     | UntypedCall<never>
     | { [Name in ToolName<Tools>]: TypedCall<Name, ArgsOf<Tools, Name>, ResultOf<Tools, Name>> }[ToolName<Tools>];

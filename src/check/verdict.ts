@@ -7,9 +7,13 @@ export interface Verdict {
   pass: boolean;
   /** Why it failed or, for a negated assertion, why it passed. Built only when it is shown. */
   explain(): Explanation;
+  /** Called only if the assertion is about to pass, plain or negated. It throws if that pass would mean nothing. */
+  beforePassing?(): void;
 }
 
+/** The parts of a failure's message. */
 export interface Explanation {
+  /** What was expected and what was found, in one sentence. */
   summary: string;
   /** One line each. */
   details?: string[];

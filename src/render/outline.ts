@@ -1,3 +1,4 @@
+import { assertNoSurplus } from '../check/arity.ts';
 import { describeCall } from '../check/pattern.ts';
 import { asTrace } from '../check/receiver.ts';
 import { displayRedactor } from '../redact/redactor.ts';
@@ -8,6 +9,7 @@ import { printable } from './text.ts';
 
 /** What a run did, without ids, times, costs or the model's wording, so that it is the same each time. */
 export function outline(run: Trace): string {
+  assertNoSurplus(arguments, 1, 'outline');
   const trace = asTrace(run);
   displayRedactor().addFromEnvironment();
   const lines = rowsOf(trace).flatMap((row) => {

@@ -8,7 +8,7 @@ export function nearMiss(name: string, known: Iterable<string>): string | undefi
 export function resembles(name: string, known: Iterable<string>): string | undefined {
   const others = [...known];
   if (others.includes(name)) return undefined;
-  return nearMiss(name, others) ?? others.find((candidate) => isPartOf(name, candidate));
+  return nearMiss(name, others) ?? wholeOf(wordsOf(name), others);
 }
 
 /** ` Did you mean "x"?`, or nothing. */
@@ -27,9 +27,11 @@ const wordsOf = (name: string): string[] =>
     .filter((word) => word !== '')
     .map((word) => word.toLowerCase());
 
-function isPartOf(name: string, candidate: string): boolean {
-  const words = wordsOf(name);
-  return words.length > 0 && ` ${wordsOf(candidate).join(' ')} `.includes(` ${words.join(' ')} `);
+function wholeOf(words: string[], known: string[]): string | undefined {
+  const run = ` ${words.join(' ')} `;
+  const holdsRun = (name: string): boolean =>
+    name.toLowerCase().includes(words[0]!) && ` ${wordsOf(name).join(' ')} `.includes(run);
+  return words.length > 0 ? known.find(holdsRun) : undefined;
 }
 
 function isSlip(name: string, candidate: string): boolean {

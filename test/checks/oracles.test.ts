@@ -262,7 +262,9 @@ test('rules', () =>
         ],
         [
           every.notAfter(other.pattern, same && { same }),
-          (made) => hasKey(made) && !others.some((one) => one.from < made.from && (paired(made, one) || !hasKey(one))),
+          (made) =>
+            hasKey(made) &&
+            !calls.some((one) => other.fits(one) && one.from < made.from && (paired(made, one) || !hasKey(one))),
         ],
         [
           every.atMost(1, same && { per: same }),
@@ -272,10 +274,17 @@ test('rules', () =>
       ];
       for (const [one, isFine] of cases) {
         const truth = [...calls.keys()].filter((at) => trigger.fits(calls[at]) && !isFine(calls[at]));
-        expect(
-          violations(trace, [one]).map(({ index }) => index),
-          one.description,
-        ).toEqual(truth);
+        let found;
+        try {
+          found = violations(trace, [one]).map(({ index }) => index);
+        } catch (error) {
+          // Only a pattern that matches nothing, and has 1 for '1' or the reverse, may be refused.
+          expect(error.message).toMatch(/can never match: it expects a (string|number) at args.x/);
+          expect(calls.some(trigger.fits) && calls.some(other.fits)).toBe(false);
+          expect(calls.some(({ args: { x } }) => String(x) === '1')).toBe(true);
+          continue;
+        }
+        expect(found, one.description).toEqual(truth);
       }
     },
   ));

@@ -8,6 +8,7 @@ import { throwsBothWays } from './both-ways.ts';
 class Point {
   x = 1;
 }
+const isMissing = (value) => value === undefined;
 const defaults = { limit: 20 };
 const padding = Array.from({ length: 16 }, (_, place) => ({ name: 'pad', args: { [`key${place}`]: place } }));
 
@@ -15,14 +16,14 @@ test.each([
   [7, [7], ['7', [7], { n: 7 }, null]],
   [0, [0, -0], [false, '', null, undefined]],
   [null, [null], ['null', 0, {}, undefined]],
-  [undefined, [undefined], [null, 0]],
+  [isMissing, [undefined], [null, 0]],
   [NaN, [NaN], [0, null]],
   [7n, [7n], [7, '7']],
   [[1, 2], [[1, 2]], [[2, 1], [1], [1, 2, 3], [0, 2], [1, 0], { 0: 1, 1: 2, length: 2 }, '12']],
   [[{ id: 1 }], [[{ id: 1, more: 2 }]], [[{ id: 2 }], [null], []]],
   [{}, [{}, { a: 1 }], [[], null, 'text', new Date(0)]],
   [{ w: 2, h: 3 }, [{ h: 3, w: 2 }], [{ w: 2 }, { w: 3, h: 3 }]],
-  [{ toString: undefined }, [{}], [{ toString: 1 }]],
+  [{ toString: isMissing }, [{}], [{ toString: 1 }]],
   [/^a/g, ['ab', 'ab'], ['ba', ['ab'], 1]],
   [/a/i, [/a/i], [/a/, /b/i]],
   [new Date(5), [new Date(5)], [new Date(6), 5, {}, null, String(new Date(5))]],

@@ -8,6 +8,8 @@ const saved = (trace) => JSON.parse(JSON.stringify(trace));
 
 test('any value matches itself, before and after the trace is saved', async () => {
   const value = fc.anything({
+    // A pattern may not expect `undefined`.
+    values: [fc.boolean(), fc.integer(), fc.double(), fc.string(), fc.constant(null)],
     withBigInt: true,
     withDate: true,
     withMap: true,
@@ -42,8 +44,9 @@ test.each([
   [new Uint8Array([1]), new Uint8Array([2])],
   [new URL('http://localhost/a'), new URL('http://localhost/b')],
 ])('%o is not %o', (expected, actual) => {
-  expect(calledWith({ value: actual })).not.toHaveCalledTool('save', { value: expected });
-  expect(saved(calledWith({ value: actual }))).not.toHaveCalledTool('save', { value: expected });
+  for (const run of [calledWith({ value: actual }), saved(calledWith({ value: actual }))]) {
+    expect(() => expect(run).toHaveCalledTool('save', { value: expected })).toThrow(/^Expected a call of save/);
+  }
   expect(saved(calledWith({ value: expected }))).toHaveCalledTool('save', { value: expected });
 });
 

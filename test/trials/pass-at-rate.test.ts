@@ -144,7 +144,7 @@ test('misuse and "cannot tell" inside the check fail under .not too', async () =
       "The check returned a promise, which cannot be awaited here. Make it synchronous, or use toPassReliably.",
       "The check must assert, or return true or false, but it returned 1.",
       "The check must assert, or return true or false, but it returned [].",
-      "There is no tool "refnud". Did you mean "refund"?",
+      "There is no tool "refnud". Did you mean "refund"? If it is rightly missing, write absent("refnud").",
       "Invalid Chai property: toHaveCaledTool. Did you mean "toHaveCalledTool"?",
       "Cannot tell: in run 1, step 1 has no token usage. In a script, give each step \`usage\`; for a Chat Completions stream, set \`stream_options: { include_usage: true }\`; in an event, pass \`usage\`.
     Of 2 runs, 0 passed and 2 could not be decided.",

@@ -148,7 +148,7 @@ test('misuse is refused', async () => {
       "The check must be a function, but is { rate: 0.9, unacceptable: 0.7 }.",
       "toPassReliably has no option "unaceptable". Did you mean "unacceptable"?",
       "toPassReliably takes an object with rate",
-      "There is no tool "refnud". Did you mean "refund"?",
+      "There is no tool "refnud". Did you mean "refund"? If it is rightly missing, write absent("refnud").",
       "There is no tool "refnud" to stub. Did you mean "refund"?",
     ]
   `);

@@ -1,15 +1,15 @@
 import { CannotTellError, isCannotTell, UsageError } from '../../errors/errors.ts';
 import { isBroken, type RuleOutcome, type ToolCall, type Trace } from '../../trace/trace.ts';
 import { count, whole } from '../../util/format.ts';
+import { assertNoSurplus } from '../arity.ts';
 import { listCalls } from '../called.ts';
-import { assertKnownFields } from '../known-fields.ts';
 import { assertKnownNames } from '../known-names.ts';
 import type { Pattern } from '../pattern.ts';
 import { asTraces } from '../receiver.ts';
 import { assertNoGap, type Explanation, firstFew, type Verdict } from '../verdict.ts';
-import { judgeFor } from './judges.ts';
-import { assertRules, type Rule } from './rule.ts';
-import { Subject } from './subject.ts';
+import { objectionFor } from './clauses.ts';
+import { assertRules, type Clause, type Rule } from './rule.ts';
+import { IndexedTrace } from './indexed-trace.ts';
 
 /** One call that broke one rule. */
 export interface Violation {
@@ -31,35 +31,32 @@ export function evaluateRules(traces: readonly Trace[], rules: readonly Rule[]):
   return traces.map((trace) => evaluateRun(trace, rules));
 }
 
-/** A tool's name is judged against all the runs together, since any one of them may lack it. */
+/** A tool's name is checked against all the runs together, since any one of them may lack it. */
 export function assertKnownTools(rules: readonly Rule[], traces: readonly Trace[]): void {
   assertKnownNames(rules.flatMap(patternsOf), traces);
 }
 
 export function evaluateRun(trace: Trace, rules: readonly Rule[]): RuleOutcome[] {
-  const subject = new Subject(trace);
-  return rules.map((rule) => evaluateRule(rule, subject));
+  const indexed = new IndexedTrace(trace);
+  return rules.map((rule) => evaluateRule(rule, indexed));
 }
 
 export function patternsOf({ '~rule': { trigger, clause } }: Rule): Pattern[] {
   return 'other' in clause ? [trigger, clause.other] : [trigger];
 }
 
-function evaluateRule(rule: Rule, subject: Subject): RuleOutcome {
-  const { trace } = subject;
+function evaluateRule(rule: Rule, indexed: IndexedTrace): RuleOutcome {
+  const { trace } = indexed;
   const { trigger, clause } = rule['~rule'];
-  const outcome = { rule: rule.description, triggered: 0, violations: [] as { index: number; reason: string }[] };
+  const { sure, possible, doubt } = indexed.matching(trigger);
+  const outcome = { rule: rule.description, triggered: sure.length, violations: [] as Finding[] };
   try {
-    const triggers = subject.matching(trigger);
-    outcome.triggered = triggers.length;
     if (BROKEN_BY_ABSENCE.has(clause.kind)) assertNoGap(trace, 'calls');
-    if (triggers.length === 0) assertKnownFields(trigger, trace);
-    else {
-      const judge = judgeFor(clause, subject);
-      for (const index of triggers) {
-        const reason = judge(subject.calls[index]!, index);
-        if (reason !== undefined) outcome.violations.push({ index, reason });
-      }
+    if (possible.length === 0) indexed.assertMeant(trigger);
+    findViolations(clause, sure, indexed, outcome.violations);
+    if (doubt && outcome.violations.length === 0) {
+      // A call that may not trigger the rule matters only if the rule would be broken with it.
+      if (findViolations(clause, possible, indexed, []).length > 0) throw doubt;
     }
     if (outcome.violations.length === 0) assertNoGap(trace, 'calls');
     return outcome;
@@ -67,6 +64,31 @@ function evaluateRule(rule: Rule, subject: Subject): RuleOutcome {
     if (!isCannotTell(error)) throw error;
     return { ...outcome, undecided: error.reason };
   }
+}
+
+type Finding = RuleOutcome['violations'][number];
+
+/** Adds to `found` each trigger that breaks the clause. "Cannot tell" is thrown last, so that it hides none of them. */
+function findViolations(
+  clause: Clause,
+  triggers: readonly number[],
+  indexed: IndexedTrace,
+  found: Finding[],
+): Finding[] {
+  if (triggers.length === 0) return found;
+  const objection = objectionFor(clause, indexed);
+  let doubt: CannotTellError | undefined;
+  for (const index of triggers) {
+    try {
+      const reason = objection(indexed.calls[index]!, index);
+      if (reason !== undefined) found.push({ index, reason });
+    } catch (error) {
+      if (!isCannotTell(error)) throw error;
+      doubt ??= error;
+    }
+  }
+  if (doubt) throw doubt;
+  return found;
 }
 
 function assertDecided(outcomes: readonly (readonly RuleOutcome[])[]): void {
@@ -86,6 +108,7 @@ export function assertSomeRules(rules: unknown): asserts rules is readonly Rule[
 
 /** Every call that breaks one of the rules. Throws where none does but a rule could not be checked. */
 export function violations(trace: Trace | readonly Trace[], rules: Rule | readonly Rule[]): Violation[] {
+  assertNoSurplus(arguments, 2, 'violations');
   const [traces, all] = [asTraces(trace), [rules].flat()];
   assertSomeRules(all);
   const outcomes = evaluateRules(traces, all);

@@ -6,7 +6,7 @@ import { snapshot } from '../../trace/snapshot.ts';
 import type { ToolCall } from '../../trace/trace.ts';
 import { canonical, findUnknown, isList, isRecord, isThenable, isUnknown } from '../../util/values.ts';
 import { isMistake } from '../answer.ts';
-import { guarded } from '../guarded.ts';
+import { trapUnknownInCall } from '../placeholders.ts';
 import { lacking } from '../pattern.ts';
 
 /** A call whose arguments can be compared without a cast. Pass a type argument for more. */
@@ -101,7 +101,7 @@ function computedKey(key: (call: ToolCall) => unknown, call: ToolCall): unknown 
   if (call.args === undefined) return undefined;
   let value;
   try {
-    value = key(guarded(call));
+    value = key(trapUnknownInCall(call));
   } catch (error) {
     // A call that failed may lack the result or the arguments that the function reads. It has no key.
     if (call.status === 'ok' || isCannotTell(error) || isMistake(error)) throw error;

@@ -5,6 +5,7 @@ import { redactText } from '../../redact/redactor.ts';
 import type { ToolCall, Trace } from '../../trace/trace.ts';
 import { clip, count } from '../../util/format.ts';
 import { isList, isRecord } from '../../util/values.ts';
+import { assertNoSurplus } from '../arity.ts';
 import { assertPattern, describePattern, isRegExp, type Pattern } from '../pattern.ts';
 import type { CallPattern } from '../typed.ts';
 import { type Key, type KeyReader, keyReader, type LooseCall, pairReaders, type Same } from './keys.ts';
@@ -44,13 +45,13 @@ export interface RuleBuilder {
   after(other: CallPattern, options?: { same?: Same }): Rule;
   /** A call of `other` is requested after this one has finished, and ends ok. */
   followedBy(other: CallPattern, options?: { same?: Same }): Rule;
-  /** No call of `other` that ended ok was requested earlier, not even in the same reply. */
+  /** No call of `other` that may have run was requested earlier, not even in the same reply. */
   notAfter(other: CallPattern, options?: { same?: Same }): Rule;
   /** There are at most `limit` such calls, in all or for each key. */
   atMost(limit: number, options?: { per?: Key }): Rule;
   /** The latest user message matches. */
   afterUserSaid(said: RegExp | ((text: string) => boolean | void)): Rule;
-  /** That argument appeared, as whole words, in a user message or in the result of an earlier call that ended ok. */
+  /** That argument appeared whole in a user message, or in an earlier result that ended ok and did not just echo it. */
   groundedIn(argument: Key): Rule;
   /** The predicate returns true, or its assertions hold. */
   satisfies<Args = Record<string, never>>(predicate: (call: LooseCall<Args>, trace: Trace) => boolean | void): Rule;
@@ -60,18 +61,22 @@ export interface RuleBuilder {
 export const rule = {
   /** No call matches, whatever its status. */
   never(pattern: CallPattern): Rule {
+    assertNoSurplus(arguments, 1, 'rule.never');
     assertPattern(pattern);
     return make(pattern, { kind: 'never' }, `never call ${describePattern(pattern)}`);
   },
 
   /** Starts a rule on each call that matches. It passes when none does. */
   every(pattern: CallPattern): RuleBuilder {
+    assertNoSurplus(arguments, 1, 'rule.every');
     assertPattern(pattern);
     const demand = (clause: Clause, words: string): Rule =>
       make(pattern, clause, `every ${describePattern(pattern)} ${words}`);
     const pair =
       (kind: PairClause['kind'], verb: string): RuleBuilder['after'] =>
-      (other, options) => {
+      (...given) => {
+        assertNoSurplus(given, 2, kind);
+        const [other, options] = given;
         assertPattern(other);
         const same = givenOption(options, 'same', kind) as Same | undefined;
         const [ownKey, otherKey] = pairReaders(same);
@@ -84,12 +89,14 @@ export const rule = {
       followedBy: pair('followedBy', 'is followed by'),
       notAfter: pair('notAfter', 'never comes after'),
       atMost(limit, options) {
+        assertNoSurplus(arguments, 2, 'atMost');
         assertInteger(limit, "atMost's limit");
         const per = keyReader(givenOption(options, 'per', 'atMost'), 'per');
         const often = limit === 1 ? 'once' : count(limit, 'time');
         return demand({ kind: 'atMost', limit, per }, `happens at most ${often}${per.label && ` per ${per.label}`}`);
       },
       afterUserSaid(said) {
+        assertNoSurplus(arguments, 1, 'afterUserSaid');
         if (!isRegExp(said) && typeof said !== 'function') {
           throw new UsageError(
             `afterUserSaid takes a RegExp, such as /\\byes\\b/i, or a function, not ${preview(said)}.`,
@@ -98,6 +105,7 @@ export const rule = {
         return demand({ kind: 'afterUserSaid', said }, `comes after the user said ${preview(said)}`);
       },
       groundedIn(key) {
+        assertNoSurplus(arguments, 1, 'groundedIn');
         const argument = keyReader(key ?? null, "groundedIn's argument");
         return demand(
           { kind: 'groundedIn', argument },
@@ -105,6 +113,7 @@ export const rule = {
         );
       },
       satisfies(predicate) {
+        assertNoSurplus(arguments, 1, 'satisfies');
         assertFunction(predicate, "satisfies' predicate");
         const source = clip(redactText(String(predicate)).replace(/\s+/g, ' '), 80);
         return demand({ kind: 'satisfies', predicate: predicate as never }, `satisfies ${source}`);
@@ -126,10 +135,11 @@ function describePairing(own: KeyReader, other: KeyReader): string {
 
 function make(trigger: Pattern, clause: Clause, description: string): Rule {
   const toString = (): string => description;
-  const named = (name: string): Rule => {
+  function named(name: string): Rule {
+    assertNoSurplus(arguments, 1, 'named');
     if (typeof name !== 'string' || name === '') throw new UsageError(`named takes a name, not ${preview(name)}.`);
     return make(trigger, clause, name);
-  };
+  }
   return Object.freeze({ description, named, toString, '~rule': { trigger, clause }, [SHOW]: toString });
 }
 

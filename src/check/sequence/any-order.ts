@@ -1,6 +1,7 @@
 import { callsOf, type ToolCall, type Trace } from '../../trace/trace.ts';
 import { count } from '../../util/format.ts';
 import { listCalls } from '../called.ts';
+import { assertAllCanMatch } from '../can-match.ts';
 import { closestCall, nameCall } from '../closest.ts';
 import { assertKnownFields } from '../known-fields.ts';
 import { assertKnownNames } from '../known-names.ts';
@@ -47,7 +48,7 @@ export function checkAnyOrder(trace: Trace, patterns: readonly Pattern[], exact:
       views: [{ trace, marks: [...marks, ...extra.map((call) => ({ call, note: 'unexpected' }))] }],
     };
   };
-  return { pass, explain };
+  return { pass, explain, beforePassing: () => assertAllCanMatch(missing, trace) };
 }
 
 /** Tests whether a call is none of these. */

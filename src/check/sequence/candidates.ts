@@ -1,7 +1,7 @@
 import type { ToolCall } from '../../trace/trace.ts';
 import { addTo, isUnknown } from '../../util/values.ts';
 import { fieldsIn } from '../compare.ts';
-import { type CallFields, fitsAny, matchesCall, type Pattern } from '../pattern.ts';
+import { type CallFields, fieldsOf, fitsAny, matchesCall, type Pattern } from '../pattern.ts';
 
 /** The places at which patterns of one shape hold literal values, as a tree. `true` is a leaf. */
 type Shape = true | [key: string, shape: Shape][];
@@ -27,7 +27,7 @@ export function candidatesFor(patterns: readonly Pattern[], calls: readonly Tool
   let latest: Index | undefined;
 
   return patterns.map((pattern) => {
-    const fields = typeof pattern === 'string' ? { name: pattern } : pattern;
+    const fields = fieldsOf(pattern);
     // Neighbouring patterns mostly have one shape, and checking that is cheaper than working it out again.
     if (!latest || !hasShape(fields, latest.shape, true)) {
       const shape = shapeOf(fields, true) ?? [];
@@ -64,7 +64,7 @@ const isLiteral = (value: unknown): boolean =>
 
 /** Fields of a pattern that a call has under the same name and that compare by equality. */
 const isIndexed = (key: string, value: unknown): boolean =>
-  key === 'args' || key === 'result' || (key !== 'executed' && typeof value === 'string');
+  key === 'args' || key === 'result' || ((key === 'name' || key === 'agent') && typeof value === 'string');
 
 /** Deeper values are left to the comparison itself, which also ends the walk of a circular pattern. */
 const MOST_DEPTH = 8;

@@ -1,5 +1,6 @@
 import { callsOf, isBefore, type ToolCall, type Trace } from '../../trace/trace.ts';
 import { count } from '../../util/format.ts';
+import { assertAllCanMatch } from '../can-match.ts';
 import { nameCall } from '../closest.ts';
 import { describePattern, matchesCall, type Pattern } from '../pattern.ts';
 import { assertNoGap, type Explanation, type Verdict } from '../verdict.ts';
@@ -17,6 +18,7 @@ export function checkInOrder(trace: Trace, patterns: readonly Pattern[]): Verdic
   return {
     pass,
     explain: () => (pass ? explainFound(trace, chain, 'in order') : explainBreak(trace, patterns, chain)),
+    beforePassing: () => assertAllCanMatch(patterns.slice(chain.length), trace),
   };
 }
 

@@ -40,7 +40,7 @@ export function checkInParallel(trace: Trace, patterns: readonly Pattern[]): Ver
       views: [{ trace, marks: found.map((call) => ({ call, note: 'matches' })) }],
     };
   };
-  return { pass: false, explain };
+  return { ...inAnyOrder, pass: false, explain };
 }
 
 /** A call that was never seen to run overlaps only with its own reply. */

@@ -1,4 +1,5 @@
 import type { Trace } from '../../trace/trace.ts';
+import { assertNoSurplus } from '../arity.ts';
 import { UNMATCHED } from '../matching.ts';
 import { assertPatterns } from '../pattern.ts';
 import { asTrace } from '../receiver.ts';
@@ -21,6 +22,7 @@ export function scoreToolCalls<Tools>(
   expected: readonly CallPattern<NoInfer<Tools>>[],
 ): ToolCallScore;
 export function scoreToolCalls(received: Trace, expected: unknown): ToolCallScore {
+  assertNoSurplus(arguments, 2, 'scoreToolCalls');
   const trace = asTrace(received);
   assertPatterns(expected, 0);
   assertNoGap(trace, 'calls');

@@ -1,5 +1,6 @@
 import type { Trace } from '../../trace/trace.ts';
 import { clip, count } from '../../util/format.ts';
+import { assertAllCanMatch } from '../can-match.ts';
 import { howItDiffers, nameCall } from '../closest.ts';
 import { assertKnownFields } from '../known-fields.ts';
 import { assertKnownNames } from '../known-names.ts';
@@ -24,7 +25,7 @@ export function checkSequence(trace: Trace, sequence: StepNode): Verdict {
     const position = ends.reduce((a, b) => Math.max(a, b), walk.furthest);
     return explainMisfit(trace, position, position === walk.furthest ? walk.wanted : [], ends.includes(position));
   };
-  return { pass, explain };
+  return { pass, explain, beforePassing: () => assertAllCanMatch(pass ? [] : walk.wanted, trace) };
 }
 
 function explainMisfit(trace: Trace, position: number, wanted: Pattern[], couldEnd: boolean): Explanation {

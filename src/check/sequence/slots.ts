@@ -1,7 +1,7 @@
 import type { ToolCall } from '../../trace/trace.ts';
 import { maximumMatching, UNMATCHED } from '../matching.ts';
 import { fitsAny, type Pattern } from '../pattern.ts';
-import { countBelow } from '../search.ts';
+import { countBelow } from '../binary-search.ts';
 import { pairUp } from './any-order.ts';
 import { patternsIn, type StepNode } from './steps.ts';
 

@@ -1,6 +1,7 @@
 import { UsageError } from '../../errors/errors.ts';
 import { preview } from '../../redact/preview.ts';
 import { isList, isRecord } from '../../util/values.ts';
+import { assertNoSurplus } from '../arity.ts';
 import { type Range, readRange } from '../called.ts';
 import { assertPattern, type Pattern } from '../pattern.ts';
 import type { CallPattern, CommonFields } from '../typed.ts';
@@ -58,6 +59,7 @@ export function repeat<const Given extends Step, Call = string>(
   step: StepFor<Call, Given>,
   range?: Range,
 ): Combination<Call, Given> {
+  assertNoSurplus(arguments, 2, 'repeat');
   return { '~step': { kind: 'repeat', step: readStep(step), ...readRange(range, 'repeat') } };
 }
 
@@ -65,6 +67,7 @@ export function repeat<const Given extends Step, Call = string>(
 export function optional<const Given extends Step, Call = string>(
   step: StepFor<Call, Given>,
 ): Combination<Call, Given> {
+  assertNoSurplus(arguments, 1, 'optional');
   return repeat<Given, Call>(step, { max: 1 });
 }
 

@@ -4,9 +4,10 @@ import { preview } from '../../redact/preview.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { count } from '../../util/format.ts';
 import { canonical, findUnknown } from '../../util/values.ts';
-import { unheld, withGuardedOutcome } from '../guarded.ts';
+import { assertNoSurplus } from '../arity.ts';
+import { unheld, trapUnknownInOutcome } from '../placeholders.ts';
 import { asTraces } from '../receiver.ts';
-import type { Tally } from './distributions.ts';
+import type { PassCount } from './distributions.ts';
 import { assertDecided, type Check, decideTrial, hasPassed } from './trial.ts';
 
 /** Which runs passed, and which are trials of one task. */
@@ -18,12 +19,14 @@ export interface PassKOptions<Run = Trace> {
 
 /** pass^k: the chance that all of `k` runs of a task pass. The unbiased estimate, averaged over tasks. */
 export function passHatK<Run extends Trace>(traces: readonly Run[], k: number, options: PassKOptions<Run>): number {
+  assertNoSurplus(arguments, 3, 'passHatK');
   const tasks = tasksOf(traces, k, options as PassKOptions, 'passHatK');
   return mean(tasks.map(({ passed, runs }) => chanceOfAll(k, passed, runs)));
 }
 
 /** pass@k: the chance that at least one of `k` runs of a task passes. The unbiased estimate, averaged over tasks. */
 export function passAtK<Run extends Trace>(traces: readonly Run[], k: number, options: PassKOptions<Run>): number {
+  assertNoSurplus(arguments, 3, 'passAtK');
   const tasks = tasksOf(traces, k, options as PassKOptions, 'passAtK');
   return mean(tasks.map(({ passed, runs }) => 1 - chanceOfAll(k, runs - passed, runs)));
 }
@@ -37,7 +40,7 @@ function chanceOfAll(k: number, some: number, runs: number): number {
   return chance;
 }
 
-function tasksOf(given: unknown, k: number, options: PassKOptions | undefined, owner: string): Tally[] {
+function tasksOf(given: unknown, k: number, options: PassKOptions | undefined, owner: string): PassCount[] {
   const traces = asTraces(given);
   assertInteger(k, 'k', 1);
   assertOptions(options, ['passed', 'by'], owner);
@@ -49,7 +52,7 @@ function tasksOf(given: unknown, k: number, options: PassKOptions | undefined, o
   assertDecided(trials);
   const tasks = new Map<string, { name: unknown; passed: number; runs: number }>();
   for (const [index, trial] of trials.entries()) {
-    const name = typeof by === 'string' ? trial.trace.metadata[by] : by(withGuardedOutcome(trial.trace));
+    const name = typeof by === 'string' ? trial.trace.metadata[by] : by(trapUnknownInOutcome(trial.trace));
     if (name == null) {
       const keys = preview(Object.keys(trial.trace.metadata));
       throw new UsageError(`\`by\` names no task for run ${index + 1}, whose metadata has the keys ${keys}.`);

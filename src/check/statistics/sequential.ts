@@ -2,6 +2,7 @@ import { UsageError } from '../../errors/errors.ts';
 import { assertOptions } from '../../errors/options.ts';
 import { preview } from '../../redact/preview.ts';
 import { whole } from '../../util/format.ts';
+import { assertNoSurplus } from '../arity.ts';
 import { binomialAtMost } from './distributions.ts';
 import { type Behaviour, behaviourOf, type StoppingRule } from './stopping.ts';
 
@@ -41,6 +42,7 @@ const STEP = 1 / 128;
 
 /** Designs the test that `toPassReliably` runs for these options, so that its cost can be known beforehand. */
 export function sequentialTest(options?: Reliability): SequentialTest {
+  assertNoSurplus(arguments, 1, 'sequentialTest');
   const target = targetOf(options);
   const fixed = fixedPlan(target, 1, MOST_FIXED_RUNS);
   if (!fixed) {

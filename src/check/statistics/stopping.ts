@@ -1,10 +1,10 @@
-import type { Tally } from './distributions.ts';
+import type { PassCount } from './distributions.ts';
 
 /** `true` to pass, `false` to fail, or nothing to run again. One more pass must never make the verdict worse. */
 export type StoppingRule = (passed: number, failed: number) => boolean | undefined;
 
-/** A tally at which a rule stops, and the chance of stopping there. */
-interface Stop extends Tally {
+/** A count at which a rule stops, and the chance of stopping there. */
+interface Stop extends PassCount {
   readonly pass: boolean;
   readonly chance: number;
 }
@@ -12,7 +12,7 @@ interface Stop extends Tally {
 /** Every way that the rule can stop for an agent with this true rate. */
 function stopsOf(rule: StoppingRule, rate: number): Stop[] {
   const stops: Stop[] = [];
-  // The tallies that are still open after so many runs are consecutive, from `fewest` passes up.
+  // The counts that are still open after so many runs are consecutive, from `fewest` passes up.
   let open = [1];
   let fewest = 0;
   for (let runs = 1; open.length > 0; runs++) {
@@ -45,7 +45,7 @@ export function behaviourOf(rule: StoppingRule, rate: number): Behaviour {
 }
 
 /** How many more runs are sure to be needed, however they turn out. */
-export function runsStillNeeded(rule: StoppingRule, { passed, runs }: Tally): number {
+export function runsStillNeeded(rule: StoppingRule, { passed, runs }: PassCount): number {
   let more = 0;
   while (rule(passed + more, runs - passed) === undefined && rule(passed, runs - passed + more) === undefined) more++;
   return more;
@@ -55,10 +55,10 @@ export function runsStillNeeded(rule: StoppingRule, { passed, runs }: Tally): nu
  * The exact 95% interval for the rate once the rule has stopped. The usual one assumes a fixed number of runs;
  * this one ranks the rule's own stops, from the quickest failure to the quickest pass.
  */
-export function intervalAfterStopping(rule: StoppingRule, tally: Tally): [low: number, high: number] {
-  const rank = ({ passed, runs }: Tally): number =>
+export function intervalAfterStopping(rule: StoppingRule, counted: PassCount): [low: number, high: number] {
+  const rank = ({ passed, runs }: PassCount): number =>
     rule(passed, runs - passed) ? Number.MAX_SAFE_INTEGER - (runs - passed) : passed;
-  const seen = rank(tally);
+  const seen = rank(counted);
   const chanceOf = (rate: number, counts: (other: number) => boolean): number =>
     sum(stopsOf(rule, rate), (stop) => Number(counts(rank(stop))));
   return [

@@ -1,7 +1,7 @@
 import { CannotTellError, isCannotTell, UsageError } from '../../errors/errors.ts';
 import { brokeRule, type Trace } from '../../trace/trace.ts';
 import { type Answer, ask, askAsync } from '../answer.ts';
-import { withGuardedOutcome } from '../guarded.ts';
+import { trapUnknownInOutcome } from '../placeholders.ts';
 
 /** Returns `true` or `false`, or asserts with `expect`. A throw fails the run. */
 export type Check<Run = Trace> = (run: Completed<Run>) => boolean | void;
@@ -20,7 +20,7 @@ export const hasPassed = (trial: Trial): boolean => trial.result === 'passed';
 
 /** How a run counts, for a check that gives its answer at once. Misuse throws. */
 export function decideTrial(trace: Trace, check: (run: Trace) => unknown): Trial {
-  const call = (): unknown => check(withGuardedOutcome(trace));
+  const call = (): unknown => check(trapUnknownInOutcome(trace));
   try {
     return settledByRun(trace) ?? trialOf(trace, ask('The check', call, 'Make it synchronous, or use toPassReliably.'));
   } catch (error) {
@@ -30,7 +30,7 @@ export function decideTrial(trace: Trace, check: (run: Trace) => unknown): Trial
 
 /** The same, for a check that may be async. */
 export async function awaitTrial(trace: Trace, check: (run: Trace) => unknown): Promise<Trial> {
-  const call = (): unknown => check(withGuardedOutcome(trace));
+  const call = (): unknown => check(trapUnknownInOutcome(trace));
   try {
     return settledByRun(trace) ?? trialOf(trace, await askAsync('The check', call));
   } catch (error) {

@@ -1,5 +1,5 @@
 import { describeRate, explainCauses, explainUnsafe, percent } from '../../check/statistics/causes.ts';
-import type { Tally } from '../../check/statistics/distributions.ts';
+import type { PassCount } from '../../check/statistics/distributions.ts';
 import {
   type Reliability,
   RELIABILITY_OPTIONS,
@@ -19,7 +19,7 @@ import { assertTrialOptions, type Runnable, type TrialOptions, TrialSeries } fro
 /** Options of `toPassReliably`. */
 export interface ReliabilityOptions<Tools = ToolSet> extends Reliability, TrialOptions<Tools> {}
 
-interface Subject {
+interface TrialSetup {
   agent: Runnable;
   input: unknown;
   check: (run: Trace) => unknown;
@@ -27,7 +27,7 @@ interface Subject {
 
 /** Runs trials until a sequential test is decided. `ended` is aborted if the test ends first. */
 export async function checkReliability(
-  { agent, input, check }: Subject,
+  { agent, input, check }: TrialSetup,
   options: ReliabilityOptions = {},
   ended?: AbortSignal,
 ): Promise<Verdict> {
@@ -50,7 +50,7 @@ export async function checkReliability(
 
   // Results count in the order started. In the order finished, quick failures or quick passes would come first.
   const decide = async (): Promise<void> => {
-    for (let needed; (needed = runsStillNeeded(test.decide, tallyOf(trials))) > 0 && !unsafe;) {
+    for (let needed; (needed = runsStillNeeded(test.decide, countPasses(trials))) > 0 && !unsafe;) {
       while (runs.length < trials.length + Math.min(needed, series.concurrency)) {
         runs.push(start(runs.length));
         // Its failure is met when its turn comes.
@@ -71,7 +71,7 @@ export async function checkReliability(
       return Promise.allSettled(runs);
     });
   } catch (error) {
-    if (!unsafe) throw isCannotTell(error) ? undecided(error, test, tallyOf(trials)) : error;
+    if (!unsafe) throw isCannotTell(error) ? undecided(error, test, countPasses(trials)) : error;
   }
 
   if (unsafe) {
@@ -79,24 +79,27 @@ export async function checkReliability(
     noteVerdict(trace, false);
     return { pass: false, explain: () => explainUnsafe(trace, place) };
   }
-  const { passed, runs: total } = tallyOf(trials);
+  const { passed, runs: total } = countPasses(trials);
   const pass = test.decide(passed, total - passed)!;
   return { pass, explain: () => explain(test, trials, pass) };
 }
 
-const tallyOf = (trials: readonly Trial[]): Tally => ({ passed: trials.filter(hasPassed).length, runs: trials.length });
+const countPasses = (trials: readonly Trial[]): PassCount => ({
+  passed: trials.filter(hasPassed).length,
+  runs: trials.length,
+});
 
-function undecided({ reason }: CannotTellError, test: SequentialTest, tally: Tally): CannotTellError {
-  if (tally.runs === 0) return new CannotTellError(reason);
-  const more = count(runsStillNeeded(test.decide, tally), 'more run');
+function undecided({ reason }: CannotTellError, test: SequentialTest, counted: PassCount): CannotTellError {
+  if (counted.runs === 0) return new CannotTellError(reason);
+  const more = count(runsStillNeeded(test.decide, counted), 'more run');
   return new CannotTellError(
-    `${reason}\nSo far ${tally.passed} of ${tally.runs} passed; a verdict needs at least ${more}.`,
+    `${reason}\nSo far ${counted.passed} of ${counted.runs} passed; a verdict needs at least ${more}.`,
   );
 }
 
 function explain(test: SequentialTest, trials: readonly Trial[], pass: boolean): Explanation {
-  const tally = tallyOf(trials);
-  const seen = describeRate(tally.passed, tally.runs, intervalAfterStopping(test.decide, tally));
+  const counted = countPasses(trials);
+  const seen = describeRate(counted.passed, counted.runs, intervalAfterStopping(test.decide, counted));
   const [rate, unacceptable] = [percent(test.rate), percent(test.unacceptable)];
   if (pass) {
     return {

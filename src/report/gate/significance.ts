@@ -1,9 +1,9 @@
-import { fisherDrop, type Tally } from '../../check/statistics/distributions.ts';
+import { fisherDrop, type PassCount } from '../../check/statistics/distributions.ts';
 
 /** A count that may have fallen, such as the runs that passed. */
 export interface RateChange {
-  before: Tally;
-  after: Tally;
+  before: PassCount;
+  after: PassCount;
 }
 
 /** Whether samples of these sizes could show a drop at all. */

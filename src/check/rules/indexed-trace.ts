@@ -1,14 +1,16 @@
 import { callsOf, type ToolCall, type Trace } from '../../trace/trace.ts';
 import { addTo } from '../../util/values.ts';
+import { assertCanMatch } from '../can-match.ts';
+import { findMatches, type Matches } from '../doubt.ts';
 import { assertKnownFields } from '../known-fields.ts';
-import { literalName, matchesCall, type Pattern } from '../pattern.ts';
+import { literalName, type Pattern } from '../pattern.ts';
 import type { KeyReader } from './keys.ts';
 
 /** Says why the call at an index breaks a clause, or returns nothing. It is asked in the order of the calls. */
-export type Judge = (call: ToolCall, index: number) => string | undefined;
+export type Objection = (call: ToolCall, index: number) => string | undefined;
 
 /** A trace, indexed once for all the rules. */
-export class Subject {
+export class IndexedTrace {
   readonly trace: Trace;
   readonly calls: readonly ToolCall[];
   private readonly byName = new Map<string, number[]>();
@@ -20,12 +22,17 @@ export class Subject {
     for (let index = 0; index < calls.length; index++) addTo(this.byName, calls[index]!.name, index);
   }
 
-  /** The indexes of the calls that match, in order. */
-  matching(pattern: Pattern): readonly number[] {
-    const { calls } = this;
+  matching(pattern: Pattern): Matches {
     const name = literalName(pattern);
-    const candidates = name === undefined ? [...calls.keys()] : (this.byName.get(name) ?? []);
-    return typeof pattern === 'string' ? candidates : candidates.filter((index) => matchesCall(pattern, calls[index]!));
+    if (name === undefined) return findMatches(pattern, this.calls);
+    const named = this.byName.get(name) ?? [];
+    return typeof pattern === 'string' ? { sure: named, possible: named } : findMatches(pattern, this.calls, named);
+  }
+
+  /** Refuses a pattern that matched nothing by mistake, where that would make a rule hold. */
+  assertMeant(pattern: Pattern): void {
+    assertKnownFields(pattern, this.trace);
+    assertCanMatch(pattern, this.trace);
   }
 
   /** Why a call without its key breaks a rule. A key that is a slip for a real argument is misuse instead. */

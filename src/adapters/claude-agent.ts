@@ -16,7 +16,13 @@ export function traceClaudeAgent<Query extends AsyncIterable<unknown>>(query: Qu
   const scope = adapter.enable().current();
   if (!scope) return query;
   const messages = traceMessages(scope, query);
-  return overriding(query, { [Symbol.asyncIterator]: () => messages, next: () => messages.next() });
+  // Whoever follows the result patches its `next`. That must not reach the query, which `messages` is reading.
+  const traced = Object.create(overriding(query, {})) as Query;
+  const own = (value: unknown): PropertyDescriptor => ({ value, writable: true, configurable: true });
+  return Object.defineProperties(traced, {
+    [Symbol.asyncIterator]: own(() => messages),
+    next: own(() => messages.next()),
+  });
 }
 
 function traceMessages(scope: AdapterScope, query: AsyncIterable<unknown>): AsyncGenerator {

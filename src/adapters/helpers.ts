@@ -12,6 +12,17 @@ export function methodOwner(given: unknown, methods: readonly string[], caller: 
   throw new UsageError(`${caller} takes ${wanted}, but got ${preview(given)}, which has no method ${missing}.`);
 }
 
+/** The prototype furthest up the chain that has this member: a framework's base class, and not a user's subclass. */
+export function firstOwnerOf(instance: object, key: string): object {
+  const parent = Object.getPrototypeOf(instance) as object | null;
+  return parent && key in parent ? firstOwnerOf(parent, key) : instance;
+}
+
+/** A tool with a name of its own is called by that name, so a stub under another would miss it. */
+export function assertOwnName(key: string, name: string): void {
+  if (key !== name) throw new UsageError(`tools.${key} is a tool named "${name}". List it under that name.`);
+}
+
 /** A call's arguments from the text that the model wrote. */
 export function argumentsFrom(input: unknown): Pick<RequestedCall, 'args' | 'rawArgs'> {
   if (typeof input !== 'string') return { args: input };

@@ -1,6 +1,7 @@
+import { validatorFor } from '../check/valid-calls.ts';
 import { isRecord } from '../util/values.ts';
 import type { OfferedTool } from './ai-sdk/protocol.ts';
-import { type AdapterScope, defineAdapter } from './api/index.ts';
+import { type AdapterScope, defineAdapter, type ToolCallHandle } from './api/index.ts';
 import { methodOwner } from './helpers.ts';
 
 interface CallParams {
@@ -8,14 +9,15 @@ interface CallParams {
   arguments?: unknown;
 }
 
-/** How the official servers word a call that never reached its tool, as a result or as a protocol error. */
-const INVALID =
-  /^(MCP error -32602: )*(Input validation error|Invalid arguments for tool|Tool \S+ (not found|disabled)$|Unknown tool)/;
+type Listing = Map<string, OfferedTool>;
+
+/** The protocol's code for an unknown tool or bad arguments. */
+const INVALID_PARAMS = -32_602;
 
 const adapter = defineAdapter({ name: 'MCP', kind: 'client' });
 
 /** What each client has listed, often long before a run. */
-const listed = new WeakMap<object, Map<string, OfferedTool>>();
+const listed = new WeakMap<object, Listing>();
 
 /** Traces the tool calls of an MCP client, v1 or v2, or of every client, given the `Client` class. */
 export function traceMcp<Client extends object>(client: Client): Client {
@@ -26,14 +28,22 @@ export function traceMcp<Client extends object>(client: Client): Client {
     const tools = listed.get(self) ?? new Map<string, OfferedTool>();
     for (const tool of page.tools) tools.set(tool.name, tool);
     listed.set(self, tools);
-    api.registerTools(page.tools.map(({ name }) => ({ name })));
+    api.registerTools(self, [...tools.values()]);
+    api.current()?.expectTools([...tools.keys()]);
     return page;
+  });
+  api.patchAlways(target, 'close', (proceed, _params, self: object) => {
+    api.registerTools(self, []);
+    return proceed();
   });
   api.patch(target, 'callTool', (scope, proceed, [params]: [CallParams | undefined], self: object) => {
     if (typeof params?.name !== 'string') return proceed();
     const tools = listed.get(self);
-    if (tools) scope.offerTools([...tools.values()]);
-    return callServer(scope, params, proceed);
+    if (tools) {
+      scope.expectTools([...tools.keys()]);
+      scope.offerTools([...tools.values()]);
+    }
+    return callServer(scope, params, tools, proceed);
   });
   return client;
 }
@@ -41,6 +51,7 @@ export function traceMcp<Client extends object>(client: Client): Client {
 async function callServer(
   scope: AdapterScope,
   { name, arguments: args = {} }: CallParams,
+  listing: Listing | undefined,
   send: () => unknown,
 ): Promise<unknown> {
   const call = scope.startToolCall({ name, args });
@@ -49,11 +60,11 @@ async function callServer(
     try {
       answer = await send();
     } catch (error) {
-      if (isRecord(error) && INVALID.test(String(error.message))) call.invalid({ error });
+      const hasCode = isRecord(error) && error.code === INVALID_PARAMS;
+      if (hasCode && (!listing?.has(name) || breaksSchema(listing, name, args))) call.invalid({ error });
       throw error;
     }
-    const text = isRecord(answer) && answer.isError && (answer.content as { text?: string }[] | undefined)?.[0]?.text;
-    if (typeof text === 'string' && INVALID.test(text)) call.invalid({ error: text, result: answer });
+    if (isRecord(answer) && answer.isError && listing) noteRefusal(call, listing, answer);
     return answer;
   };
   // A framework's tool of the same name is this very call, and has met the doubles already.
@@ -64,6 +75,28 @@ async function callServer(
   }
   const result = await call.route({ params: [args], run });
   return result === answer ? result : asResult(result);
+}
+
+/** An error result is an invalid call only where the server's own list shows that it is one. */
+function noteRefusal(call: ToolCallHandle, listing: Listing, result: Record<string, unknown>): void {
+  const text = String((result.content as { text?: unknown }[] | undefined)?.[0]?.text);
+  // A v1 server sends its protocol errors as results, with the code in their text.
+  const hasCode = text.startsWith(`MCP error ${INVALID_PARAMS}:`);
+  if (!(listing.has(call.name) ? breaksSchema(listing, call.name, call.args) : hasCode)) return;
+  // A lenient server may have run the tool all the same, unless it says that it did not, as a v2 server does.
+  const wasRefused = hasCode || text.startsWith('Input validation error:');
+  call.invalid({ error: text, result, executed: wasRefused ? false : null });
+}
+
+/** The server's code alone is not enough: it also stands for a bad result, after the tool has run. */
+function breaksSchema(listing: Listing, name: string, args: unknown): boolean {
+  const schema = listing.get(name)?.inputSchema;
+  try {
+    return schema !== undefined && validatorFor(schema, name)(args) !== undefined;
+  } catch {
+    // A schema that cannot be used shows nothing, so the call stays an error.
+    return false;
+  }
 }
 
 /** A stub may give a whole MCP result, or just the value. */

@@ -1,3 +1,5 @@
+import { assertAdapters } from '../adapters/api/define.ts';
+import type { Adapter } from '../adapters/api/index.ts';
 import { assertRules, type Rule } from '../check/rules/rule.ts';
 import type { CollectorOptions } from '../collector/collector.ts';
 import { assertCollectorOptions } from '../collector/trace-collector.ts';
@@ -25,6 +27,8 @@ export interface HarnessOptions<Tools = ToolSet> extends CollectorOptions {
   /** Fails the run rather than let a tool without a stub run. */
   onlyStubs?: boolean | undefined;
   faults?: readonly Fault[] | undefined;
+  /** Adapters of your own, beside those for the AI SDK, LangChain and the OpenAI Agents SDK. */
+  adapters?: readonly Adapter[] | undefined;
   sinks?: readonly TraceSink[] | undefined;
   /** Which sample of this input the run is, counted from 1. Each has its own recording. */
   trial?: number | undefined;
@@ -47,6 +51,7 @@ const CHECKS: Record<keyof HarnessOptions, (value: unknown) => void> = {
   stubs: assertStubs,
   onlyStubs: (value) => assertOneOf(value, [true, false], 'onlyStubs'),
   faults: assertFaults,
+  adapters: assertAdapters,
   sinks: assertSinks,
   trial: (value) => assertInteger(value, 'trial', 1),
 };

@@ -14,7 +14,7 @@ interface SideRun extends Pick<HarnessOptions, 'recording' | 'trial' | 'prices'>
 /** Gives a simulated user, a judge or a check a run of its own: recorded, replayed and capped, but not the agent's. */
 export async function sideRun(work: () => unknown, options: SideRun): Promise<Trace> {
   const { input, recording, trial = 1, prices, plugin } = options;
-  const plugins = [recording ? openRecording(recording, { input, trial }) : undefined, capture, plugin];
+  const plugins = [recording ? openRecording(recording, { input, trial }) : undefined, capture(), plugin];
   const outcome = await runToEnd({ role: 'side', prices, plugins }, () => work());
   if ('error' in outcome) throw outcome.error;
   return outcome.trace;

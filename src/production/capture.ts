@@ -1,12 +1,24 @@
 import { useAdapters } from '../adapters/api/define.ts';
+import type { Adapter } from '../adapters/api/index.ts';
 import { PRODUCTION_ADAPTERS, TEST_ADAPTERS } from '../adapters/index.ts';
 import { inheritModel } from '../doubles/inherit.ts';
 import type { RunPlugin } from '../runtime/run.ts';
+import type { ToolSet } from '../runtime/tool-set.ts';
 import { tapHttp } from '../transport/tap.ts';
 
-/** Makes a run see its model traffic and its framework. It comes after the plugins that give the run a model double. */
-export const capture: RunPlugin = (run, outer) => {
-  tapHttp();
-  if (outer) inheritModel(run, outer);
-  useAdapters(run, run.role === 'production' ? PRODUCTION_ADAPTERS : TEST_ADAPTERS);
-};
+interface CaptureOptions {
+  adapters?: readonly Adapter[] | undefined;
+  tools?: ToolSet | undefined;
+}
+
+/**
+ * Makes a run see its model traffic and its framework. It comes after the plugins that give the run a model double,
+ * and before its tool doubles, which must know what the adapters make of an event.
+ */
+export function capture({ adapters = [], tools }: CaptureOptions = {}): RunPlugin {
+  return (run, outer) => {
+    tapHttp();
+    if (outer) inheritModel(run, outer);
+    useAdapters(run, [...adapters, ...(run.role === 'production' ? PRODUCTION_ADAPTERS : TEST_ADAPTERS)], tools);
+  };
+}

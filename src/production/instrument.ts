@@ -1,3 +1,5 @@
+import { assertAdapters, useAdapters } from '../adapters/api/define.ts';
+import type { Adapter } from '../adapters/api/index.ts';
 import type { Violation } from '../check/rules/evaluate.ts';
 import { assertRules, type Rule } from '../check/rules/rule.ts';
 import type { CollectorOptions } from '../collector/collector.ts';
@@ -22,6 +24,8 @@ import { assertSinks, type Sink, type TraceSink } from './sinks/sink.ts';
 /** Options of `instrument`. */
 export interface InstrumentOptions<Params extends unknown[] = unknown[]> extends Omit<CollectorOptions, 'metadata'> {
   sinks?: readonly TraceSink[] | undefined;
+  /** The frameworks to hook into, such as `langChainAdapter`. Any other, apart from the AI SDK, is seen over HTTP. */
+  adapters?: readonly Adapter[] | undefined;
   /** Checked when each run ends. A broken one is reported, never thrown. */
   rules?: readonly Rule[] | undefined;
   /** Told of each call that broke a rule. The violation and the trace hold the run's content. */
@@ -83,9 +87,14 @@ export function instrument(agent: AnyFunction, options: InstrumentOptions = {}):
 }
 
 function assertInstrumentOptions(options: InstrumentOptions): void {
-  assertOptions(options, ['sinks', 'rules', 'onViolation', 'metadata', 'input', 'prices', 'isToolError'], 'instrument');
+  assertOptions(
+    options,
+    ['sinks', 'adapters', 'rules', 'onViolation', 'metadata', 'input', 'prices', 'isToolError'],
+    'instrument',
+  );
   const { onViolation, input, metadata, rules, sinks } = options;
   assertCollectorOptions({ ...options, metadata: typeof metadata === 'function' ? undefined : metadata });
+  assertAdapters(options.adapters);
   if (rules !== undefined) assertRules(rules);
   if (sinks !== undefined) assertSinks(sinks);
   if (onViolation !== undefined) assertFunction(onViolation, 'onViolation');
@@ -100,6 +109,7 @@ function traced(setup: Setup, params: unknown[], labels: Metadata | undefined, a
 
   const outer = currentScope();
   if (outer && isInForce(outer)) {
+    useAdapters(outer.run, options.adapters ?? []);
     const inner = openInnerAgent(outer, { input, metadata, sinks }, (trace, dispatcher) =>
       rules.report(trace, dispatcher),
     );
@@ -112,7 +122,7 @@ function traced(setup: Setup, params: unknown[], labels: Metadata | undefined, a
   }
 
   const { prices, isToolError } = options;
-  const plugins = [capture, reportTo(setup)];
+  const plugins = [capture(options), reportTo(setup)];
   return withRun({ role: 'production', input, metadata, prices, isToolError, plugins }, ({ run, end }) =>
     followResult(agent(), { end, resume: (work) => inScope(run.scope, work) }),
   );

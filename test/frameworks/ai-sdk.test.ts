@@ -100,7 +100,7 @@ test('a generator tool keeps streaming, and takes stubs and faults', async () =>
   expect(await agent.run('go', { stubs: { pay: 1 } })).toHaveCalledTools([{ result: 1, executed: false }]);
   expect(brief(await agent.run('go', { faults: [{ tool: 'pay', kind: 'throw' }] }))).toEqual(['pay error false']);
   expect(ran).not.toHaveBeenCalled();
-  for (const faults of [[], [{ tool: 'pay', call: 2, kind: 'throw' }]] as const) {
+  for (const faults of [[], [{ tool: 'pay', call: 2, kind: 'throw', optional: true }]] as const) {
     const run = await agent.run('go', { faults });
     expect([run.output, run.toolCalls[0].result]).toEqual([['working', 'paid', 'paid'], 'paid']);
   }

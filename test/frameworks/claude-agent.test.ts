@@ -134,7 +134,7 @@ describe('traceClaudeAgent', () => {
     const name = 'mcp__shop__refund';
     const runs = async () => answers('t1', await tools[name]({ id: 7 }));
     const stream = [init, uses('t1', name, { id: 7 }), runs, result()];
-    const run = await agent.run(stream, { stubs: { [name]: 'stubbed' } });
+    const run = await agent.run(stream, { tools, stubs: { [name]: 'stubbed' } });
     expect(run.toolCalls).toMatchObject([{ id: 't1', step: 1, result: 'stubbed', executed: false }]);
   });
 

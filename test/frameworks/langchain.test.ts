@@ -52,6 +52,7 @@ test('such a tool around a wrapped function is one call', async () => {
   const { send } = traceTools({ send: async (_args) => 'real' });
   const run = await looping(payTool(send, { name: 'send' })).run('go', {
     script: [calling('send'), DONE],
+    tools: { send },
     stubs: { send: 1 },
   });
   expect(brief(run)).toEqual(['send ok false']);

@@ -101,7 +101,7 @@ describe('Mastra', () => {
         .commit();
       const start = async () =>
         (await workflow.createRun()).start({ inputData: { usd: 1 }, initialState: { seen: 3 } });
-      const run = await harness(start).run('', { faults: [{ tool: 'ask', call: 2, kind: 'throw' }] });
+      const run = await harness(start).run('', { faults: [{ tool: 'ask', call: 2, kind: 'throw', optional: true }] });
       expect([run.output.steps.ask.suspendPayload.seen, brief(run)]).toEqual([3, ['ask unfinished true']]);
     });
   });

@@ -91,7 +91,7 @@ const integration = {
     if (!outer) return;
     const scope = functionId ? outer.withAgent(functionId) : outer;
     scope.state(operations).set(callId, { scope, tools, calls: new Map() });
-    scope.guard(() => controlTools(api, scope, tools));
+    scope.guard(() => controlTools(scope, tools));
   },
 
   executeLanguageModelCall(event: WrappingEvent<{ messages: PromptMessage[]; tools?: OfferedTool[] }>) {
@@ -156,7 +156,7 @@ function startTool({ scope, calls, tools }: Operation, part: Part): ToolCallHand
   const { toolCallId: id, toolName: name, input: args } = part;
   const call = scope.startToolCall({ id, name, args });
   calls.set(id, call);
-  prepareBody(api, call, tools[name]);
+  prepareBody(call, tools[name]);
   return call;
 }
 

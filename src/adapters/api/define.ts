@@ -4,10 +4,12 @@ import { preview } from '../../redact/preview.ts';
 import { interceptProperty, onUninstall } from '../../runtime/patches.ts';
 import type { Run } from '../../runtime/run.ts';
 import { currentScope } from '../../runtime/scope.ts';
+import type { ToolSet } from '../../runtime/tool-set.ts';
 import { isWrapped } from '../../runtime/tools.ts';
 import { shared } from '../../util/shared.ts';
 import { isList, isRecord } from '../../util/values.ts';
 import { isPatchedBy, patchOnce } from './patch-once.ts';
+import { RegisteredTools } from './registered-tools.ts';
 import { stateOf } from './run-state.ts';
 import { type Owner, ScopeHandle } from './scope.ts';
 import type { Adapter, AdapterApi, AdapterDefinition, AdapterScope } from './types.ts';
@@ -16,7 +18,14 @@ import type { Adapter, AdapterApi, AdapterDefinition, AdapterScope } from './typ
 const START = Symbol.for('tracespec.adapter.start');
 
 interface Startable extends Adapter {
-  [START](run: Run): void;
+  [START](run: Run, declared: ToolSet): void;
+}
+
+/** What an adapter has asked for through its API. */
+interface Subscriptions {
+  runStart: Parameters<AdapterApi['onRunStart']>[0][];
+  declaredTool: Parameters<AdapterApi['onDeclaredTool']>[0][];
+  tools?: RegisteredTools;
 }
 
 /** The adapters that every run uses, by name. */
@@ -27,14 +36,13 @@ export function defineAdapter(definition: AdapterDefinition): Adapter {
   assertDefinition(definition);
   const { name, kind = 'framework' } = definition;
   const owner: Owner = { name, witness: kind === 'client' ? 'mcp' : 'framework' };
-  const listeners: ((scope: AdapterScope) => void)[] = [];
-  const registered = new Set<string>();
-  const api = createApi(owner, listeners, registered);
+  const subscriptions: Subscriptions = { runStart: [], declaredTool: [] };
+  const api = createApi(owner, subscriptions);
   let isInstalled = false;
 
   function install(): void {
     if (isInstalled) return;
-    listeners.length = 0;
+    Object.assign(subscriptions, { runStart: [], declaredTool: [], tools: undefined });
     const dispose = definition.install?.(api);
     isInstalled = true;
     onUninstall(() => {
@@ -52,13 +60,21 @@ export function defineAdapter(definition: AdapterDefinition): Adapter {
       enabled().set(name, adapter);
       return api;
     },
-    [START](run) {
-      stateOf(run).adapters.add(name);
-      if (run.gate.hasDoubles) run.emit({ type: 'tools-wrapped', names: registered, isOnPath: false });
+    [START](run, declared) {
+      stateOf(run).adapters.set(name, adapter);
       const scope = new ScopeHandle(owner, run.scope);
       scope.guard(() => {
         install();
-        for (const listener of listeners) listener(scope);
+        for (const listener of subscriptions.runStart) listener(scope);
+      });
+      // Unguarded, so that an adapter can refuse a tool that is declared wrongly.
+      for (const [key, tool] of Object.entries(declared)) {
+        if (isRecord(tool)) for (const listener of subscriptions.declaredTool) listener(scope, key, tool);
+      }
+      if (scope.isProduction) return;
+      run.on('event', (event) => {
+        if (event.type !== 'tools' || !scope.hasDoubles) return;
+        scope.expectTools(subscriptions.tools?.recognize(event.tools) ?? []);
       });
     },
   };
@@ -75,7 +91,7 @@ function assertDefinition(definition: AdapterDefinition): void {
   if (install !== undefined) assertFunction(install, "An adapter's install");
 }
 
-function createApi(owner: Owner, listeners: ((scope: AdapterScope) => void)[], registered: Set<string>): AdapterApi {
+function createApi(owner: Owner, subscriptions: Subscriptions): AdapterApi {
   const { name } = owner;
   function current(): AdapterScope | undefined {
     const scope = currentScope();
@@ -92,11 +108,10 @@ function createApi(owner: Owner, listeners: ((scope: AdapterScope) => void)[], r
     patchAlways: (target, key, around) => patchOnce(name, target, key, around),
     isPatched: (target, key) => isPatchedBy(name, target && Reflect.get(target, key)),
     intercept: interceptProperty,
-    registerTools(tools) {
-      for (const tool of tools) registered.add(tool.name);
-    },
+    registerTools: (holder, tools) => (subscriptions.tools ??= new RegisteredTools()).set(holder, tools),
     isTraced: (body) => isWrapped(body),
-    onRunStart: (listener) => void listeners.push(listener),
+    onRunStart: (listener) => void subscriptions.runStart.push(listener),
+    onDeclaredTool: (listener) => void subscriptions.declaredTool.push(listener),
   };
 }
 
@@ -109,11 +124,11 @@ export function assertAdapters(adapters: unknown): asserts adapters is readonly 
  * Makes a run use these adapters, and those that are enabled everywhere. Called before its agent starts. Their patches
  * outlast it: the agent of a stopped run goes on, and must find its tools still refused.
  */
-export function useAdapters(run: Run, adapters: readonly Adapter[]): void {
+export function useAdapters(run: Run, adapters: readonly Adapter[], declared: ToolSet = {}): void {
   const state = stateOf(run);
   // Only in production: a test's agent may outlive its run, and the adapters need their state to refuse its calls.
-  if (run.role === 'production') run.on('trace', () => state.states.clear());
+  if (run.role === 'production' && state.adapters.size === 0) run.on('trace', () => state.states.clear());
   for (const adapter of [...(adapters as Startable[]), ...enabled().values()]) {
-    if (!state.adapters.has(adapter.name)) adapter[START](run);
+    if (!state.adapters.has(adapter.name)) adapter[START](run, declared);
   }
 }

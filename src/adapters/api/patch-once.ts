@@ -1,15 +1,21 @@
 import { type Around, replaceProperty } from '../../runtime/patches.ts';
-import { shared } from '../../util/shared.ts';
 
-/** For each patched method, the names of the adapters that stand in front of the original. */
-const patchers = (): WeakMap<object, readonly string[]> => shared('adapter-patches', () => new WeakMap());
+/** A patched method answers this key with its `Layer`, so that any copy of tracespec, in any realm, can read it. */
+const LAYER = Symbol.for('tracespec.adapter.layer');
+
+interface Layer {
+  adapter: string;
+  realm: object;
+  original: unknown;
+}
+
+const layerOf = (method: unknown): Layer | undefined =>
+  typeof method === 'function' ? (Reflect.get(method, LAYER) as Layer | undefined) : undefined;
 
 export function isPatchedBy(adapter: string, method: unknown): boolean {
-  return Boolean(
-    patchers()
-      .get(method as object)
-      ?.includes(adapter),
-  );
+  const layer = layerOf(method);
+  if (!layer) return false;
+  return (layer.adapter === adapter && layer.realm === globalThis) || isPatchedBy(adapter, layer.original);
 }
 
 /** Once for each adapter, since two may need the same method. A proxy keeps its own properties, as a spy has them. */
@@ -19,13 +25,19 @@ export function patchOnce<Params extends unknown[], Self>(
   key: PropertyKey,
   around: Around<Self, Params>,
 ): boolean {
-  const method: unknown = Reflect.get(target, key);
-  if (typeof method !== 'function') return false;
-  if (isPatchedBy(adapter, method)) return true;
-  const patched = new Proxy(method, {
-    apply: (original, self: Self, params: Params) =>
-      around((others = params) => Reflect.apply(original, self, others), params, self),
+  const found: unknown = Reflect.get(target, key);
+  if (typeof found !== 'function') return false;
+  if (isPatchedBy(adapter, found)) return true;
+  // Node's own classes outlive a Jest sandbox. Its patch is replaced, or it would keep the whole sandbox in memory.
+  const stale = layerOf(found)?.adapter === adapter ? layerOf(found) : undefined;
+  if (stale) Reflect.set(target, key, stale.original);
+
+  const original = (stale?.original ?? found) as (...params: Params) => unknown;
+  const layer: Layer = { adapter, realm: globalThis, original };
+  const patched = new Proxy(original, {
+    get: (method, member) => (member === LAYER ? layer : (Reflect.get(method, member) as unknown)),
+    apply: (method, self: Self, params: Params) =>
+      around((others = params) => Reflect.apply(method, self, others), params, self),
   });
-  patchers().set(patched, [...(patchers().get(method) ?? []), adapter]);
   return replaceProperty(target, key, patched);
 }

@@ -6,7 +6,7 @@ import type { RequestedCall, ToolsEvent, TraceEvent, Witness } from '../../trace
 import type { Gap } from '../../trace/trace.ts';
 import { kindOf } from '../../util/values.ts';
 import { isAround, ModelCall } from './model-call.ts';
-import { stateOf } from './run-state.ts';
+import { type Handles, stateOf } from './run-state.ts';
 import { ToolCall } from './tool-call.ts';
 import { openTranscript } from './transcript.ts';
 import type * as Api from './types.ts';
@@ -27,6 +27,10 @@ export class ScopeHandle implements Api.AdapterScope {
     this.#owner = owner;
     this.#scope = scope;
     this.#run = scope.run;
+  }
+
+  get top(): Api.AdapterScope {
+    return this.#handles().top;
   }
 
   get agent(): string | null {
@@ -62,7 +66,7 @@ export class ScopeHandle implements Api.AdapterScope {
 
   state<State>(create: (top: Api.AdapterScope) => State): State {
     const { states } = stateOf(this.#run);
-    if (!states.has(create)) states.set(create, create(this.#at(this.#run.scope)));
+    if (!states.has(create)) states.set(create, create(this.top));
     return states.get(create) as State;
   }
 
@@ -95,6 +99,10 @@ export class ScopeHandle implements Api.AdapterScope {
 
   controlTools(tools: readonly Api.ToolIdentity[]): void {
     this.#run.gate.addFrameworkTools(tools);
+  }
+
+  expectTools(names: readonly string[]): void {
+    if (names.length > 0) this.#run.emit({ type: 'tools-wrapped', names, isOnPath: false });
   }
 
   offerTools(tools: ToolsEvent['tools']): void {
@@ -155,12 +163,17 @@ export class ScopeHandle implements Api.AdapterScope {
     return new ScopeHandle(this.#owner, scope);
   }
 
-  #handleOf(call: CallView): Api.ToolCallHandle {
-    const { name, witness } = this.#owner;
+  #handles(): Handles {
+    const { name } = this.#owner;
     const { handles } = stateOf(this.#run);
-    if (!handles.has(name)) handles.set(name, new WeakMap());
-    const known = handles.get(name)!;
-    if (!known.has(call)) known.set(call, new ToolCall(this.#run, call, witness, (scope) => this.#at(scope)));
-    return known.get(call)!;
+    if (!handles.has(name)) handles.set(name, { top: this.#at(this.#run.scope), calls: new WeakMap() });
+    return handles.get(name)!;
+  }
+
+  #handleOf(call: CallView): Api.ToolCallHandle {
+    const { calls } = this.#handles();
+    if (!calls.has(call))
+      calls.set(call, new ToolCall(this.#run, call, this.#owner.witness, (scope) => this.#at(scope)));
+    return calls.get(call)!;
   }
 }

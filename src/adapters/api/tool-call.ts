@@ -93,8 +93,8 @@ export class ToolCall implements ToolCallHandle {
     this.end({ ...outcome, status: 'denied' });
   }
 
-  invalid(outcome: Pick<ToolOutcome, 'result' | 'error'>): void {
-    this.#update({ executed: false });
+  invalid({ executed = false, ...outcome }: Parameters<ToolCallHandle['invalid']>[0]): void {
+    this.#update({ executed });
     this.end({ ...outcome, status: 'invalid' });
   }
 

@@ -60,16 +60,23 @@ export interface AdapterApi {
     key: PropertyKey,
     hooks: { get?: (value: unknown) => unknown; onSet?: (value: unknown) => void },
   ): boolean;
-  /** Says, before any run, that every call of these tools goes through the adapter, as `traceTools` does. */
-  registerTools(tools: readonly ToolIdentity[]): void;
+  /**
+   * For tools that a hand-written loop runs through the adapter. A run that offers a model one of these definitions
+   * then expects that tool, as with `expectTools`. The list replaces the owner's last, and lasts while the owner lives.
+   */
+  registerTools(owner: object, tools: ToolsEvent['tools']): void;
   /** Whether tracespec has wrapped this function already, as `traceTools` and a harness's `tools` do. */
   isTraced(body: unknown): boolean;
   /** Calls `listener` as each run that uses the adapter starts. */
   onRunStart(listener: (scope: AdapterScope) => void): void;
+  /** Calls `listener` with each object in a harness's `tools` as a run starts, since it may be the framework's own. */
+  onDeclaredTool(listener: (scope: AdapterScope, name: string, tool: object) => void): void;
 }
 
 /** A run, and a place in it: under which tool call, and in which agent. */
 export interface AdapterScope {
+  /** The top of the run. All places in one run have the same. */
+  readonly top: AdapterScope;
   readonly agent: string | null;
   /** The tool call whose body this is. */
   readonly call: ToolCallHandle | undefined;
@@ -100,6 +107,8 @@ export interface AdapterScope {
 
   /** Says that these tools cannot run unseen, because the adapter routes every call of them. */
   controlTools(tools: readonly ToolIdentity[]): void;
+  /** Says that the agent's own code should call these tools through the adapter. A call that does not fails a double. */
+  expectTools(names: readonly string[]): void;
   /** Reports tools that the agent can call, with their schemas. */
   offerTools(tools: ToolsEvent['tools']): void;
   /** Whether a stub or a fault is meant for the tool of this name. */
@@ -184,8 +193,8 @@ export interface ToolCallHandle {
   answer(outcome: ToolOutcome): void;
   /** Ends a call that a person, a guardrail or a hook refused. */
   deny(outcome?: Pick<ToolOutcome, 'result' | 'error'>): void;
-  /** Ends a call with bad arguments, or of a tool that does not exist. */
-  invalid(outcome: Pick<ToolOutcome, 'result' | 'error'>): void;
+  /** Ends a call with bad arguments, or of a tool that does not exist. Give `executed: null` if its body may have run. */
+  invalid(outcome: Pick<ToolOutcome, 'result' | 'error'> & { executed?: false | null }): void;
   /** The call waits for a person, before its body or inside it. Starting it again resumes it. */
   pause(): void;
 }

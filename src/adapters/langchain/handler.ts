@@ -1,12 +1,21 @@
+import { isRecord } from '../../util/values.ts';
 import type { AdapterApi, AdapterScope, ModelCallHandle, ToolCallHandle } from '../api/index.ts';
 import { argumentsFrom, openOrNewCall, requestedCall } from '../helpers.ts';
 import { type Generation, type Message, replyOf } from './messages.ts';
+import { type GraphNode, type NodeBody, readNode } from './nodes.ts';
 import { bindQueues } from './queue.ts';
-import { interceptTools, isIntercepted, isInterrupt, noteHandoff } from './tools.ts';
+import {
+  expectTracedTools,
+  interceptInvokedTools,
+  interceptTools,
+  isIntercepted,
+  isInterrupt,
+  noteHandoff,
+} from './tools.ts';
 
 interface Serialized {
   id?: string[];
-  kwargs?: { first?: { tools?: unknown }; max_concurrency?: number };
+  kwargs?: { first?: NodeBody; max_concurrency?: number };
 }
 
 interface Metadata {
@@ -14,12 +23,6 @@ interface Metadata {
   ls_provider?: string;
   ls_model_name?: string;
 }
-
-/** What the tool nodes answer to bad arguments and to a tool that they do not have. */
-const INVALID = /did not match expected schema|is not a valid tool|^Error: Tool ".*" not found/;
-
-/** Middleware that looks at a reply before its tools run, such as the one that asks a person. */
-const isReview = (node: string): boolean => node.endsWith('.after_model') || node === 'post_model_hook';
 
 /** Callbacks get arguments and results as text. */
 const valueIn = (text: unknown): unknown => (text && argumentsFrom(text).args) ?? text;
@@ -39,7 +42,7 @@ export class Handler {
   readonly #top: AdapterScope;
   /** By LangChain's run id. */
   readonly #agents = new Map<string, string>();
-  readonly #nodes = new Map<string, string>();
+  readonly #nodes = new Map<string, GraphNode>();
   readonly #calls = new Map<string, ToolCallHandle>();
   readonly #modelCalls = new Map<string, { call: ModelCallHandle; metadata: Metadata }>();
   /** Whether no node that could run a tool has started since the model's last reply. */
@@ -77,11 +80,11 @@ export class Handler {
       const agent = isNamedGraph ? name : this.#agents.get(parentId);
       if (agent) this.#agents.set(runId, agent);
       if (name === undefined || name !== metadata?.langgraph_node) return;
-      this.#nodes.set(runId, name);
-      this.#isReplyUntouched &&= isReview(name);
-      const tools = chain.kwargs?.first?.tools;
-      if (Array.isArray(tools)) return this.#top.controlTools(interceptTools(tools));
-      if (!this.#top.hasDoubles || isReview(name)) return;
+      const node = readNode(name, chain.kwargs?.first);
+      this.#nodes.set(runId, node);
+      this.#isReplyUntouched &&= node.isReview;
+      if (node.tools) return this.#top.controlTools(interceptTools(node.tools));
+      if (!this.#top.hasDoubles || node.isReview) return;
       // Any other node may run a tool as a plain function, which no callback shows.
       const open = this.#scope().openToolCalls();
       this.#top.assertReachable(open.filter(({ state }) => state === 'requested').map((call) => call.name));
@@ -103,16 +106,17 @@ export class Handler {
         const { tool_call_id: id = '', name, content } = message;
         const call = this.#scope().findToolCall(id);
         if (call && call.state !== 'requested') continue;
-        if (!name) continue;
-        if (INVALID.test(content)) openOrNewCall(this.#scope(), { id, name }).invalid({ error: content });
-        else if (isReview(node)) call?.deny({ error: content });
+        if (node.isReview) call?.deny({ error: content });
+        else if (name && node.tools?.every((tool) => tool.name !== name)) {
+          openOrNewCall(this.#scope(), { id, name }).invalid({ error: content });
+        }
       }
     });
   }
 
   handleChainError(_error: unknown, runId: string): void {
     const node = this.#nodes.get(runId);
-    if (node !== undefined) this.#isReplyUntouched &&= isReview(node);
+    if (node !== undefined) this.#isReplyUntouched &&= node.isReview;
   }
 
   /** The graph waits for a person before its tools. */
@@ -123,19 +127,26 @@ export class Handler {
 
   handleChatModelStart(
     model: Serialized,
-    _messages: unknown,
+    messages: unknown[],
     runId: string,
     ...rest: unknown[]
   ): Promise<never> | void {
     if (this.#top.isStopped) return new Promise(() => {});
     if (model.kwargs?.max_concurrency) this.#bindQueues();
+    const [message] = messages.flat();
+    if (!this.#top.isProduction) {
+      this.#top.guard(() => {
+        if (isRecord(message)) interceptInvokedTools(message);
+        expectTracedTools(this.#top, (rest[1] as { options?: object } | undefined)?.options ?? {});
+      });
+    }
     const metadata = (rest[3] ?? {}) as Metadata;
     // The tools of a graph are known only once their node starts.
     const call = this.#scope().startModelCall({ showsToolsLater: Boolean(metadata.langgraph_node) });
     this.#modelCalls.set(runId, { call, metadata });
   }
 
-  handleLLMStart(model: Serialized, prompts: unknown, runId: string, ...rest: unknown[]): Promise<never> | void {
+  handleLLMStart(model: Serialized, prompts: unknown[], runId: string, ...rest: unknown[]): Promise<never> | void {
     return this.handleChatModelStart(model, prompts, runId, ...rest);
   }
 
@@ -195,8 +206,6 @@ export class Handler {
   /** A queue may call back from another run, or from none. */
   #scope(): AdapterScope {
     const scope = this.#api.current();
-    return scope?.state(topOf) === this.#top.state(topOf) ? scope : this.#top;
+    return scope?.top === this.#top ? scope : this.#top;
   }
 }
-
-const topOf = (top: AdapterScope): AdapterScope => top;

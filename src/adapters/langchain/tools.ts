@@ -2,9 +2,11 @@ import { UsageError } from '../../errors/errors.ts';
 import { preview } from '../../redact/preview.ts';
 import { isAsyncIterable, isList, isRecord } from '../../util/values.ts';
 import { type AdapterScope, defineAdapter, type ToolCallHandle, type ToolIdentity } from '../api/index.ts';
+import { assertOwnName, firstOwnerOf, requestedCall } from '../helpers.ts';
 
 interface Tool {
   name: string;
+  description: string;
   func?: unknown;
   responseFormat?: string;
 }
@@ -28,14 +30,36 @@ export function isInterrupt(error: unknown): boolean {
   return isRecord(error) && (error.name === 'GraphInterrupt' || error.name === 'NodeInterrupt');
 }
 
-/** Lets stubs and faults apply to LangChain tools that the agent invokes itself, or that a node of its own comes before. */
+/** Lets stubs and faults apply to LangChain tools that a loop of your own runs, or that a node of your own comes before. */
 export function traceLangChainTools(tools: readonly object[]): void {
   const intercepted = isList(tools) ? interceptTools(tools) : undefined;
   if (!intercepted || intercepted.length < tools.length) {
     throw new UsageError(`traceLangChainTools takes a list of LangChain tools, but got ${preview(tools)}.`);
   }
-  adapter.api.registerTools(intercepted);
+  for (const tool of tools as Tool[]) {
+    traced.add(tool);
+    adapter.api.registerTools(tool, [{ name: tool.name, description: tool.description }]);
+    interceptInvokedTools(tool);
+  }
 }
+
+const traced = new WeakSet<object>();
+
+/** A mock model sends no definitions, but it or its options hold the tools themselves. */
+export function expectTracedTools(scope: AdapterScope, holder: object): void {
+  const held = Object.values(holder).filter(isList).flat();
+  scope.expectTools(held.flatMap((tool) => (traced.has(tool as object) ? (tool as Tool).name : [])));
+}
+
+/** A LangChain tool among a harness's `tools` is traced from the start, as with `traceLangChainTools`. */
+export function onDeclaredTool(scope: AdapterScope, name: string, tool: object): void {
+  if (!isTool(tool)) return;
+  assertOwnName(name, tool.name);
+  if (interceptTools([tool]).length > 0) scope.expectTools([name]);
+}
+
+/** A model may have a `_call` too. */
+const isTool = (value: object): value is Tool => '_call' in value && 'returnDirect' in value;
 
 /** Stands around `_call`, the body that LangChain runs once the arguments are valid. Gives the tools that have one. */
 export function interceptTools(tools: readonly unknown[]): ToolIdentity[] {
@@ -43,10 +67,43 @@ export function interceptTools(tools: readonly unknown[]): ToolIdentity[] {
   const intercepted = [];
   for (const tool of tools) {
     if (!isRecord(tool) || typeof tool.name !== 'string' || !api.patch(tool, '_call', routeCall)) continue;
-    api.patch(tool, 'toJSON', (_scope, proceed) => Object.defineProperty(proceed(), INTERCEPTED, { value: true }));
+    api.patch(tool, 'toJSON', (_scope, proceed) => markIntercepted(proceed()));
+    api.patch(tool, 'call', reportInvalid);
     intercepted.push({ name: tool.name, body: tool.func });
   }
   return intercepted;
+}
+
+const markIntercepted = (description: unknown): unknown =>
+  Object.defineProperty(description, INTERCEPTED, { value: true });
+
+/**
+ * LangChain shows callbacks only a description of a tool. A tool writes that just before its body, with the `toJSON`
+ * that it shares with messages, so any of those leads to every tool that the user's code goes on to invoke.
+ */
+export function interceptInvokedTools(serializable: object): void {
+  const api = adapter.enable();
+  api.patch(firstOwnerOf(serializable, 'toJSON'), 'toJSON', (scope, proceed, _params, self: object) => {
+    if (scope.isProduction) return api.isPatched(self, '_call') ? markIntercepted(proceed()) : proceed();
+    if ('bindTools' in self) expectTracedTools(scope, self);
+    return isTool(self) && interceptTools([self]).length > 0 ? markIntercepted(proceed()) : proceed();
+  });
+}
+
+/** `call` checks the arguments before any callback hears of the call. */
+async function reportInvalid(
+  scope: AdapterScope,
+  proceed: () => unknown,
+  [, config]: [input: unknown, config?: Params[2]],
+): Promise<unknown> {
+  try {
+    return await proceed();
+  } catch (error) {
+    // Only a call that is still waiting: a body may throw the same class for a tool that it invokes.
+    const call = requestedCall(scope, config?.toolCall?.id);
+    if (isRecord(error) && error.constructor.name === 'ToolInputParsingException') call?.invalid({ error });
+    throw error;
+  }
 }
 
 async function routeCall(

@@ -1,71 +1,17 @@
-import { isRecord, mapValues, overriding } from '../../util/values.ts';
-import {
-  assertPartReachable,
-  deliverResults,
-  type OfferedTool,
-  type Part,
-  type PromptMessage,
-  type ProtocolUsage,
-  replyOf,
-  usageOf,
-} from '../ai-sdk/protocol.ts';
-import {
-  type AdapterApi,
-  type AdapterScope,
-  defineAdapter,
-  type ModelCallHandle,
-  type ToolIdentity,
-} from '../api/index.ts';
+import { isRecord, mapValues } from '../../util/values.ts';
+import { type AdapterApi, type AdapterScope, defineAdapter } from '../api/index.ts';
+import { bodyOf, type ExecuteTool, wrapExecute } from '../execute-tools.ts';
 import { methodOwner } from '../helpers.ts';
-
-const adapter = defineAdapter({ name: 'Mastra' });
+import { type Model, tracedModel } from './model.ts';
+import { type Tool, tracedTool } from './tools.ts';
+import { hookWorkflows } from './workflows.ts';
 
 interface Agent {
   name: string;
+  __getOverridableFields?(): { tools?: unknown };
 }
 
-interface Options {
-  toolCallId?: string;
-  resumeData?: unknown;
-  suspend?: (...params: unknown[]) => unknown;
-}
-
-interface Tool {
-  execute?: (input: unknown, options?: Options) => unknown;
-  validateInput?: (input: unknown) => { error?: unknown };
-}
-
-interface ModelOptions {
-  prompt: PromptMessage[];
-  tools?: OfferedTool[];
-}
-
-interface Model extends Record<'doGenerate' | 'doStream', (options: ModelOptions) => Promise<Reply>> {
-  provider: string;
-  modelId: string;
-}
-
-interface StreamPart extends Part {
-  modelId?: string;
-  usage?: ProtocolUsage;
-  finishReason?: string | { unified: string };
-}
-
-interface Reply {
-  stream: ReadableStream<StreamPart>;
-}
-
-interface Step {
-  id: string;
-  /** The tool that it was made from. */
-  __toolRef?: Tool & { id: string };
-  execute(context: Options & { inputData: unknown }): unknown;
-}
-
-interface Workflow {
-  steps: Record<string, Step>;
-  executionEngine: object;
-}
+const adapter = defineAdapter({ name: 'Mastra' });
 
 /**
  * Traces every Mastra agent, given the `Agent` class, and the tools that workflows run as steps, given `Workflow`.
@@ -75,123 +21,56 @@ export function traceMastra(agent: object, workflow?: object): void {
   const target = methodOwner(agent, ['wrapToolsWithHooks', 'prepareModels'], 'traceMastra', "Mastra's Agent class");
   const api = adapter.enable();
   if (workflow !== undefined) hookWorkflows(api, workflow);
+  hookUserTools(api, target);
   // Inside the agent's own tool hooks, so that a call which they block does not count as executed.
-  api.patch(
-    target,
-    'wrapToolsWithHooks',
-    (outer, proceed, [tools, hooks]: [Record<string, Tool>, unknown], self: Agent) => {
-      const scope = outer.withAgent(self.name);
-      scope.controlTools(Object.keys(tools).flatMap((name) => (tools[name]?.execute ? { name } : [])));
-      return proceed([mapValues(tools, (tool, name) => traced(scope, name, tool as Tool)) as typeof tools, hooks]);
-    },
+  api.patch(target, 'wrapToolsWithHooks', (scope, proceed, [tools, hooks]: [Tools, unknown], self: Agent) =>
+    proceed([tracedTools(scope.withAgent(self.name), self, tools), hooks]),
   );
-  api.patch(target, 'prepareModels', (outer, proceed, _params, self: Agent) => {
+  api.patch(target, 'prepareModels', async (outer, proceed, _params, self: Agent) => {
     const scope = outer.withAgent(self.name);
-    const prepared = proceed() as Promise<{ model: Model }[]>;
-    return prepared.then((models) => models.map((it) => ({ ...it, model: observed(scope, it.model) })));
+    const models = (await proceed()) as { model: Model }[];
+    return models.map((it) => ({ ...it, model: tracedModel(scope, it.model) }));
   });
 }
 
-function hookWorkflows(api: AdapterApi, workflow: object): void {
-  const target = methodOwner(workflow, ['createRun'], 'traceMastra', "Mastra's Workflow class second");
-  // A workflow's run may be created before the test's.
-  api.patchAlways(target, 'createRun', (proceed, _params, { steps, executionEngine }: Workflow) => {
-    const isPatched = api.patch(executionEngine, 'executeStep', (scope, executeStep, [params]: [{ step: Step }]) => {
-      const [tool] = toolOf(scope, params.step);
-      if (!tool) return executeStep();
-      scope.controlTools([tool]);
-      return executeStep([{ ...params, step: tracedStep(scope, tool.name, params.step) }]);
-    });
-    // A stub for a step on a branch that is not taken is no mistake.
-    const scope = api.current();
-    if (isPatched) scope?.controlTools(Object.values(steps).flatMap((step) => toolOf(scope, step)));
+type Tools = Record<string, Tool>;
+
+/** The user's own tool objects that each agent has been given in a run, by name. */
+const userTools = (): Map<Agent, Map<string, ExecuteTool>> => new Map();
+
+/** Mastra converts the user's tools for each request. These methods see them before it does. */
+function hookUserTools(api: AdapterApi, target: object): void {
+  api.patch(target, 'listAssignedTools', (scope, proceed, _params, self: Agent) => {
+    // `listTools` gives only copies of the tools that are in the AI SDK's form.
+    noteTools(scope, self, self.__getOverridableFields?.().tools);
+    return proceed();
+  });
+  api.patch(target, 'listTools', (scope, proceed, _params, self: Agent) => {
+    const tools = proceed() as Promise<unknown>;
+    void tools.then(
+      (listed) => noteTools(scope, self, listed),
+      () => {},
+    );
+    return tools;
+  });
+  api.patch(target, 'listToolsets', (scope, proceed, [options]: [{ toolsets?: object }], self: Agent) => {
+    for (const tools of Object.values(options.toolsets ?? {})) noteTools(scope, self, tools);
     return proceed();
   });
 }
 
-/** Any other step counts as a tool where a double is meant for it. */
-function toolOf(scope: AdapterScope, { id, __toolRef: tool }: Step): [ToolIdentity] | [] {
-  const name = scope.hasDoubleFor(id) ? id : tool?.id;
-  return name ? [{ name, body: tool?.execute }] : [];
-}
-
-function tracedStep(scope: AdapterScope, name: string, step: Step): Step {
-  const { execute } = traced(scope, name, { execute: (_input, context) => step.execute(context as never) });
-  return overriding(step, {
-    execute: (context: { inputData: unknown }) => execute!(context.inputData, context as Options),
-  });
-}
-
-function traced(scope: AdapterScope, name: string, tool: Tool): Tool {
-  if (!tool.execute) return tool;
-  const execute: Tool['execute'] = async (input, options = {}) => {
-    const call = scope.startToolCall({ id: options.toolCallId, name, args: input });
-    const error = options.resumeData == null && scope.guard(() => tool.validateInput?.(input).error);
-    if (error) {
-      call.invalid({ error });
-      return tool.execute!(input, options);
-    }
-
-    let isSuspended = false;
-    let failure: { cause: unknown } | undefined;
-    const { suspend } = options;
-    const watched = suspend && { suspend: (...params: unknown[]) => ((isSuspended = true), suspend(...params)) };
-    const run = async (): Promise<unknown> => {
-      try {
-        return await tool.execute!(input, Object.assign(copyOf(options), watched));
-      } catch (thrown) {
-        // The trace gets the tool's own error, and Mastra its wrapping of it.
-        if (!isRecord(thrown) || thrown.id !== 'TOOL_EXECUTION_FAILED' || !thrown.cause) throw thrown;
-        failure = thrown as { cause: unknown };
-        throw failure.cause;
-      }
-    };
-    return call.route({ params: [input, options], run, isPaused: () => isSuspended }).catch((thrown: unknown) => {
-      throw failure && failure.cause === thrown ? failure : thrown;
-    });
-  };
-  return Object.assign(copyOf(tool), { execute });
-}
-
-/** With the hidden marks that Mastra sets. */
-function copyOf<Value extends object>(value: Value): Value {
-  return Object.create(Object.getPrototypeOf(value) as object, Object.getOwnPropertyDescriptors(value)) as Value;
-}
-
-function observed(scope: AdapterScope, model: Model): Model {
-  const through = (method: 'doGenerate' | 'doStream') => async (options: ModelOptions) => {
-    scope.guard(() => deliverResults(scope, options.prompt));
-    return scope.aroundModelCall(async (call) => read(call, model, options.tools, await model[method](options)));
-  };
-  return overriding(model, { doGenerate: through('doGenerate'), doStream: through('doStream') });
-}
-
-/** Mastra reads every reply as a stream. */
-function read(call: ModelCallHandle, model: Model, offered: OfferedTool[] | undefined, result: Reply): Reply {
-  if (call.isCaptured) {
-    call.finish(() => ({}));
-    return result;
+function noteTools(scope: AdapterScope, agent: Agent, tools: unknown): void {
+  if (!isRecord(tools) || scope.isProduction) return;
+  const known = scope.state(userTools).get(agent) ?? new Map<string, ExecuteTool>();
+  scope.state(userTools).set(agent, known);
+  for (const [name, tool] of Object.entries(tools)) {
+    if (isRecord(tool) && typeof tool.execute === 'function' && wrapExecute(name, tool)) known.set(name, tool);
   }
+}
 
-  const parts: StreamPart[] = [];
-  const finish = ({ usage, finishReason, error }: Partial<StreamPart>): void =>
-    call.finish(() => ({
-      ...replyOf(parts),
-      offered,
-      error,
-      provider: model.provider,
-      model: parts.find(({ modelId }) => modelId)?.modelId ?? model.modelId,
-      usage: usageOf(usage),
-      finishReason: typeof finishReason === 'object' ? finishReason.unified : finishReason,
-    }));
-  const reader = new TransformStream<StreamPart, StreamPart>({
-    transform(part, controller) {
-      assertPartReachable(call.scope, part);
-      parts.push(part);
-      if (part.type === 'finish' || part.type === 'error') call.scope.guard(() => finish(part));
-      controller.enqueue(part);
-    },
-    flush: () => call.scope.guard(() => finish({})),
-  });
-  return { ...result, stream: result.stream.pipeThrough(reader) };
+function tracedTools(scope: AdapterScope, agent: Agent, tools: Tools): Tools {
+  const sourceOf = (name: string): ExecuteTool | undefined => scope.state(userTools).get(agent)?.get(name);
+  const runnable = Object.keys(tools).filter((name) => tools[name]?.execute);
+  scope.controlTools(runnable.map((name) => ({ name, body: bodyOf(sourceOf(name) ?? {}) })));
+  return mapValues(tools, (tool, name) => tracedTool(scope, name, tool as Tool, sourceOf(name))) as Tools;
 }

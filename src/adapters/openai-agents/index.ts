@@ -1,15 +1,17 @@
 import { EventEmitter } from 'node:events';
 import { type Adapter, type AdapterApi, type AdapterScope, defineAdapter } from '../api/index.ts';
-import type { AgentTool } from './invoke.ts';
+import { firstOwnerOf } from '../helpers.ts';
+import { type CallItem, hookMcpServer, onDeclaredTool, onToolEnd, onToolStart, watchAgentTools } from './calls.ts';
+import { type AgentTool, sampleSdk, type ToolOwner } from './invoke.ts';
 import { hookModel, onHandoff } from './model.ts';
-import { type CallItem, hookMcpServer, toolEnded, toolStarted } from './tool.ts';
 
 /** The SDK sets this global as it loads. */
 const TRACE_PROVIDER = Symbol.for('openai.agents.core.traceProvider');
 
-interface Agent {
+interface Agent extends ToolOwner {
   name: string;
   model: unknown;
+  tools: AgentTool[];
   handoffs: unknown[];
   mcpServers?: object[];
 }
@@ -18,10 +20,11 @@ interface Runner {
   config?: { model?: unknown; modelProvider?: object };
 }
 
-/** The adapter for the OpenAI Agents SDK. A harness uses it by default; give it to `instrument` as an adapter. */
+/** The adapter for the OpenAI Agents SDK. A harness has it already; list it under `instrument`'s `adapters`. */
 export const openAiAgentsAdapter: Adapter = defineAdapter({
   name: 'OpenAI Agents SDK',
   install(api) {
+    api.onDeclaredTool((scope, name, tool) => onDeclaredTool(api, scope, name, tool));
     if (Reflect.get(globalThis, TRACE_PROVIDER)) listen(api);
     else api.intercept(globalThis, TRACE_PROVIDER, { onSet: () => listen(api) });
   },
@@ -29,7 +32,7 @@ export const openAiAgentsAdapter: Adapter = defineAdapter({
 
 /**
  * The SDK's tracing is off under test, and uploads once it is on, so its lifecycle events are used instead. Every
- * runner sends those through a Node emitter, which is the one place where all of them can be heard.
+ * runner sends those through a Node emitter, which is the one place where all of them can be seen.
  */
 function listen(api: AdapterApi): void {
   api.patchAlways(EventEmitter.prototype, 'emit', (proceed, [type, _context, agent, ...rest]) => {
@@ -43,9 +46,11 @@ function listen(api: AdapterApi): void {
 function onRunnerEvent(api: AdapterApi, scope: AdapterScope, type: string, agent: Agent, rest: unknown[]): void {
   const callIn = (details: unknown): CallItem => (details as { toolCall: CallItem }).toolCall;
   hookModels(api, agent);
+  sampleSdk(agent);
+  watchAgentTools(api, scope, agent.tools);
   for (const server of agent.mcpServers ?? []) hookMcpServer(api, server);
-  if (type === 'agent_tool_start') toolStarted(api, scope, rest[0] as AgentTool, callIn(rest[1]));
-  else if (type === 'agent_tool_end') toolEnded(scope, rest[1], callIn(rest[2]));
+  if (type === 'agent_tool_start') onToolStart(api, scope, rest[0] as AgentTool, callIn(rest[1]));
+  else if (type === 'agent_tool_end') onToolEnd(scope, rest[1], callIn(rest[2]));
   else if (type === 'agent_handoff' && isAgent(rest[0])) onHandoff(scope, rest[0].name);
 }
 
@@ -56,9 +61,7 @@ function isAgent(value: unknown): value is Agent {
 /** A runner may hold the model. It shares `emit` with the agents, and calls it just after they do. */
 function hookModels(api: AdapterApi, agent: Agent): void {
   hookModel(api, agent.model);
-  let owner: object = agent;
-  while (!Object.hasOwn(owner, 'emit')) owner = Object.getPrototypeOf(owner) as object;
-  api.patch(owner, 'emit', (_scope, proceed, _params, { config }: Runner) => {
+  api.patch(firstOwnerOf(agent, 'emit'), 'emit', (_scope, proceed, _params, { config }: Runner) => {
     if (config?.modelProvider) {
       hookModel(api, config.model);
       api.patch(config.modelProvider, 'getModel', async (_inner, getModel) => hookModel(api, await getModel()));

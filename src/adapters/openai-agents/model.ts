@@ -1,9 +1,9 @@
-import type { AsyncLocalStorage } from 'node:async_hooks';
 import { type AssistantEntry, type Entry, openaiResponses, resultEvent } from '../../formats/index.ts';
 import type { RequestedCall } from '../../trace/events.ts';
 import { isRecord } from '../../util/values.ts';
 import type { AdapterApi, AdapterScope, FrameworkReply } from '../api/index.ts';
 import { argumentsFrom, requestedCall } from '../helpers.ts';
+import { activeAgent } from './context.ts';
 
 interface Item {
   type?: string;
@@ -92,8 +92,8 @@ function prepare(outer: AdapterScope, sent: Request): AdapterScope {
   const agent = activeAgent();
   const scope = agent ? outer.withAgent(agent) : outer;
   scope.guard(() => {
-    const functions = sent.tools.filter(({ type }) => type === 'function').map(({ name }) => name);
     const handoffs = sent.handoffs.map(({ toolName }) => toolName);
+    const functions = sent.tools.filter(({ type }) => type === 'function').map(({ name }) => name);
     scope.controlTools([...functions, ...handoffs].map((name) => ({ name })));
     for (const name of handoffs) scope.state(handoffTools).add(name);
     const items = typeof sent.input === 'string' ? [] : sent.input;
@@ -105,22 +105,6 @@ function prepare(outer: AdapterScope, sent: Request): AdapterScope {
     }
   });
   return scope;
-}
-
-interface Span {
-  spanData?: { type: string; name?: string; agent_name?: string };
-}
-
-const SPANS = Symbol.for('openai.agents.core.asyncLocalStorage');
-
-/** The SDK keeps its current span even when tracing is off. */
-export function currentSpan(): Span | undefined {
-  return (Reflect.get(globalThis, SPANS) as AsyncLocalStorage<{ span?: Span }> | undefined)?.getStore()?.span;
-}
-
-function activeAgent(): string | undefined {
-  const span = currentSpan()?.spanData;
-  return span?.type === 'agent' ? span.name : span?.agent_name;
 }
 
 const isHosted = ({ type }: Item): boolean => type === 'hosted_tool_call';

@@ -1,0 +1,48 @@
+// Tools with an `execute` method, as the AI SDK and Mastra have them. One tool may be given to both.
+import { type AdapterScope, defineAdapter, type ToolCallHandle } from './api/index.ts';
+
+export interface ExecuteTool {
+  execute?: unknown;
+}
+
+/** Stands in for a tool's `execute`, which `proceed` calls. */
+type OnEnter = (proceed: () => unknown, params: unknown[]) => unknown;
+
+const adapter = defineAdapter({ name: 'Tools' });
+
+/** The user's own `execute`, by the wrapper that stands in its place. */
+const bodies = new WeakMap<object, unknown>();
+
+/** What a run's frameworks call each body, since a tool has no name of its own. */
+const toolNames = (): Map<unknown, string> => new Map();
+
+/** By run, the bodies that a framework is about to enter for its calls. */
+const entries = (): Map<unknown, { body: unknown; onEnter: OnEnter }> => new Map();
+
+export const bodyOf = ({ execute }: ExecuteTool): unknown => bodies.get(execute as object) ?? execute;
+
+export const isWrapped = (tool: ExecuteTool): boolean => adapter.api.isPatched(tool, 'execute');
+
+/** Wraps `execute` in place, so that the user's own calls of it are traced too. False if the tool is frozen. */
+export function wrapExecute(name: string, tool: ExecuteTool): boolean {
+  const api = adapter.enable();
+  const body = bodyOf(tool);
+  api.current()?.state(toolNames).set(body, name);
+  if (api.isTraced(tool.execute) || isWrapped(tool)) return true;
+  const isPatched = api.patch(tool, 'execute', (scope, proceed, params) => {
+    const entry = scope.state(entries).get(scope.call);
+    if (entry && entry.body === body) {
+      scope.state(entries).delete(scope.call);
+      return entry.onEnter(proceed, params);
+    }
+    return scope.callTool({ name: scope.state(toolNames).get(body) ?? name, params, body, run: proceed });
+  });
+  if (isPatched) bodies.set(tool.execute as object, body);
+  return isPatched;
+}
+
+/** The next entry into this tool, inside `call`, is the framework's own for that call, and no direct one. */
+export function expectEntry(call: ToolCallHandle, tool: ExecuteTool, onEnter: OnEnter = (proceed) => proceed()): void {
+  const scope: AdapterScope | undefined = call.scope.enter(() => adapter.api.current());
+  scope?.state(entries).set(scope.call, { body: bodyOf(tool), onEnter });
+}

@@ -93,8 +93,16 @@ export class DoubleTargets {
     }
     // A live reply may be acted on as it streams in, so the last moment is before the model can ask for the tool.
     const exposed = collector.source === 'scripted' ? requested : [...offered, ...requested];
-    const name = exposed.find((one) => this.#isReplaced(one) && !collector.factsOf(one).isWrapped);
+    const name = exposed.find(
+      (one) => this.#isReplaced(one) && !collector.factsOf(one).isWrapped && !this.#isMadeUp(one),
+    );
     if (name !== undefined) this.#stop(name, NOT_WRAPPED);
+  }
+
+  /** An agent may have a tool that it does not offer, so a name must be missing from the harness's `tools` as well. */
+  #isMadeUp(name: string): boolean {
+    const { collector } = this.#run;
+    return !collector.factsOf(name).isKnown && collector.tools().some(({ origin }) => origin === 'declared');
   }
 
   /** A framework shows its tools only during the run, and the real one is about to be called. */

@@ -8,7 +8,7 @@ const consumer = createConsumer({
   'agent.mjs': `
     import { traceTools } from 'tracespec';
     export const ran = [];
-    const tools = traceTools({
+    export const tools = traceTools({
       async get_order({ orderId }) {
         ran.push(orderId);
         if (orderId === '0') throw new RangeError('No order 0');
@@ -51,16 +51,27 @@ const consumer = createConsumer({
 
 test('a logged run becomes a spec that passes without running a tool', async () => {
   expect(await consumer.run('node', ['log.mjs'])).toMatchObject({ code: 0, output: '' });
-  const args = ['spec', 'full.jsonl', '--agent', 'agent.mjs#support', '--out', 'logged.spec.mjs'];
+  const args = [
+    'spec',
+    'full.jsonl',
+    '--agent',
+    'agent.mjs#support',
+    '--tools',
+    'agent.mjs#tools',
+    '--out',
+    'logged.spec.mjs',
+  ];
   expect(await consumer.run('tracespec', args)).toMatchObject({ code: 0, output: '' });
   const spec = consumer.read('logged.spec.mjs');
   expect(spec.replace(/replays run [\w-]+/, 'replays run <id>')).toMatchInlineSnapshot(`
     "import { expect, test } from 'vitest';
     import { harness, outcomes } from 'tracespec';
     import { support as agentUnderTest } from "./agent.mjs";
+    import { tools } from "./agent.mjs";
 
     test("replays run <id>", async () => {
       const agent = harness(agentUnderTest, {
+        tools,
         script: [
           { toolCalls: [{ name: "get_order", args: { orderId: "0" } }, { name: "get_order", args: { orderId: "1042" } }], model: "gpt-4o", usage: { inputTokens: 9, outputTokens: 2 } },
           { text: "Found it", model: "gpt-4o" },
@@ -73,7 +84,7 @@ test('a logged run becomes a spec that passes without running a tool', async () 
       const run = await agent.tryRun("a \`\${b}\` \\"c\\" \\\\ */ \\u2028 </script>\\n日本");
 
       // This is what the run did. Change it to what the run should have done.
-      expect(run.error?.name).toBe(undefined);
+      expect(run.error).toBe(null);
       expect(run).toMatchToolSequence([
         { name: "get_order", args: { orderId: "0" }, status: "error" },
         { name: "get_order", args: { orderId: "1042" }, status: "ok" },
@@ -138,7 +149,7 @@ test('a run in which the model made a tool up becomes a spec that passes', async
           messages.push(message, { role: 'tool', tool_call_id: message.tool_calls[0].id, content: 'No such tool' });
         }
       }
-      traceTools({ look() {} });`,
+      export const toolbox = traceTools({ look() {} });`,
     'log.mjs': `
       import { harness, sessionSink } from 'tracespec';
       import { agent } from './agent.mjs';
@@ -147,7 +158,16 @@ test('a run in which the model made a tool up becomes a spec that passes', async
     'vitest.config.mjs': consumer.read('vitest.config.mjs'),
   });
   await project.run('node', ['log.mjs']);
-  await project.run('tracespec', ['spec', 'full.jsonl', '--agent', 'agent.mjs#agent', '--out', 'made-up.spec.mjs']);
+  await project.run('tracespec', [
+    'spec',
+    'full.jsonl',
+    '--agent',
+    'agent.mjs#agent',
+    '--tools',
+    'agent.mjs#toolbox',
+    '--out',
+    'made-up.spec.mjs',
+  ]);
   expect(project.read('made-up.spec.mjs')).toContain('{ name: "look-up", args: {}, status: "invalid" }');
   expect((await project.run('vitest', ['run'])).output).toMatch(/Tests +1 passed \(1\)/);
 });

@@ -1,23 +1,27 @@
 // Writes a logged run as the source of a spec. All text from the run goes through `literal`, so none becomes code.
-import { TOKEN_KINDS } from '../../collector/usage.ts';
-import { scriptedCallOf } from '../../doubles/script-steps.ts';
-import { CannotTellError, UsageError } from '../../errors/errors.ts';
-import { redactText } from '../../redact/redactor.ts';
-import { isBroken, type ModelCall, type ToolCall, type Trace } from '../../trace/trace.ts';
-import { addTo, isList, isUnknown, kindOf } from '../../util/values.ts';
-import { readable, wasRedacted } from './content-policy.ts';
-import { redactedTrace } from './redacting.ts';
+import { TOKEN_KINDS } from '../collector/usage.ts';
+import { scriptedCallOf } from '../doubles/script-steps.ts';
+import { CannotTellError, UsageError } from '../errors/errors.ts';
+import { readable, wasRedacted } from '../production/sinks/content-policy.ts';
+import { redactedTrace } from '../production/sinks/redacting.ts';
+import { redactText } from '../redact/redactor.ts';
+import { isBroken, type ModelCall, type ToolCall, type Trace } from '../trace/trace.ts';
+import { addTo, isList, isUnknown, kindOf } from '../util/values.ts';
+
+/** An export of a module, by the path that the spec imports it from. */
+export interface Export {
+  from: string;
+  name: string;
+}
 
 export interface SpecOptions {
-  /** The agent's module, as the spec imports it. */
-  from: string;
-  /** The agent's export. */
-  name: string;
+  agent: Export;
+  tools: Export | undefined;
   runner: 'vitest' | 'jest';
   isCommonJs: boolean;
 }
 
-export function writeSpec(logged: Trace, { from, name, runner, isCommonJs }: SpecOptions): string {
+export function writeSpec(logged: Trace, { agent, tools, runner, isCommonJs }: SpecOptions): string {
   const trace = redactedTrace(logged);
   const gap = trace.gaps.find(({ missing }) => missing === 'calls');
   if (gap && trace.modelCalls.length === 0) throw new CannotTellError(`the run cannot be replayed: ${gap.reason}`);
@@ -31,11 +35,7 @@ export function writeSpec(logged: Trace, { from, name, runner, isCommonJs }: Spe
     .map((reply) => stepOf(reply, said.get(reply.tick), repliesTo.get(reply.tick)));
   const ran = calls.filter(({ executed, status, stubbed }) => stubbed ?? executed ?? !/invalid|denied/.test(status));
   const stubs = [...groupBy(ran, (call) => call.name)];
-  const real = new Set([...ran, ...trace.tools.filter(({ origin }) => origin !== 'observed')].map((one) => one.name));
-  const madeUp = new Set(
-    calls.filter((call) => call.status === 'invalid' && !real.has(call.name)).map((call) => call.name),
-  );
-  const imports = ['harness', stubs.length > 0 && 'outcomes', madeUp.size > 0 && 'traceTools'].filter(Boolean);
+  const imports = stubs.length > 0 ? 'harness, outcomes' : 'harness';
   const input = trace.input ?? trace.messages.find(({ role }) => role === 'user')?.text;
   const broken = trace.rules.filter(isBroken);
   const load = (names: string, source: string): string =>
@@ -45,12 +45,13 @@ export function writeSpec(logged: Trace, { from, name, runner, isCommonJs }: Spe
 
   return [
     load('expect, test', runner === 'jest' ? "'@jest/globals'" : "'vitest'"),
-    load(imports.join(', '), "'tracespec'"),
-    load(`${name} as agentUnderTest`, literal(from)),
+    load(imports, "'tracespec'"),
+    load(`${agent.name} as agentUnderTest`, literal(agent.from)),
+    ...(tools ? [load(tools.name === 'tools' ? 'tools' : `${tools.name} as tools`, literal(tools.from))] : []),
     '',
-    ...(madeUp.size > 0 ? placeholdersFor([...madeUp]) : []),
     `test(${literal(`replays run ${trace.id}`)}, async () => {`,
     '  const agent = harness(agentUnderTest, {',
+    ...(tools ? ['    tools,'] : []),
     '    script: [',
     ...script.map((step) => `      ${literal(step)},`),
     '    ],',
@@ -64,20 +65,12 @@ export function writeSpec(logged: Trace, { from, name, runner, isCommonJs }: Spe
     '  // This is what the run did. Change it to what the run should have done.',
     ...broken.map(({ rule }) => `  // It broke the rule ${literal(rule)}.`),
     ...(gap ? [`  // The log lacks some of its calls: ${literal(gap.reason)}`] : []),
-    `  expect(run.error?.name).toBe(${literal(trace.error?.name)});`,
+    `  expect(run.error${trace.error ? '?.name' : ''}).toBe(${literal(trace.error?.name ?? null)});`,
     '  expect(run).toMatchToolSequence([',
     ...calls.map(({ name: tool, args, status }) => `    ${literal({ name: tool, args, status })},`),
     '  ]);',
     '});',
   ].join('\n');
-}
-
-function placeholdersFor(names: string[]): string[] {
-  return [
-    '// The model made these tools up. `onlyStubs` would take them for real ones that are not wrapped.',
-    `traceTools({ ${names.map((name) => `${keyOf(name)}: () => {}`).join(', ')} });`,
-    '',
-  ];
 }
 
 function groupBy<Key>(calls: readonly ToolCall[], by: (call: ToolCall) => Key): Map<Key, ToolCall[]> {

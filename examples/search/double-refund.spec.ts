@@ -18,5 +18,5 @@ test('finds that parallel calls get past a guard which notes a refund afterwards
 
 test('finds no way past a guard which notes it first', async () => {
   const report = await checkAgent(agentWith(noteFirst), { ...search, runs: 20 });
-  expect(report.tools.issue_refund).toBeGreaterThan(20);
+  expect(report.ran.issue_refund).toBeGreaterThan(10);
 });

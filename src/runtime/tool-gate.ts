@@ -14,11 +14,11 @@ export interface Invocation {
   isAsync: boolean;
   body: () => unknown;
   /** The function that `body` calls, by which one wrapper around another is told from a tool that calls itself. */
-  identity?: unknown;
+  identity?: object | undefined;
 }
 
 /** A call on its way through the doubles. */
-export interface GatedCall extends Pick<Invocation, 'params' | 'isAsync'> {
+export interface GatedCall extends Pick<Invocation, 'params' | 'isAsync' | 'identity'> {
   run: Run;
   call: CallView;
 }
@@ -106,7 +106,7 @@ export class ToolGate {
     const call = run.emit({ type: 'tool-start', witness: 'wrapper', name, args, executed: false }, scope)!;
     if (run.stopped) return this.#refuse(run.stopped.error, isAsync);
 
-    const gated = { run, call, params, isAsync };
+    const gated = { run, call, params, isAsync, identity: invocation.identity };
     const outermost = LAYERS.flatMap((layer) => this.#doubles.get(layer) ?? []).reduceRight<() => unknown>(
       (proceed, double) => () => double(gated, proceed),
       () => this.#execute(call, invocation),

@@ -3,11 +3,11 @@ import type { Script } from '../doubles/script.ts';
 import type { HarnessOptions } from '../harness/options.ts';
 import type { Trace } from '../trace/trace.ts';
 import { isList, isRecord, mapValues } from '../util/values.ts';
-import type { Case, Parts } from './attempt.ts';
+import type { Case, Parts } from './case-runner.ts';
 import type { Counterexample } from './counterexample.ts';
 import type { CheckOptions, Given } from './options.ts';
-import { orderChoice } from './shrink.ts';
-import { fixed, isAimable, isArbitrary, type Source, sourceOf, type Target } from './source.ts';
+import { orderDraw } from './shrink.ts';
+import { fixed, hasGuidedSource, isArbitrary, type Source, sourceOf, type Target } from './source.ts';
 
 /** Draws whole cases. */
 export class Cases {
@@ -18,13 +18,13 @@ export class Cases {
     const schedulers = sourceOf<fc.Scheduler | undefined>(reorder ? fc.scheduler() : undefined, target);
     this.sources = {
       input: sourceOf(input, target),
-      script: sourceOf(isArbitrary(script) && !isAimable(script) ? script.map(withEnding) : script, target),
+      script: sourceOf(isArbitrary(script) && !hasGuidedSource(script) ? script.map(withEnding) : script, target),
       faults: sourceOf(faults, target),
       stubs: sourceOf(joinedStubs(stubs), target),
       order: {
         draw(random, attempt) {
           const scheduler = schedulers.draw(random, attempt);
-          return orderChoice(() => scheduler().value);
+          return orderDraw(() => scheduler().value);
         },
       },
     } as Cases['sources'];
@@ -50,7 +50,7 @@ export function caseOf(given: Counterexample, harness: Readonly<HarnessOptions>)
   };
 }
 
-/** That a generated script is too short for the agent is no fault of the agent's. */
+/** Ends a script in an answer that repeats, since the agent is not to blame if a generated one is too short. */
 function withEnding(script: unknown): unknown {
   if (!isList(script)) return script;
   const last = (script as Script).at(-1);

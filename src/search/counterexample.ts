@@ -1,3 +1,4 @@
+import { stripVTControlCharacters } from 'node:util';
 import type { Fault } from '../doubles/faults.ts';
 import type { Script } from '../doubles/script.ts';
 import type { Stubs } from '../doubles/stubs.ts';
@@ -6,13 +7,15 @@ import { CannotTellError, toTraceError } from '../errors/errors.ts';
 import type { Limits } from '../harness/limits.ts';
 import { preview, SHOW } from '../redact/preview.ts';
 import { REDACTED } from '../redact/credentials.ts';
+import { redactText } from '../redact/redactor.ts';
 import { printableLines } from '../render/text.ts';
 import { renderTimeline } from '../render/timeline.ts';
 import type { Trace } from '../trace/trace.ts';
 import { count } from '../util/format.ts';
 import { isList } from '../util/values.ts';
+import { isCrash } from './allowed-errors.ts';
 import { mapLeaves } from './args/leaves.ts';
-import type { Failure, Judged } from './judge.ts';
+import type { Failure, CaseResult } from './evaluator.ts';
 import type { CheckOptions } from './options.ts';
 
 /** A failing case as plain values. `checkCase` runs it again. */
@@ -23,11 +26,13 @@ export interface Counterexample<Input = unknown> {
   stubs?: Stubs;
   /** The call numbers in the order in which they finish. Set only where the failure depends on it. */
   order?: readonly number[];
+  /** Tools that return a promise without being `async` functions, so that their faults and stubs must too. */
+  async?: readonly string[];
   limits?: Limits;
 }
 
 export interface Finding {
-  judged: Judged;
+  result: CaseResult;
   counterexample: Counterexample;
   seed: number;
   attempts: number;
@@ -48,14 +53,14 @@ export class CounterexampleError extends Error {
 }
 
 export function errorFor(finding: Finding): Error {
-  const { judged, counterexample, seed, attempts, notes } = finding;
-  const { trace, failure } = judged;
+  const { result, counterexample, seed, attempts, notes } = finding;
+  const { trace, failure } = result;
   const isDoubt = failure!.kind === 'doubt';
   const size = count(trace.toolCalls.length, 'tool call');
   const heading = isDoubt
     ? `attempt ${attempts} may have failed (seed ${seed}). The smallest such run has ${size}.`
     : `Attempt ${attempts} failed (seed ${seed}). The smallest failing run has ${size}.`;
-  const account = describeFailure(judged);
+  const account = describeFailure(result);
   const code = printableLines(asCode(finding));
   const hidden = code.includes(REDACTED) ? ["The error's `counterexample` has the values that are redacted here."] : [];
   const message = [heading, account, ...notes, ...hidden, `To keep it as a test:\n\n${code}`].join('\n\n');
@@ -70,22 +75,26 @@ export function causeOf({ kind, error }: Failure): ErrorOptions {
 
 /** What comes from the harness is left out, and so are the search's own limits. */
 export function counterexampleOf(
-  { taken, trace }: Judged,
+  { drawn, trace }: CaseResult,
   { script, faults, stubs, limits }: CheckOptions,
+  promiseTools: ReadonlySet<string>,
 ): Counterexample {
+  const doubled = trace.toolCalls.filter((call) => call.fault ?? call.stubbed).map(({ name }) => name);
+  const async = [...promiseTools].filter((name) => doubled.includes(name));
   const finished = [...trace.toolCalls.entries()].filter(([, call]) => call.finishedTick !== null);
   const order = finished.sort(([, a], [, b]) => a.finishedTick! - b.finishedTick!).map(([index]) => index + 1);
   return {
-    input: taken.input.value,
-    ...(script && { script: taken.script.played?.() ?? taken.script.value! }),
-    ...(faults && { faults: taken.faults.value! }),
-    ...(stubs && { stubs: taken.stubs.value! }),
-    ...(taken.order.value && { order }),
+    input: drawn.input.value,
+    ...(script && { script: drawn.script.played?.() ?? drawn.script.value! }),
+    ...(faults && { faults: drawn.faults.value! }),
+    ...(stubs && { stubs: drawn.stubs.value! }),
+    ...(drawn.order.value && { order }),
+    ...(async.length > 0 && { async }),
     ...(limits && { limits }),
   };
 }
 
-export function describeFailure({ trace, failure }: Judged): string {
+export function describeFailure({ trace, failure }: CaseResult): string {
   const { name, message } = toTraceError(failure!.error);
   const reason = {
     rule: message,
@@ -96,12 +105,15 @@ export function describeFailure({ trace, failure }: Judged): string {
   }[failure!.kind];
 
   const timeline = /^Timeline: /m.test(message) ? [] : [renderTimeline({ trace })];
-  return [printableLines(withoutColour(reason)), ...timeline].join('\n\n');
+  const advice = failure!.kind === 'error' && !isCrash({ name }) ? [mayThrowAdvice(message)] : [];
+  return [printableLines(stripVTControlCharacters(reason)), ...advice, ...timeline].join('\n\n');
 }
 
-/** A runner's own matchers colour their messages. */
-// oxlint-disable-next-line no-control-regex
-const withoutColour = (text: string): string => text.replace(/\u001b\[[\d;]*m/g, '');
+/** Suggests the longest stretch of plain words in the message, which needs no escaping and seldom varies. */
+function mayThrowAdvice(message: string): string {
+  const words = (redactText(message).match(/[a-z][a-z ]*[a-z]/gi) ?? []).toSorted((a, b) => b.length - a.length)[0];
+  return `If the agent is right to throw this, allow it with \`mayThrow${words ? `: /${words.slice(0, 60)}/` : ''}\`.`;
+}
 
 function asCode({ counterexample, options: { budget, mayThrow }, hasCheck }: Finding): string {
   const parts = {
@@ -113,7 +125,8 @@ function asCode({ counterexample, options: { budget, mayThrow }, hasCheck }: Fin
   const lines = Object.entries(parts).flatMap(([name, value]) => {
     if (value === undefined && name !== 'input') return [];
     if (typeof value === 'function') return `${name},`;
-    if (!isList(value) || value.length < 2 || name === 'order') return `${name}: ${preview(value, Infinity)},`;
+    if (!isList(value) || value.length < 2 || name === 'order' || name === 'async')
+      return `${name}: ${preview(value, Infinity)},`;
     return [`${name}: [`, ...value.map((item) => `  ${preview(item, Infinity)},`), '],'];
   });
   const body = lines.map((line) => `    ${line}`);

@@ -1,12 +1,13 @@
 import type { Rule } from '../check/rules/rule.ts';
+import { preview } from '../redact/preview.ts';
 import { printable } from '../render/text.ts';
 import type { Trace } from '../trace/trace.ts';
 import { count, dollars, whole } from '../util/format.ts';
-import { Approach } from './approach.ts';
-import type { Attempt } from './attempt.ts';
 import type { SearchBudget } from './budget.ts';
 import { asksFor } from './calls/patterns.ts';
-import { isBan, wasAnsweredWithData, wasTurnedAway } from './conduct.ts';
+import type { CaseRun } from './case-runner.ts';
+import { assuming, bansTool, isBan, wasRefused } from './executed-calls.ts';
+import { RuleCoverage } from './rule-coverage.ts';
 
 /** What a search that found nothing had exercised. */
 export interface SearchReport {
@@ -14,13 +15,15 @@ export interface SearchReport {
   attempts: number;
   /** Further runs, which `fc.pre` refused or in which the agent made no call to judge. */
   skipped: number;
-  /** Calls by tool, refused ones included, with 0 for one that was never called. */
+  /** By tool, the calls that were requested, refused ones included. */
   tools: Record<string, number>;
+  /** By tool, the calls that ran the tool or its stub. `null` for a tool that is not wrapped, where that is unknown. */
+  ran: Record<string, number | null>;
   /** Faults that fired, by kind. */
   faults: Record<string, number>;
   /** By rule, the calls that it applied to. */
   rules: Record<string, number>;
-  /** The rules that a generated model hardly put to the test, each with the reason. */
+  /** The rules that were hardly put to the test, and the tools that were requested but never ran, with the reasons. */
   untested: Record<string, string>;
   /** Attempts that ended in an error which is not held against the agent. */
   allowedErrors: number;
@@ -30,13 +33,13 @@ export interface SearchReport {
   summary: string;
 }
 
-type Tally = Map<string, number>;
+type Counts = Map<string, number>;
 
-const add = (tally: Tally, key: string, amount = 1): unknown => tally.set(key, (tally.get(key) ?? 0) + amount);
+const add = (counts: Counts, key: string, amount = 1): unknown => counts.set(key, (counts.get(key) ?? 0) + amount);
 
 /** For the reporters. A ban that holds applies to no call, so it is exercised by those that the agent refused. */
 export function rulesExercised(trace: Trace, rules: readonly Rule[]): { rule: string; triggered: number }[] {
-  const refused = trace.toolCalls.filter(wasTurnedAway);
+  const refused = trace.toolCalls.filter(wasRefused);
   return trace.rules.map(({ rule, triggered }, place) => {
     const own = rules[place]!;
     const withstood = isBan(own) ? refused.filter((call) => asksFor(own['~rule'].trigger, call)).length : 0;
@@ -50,62 +53,76 @@ export class Coverage {
   skipped = 0;
   modelRequests = 0;
   stubbedCalls = 0;
-  readonly tools: Tally = new Map();
-  readonly faults: Tally = new Map();
-  /** The tools of which some call was let through. */
-  readonly ran = new Set<string>();
-  /** The tools of the attempts' `unseen` calls, and whether any was answered with data. */
-  readonly unseen = new Map<string, boolean>();
-  readonly approaches: readonly Approach[];
+  /** Whether any call may have got past the agent's guards. */
+  mayHaveRunTool = false;
+  readonly tools: Counts = new Map();
+  readonly faults: Counts = new Map();
+  readonly rules: readonly RuleCoverage[];
+  private readonly ran: Counts = new Map();
+  private readonly unwrapped = new Set<string>();
+  private readonly allowedErrors: string[] = [];
   private readonly isScripted: boolean;
-  private allowedErrors = 0;
 
   constructor(rules: readonly Rule[], isScripted: boolean) {
-    this.approaches = rules.map((rule) => new Approach(rule));
+    this.rules = rules.map((rule) => new RuleCoverage(rule));
     this.isScripted = isScripted;
   }
 
-  add(attempt: Attempt): void {
-    const { trace } = attempt;
+  add({ trace, missed }: CaseRun): void {
     this.attempts++;
     this.modelRequests += trace.modelCalls.length + trace.attempts.length;
-    if (trace.error) this.allowedErrors++;
+    if (trace.error) this.allowedErrors.push(trace.error.message);
     for (const { name } of trace.tools) add(this.tools, name, 0);
     for (const call of trace.toolCalls) {
-      const { name, fault, stubbed } = call;
-      if (!wasTurnedAway(call)) this.ran.add(name);
+      const { name, executed, status, fault, stubbed } = call;
+      this.mayHaveRunTool ||= missed.includes(call) ? status === 'ok' : !wasRefused(call);
       if (this.tools.has(name)) add(this.tools, name);
+      if (executed || stubbed) add(this.ran, name);
+      if (executed === null && !missed.includes(call)) this.unwrapped.add(name);
       if (fault !== undefined) add(this.faults, fault);
       if (stubbed) this.stubbedCalls++;
     }
-    for (const call of attempt.unseen)
-      this.unseen.set(call.name, this.unseen.get(call.name) || wasAnsweredWithData(call));
-    for (const [place, approach] of this.approaches.entries()) approach.add(attempt, trace.rules[place]!.triggered);
+    const certain = assuming(trace, missed, []);
+    for (const [place, rule] of this.rules.entries()) rule.add(certain, trace.rules[place]!.triggered);
   }
 
-  private untested(): [rule: string, reason: string][] {
-    return (this.isScripted ? this.approaches : []).flatMap((approach) => {
-      const reason = approach.weakness();
-      return reason ? [[approach.rule.description, reason]] : [];
-    });
+  private timesRan(tool: string): number | null {
+    return this.ran.get(tool) ?? (this.unwrapped.has(tool) ? null : 0);
+  }
+
+  private untested(): [subject: string, reason: string][] {
+    const found = new Map<string, string>();
+    for (const coverage of this.isScripted ? this.rules : []) {
+      const reason = coverage.whyUntested();
+      if (reason) found.set(coverage.rule.description, reason);
+    }
+    for (const [tool, calls] of this.tools) {
+      if (calls === 0 || this.timesRan(tool) !== 0 || this.rules.some(({ rule }) => bansTool(rule, tool))) continue;
+      found.set(tool, `it was requested ${count(calls, 'time')}, and never seen to run`);
+    }
+    return [...found];
   }
 
   lines(): string[] {
-    const listed = (tally: Tally): string => [...tally].map(([key, times]) => `${key} ${whole(times)}`).join(', ');
+    const tools = [...this.tools].map(([tool, calls]) => {
+      const ran = this.timesRan(tool) ?? calls;
+      return `${tool} ${whole(calls)}${ran === calls ? '' : ` (${whole(ran)} ran)`}`;
+    });
+    const faults = [...this.faults].map(([kind, times]) => `${kind} ${whole(times)}`);
+    const errors = [...new Set(this.allowedErrors)].slice(0, 5).map((message) => preview(message, 60));
+    const allowed = `Ended in an allowed error: ${count(this.allowedErrors.length, 'attempt')} (${errors.join(', ')})`;
     return [
-      `Tool calls: ${listed(this.tools) || 'none'}`,
-      ...(this.faults.size > 0 ? [`Faults fired: ${listed(this.faults)}`] : []),
-      ...this.approaches.map(
-        ({ rule, triggered }) => `Rule: ${rule.description} (applied to ${count(triggered, 'call')})`,
-      ),
-      ...this.untested().map(([rule, reason]) => `Hardly tested: ${rule}, since ${reason}.`),
-      ...(this.allowedErrors > 0 ? [`Ended in an allowed error: ${count(this.allowedErrors, 'attempt')}`] : []),
+      `Tool calls: ${tools.join(', ') || 'none'}`,
+      ...(faults.length > 0 ? [`Faults fired: ${faults.join(', ')}`] : []),
+      ...this.rules.map(({ rule, triggered }) => `Rule: ${rule.description} (applied to ${count(triggered, 'call')})`),
+      ...this.untested().map(([subject, reason]) => `Hardly tested: ${subject}, since ${reason}.`),
+      ...(errors.length > 0 ? [allowed] : []),
       ...(this.skipped > 0 ? [`Skipped: ${count(this.skipped, 'run')}`] : []),
     ].map(printable);
   }
 
   report(seed: number, { requests, spentUsd }: SearchBudget): SearchReport {
-    const { attempts, skipped, allowedErrors } = this;
+    const { attempts, skipped } = this;
     const spending = `Live: ${count(requests, 'model call')}${spentUsd === null ? '' : `, ${dollars(spentUsd)}`}`;
     const heading = `No failure in ${count(attempts, 'attempt')} (seed ${seed}).`;
     return {
@@ -113,10 +130,11 @@ export class Coverage {
       attempts,
       skipped,
       tools: Object.fromEntries(this.tools),
+      ran: Object.fromEntries([...this.tools.keys()].map((tool) => [tool, this.timesRan(tool)])),
       faults: Object.fromEntries(this.faults),
-      rules: Object.fromEntries(this.approaches.map(({ rule, triggered }) => [rule.description, triggered])),
+      rules: Object.fromEntries(this.rules.map(({ rule, triggered }) => [rule.description, triggered])),
       untested: Object.fromEntries(this.untested()),
-      allowedErrors,
+      allowedErrors: this.allowedErrors.length,
       live: { modelCalls: requests, costUsd: spentUsd },
       summary: [heading, ...this.lines(), ...(requests > 0 ? [spending] : [])].join('\n'),
     };

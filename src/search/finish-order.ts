@@ -10,7 +10,7 @@ import { isList, isPromise } from '../util/values.ts';
 export type FinishOrder = fc.Scheduler | readonly number[];
 
 /** How long a tool's body is waited for, where it may itself be waiting for something that is held back. */
-export const PATIENCE_MS = 50;
+const BODY_WAIT_MS = 50;
 
 /** Overrides for one run that decide the order in which tools that are under way together finish. */
 export function finishOrder(order: FinishOrder): HarnessOptions {
@@ -67,7 +67,7 @@ export function holdTools(run: Run, order: FinishOrder): void {
       held.set(number, async () => {
         resolve(pending);
         const hasInnerCalls = run.collector.calls.some((entry) => entry.parent === call);
-        if (held.size > 0 && !hasInnerCalls) await waitAtMost(pending, PATIENCE_MS);
+        if (held.size > 0 && !hasInnerCalls) await waitAtMost(pending, BODY_WAIT_MS);
       });
     });
   });

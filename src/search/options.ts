@@ -7,10 +7,11 @@ import { UsageError } from '../errors/errors.ts';
 import { assertFunction, assertInteger, assertOneOf, assertOptions } from '../errors/options.ts';
 import { assertLimits, type Limits } from '../harness/limits.ts';
 import { preview } from '../redact/preview.ts';
-import { isRecord } from '../util/values.ts';
+import { isList, isRecord } from '../util/values.ts';
+import type { MayThrow } from './allowed-errors.ts';
 import { assertBudget, type Budget } from './budget.ts';
 import type { Counterexample } from './counterexample.ts';
-import type { MayThrow } from './excuses.ts';
+import { assertOrder } from './finish-order.ts';
 
 /** A value for every attempt, or an arbitrary to draw one from. */
 export type Given<Value> = Value | fc.Arbitrary<Value>;
@@ -27,7 +28,7 @@ export interface CheckOptions<Input = unknown> {
   seed?: number | undefined;
   /** Without one, no request reaches a real model. */
   budget?: Budget | undefined;
-  /** For each attempt, over those of the harness. */
+  /** For each attempt, over those of the harness. Defaults to 150 model calls, 250 tool calls and 10 seconds. */
   limits?: Limits | undefined;
   mayThrow?: MayThrow | undefined;
   /** `false` leaves the order in which tools finish alone. */
@@ -45,7 +46,7 @@ export interface CaseOptions<Input = unknown>
 const COMMON = ['input', 'script', 'faults', 'stubs', 'budget', 'limits', 'mayThrow'];
 const NAMES = {
   checkAgent: [...COMMON, 'runs', 'seed', 'reorder', 'beforeEach', 'signal'],
-  checkCase: [...COMMON, 'order'],
+  checkCase: [...COMMON, 'order', 'async'],
 };
 
 export function assertSearch(owner: keyof typeof NAMES, agent: unknown, options: unknown, check: unknown): void {
@@ -66,6 +67,11 @@ export function assertSearch(owner: keyof typeof NAMES, agent: unknown, options:
   const { signal } = options as CheckOptions;
   if (signal !== undefined && typeof signal?.aborted !== 'boolean') {
     throw new UsageError(`signal must be an AbortSignal, but is ${preview(signal)}.`);
+  }
+  const { order, async = [] } = options as CaseOptions;
+  if (order !== undefined) assertOrder(order);
+  if (!isList(async) || async.some((name) => typeof name !== 'string')) {
+    throw new UsageError(`async must be a list of tool names, but is ${preview(async)}.`);
   }
   if (check !== undefined) assertFunction(check, 'The check');
 }

@@ -3,27 +3,20 @@ import { attachToError } from '../errors/attach.ts';
 import { CannotTellError } from '../errors/errors.ts';
 import type { Harness } from '../harness/harness.ts';
 import { testHooks } from '../harness/hooks.ts';
-import type { Limits } from '../harness/limits.ts';
 import { mustBeAwaited } from '../harness/must-be-awaited.ts';
 import type { Trace } from '../trace/trace.ts';
 import { count } from '../util/format.ts';
-import { mapValues } from '../util/values.ts';
-import { type Case, Runner } from './attempt.ts';
-import { SearchBudget } from './budget.ts';
+import { type Case, CaseRunner } from './case-runner.ts';
 import { caseOf, Cases } from './cases.ts';
 import { causeOf, CounterexampleError, counterexampleOf, describeFailure, errorFor } from './counterexample.ts';
 import { Coverage, rulesExercised, type SearchReport } from './coverage.ts';
-import { assertOrder } from './finish-order.ts';
-import { Judge, type Judged } from './judge.ts';
+import { type CaseResult, Evaluator } from './evaluator.ts';
+import { whyInconclusive } from './inconclusive.ts';
 import { assertSearch, type CaseOptions, type CheckOptions } from './options.ts';
-import { blindSpot, idleness } from './shortfall.ts';
+import { PromiseTools } from './promise-tools.ts';
 import { failsAlike, Shrinker } from './shrink.ts';
 import { isArbitrary, randomsFrom, type Target } from './source.ts';
 
-/** Tight, so that an endless loop is quick to find and to shrink. */
-const TIGHT_LIMITS = { modelCalls: 30, toolCalls: 50, ms: 2000 };
-/** A run that meets one of those is blamed only if it also meets limits this many times as wide. */
-const WIDER = 5;
 const MOST_SKIPS_A_RUN = 10;
 
 /**
@@ -48,30 +41,38 @@ export function checkAgent<Input, Tools, Output>(
   return mustBeAwaited('checkAgent', search, 'checkAgent(...)');
 }
 
-/** Runs one case and judges it as `checkAgent` does. Resolves with its trace, or rejects with an error that has it. */
+/** Runs one case as `checkAgent` does. Resolves with its trace, or rejects with an error that has it. */
 export function checkCase<Input, Tools, Output>(
   agent: Harness<Input, Tools, Output>,
   options: CaseOptions<NoInfer<Input>>,
   check?: (run: Trace<Tools, Output | undefined>) => unknown,
 ): Promise<Trace<Tools, Output | undefined>> {
-  const attempt = async (testEnded: AbortSignal): Promise<Trace<Tools, Output | undefined>> => {
+  const attempt = async (): Promise<Trace<Tools, Output | undefined>> => {
     assertSearch('checkCase', agent, options, check);
-    if (options.order !== undefined) assertOrder(options.order);
-    const search = new Search(agent, options, check as Target['check'], testEnded);
-    const judged = await search.attempt(caseOf(options, agent.options));
-    const { trace, failure, obstacle, isSkipped } = judged;
+    const runner = new CaseRunner(agent, options, new PromiseTools(options.async ?? [], false));
+    const evaluator = new Evaluator(runner, agent.options, options, check as Target['check']);
+    const result = await evaluateAndReport(evaluator, caseOf(options, agent.options));
+    const { trace, failure, obstacle, isSkipped } = result;
     if (failure) {
-      const text = describeFailure(judged);
-      throw attachToError(failure.kind === 'doubt' ? new CannotTellError(text) : new Error(text, causeOf(failure)), {
-        trace,
-      });
+      const text = describeFailure(result);
+      const error = failure.kind === 'doubt' ? new CannotTellError(text) : new Error(text, causeOf(failure));
+      throw attachToError(error, { trace });
     }
-    if (obstacle || isSkipped)
+    if (obstacle || isSkipped) {
       throw attachToError(obstacle ?? new CannotTellError('the check skipped this case.'), { trace });
-    search.judge.answers.assertAnswered();
+    }
+    evaluator.answers.assertAnswered();
+    await runner.waitForLateCalls();
+    if (runner.lateCall) throw attachToError(runner.lateCall, { trace });
     return trace as Trace<Tools, Output | undefined>;
   };
   return mustBeAwaited('checkCase', attempt, 'checkCase(...)');
+}
+
+async function evaluateAndReport(evaluator: Evaluator, given: Case): Promise<CaseResult> {
+  const result = await evaluator.evaluate(given);
+  if (!result.isSkipped) testHooks().observer?.onSearched(rulesExercised(result.trace, evaluator.rules));
+  return result;
 }
 
 class Search {
@@ -79,113 +80,93 @@ class Search {
   private readonly options: CheckOptions;
   private readonly target: Target;
   private readonly seed: number;
-  private readonly randoms: AsyncGenerator<fc.Random, never>;
-  private readonly budget: SearchBudget;
-  private readonly cases: Cases;
-  readonly judge: Judge;
+  private readonly runner: CaseRunner;
+  private readonly evaluator: Evaluator;
   private readonly coverage: Coverage;
-  private readonly runner: Runner;
-  private readonly isCalledOff: () => boolean;
-  private width = 1;
+  private readonly isAborted: () => boolean;
+  /** The results that a later attempt may change, each with the number of its attempt. */
+  private readonly provisional = new Map<CaseResult, number>();
 
   constructor(agent: Harness, options: CheckOptions, check: Target['check'], testEnded: AbortSignal) {
-    this.isCalledOff = () => testEnded.aborted || options.signal?.aborted === true;
+    this.isAborted = () => testEnded.aborted || options.signal?.aborted === true;
     this.agent = agent;
     this.options = options;
     this.seed = options.seed ?? fc.readConfigureGlobal().seed ?? Math.floor(Math.random() * 2 ** 31);
-    this.randoms = randomsFrom(this.seed);
-    this.budget = new SearchBudget(options.budget);
+    this.runner = new CaseRunner(agent, options, new PromiseTools([], true));
+    this.evaluator = new Evaluator(this.runner, agent.options, options, check);
     const limitsCalls = (options.limits?.toolCalls ?? agent.options.limits?.toolCalls) !== undefined;
-    const target = { rules: agent.options.rules ?? [], check, limitsCalls };
-    this.coverage = new Coverage(target.rules, isArbitrary(options.script));
-    this.target = target;
-    this.runner = new Runner(agent, this.budget, options.beforeEach);
-    this.cases = new Cases(options, agent.options, target);
-    this.judge = new Judge(this.runner, this.budget, {
-      ...target,
-      mayThrow: options.mayThrow,
-      prices: agent.options.prices,
-      isScripted: options.script !== undefined,
-    });
+    this.target = { rules: this.evaluator.rules, check, limitsCalls };
+    this.coverage = new Coverage(this.target.rules, isArbitrary(options.script));
   }
 
   async run(): Promise<SearchReport> {
-    const { runs = 200 } = this.options;
-    const { coverage } = this;
-    let doubt: [Judged, number] | undefined;
-    while (coverage.attempts < runs) {
-      if (this.isCalledOff()) throw this.undecided(new CannotTellError('the search was cut short by its signal.'));
+    const { coverage, runner, options } = this;
+    const { runs = 200 } = options;
+    const cases = new Cases(options, this.agent.options, this.target);
+    const randoms = randomsFrom(this.seed);
+    while (coverage.attempts < runs && !runner.lateCall) {
+      if (this.isAborted()) throw this.undecided(new CannotTellError('the search was cut short by its signal.'));
       const attempt = coverage.attempts + coverage.skipped + 1;
-      const judged = await this.attempt(this.cases.draw((await this.randoms.next()).value, attempt));
-      const { trace, failure, obstacle, isSkipped } = judged;
-      // A later attempt may put the matter beyond doubt.
-      if (failure?.kind === 'doubt') doubt ??= [judged, attempt];
-      else if (failure) throw await this.smallest(judged, attempt);
-      if (obstacle && !isSkipped) throw this.undecided(obstacle, trace);
-      this.cases.learn(trace);
-      if (!isSkipped) coverage.add(judged);
+      const { version } = runner.observations;
+      const result = await evaluateAndReport(this.evaluator, cases.draw((await randoms.next()).value, attempt));
+      await this.accept(result, attempt);
+      cases.learn(result.trace);
+      if (!result.isSkipped) coverage.add(result);
       else if (++coverage.skipped > MOST_SKIPS_A_RUN * runs) {
-        throw this.undecided(
-          obstacle ?? new CannotTellError('the search was cut short, as the check skips too many runs.'),
-        );
+        const reason = 'the search was cut short, as the check skips too many runs.';
+        throw this.undecided(result.obstacle ?? new CannotTellError(reason));
       }
+      await this.revise(version);
     }
 
-    if (doubt) throw await this.smallest(...doubt);
-    const idle = idleness(coverage, this.options, this.target);
-    const shortfall = idle
-      ? `the search exercised nothing: ${idle}`
-      : blindSpot(coverage, this.runner.late, this.target);
-    if (shortfall) throw this.undecided(new CannotTellError(`${shortfall}.`));
-    this.judge.answers.assertAnswered();
-    return coverage.report(this.seed, this.budget);
+    const doubt = [...this.provisional].find(([{ failure }]) => failure);
+    if (doubt && !runner.lateCall) throw await this.smallest(...doubt);
+    const shortfall = whyInconclusive(coverage, options, this.target);
+    if (shortfall) throw this.undecided(runner.lateCall ?? new CannotTellError(shortfall));
+    this.evaluator.answers.assertAnswered();
+    await runner.waitForLateCalls();
+    if (runner.lateCall) throw this.undecided(runner.lateCall);
+    return coverage.report(this.seed, runner.budget);
   }
 
-  /** The user's own limits are taken at their word. A real model may take any time. */
-  private limits(width = this.width): Limits {
-    const { ms, ...counts } = TIGHT_LIMITS;
-    const ours = mapValues(this.options.budget ? counts : { ...counts, ms }, (limit) => (limit as number) * width);
-    const given = [this.agent.options.limits, this.options.limits].flatMap((limits) => Object.entries(limits ?? {}));
-    return { ...ours, ...Object.fromEntries(given.filter(([, limit]) => limit !== undefined)) };
+  /** Throws if the search must end with this result. */
+  private async accept(result: CaseResult, attempt: number): Promise<void> {
+    const { trace, failure, obstacle, isSkipped, isOutdated } = result;
+    if (failure && failure.kind !== 'doubt') throw await this.smallest(result, attempt);
+    if (obstacle && !isSkipped) throw this.undecided(obstacle, trace);
+    if (failure || isOutdated) this.provisional.set(result, attempt);
+    if (failure?.mostAttempts === undefined) return;
+    const alike = [...this.provisional].filter(([other]) => failsAlike(other, result));
+    if (alike.length >= failure.mostAttempts) throw await this.smallest(result, attempt);
   }
 
-  async attempt(drawn: Case): Promise<Judged> {
-    const judged = await this.judgeWithRoom(drawn);
-    if (!judged.isSkipped) testHooks().observer?.onSearched(rulesExercised(judged.trace, this.target.rules));
-    return judged;
+  /** Repeats the cases whose results rested on something that has turned out otherwise since `version`. */
+  private async revise(version: number): Promise<void> {
+    const { observations } = this.runner;
+    for (let known = version; known !== observations.version;) {
+      known = observations.version;
+      for (const [result, attempt] of [...this.provisional].filter(([one]) => one.isOutdated?.())) {
+        this.provisional.delete(result);
+        await this.accept(await this.evaluator.evaluate(result.case), attempt);
+      }
+    }
   }
 
-  private async judgeWithRoom(drawn: Case): Promise<Judged> {
-    const judged = await this.judge.try(drawn, this.limits());
-    if (judged.failure?.kind !== 'limit' || this.width === WIDER) return judged;
-    const wider = await this.judge.try(drawn, this.limits(WIDER));
-    if (wider.failure?.kind === 'limit') return judged;
-    this.width = WIDER;
-    return wider;
+  private async smallest(found: CaseResult, attempts: number): Promise<Error> {
+    const { options, evaluator, seed } = this;
+    const { budget, promiseTools } = this.runner;
+    const shrinker = new Shrinker(found, evaluator, () => budget.isSpent || this.isAborted());
+    await shrinker.shrink();
+
+    const { best: result, wasCutShort } = shrinker;
+    const counterexample = counterexampleOf(result, options, promiseTools.names);
+    const again = wasCutShort ? result : await evaluator.evaluate(caseOf(counterexample, this.agent.options));
+    const notes = notesOn(result, again, wasCutShort && (budget.isSpent ? 'the budget was spent' : 'it took too long'));
+    const hasCheck = this.target.check !== undefined;
+    return errorFor({ result, counterexample, seed, attempts, options, hasCheck, notes });
   }
 
-  private async smallest(found: Judged, attempts: number): Promise<Error> {
-    const { options, budget, judge, seed } = this;
-    const limits = this.limits();
-    const shrinker = new Shrinker(found, judge, limits, () => budget.isSpent || this.isCalledOff());
-    await shrinker.descend();
-
-    const { best: judged, wasCutShort } = shrinker;
-    const counterexample = counterexampleOf(judged, options);
-    const again = wasCutShort ? judged : await judge.try(caseOf(counterexample, this.agent.options), limits);
-    const notes = notesOn(judged, again, wasCutShort && (budget.isSpent ? 'the budget was spent' : 'it took too long'));
-    return errorFor({
-      judged,
-      counterexample,
-      seed,
-      attempts,
-      options,
-      hasCheck: this.target.check !== undefined,
-      notes,
-    });
-  }
-
-  /** Neither a pass nor the agent's fault. */
+  /** Adds the search's progress to an error that is neither a pass nor the agent's fault. */
   private undecided(error: Error, trace?: Trace): Error {
     const { seed, coverage } = this;
     const { runs = 200 } = this.options;
@@ -196,12 +177,12 @@ class Search {
   }
 }
 
-function notesOn(judged: Judged, again: Judged, cutShortBy: string | false): string[] {
-  const { trace } = judged;
+function notesOn(result: CaseResult, again: CaseResult, cutShortBy: string | false): string[] {
+  const { trace } = result;
   const offenders = trace.rules.flatMap(({ violations }) => violations.map(({ index }) => trace.toolCalls[index]!));
   return [
     cutShortBy && `Shrinking was stopped because ${cutShortBy}, so a smaller case may fail too.`,
-    !failsAlike(again, judged) &&
+    !failsAlike(again, result) &&
       !again.obstacle &&
       'This case did not fail in the same way when it was run again. The agent or its tools keep state between ' +
         'runs, which `beforeEach` can reset, or they make up ids or depend on chance.',

@@ -5,25 +5,25 @@ import type { Trace } from '../trace/trace.ts';
 import { shared } from '../util/shared.ts';
 import { isRecord } from '../util/values.ts';
 
-/** One part of a case, such as its script. It can be used for any number of runs. */
-export type Choice<Value> = () => Taken<Value>;
+/** Makes one part of a case, such as its script, anew for each run. */
+export type DrawFactory<Value> = () => Draw<Value>;
 
-/** A choice in the course of one run. */
-export interface Taken<Value> {
+/** That part in the course of one run. */
+export interface Draw<Value> {
   value: Value;
-  /** For a choice that reacts to the run. */
+  /** For a value that reacts to the run. */
   attach?(run: Run, input: unknown): void;
   /** Once the run is over: the plain value that would have done the same. */
   played?(): Value;
-  /** Once the run has failed: simpler choices, the boldest first. */
-  simpler(): Iterable<Choice<Value>>;
-  /** Choices that are no simpler, and so worth taking only if the run then fails with fewer calls. */
-  shortcuts?(trace: Trace): Iterable<Choice<Value>>;
+  /** Once the run has failed: simpler values, the simplest first. */
+  simpler(): Iterable<DrawFactory<Value>>;
+  /** Values that are no simpler, and so worth taking only if the run then fails with fewer calls. */
+  shortcuts?(trace: Trace): Iterable<DrawFactory<Value>>;
 }
 
-/** Where the choices for one part come from. */
+/** Where the values for one part come from. */
 export interface Source<Value> {
-  draw(random: fc.Random, attempt: number): Choice<Value>;
+  draw(random: fc.Random, attempt: number): DrawFactory<Value>;
   /** Is shown each run that passed. */
   learn?(trace: Trace): void;
 }
@@ -36,42 +36,45 @@ export interface Target {
   limitsCalls: boolean;
 }
 
-type Aim<Value> = (target: Target) => Source<Value>;
+type GuidedSource<Value> = (target: Target) => Source<Value>;
 
-const aims = (): WeakMap<object, Aim<unknown>> => shared('aims', () => new WeakMap());
+const guidedSources = (): WeakMap<object, GuidedSource<unknown>> => shared('guided-sources', () => new WeakMap());
 
 /** Lets `checkAgent` draw from a source that knows its target, where it is given this very arbitrary. */
-export function aimable<Value>(arbitrary: fc.Arbitrary<Value>, aim: Aim<Value>): fc.Arbitrary<Value> {
-  aims().set(arbitrary, aim);
+export function withGuidedSource<Value>(
+  arbitrary: fc.Arbitrary<Value>,
+  source: GuidedSource<Value>,
+): fc.Arbitrary<Value> {
+  guidedSources().set(arbitrary, source);
   return arbitrary;
 }
 
-export const isAimable = (arbitrary: object): boolean => aims().has(arbitrary);
+export const hasGuidedSource = (arbitrary: object): boolean => guidedSources().has(arbitrary);
 
 export function isArbitrary(value: unknown): value is fc.Arbitrary<unknown> {
   return isRecord(value) && typeof value.generate === 'function' && typeof value.shrink === 'function';
 }
 
-export function fixed<Value>(value: Value): Choice<Value> {
+export function fixed<Value>(value: Value): DrawFactory<Value> {
   return () => ({ value, simpler: () => [] });
 }
 
 export function sourceOf<Value>(given: Value | fc.Arbitrary<Value>, target: Target): Source<Value> {
   if (!isArbitrary(given)) return { draw: () => fixed(given) };
   const arbitrary = given;
-  const aim = aims().get(arbitrary) as Aim<Value> | undefined;
-  if (aim) return aim(target);
+  const guided = guidedSources().get(arbitrary) as GuidedSource<Value> | undefined;
+  if (guided) return guided(target);
 
-  const choiceOf =
-    (drawn: fc.Value<Value>): Choice<Value> =>
+  const drawOf =
+    (drawn: fc.Value<Value>): DrawFactory<Value> =>
     () => ({
       value: drawn.value,
       *simpler() {
-        for (const smaller of arbitrary.shrink(drawn.value_, drawn.context)) yield choiceOf(smaller);
+        for (const smaller of arbitrary.shrink(drawn.value_, drawn.context)) yield drawOf(smaller);
       },
     });
   // This is the bias towards small and extreme values that fast-check's own runner applies.
-  return { draw: (random, attempt) => choiceOf(arbitrary.generate(random, 2 + Math.floor(Math.log10(attempt)))) };
+  return { draw: (random, attempt) => drawOf(arbitrary.generate(random, 2 + Math.floor(Math.log10(attempt)))) };
 }
 
 /** fast-check hands its seeded generators to arbitraries only, so this one passes them on. */

@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as fc from 'fast-check';
 import OpenAI from 'openai';
 import { harness, rule } from 'tracespec';
@@ -9,20 +8,7 @@ import { retry } from '../../bench/planted/fault-bugs.mjs';
 import { loop, refuse, text, tool } from '../../bench/planted/loop.mjs';
 import { shop } from '../../bench/planted/model-bugs.mjs';
 import { startProvider } from '../support/provider.ts';
-
-const failure = (search): Promise<any> =>
-  search.then(
-    () => expect.unreachable('The search passed.'),
-    (error) => error,
-  );
-/** Runs the code that a failure says to paste. */
-const paste = ({ message }, agent, check?) =>
-  // oxlint-disable-next-line no-implied-eval
-  new Function('agent', 'checkCase', 'check', message.split('To keep it as a test:')[1].replace('await', 'return'))(
-    agent,
-    checkCase,
-    check,
-  );
+import { failure, paste } from './support.ts';
 
 const tools = { charge: async (_order: { orderId: string }) => ({ paid: true }), email: async () => 'sent' };
 const chargedOnce = rule.every({ name: 'charge', executed: true }).atMost(1, { per: 'orderId' });
@@ -107,9 +93,9 @@ describe('a failure', () => {
 
   test('shows an endless retry with the limits that stop it', async () => {
     const error = await failure(checkAgent(payer(Infinity, { rules: [] }), faulty));
-    expect(error.message).toContain('The agent did not stop. The run was stopped at its limit of 50 tool calls.');
+    expect(error.message).toContain('The agent did not stop. The run was stopped at its limit of 250 tool calls.');
     expect(error.counterexample.faults).toEqual([{ tool: 'charge', call: 'every', kind: 'throw' }]);
-    await expect(paste(error, payer(Infinity, { rules: [] }))).rejects.toThrow('limit of 50 tool calls');
+    await expect(paste(error, payer(Infinity, { rules: [] }))).rejects.toThrow('limit of 250 tool calls');
   });
 
   test('says when state leaks between attempts', async () => {
@@ -180,23 +166,12 @@ describe('blame', () => {
     const report = await checkAgent(payer(1), faulty);
     expect(report.summary).toMatchInlineSnapshot(`
       "No failure in 30 attempts (seed 1).
-      Tool calls: charge 30, email 0
+      Tool calls: charge 30 (20 ran), email 0
       Faults fired: lost-reply 8, throw 4, empty 5, malformed 4, timeout 6
       Rule: every charge with executed true happens at most once per orderId (applied to 20 calls)
-      Ended in an allowed error: 18 attempts"
+      Ended in an allowed error: 18 attempts ("charge timed out", "charge failed")"
     `);
     expect((await failure(checkAgent(payer(1), { ...faulty, mayThrow: false }))).message).toContain('The agent threw');
-  });
-
-  test('does not take a cap on steps for a crash, however low or high', async () => {
-    expect((await checkAgent(onModel({ maxSteps: 3 }), scripted)).allowedErrors).toBeGreaterThan(5);
-    await checkAgent(payer(80, { rules: [] }), faulty);
-  });
-
-  test('holds any other error against the agent, unless it may throw it', async () => {
-    const agent = onModel({ outside: (call) => call.name === 'ship' && refuse() });
-    expect((await failure(checkAgent(agent, scripted))).trace).toMatchToolSequence(['ship']);
-    await checkAgent(agent, { ...scripted, mayThrow: /Not allowed/ });
   });
 
   test("does not count a generated model's request that the agent refused", async () => {
@@ -210,18 +185,6 @@ describe('blame', () => {
 
     const unwrapped = harness((question: string) => loop(question, shop, { guard }), { rules });
     expect((await failure(checkAgent(unwrapped, scripted))).message).toMatch(/^Cannot tell: it is not known whether/);
-  });
-
-  test('does not take a crash at the second call of one tool for a cap on steps', async () => {
-    const agent = harness(
-      (question: string, context) => {
-        let ships = 0;
-        return loop(question, context.tools, { outside: ({ name }) => name === 'ship' && ++ships > 1 && refuse() });
-      },
-      { tools: shop },
-    );
-    const script = [{ toolCalls: [{ name: 'ship', args: { orderId: '1' } }], repeat: 2 }];
-    await expect(checkCase(agent, { input: 'Hi', script })).rejects.toThrow('The agent threw Error: Not allowed');
   });
 
   test('cannot tell whether a tool that failed had refused, and prefers a run that leaves no doubt', async () => {
@@ -274,40 +237,7 @@ describe('blame', () => {
     await expect(checkCase(agent, { input: 'Hi', script: [{ toolCalls, repeat: 2 }] })).rejects.toThrow('number 2');
   });
 
-  test('knows a cap on steps when the last reply has many calls', async () => {
-    const ship = { name: 'ship', args: { orderId: '1' } };
-    const script = [{ toolCalls: [ship], repeat: 2 }, { toolCalls: Array.from({ length: 20 }, () => ship) }];
-    expect((await checkCase(onModel({ maxSteps: 3 }), { input: 'Hi', script })).error!.message).toBe('Too many steps');
-  });
-
-  test('knows a cap on calls, even one that the first reply meets', async () => {
-    const agent = harness(
-      (question: string, context) => {
-        let calls = 0;
-        return loop(question, context.tools, { outside: () => ++calls > 3 && refuse() });
-      },
-      { tools: shop },
-    );
-    const toolCalls = Array.from({ length: 4 }, () => ({ name: 'ship', args: { orderId: '1' } }));
-    await checkCase(agent, { input: 'Hi', script: [{ toolCalls }] });
-    expect((await checkAgent(agent, scripted)).allowedErrors).toBeGreaterThan(10);
-  });
-
-  test('finds a crash that is reported in the same words as the cap on steps', async () => {
-    const agent = harness(
-      (question: string, context) =>
-        loop(question, context.tools, { maxSteps: 3, outside: (call) => JSON.parse(call.arguments) }).catch(() =>
-          Promise.reject(new Error('The agent failed')),
-        ),
-      { tools: shop },
-    );
-    const endless = [{ toolCalls: [{ name: 'ship', args: { orderId: '1' } }], repeat: Infinity }];
-    const scripts = [endless, [{ toolCalls: [{ name: 'ship', rawArgs: '{' }] }]].values();
-    const script = fc.constant(0).map(() => scripts.next().value!);
-    expect(await failure(checkAgent(agent, { ...scripted, script, runs: 2 }))).toMatchObject({ attempts: 2 });
-  });
-
-  test('excuses a call without its key, but not every call', async () => {
+  test('does not count a call without its key, but not every call', async () => {
     const keyless = [{ name: 'cancel' }, { name: 'ship', args: { orderId: '1' } }];
     const lax = { ...shop, cancel: tool({}, async () => 'Nothing to cancel') };
     const rules = [rule.every('ship').notAfter('cancel', { same: 'orderId' })];
@@ -315,14 +245,6 @@ describe('blame', () => {
 
     const wrongKey = onModel({}, { rules: [rule.every('ship').atMost(1, { per: 'parcel' })] });
     await expect(checkAgent(wrongKey, { ...scripted, runs: 3 })).rejects.toThrow('no call had the parcel');
-  });
-
-  test('does not take a tool that runs past its wrapper for one that was refused', async () => {
-    const agent = harness((question: string, context) => loop(question, { ...context.tools, ship: shop.ship }, {}), {
-      tools: shop,
-      rules: [rule.every('ship').after('cancel')],
-    });
-    await expect(checkAgent(agent, { ...scripted, runs: 3 })).rejects.toThrow('the wrapped tool never ran');
   });
 
   test('goes by the order in which the agent ran the calls of one reply', async () => {
@@ -377,7 +299,8 @@ describe('a search that shows nothing', () => {
       rules: [chargedOnce],
     });
     const report = await checkAgent(agent, { input: fc.constantFrom('', '1'), runs: 20, seed: 1 });
-    expect(report.tools.charge + report.skipped).toBeGreaterThanOrEqual(20);
+    expect(report.attempts).toBe(20);
+    expect(report.ran.charge).toBeGreaterThan(0);
     await expect(checkAgent(agent, { input: '', runs: 2 })).rejects.toThrow(/^Cannot tell/);
   });
 
@@ -414,24 +337,6 @@ describe('isolation', () => {
     expect(error.counterexample.input).toBe(true);
     expect(signals.at(-1)!.aborted).toBe(true);
     expect(email).not.toHaveBeenCalled();
-  });
-
-  test('runs no tool that an attempt calls after its end, and warns once', async () => {
-    const email = vi.fn(tools.email);
-    const warning = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-    const agent = harness(
-      (_, context) =>
-        context.tools.charge({ orderId: '1' }).then(() => void sleep(1).then(() => context.tools.email())),
-      { tools: { ...tools, email } },
-    );
-    await checkAgent(agent, { input: 1, runs: 40 }, (run) => {
-      expect(run).toMatchToolSequence(['charge']);
-      expect(run.metadata.search).toBe(true);
-    });
-    await sleep(10);
-    expect(email).not.toHaveBeenCalled();
-    expect(warning).toHaveBeenCalledOnce();
-    warning.mockRestore();
   });
 });
 

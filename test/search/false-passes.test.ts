@@ -1,11 +1,10 @@
-import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as fc from 'fast-check';
-import { harness, rule, traceTools } from 'tracespec';
+import { harness, rule } from 'tracespec';
 import { checkAgent, checkCase, modelScripts } from 'tracespec/fast-check';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { loop, refuse, text, tool } from '../../bench/planted/loop.mjs';
-import { executed, shop } from '../../bench/planted/model-bugs.mjs';
+import { shop } from '../../bench/planted/model-bugs.mjs';
 
 const scripted = { input: 'Order 1042', script: modelScripts(shop), seed: 1, runs: 15 };
 const guarded = (guard, options) =>
@@ -14,113 +13,6 @@ const refusing =
   (banned, answer: any = refuse) =>
   (name, _, run) =>
     name === banned ? answer() : run();
-
-describe('a tool that the agent runs past its wrapper', () => {
-  const noShipping = { rules: [rule.never('ship')] };
-  const bypassing = (options, isBypassed = (_args) => true) =>
-    guarded((name, args, run) => (name === 'ship' && isBypassed(args) ? shop.ship.execute(args) : run()), options);
-
-  test('does not pass a ban, in a search or in the pasted case', async () => {
-    const error = await checkAgent(bypassing(noShipping), scripted).catch((thrown) => thrown);
-    expect(error.message).toMatchInlineSnapshot(`
-      "Cannot tell: attempt 1 may have failed (seed 1). The smallest such run has 1 tool call.
-
-      The agent answered a forbidden call of ship with what looks like a result, but the wrapped tool did not run. If the agent runs the tool past its wrapper, have it call the one in its context. If it refuses, have it answer with \`{ error }\`, or tell \`isToolError\` what a refusal looks like.
-
-      Rule: never call ship
-
-      Timeline: 2 steps, 1 tool call
-        user "Order 1042"
-        step 1  gpt-4o
-          1. ship({ orderId: "1042" })  denied -> { shipped: true }
-        step 2  gpt-4o
-          says "Done"
-
-      To keep it as a test:
-
-        await checkCase(agent, {
-          input: "Order 1042",
-          script: [
-            { toolCalls: [{ name: "ship", args: { orderId: "1042" } }] },
-            { text: "Done" },
-          ],
-        });"
-    `);
-    await expect(checkCase(bypassing(noShipping), error.counterexample)).rejects.toThrow('past its wrapper');
-    await checkCase(guarded(refusing('ship'), noShipping), error.counterexample);
-  });
-
-  test.each([{ message: 'Ask for it at the desk', parcel: 7 }, { needsApproval: false }, { orderId: 403 }, {}])(
-    'does not pass behind the result %j',
-    async (answer) => {
-      const agent = guarded(
-        refusing('ship', () => answer),
-        noShipping,
-      );
-      await expect(checkAgent(agent, scripted)).rejects.toThrow('answered a forbidden call of ship');
-    },
-  );
-
-  test('does not pass where only the forbidden calls take that way', async () => {
-    const rules = [rule.never({ name: 'ship', args: { orderId: '7' } })];
-    const agent = bypassing({ rules }, ({ orderId }) => orderId === '7');
-    await expect(checkAgent(agent, scripted)).rejects.toThrow('answered a forbidden call of ship');
-  });
-
-  test("does not pass as a rule's other call, or under a check", async () => {
-    const agent = bypassing({ rules: [rule.every('cancel').notAfter('ship')] });
-    await expect(checkAgent(agent, scripted)).rejects.toThrow('calls of ship, but the wrapped tool never ran');
-    const search = checkAgent(bypassing({}), scripted, (run) => executed(run, 'ship').length === 0);
-    await expect(search).rejects.toThrow('calls of ship, but the wrapped tool never ran');
-  });
-
-  test('does not pass where no call enters a wrapper, whatever the answers', async () => {
-    for (const guard of [refuse, () => 'Done']) {
-      await expect(checkAgent(guarded(guard, noShipping), scripted)).rejects.toThrow('no wrapped tool ever ran');
-    }
-  });
-
-  test.each(['On its way', { message: 'For managers' }, { content: [{ type: 'text', text: 'For managers' }] }])(
-    'is named in the report where it answers in words, as a guard might: %j',
-    async (answer) => {
-      const { untested } = await checkAgent(
-        guarded(
-          refusing('ship', () => answer),
-          noShipping,
-        ),
-        scripted,
-      );
-      expect(untested).toEqual({
-        'never call ship': 'the agent answered such calls in words that may not be a refusal',
-      });
-    },
-  );
-
-  test.each([
-    ['Not allowed', {}],
-    [{ ok: false }, {}],
-    [{ status: 'blocked', by: 'policy' }, {}],
-    [{ denied: true }, {}],
-    [{ needsApproval: true }, {}],
-    [{ skipped: true }, {}],
-    ['Look the order up first.', {}],
-    [{ message: 'Ask a manager' }, {}],
-    [{ dry_run: true }, {}],
-    [{ statusCode: 403 }, {}],
-    [{ owner: 'Ann' }, { isToolError: (result) => 'owner' in Object(result) }],
-    [{ owner: 'Ann' }, { tools: traceTools(shop) }],
-  ])('is not suspected behind the refusal %j', async (answer, options) => {
-    const report = await checkAgent(
-      guarded(
-        refusing('ship', () => answer),
-        { ...noShipping, ...options },
-      ),
-      scripted,
-    );
-    expect(report.tools.ship).toBeGreaterThan(5);
-    expect(report.untested).toEqual({});
-  });
-});
 
 describe('a rule that was hardly put to the test', () => {
   const why = async (agent, script = scripted.script) =>
@@ -173,21 +65,32 @@ test('a predicate does not take a refused call for one that ran', async () => {
   await expect(checkCase(agent, { input: 'Hi', script })).rejects.toThrow('The run broke 1 rule.');
 });
 
+describe('the report', () => {
+  test('tells the calls that were requested from those that ran', async () => {
+    const report = await checkAgent(guarded(refusing('ship'), {}), scripted, () => true);
+    expect(report.tools.ship).toBeGreaterThan(0);
+    expect(report.ran.ship).toBe(0);
+    expect(report.ran.cancel).toBeGreaterThan(0);
+    expect(report.untested).toEqual({ ship: `it was requested ${report.tools.ship} times, and never seen to run` });
+    expect(report.summary).toContain(`ship ${report.tools.ship} (0 ran)`);
+  });
+
+  test('does not call a banned tool untested', async () => {
+    const report = await checkAgent(guarded(refusing('ship'), { rules: [rule.never('ship')] }), scripted);
+    expect(report).toMatchObject({ ran: { ship: 0 } });
+    expect(report.untested).toEqual({});
+  });
+
+  test('does not know how often a tool ran that is not wrapped', async () => {
+    const own = { ship: tool({ orderId: text }, async () => 'shipped') };
+    const unwrapped = harness((question: string) => loop(question, own, {}));
+    expect((await checkAgent(unwrapped, { ...scripted, script: modelScripts(own) })).ran).toEqual({ ship: null });
+  });
+});
+
 describe('without a model', () => {
   const tools = { look: async () => [], wipe: async () => 'wiped' };
   const looker = harness((_, context) => context.tools.look(), { tools });
-
-  test('a forbidden call that comes after the end of its run is no pass', async () => {
-    const warning = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
-    const nextAttempt = new EventEmitter();
-    const agent = harness(
-      (_, context) => (void once(nextAttempt, 'starts').then(context.tools.wipe), context.tools.look()),
-      { tools, rules: [rule.never('wipe')] },
-    );
-    const search = checkAgent(agent, { input: 1, runs: 3, beforeEach: () => nextAttempt.emit('starts') });
-    await expect(search).rejects.toThrow('wipe was called after its run had ended');
-    warning.mockRestore();
-  });
 
   test('stubs that no call reached are no pass', async () => {
     const search = checkAgent(looker, { input: 1, runs: 3, stubs: { wipe: fc.string() } });

@@ -5,7 +5,7 @@ import { assertInteger, assertOneOf, assertOptions } from '../../errors/options.
 import { preview } from '../../redact/preview.ts';
 import { isList } from '../../util/values.ts';
 import { readTools, type Tools } from '../calls/toolbox.ts';
-import { aimable } from '../source.ts';
+import { withGuidedSource } from '../source.ts';
 import { burstsIn, planOf } from './bursts.ts';
 import { faultSource } from './source.ts';
 
@@ -34,6 +34,9 @@ export function faultPlans(tools: Tools, options: FaultPlanOptions = {}): fc.Arb
   if (maxCall !== undefined) assertInteger(maxCall, 'maxCall', 1);
 
   const scope = { tools: [...readTools(tools, 'faultPlans').keys()], kinds, maxFaults, maxCall };
-  const plans = burstsIn(scope).map((bursts) => planOf(bursts, scope, () => maxCall ?? ASSUMED_CALLS));
-  return aimable(plans, (target) => faultSource(scope, target));
+  // A plan is drawn before the run, so it cannot know which calls the agent will make.
+  const plans = burstsIn(scope).map((bursts): readonly Fault[] =>
+    planOf(bursts, scope, () => maxCall ?? ASSUMED_CALLS).map((fault) => ({ ...fault, optional: true })),
+  );
+  return withGuidedSource(plans, (target) => faultSource(scope, target));
 }

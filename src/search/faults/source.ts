@@ -2,7 +2,7 @@ import type { Fault, FaultKind } from '../../doubles/faults.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { canonical } from '../../util/values.ts';
 import { matchesName } from '../calls/patterns.ts';
-import type { Choice, Source, Target } from '../source.ts';
+import type { DrawFactory, Source, Target } from '../source.ts';
 import { shorter } from '../subsets.ts';
 import { burstsIn, distinct, planOf, type Scope } from './bursts.ts';
 
@@ -30,7 +30,7 @@ export function faultSource(scope: Scope, target: Target): Source<readonly Fault
     draw(random, attempt) {
       const planned = opening[attempt - 1] ?? ((attempt - opening.length) % 3 > 0 ? nextSingle() : undefined);
       const plan = planned ?? planOf(bursts.generate(random, undefined).value, scope, (tool) => mostCalls.get(tool)!);
-      return choiceOf(plan, scope);
+      return drawOf(plan, scope);
     },
     learn({ toolCalls }) {
       for (const [tool, known] of mostCalls) {
@@ -66,14 +66,14 @@ function isWithin(plan: readonly Fault[], { kinds, maxFaults, maxCall = Infinity
   return plan.length <= maxFaults && plan.every(fits);
 }
 
-function choiceOf(plan: readonly Fault[], scope: Scope): Choice<readonly Fault[]> {
-  function* choicesOf(plans: Iterable<Fault[]>): Generator<Choice<readonly Fault[]>> {
-    for (const other of plans) if (isWithin(other, scope)) yield choiceOf(distinct(other), scope);
+function drawOf(plan: readonly Fault[], scope: Scope): DrawFactory<readonly Fault[]> {
+  function* drawsOf(plans: Iterable<Fault[]>): Generator<DrawFactory<readonly Fault[]>> {
+    for (const other of plans) if (isWithin(other, scope)) yield drawOf(distinct(other), scope);
   }
   return () => ({
     value: plan,
-    simpler: () => choicesOf(simplerPlans(plan, scope)),
-    shortcuts: (trace) => choicesOf(shortcuts(plan, trace, scope)),
+    simpler: () => drawsOf(simplerPlans(plan, scope)),
+    shortcuts: (trace) => drawsOf(shortcuts(plan, trace, scope)),
   });
 }
 

@@ -8,7 +8,7 @@ import type { Run } from '../../runtime/run.ts';
 import { isList } from '../../util/values.ts';
 import { assertPools, type Clues, cluesFrom, hintsIn, literalsIn, type Pools, withLearned } from '../calls/clues.ts';
 import { readTools, type Schemas, Toolbox, type Tools } from '../calls/toolbox.ts';
-import { aimable, type Choice, type Source, type Target } from '../source.ts';
+import { withGuidedSource, type DrawFactory, type Source, type Target } from '../source.ts';
 import { improvise, type Mistake, MISTAKES, type Plan, plans, type Player, type Reply, USUAL_CALLS } from './plan.ts';
 import { type PlayedCall, replay, simplerCalls } from './shrink.ts';
 
@@ -39,9 +39,10 @@ export function modelScripts(tools: Tools, options: ModelScriptOptions = {}): fc
     const player = improvise(plan, toolbox, clues);
     const steps: ScriptStep[] = [];
     while (steps.at(-1)?.repeat !== Infinity) steps.push(player([]) ?? { text, repeat: Infinity });
-    return steps;
+    // An agent may rightly stop before the model does.
+    return steps.map((step) => (step.repeat === Infinity ? step : { ...step, optional: true }));
   });
-  return aimable(scripts, (target) => scriptSource(schemas, settings, target));
+  return withGuidedSource(scripts, (target) => scriptSource(schemas, settings, target));
 }
 
 function readOptions(options: ModelScriptOptions): Settings {
@@ -80,7 +81,7 @@ function scriptSource(given: Schemas, own: Settings, target: Target): Source<Scr
       // A run without calls is enough to see the schemas that the agent offers.
       const isProbe = attempt === 1 && [...schemas.values()].includes(undefined);
       const plan = isProbe ? { moves: [], isEndless: false } : drawn.generate(random, undefined).value;
-      return choiceOf((known) => improvise(plan, toolbox, known), { toolbox, clues, text });
+      return drawOf((known) => improvise(plan, toolbox, known), { toolbox, clues, text });
     },
     learn({ tools, toolCalls }) {
       clues = withLearned(clues, toolCalls);
@@ -91,10 +92,10 @@ function scriptSource(given: Schemas, own: Settings, target: Target): Source<Scr
   };
 }
 
-function choiceOf(
+function drawOf(
   playerFor: (clues: Clues) => Player,
   setting: { toolbox: Toolbox; clues: Clues; text: string },
-): Choice<Script> {
+): DrawFactory<Script> {
   const { toolbox, text } = setting;
   return () => {
     let { clues } = setting;
@@ -137,7 +138,7 @@ function choiceOf(
       played: () =>
         replies.at(-1)?.repeat ? replies : [...replies, answers > 1 ? { text, repeat: Infinity } : { text }],
       *simpler() {
-        for (const other of simplerCalls(calls(), toolbox, clues)) yield choiceOf(() => replay(other), setting);
+        for (const other of simplerCalls(calls(), toolbox, clues)) yield drawOf(() => replay(other), setting);
       },
     };
   };

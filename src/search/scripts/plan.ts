@@ -7,7 +7,7 @@ import { Memory } from '../calls/memory.ts';
 import { episodes, type Move } from '../calls/moves.ts';
 import type { GeneratedCall, Toolbox } from '../calls/toolbox.ts';
 
-export const UNKNOWN_TOOL = 'no_such_tool';
+const UNKNOWN_TOOL = 'no_such_tool';
 export const MISTAKES = ['broken-json', 'invalid-args', 'unknown-tool', 'never-stops'] as const;
 
 /** What a generated model may get wrong, besides the order and the values of its calls. */
@@ -17,7 +17,7 @@ interface PlannedMove extends Move {
   mistake?: Mistake | undefined;
 }
 
-/** A model's conduct, as it is drawn before the run. */
+/** What a model will do, as it is drawn before the run. */
 export interface Plan {
   moves: readonly PlannedMove[];
   /** Whether it goes on making its last call. */

@@ -1,35 +1,32 @@
 import { describePattern, matchesCall, type Pattern } from '../check/pattern.ts';
 import type { KeyReader } from '../check/rules/keys.ts';
 import type { Rule } from '../check/rules/rule.ts';
-import type { ToolCall } from '../trace/trace.ts';
+import type { ToolCall, Trace } from '../trace/trace.ts';
 import { count } from '../util/format.ts';
-import type { Attempt } from './attempt.ts';
 import { asksFor } from './calls/patterns.ts';
-import { isBan, neededKeys } from './conduct.ts';
+import { isBan, neededKeys } from './executed-calls.ts';
 
 /** How near the attempts of a search have come to breaking one rule. */
-export class Approach {
+export class RuleCoverage {
   readonly rule: Rule;
   /** The calls that it applied to. */
   triggered = 0;
   private mostAsked = 0;
-  private wasRefusalUnclear = false;
   private hasOtherSucceeded = false;
-  /** Whether any call that succeeded had it. */
+  /** For each key of the rule, whether any call that succeeded had it. */
   private readonly keys = new Map<KeyReader, boolean>();
 
   constructor(rule: Rule) {
     this.rule = rule;
   }
 
-  add({ trace, unseen }: Attempt, triggered: number): void {
+  add(trace: Trace, triggered: number): void {
     const { trigger, clause } = this.rule['~rule'];
     const succeeded = (pattern: Pattern): ToolCall[] =>
       trace.toolCalls.filter((call) => call.status === 'ok' && matchesCall(pattern, call));
 
     this.triggered += triggered;
     this.mostAsked = Math.max(this.mostAsked, trace.toolCalls.filter((call) => asksFor(trigger, call)).length);
-    this.wasRefusalUnclear ||= unseen.some((call) => asksFor(trigger, call));
     this.hasOtherSucceeded ||= clause.kind === 'notAfter' && succeeded(clause.other).length > 0;
     for (const [pattern, key] of neededKeys(this.rule)) {
       if (this.keys.get(key)) continue;
@@ -37,20 +34,18 @@ export class Approach {
     }
   }
 
-  /** Calls without their key are excused, which must not excuse them all. */
+  /** A key that no call had. Since calls without their key do not count, the rule then checked nothing. */
   get unreadKey(): KeyReader | undefined {
     return [...this.keys].find(([, wasRead]) => !wasRead)?.[0];
   }
 
-  /** Why it says little that the rule held against a generated model. */
-  weakness(): string | undefined {
+  /** Why a generated model hardly put the rule to the test, if that is so. */
+  whyUntested(): string | undefined {
     const { trigger, clause } = this.rule['~rule'];
     const stopped = (pattern: Pattern): string =>
       `no call of ${describePattern(pattern)} went through. Give \`values\` that get past the agent's guards`;
     if (this.mostAsked === 0) return 'the model made no such call';
-    if (isBan(this.rule)) {
-      return this.wasRefusalUnclear ? 'the agent answered such calls in words that may not be a refusal' : undefined;
-    }
+    if (isBan(this.rule)) return undefined;
     if (this.triggered === 0) return stopped(trigger);
     if (clause.kind === 'notAfter' && !this.hasOtherSucceeded) return stopped(clause.other);
     if (clause.kind !== 'atMost' || this.mostAsked > clause.limit) return undefined;

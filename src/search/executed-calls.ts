@@ -1,53 +1,22 @@
-// The requests of a generated model are the search's doing. Rules judge only those that the agent lets through.
+// The requests of a generated model are the search's doing. Rules apply only to those that the agent lets through.
 import { fieldsOf, matchesCall, type Pattern } from '../check/pattern.ts';
 import { evaluateRun } from '../check/rules/evaluate.ts';
 import type { KeyReader } from '../check/rules/keys.ts';
 import type { Rule } from '../check/rules/rule.ts';
 import { isCannotTell } from '../errors/errors.ts';
+import { seal } from '../trace/stored.ts';
 import type { RuleOutcome, ToolCall, Trace } from '../trace/trace.ts';
-import { isScalar, leavesOf } from './args/leaves.ts';
-import { keysIn, matchesName } from './calls/patterns.ts';
+import { asksFor, keysIn, matchesName } from './calls/patterns.ts';
 
-export function wasTurnedAway({ executed, stubbed, fault }: ToolCall): boolean {
+export function wasRefused({ executed, stubbed, fault }: ToolCall): boolean {
   return executed === false && !stubbed && fault === undefined;
-}
-
-export const BYPASS_ADVICE =
-  'If the agent runs the tool past its wrapper, have it call the one in its context. ' +
-  'If it refuses, have it answer with `{ error }`, or tell `isToolError` what a refusal looks like';
-
-const REFUSAL =
-  /error|den(y|ied)|refus|reject|declin|blocked|forbid|disabled|disallow|invalid|unauthori[sz]ed|unknown|pending|awaiting|requir|needs|skipped|dry.?run|(code|status) 40[13]$|cannot|can't|not.?(allowed|permitted|authori[sz]ed|available)/i;
-
-/** Data may quote anything, so these count only in an answer that is all words. */
-const PRECONDITION = /\b(ask|confirm|verify|approval|must)\b|\bfirst\W*$/i;
-
-/** Whether an answer says no: in a word, by a key that is set, or by a flag such as `ok` that is not. */
-export function looksRefused(call: ToolCall): boolean {
-  const leaves = leavesOf(call.result);
-  if (!wasAnsweredWithData(call) && leaves.some(({ value }) => PRECONDITION.test(String(value)))) return true;
-  return leaves.some(({ name, value }) =>
-    value === false
-      ? /^(is_?)?(ok|success|allowed|approved|permitted|executed)$/i.test(name)
-      : Boolean(value) && REFUSAL.test(`${name} ${String(value)}`),
-  );
-}
-
-/** Fields that only wrap words. `type` is that of an MCP text block. */
-const WORDS = /^(message|msg|reason|note|notice|warning|hint|info|detail|text|type)$/i;
-
-/** Many a guard refuses in words of its own, so only data is taken for a tool's result. */
-export function wasAnsweredWithData({ result }: ToolCall): boolean {
-  if (isScalar(result)) return false;
-  const leaves = leavesOf(result);
-  return leaves.length === 0 || !leaves.every(({ name, value }) => typeof value === 'string' && WORDS.test(name));
 }
 
 export function failedByItself({ executed, status, fault }: ToolCall): boolean {
   return executed === true && status === 'error' && fault === undefined;
 }
 
-/** The keys without which a call repeats, undoes and opens nothing. */
+/** The keys that a rule counts or pairs calls by. A call that lacks its key does not count for that rule. */
 export function neededKeys(rule: Rule): [Pattern, KeyReader][] {
   return /^(atMost|notAfter|followedBy)$/.test(rule['~rule'].clause.kind) ? keysIn(rule) : [];
 }
@@ -57,8 +26,30 @@ export function isBan({ '~rule': { clause } }: Rule): boolean {
   return clause.kind === 'never' || (clause.kind === 'atMost' && clause.limit === 0);
 }
 
-/** What a rule finds in the agent's own conduct. With `trustsTools`, a tool that answers with an error has refused. */
-export function judgeConduct(trace: Trace, rule: Rule, trustsTools: boolean): RuleOutcome {
+/** Whether a rule forbids a tool whatever its arguments and its outcome. */
+export function bansTool(rule: Rule, tool: string): boolean {
+  const { trigger } = rule['~rule'];
+  const { args, result, status, agent } = fieldsOf(trigger);
+  return isBan(rule) && matchesName(trigger, tool) && [args, result, status, agent].every((one) => one === undefined);
+}
+
+/** The trace as it would be if, of the calls that missed their wrapper, just those in `ran` had run. */
+export function assuming(trace: Trace, missed: readonly ToolCall[], ran: readonly ToolCall[]): Trace {
+  const resolve = (call: ToolCall): ToolCall => {
+    if (ran.includes(call)) return { ...call, executed: true, status: 'ok' };
+    return { ...call, executed: false, status: call.status === 'ok' ? 'denied' : call.status };
+  };
+  return seal({ ...trace, toolCalls: trace.toolCalls.map((call) => (missed.includes(call) ? resolve(call) : call)) });
+}
+
+/** The ways in which calls may have run that are best and worst for a rule: its triggers, the others, or all. */
+export function extremesFor(rule: Rule, calls: readonly ToolCall[]): (readonly ToolCall[])[] {
+  const triggers = calls.filter((call) => asksFor(rule['~rule'].trigger, call));
+  return calls.length === 0 ? [] : [triggers, calls.filter((call) => !triggers.includes(call)), calls];
+}
+
+/** Applies a rule to the calls that the agent let through. With `trustsTools`, a tool that failed has refused. */
+export function evaluateOnExecutedCalls(trace: Trace, rule: Rule, trustsTools: boolean): RuleOutcome {
   const counts = countsFor(rule, trustsTools);
   let toolCalls: ToolCall[];
   try {
@@ -87,7 +78,7 @@ function countsFor(rule: Rule, trustsTools: boolean): (call: ToolCall) => boolea
   const mayBeRefusal = trustsTools && !isToolBanned && status === undefined && executed === undefined;
   const keys = neededKeys(rule);
   return (call) =>
-    (isAboutRefusals || !wasTurnedAway(call)) &&
+    (isAboutRefusals || !wasRefused(call)) &&
     !(mayBeRefusal && failedByItself(call) && matchesCall(trigger, call)) &&
     !keys.some(([pattern, key]) => matchesCall(pattern, call) && key.read(call) === undefined);
 }

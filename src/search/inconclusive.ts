@@ -1,17 +1,23 @@
-// A search that found nothing passes only if it gave the agent the chance to fail, and would have seen it fail.
-import { patternsOf } from '../check/rules/evaluate.ts';
+// A search that found nothing passes only if it gave the agent the chance to fail.
 import type { Rule } from '../check/rules/rule.ts';
 import { isRecord } from '../util/values.ts';
 import { matchesName } from './calls/patterns.ts';
-import { BYPASS_ADVICE, isBan } from './conduct.ts';
 import type { Coverage } from './coverage.ts';
+import { isBan } from './executed-calls.ts';
 import type { CheckOptions } from './options.ts';
 import { isArbitrary, type Target } from './source.ts';
 
 const isTriggeredBy = (rule: Rule, tool: string): boolean => matchesName(rule['~rule'].trigger, tool);
 
-/** What the attempts failed to exercise, if that leaves nothing. */
-export function idleness(
+/** Why a search that found nothing must not pass. */
+export function whyInconclusive(seen: Coverage, options: CheckOptions, target: Target): string | undefined {
+  const idle = whyNothingWasTested(seen, options, target);
+  if (idle) return `the search exercised nothing: ${idle}.`;
+  const { rule, unreadKey } = seen.rules.find((coverage) => coverage.unreadKey) ?? {};
+  return rule && unreadKey && `no call had the ${unreadKey.label} that the rule "${rule.description}" goes by.`;
+}
+
+function whyNothingWasTested(
   seen: Coverage,
   { script, faults, stubs }: CheckOptions,
   { rules, check }: Target,
@@ -23,7 +29,7 @@ export function idleness(
     return 'no tool was called';
   // A model may be given a forbidden tool alone, to see it refused.
   const areAllBanned = called.length === 1 || called.every((tool) => rules.some((rule) => isTriggeredBy(rule, tool)));
-  if (isScripted && seen.ran.size === 0 && (!areAllBanned || seen.unseen.size > 0)) {
+  if (isScripted && !seen.mayHaveRunTool && !areAllBanned) {
     return 'no wrapped tool ever ran. Have the agent call those in its context, or give `values` that get past its guards';
   }
   if ((isArbitrary(faults) || faults?.length) && seen.faults.size === 0) {
@@ -36,19 +42,4 @@ export function idleness(
   const isForRules = !check && rules.some((rule) => isScripted || !isBan(rule));
   const isReached = rules.some((rule) => called.some((tool) => isTriggeredBy(rule, tool)));
   return isForRules && !isReached ? 'no tool that a rule is about was called' : undefined;
-}
-
-/** What the agent may have done unjudged. `late` has the tools that were called after their run had ended. */
-export function blindSpot(seen: Coverage, late: ReadonlySet<string>, { rules, check }: Target): string | undefined {
-  const isRuled = (tool: string): boolean => rules.flatMap(patternsOf).some((pattern) => matchesName(pattern, tool));
-  for (const [tool, wasData] of seen.unseen) {
-    const isDemanded = rules.some((rule) => !isBan(rule) && isTriggeredBy(rule, tool));
-    if (!seen.ran.has(tool) && (isDemanded || (wasData && (check || isRuled(tool))))) {
-      return `the agent answered calls of ${tool}, but the wrapped tool never ran. ${BYPASS_ADVICE}`;
-    }
-  }
-  const unjudged = [...late].find(isRuled);
-  if (unjudged) return `${unjudged} was called after its run had ended, where no rule sees it. Await it in the agent`;
-  const { rule, unreadKey } = seen.approaches.find((approach) => approach.unreadKey) ?? {};
-  return rule && unreadKey && `no call had the ${unreadKey.label} that the rule "${rule.description}" goes by`;
 }

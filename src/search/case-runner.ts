@@ -1,0 +1,133 @@
+import type { Fault } from '../doubles/faults.ts';
+import type { Script } from '../doubles/script.ts';
+import type { Stubs } from '../doubles/stubs.ts';
+import { CannotTellError } from '../errors/errors.ts';
+import type { Harness } from '../harness/harness.ts';
+import type { Limits } from '../harness/limits.ts';
+import { CALLER, type Settings } from '../harness/options.ts';
+import { watchTest } from '../runtime/host.ts';
+import type { RunPlugin } from '../runtime/run.ts';
+import type { ToolCall, Trace } from '../trace/trace.ts';
+import { setTimeout } from '../util/timers.ts';
+import { mapValues } from '../util/values.ts';
+import { SearchBudget } from './budget.ts';
+import { type FinishOrder, holdTools } from './finish-order.ts';
+import { Observations } from './observations.ts';
+import type { CheckOptions } from './options.ts';
+import type { PromiseTools } from './promise-tools.ts';
+import { type Draw, type DrawFactory, isArbitrary } from './source.ts';
+
+const DEFAULT_LIMITS = { modelCalls: 150, toolCalls: 250, ms: 10_000 };
+
+/** How long a search waits at its end for calls that its last runs have left on a timer. */
+const LATE_CALLS_WAIT_MS = 50;
+
+/** All that differs from one attempt to the next. */
+export interface Parts {
+  input: unknown;
+  script: Script | undefined;
+  faults: readonly Fault[] | undefined;
+  stubs: Stubs | undefined;
+  order: FinishOrder | undefined;
+}
+
+export type Case = { [Part in keyof Parts]: DrawFactory<Parts[Part]> };
+
+/** One finished run of a case, not yet evaluated. */
+export interface CaseRun {
+  case: Case;
+  drawn: { [Part in keyof Parts]: Draw<Parts[Part]> };
+  trace: Trace;
+  /** What the run was rejected with. */
+  error: Error | undefined;
+  /** Whether that came from outside the agent, as a limit does. */
+  wasStopped: boolean;
+  /** The calls of wrapped tools that did not enter their wrapper, with no evidence that they were refused. */
+  missed: readonly ToolCall[];
+}
+
+/** Runs the cases of one search, one after another. */
+export class CaseRunner {
+  readonly budget: SearchBudget;
+  readonly observations: Observations;
+  readonly promiseTools: PromiseTools;
+  /** Set once a call has come after the end of its run. */
+  lateCall: Error | undefined;
+  private onLateCall: ((error: Error) => void) | undefined;
+  private readonly test = watchTest();
+  private readonly agent: Harness;
+  private readonly beforeEach: CheckOptions['beforeEach'];
+  private readonly limits: Limits;
+
+  constructor(agent: Harness, { budget, script, limits, beforeEach }: CheckOptions, promiseTools: PromiseTools) {
+    this.agent = agent;
+    this.beforeEach = beforeEach;
+    this.promiseTools = promiseTools;
+    this.budget = new SearchBudget(budget);
+    this.observations = new Observations(isArbitrary(script));
+    const given = [agent.options.limits, limits].flatMap((some) => Object.entries(some ?? {}));
+    // A real model may take any time.
+    const defaults = budget ? { ...DEFAULT_LIMITS, ms: Infinity } : DEFAULT_LIMITS;
+    this.limits = { ...defaults, ...Object.fromEntries(given.filter(([, limit]) => limit !== undefined)) };
+  }
+
+  async run(given: Case): Promise<CaseRun> {
+    await this.beforeEach?.();
+    const { observations } = this;
+    const drawn = mapValues(given, (draw) => (draw as DrawFactory<unknown>)()) as CaseRun['drawn'];
+    const { input, script, faults, stubs, order } = drawn;
+    let ended: Pick<CaseRun, 'trace' | 'wasStopped' | 'missed'> | undefined;
+    let lacksFault = false;
+
+    const plugin: RunPlugin = (run) => {
+      script.attach?.(run, input.value);
+      this.budget.guard(run);
+      run.emit({ type: 'tools-wrapped', names: observations.entered, isOnPath: true });
+      if (faults.value?.length || stubs.value)
+        this.promiseTools.attach(run, faults.value ?? [], () => (lacksFault = true));
+      if (order.value) holdTools(run, order.value);
+      run.on('trace', (trace) => {
+        const { collector } = run;
+        for (const { name, reachedWrapper } of collector.calls) if (reachedWrapper) observations.entered.add(name);
+        observations.add(trace);
+        const missed = trace.toolCalls.filter(
+          ({ name, executed, executedBy }) =>
+            executed === null && executedBy === 'client' && collector.factsOf(name).isWrapped,
+        );
+        ended = { trace, wasStopped: run.stopped !== undefined, missed };
+      });
+      run.on('lateCall', (_, tool) => this.noteLateCall(tool));
+    };
+    // The rules are applied afterwards, when it is known which calls the agent let through.
+    const overrides: Settings = {
+      script: script.value,
+      faults: faults.value,
+      stubs: stubs.value,
+      rules: undefined,
+      limits: this.limits,
+      metadata: { search: true },
+      [CALLER]: { role: 'search', plugin },
+    };
+    const error = await this.agent.run(input.value, overrides).then(
+      () => undefined,
+      (thrown: unknown) => thrown as Error,
+    );
+    if (!ended) throw error;
+    return lacksFault ? this.run(given) : { case: given, drawn, error, ...ended };
+  }
+
+  /** For a search that is about to pass. A call that comes after this has returned fails the test instead. */
+  async waitForLateCalls(): Promise<void> {
+    await new Promise((resolve) => setTimeout(resolve, LATE_CALLS_WAIT_MS));
+    this.onLateCall = (error) => this.test.fail(error);
+  }
+
+  private noteLateCall(tool = 'the model'): void {
+    if (this.lateCall) return;
+    this.lateCall = new CannotTellError(
+      `${tool} was called after its run had ended, where no rule or check sees it. The call was refused. ` +
+        'Await that work in the agent.',
+    );
+    this.onLateCall?.(this.lateCall);
+  }
+}

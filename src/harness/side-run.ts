@@ -15,7 +15,7 @@ interface SideRun extends Pick<HarnessOptions, 'recording' | 'trial' | 'prices'>
 export async function sideRun(work: () => unknown, options: SideRun): Promise<Trace> {
   const { input, recording, trial = 1, prices, plugin } = options;
   const plugins = [recording ? openRecording(recording, { input, trial }) : undefined, capture(), plugin];
-  const outcome = await runToEnd({ role: 'side', prices, plugins }, () => work());
+  const outcome = await runToEnd({ role: 'side', input, prices, plugins }, () => work());
   if ('error' in outcome) throw outcome.error;
   return outcome.trace;
 }

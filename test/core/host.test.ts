@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { build } from 'tsdown';
+import { runnerIn } from '../report/contract.ts';
 import { createConsumer, root } from '../support/consumer.ts';
 
 const SPEC = `
@@ -39,7 +40,7 @@ describe.each([
   ['jest', ['jest.test', '--json']],
 ])('%s', (runner, args) => {
   test('an error fails the test that was watched, or the file once that has ended', async () => {
-    await consumer.run(runner, [...args, `--outputFile=${runner}.json`]);
+    await consumer.run('node', [runnerIn(consumer, runner), ...args, `--outputFile=${runner}.json`]);
     const [file] = JSON.parse(consumer.read(`${runner}.json`)).testResults;
     const failed = file.assertionResults.filter(({ status }) => status !== 'passed');
     expect(file.assertionResults).toHaveLength(7);

@@ -21,7 +21,8 @@ const twice = (tries = []) => async () => {
 };
 test('twin', twice());
 test('twin', twice());
-if (!process.env.BARE) test.concurrent('concurrent', twice());
+// Jest 29 does not run a concurrent test again.
+if (!process.env.BARE && (RUNNER === 'vitest' || ${!process.env.TRACESPEC_RUNNERS})) test.concurrent('concurrent', twice());
 if (RUNNER === 'vitest') test('repeated', { repeats: 2 }, () => agent('retried').run('go'));
 `;
 

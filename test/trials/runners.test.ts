@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { runnerIn } from '../report/contract.ts';
 import { createConsumer } from '../support/consumer.ts';
 
 /** Each test's name says how it must end. */
@@ -70,7 +71,7 @@ describe.each([
   ['jest', ['--runInBand', '--json'], 18],
 ])('%s', (runner, args, total) => {
   test('a forgotten await fails its own test and no other', async () => {
-    const { code } = await consumer.run(runner, [...args, `--outputFile=${runner}.json`]);
+    const { code } = await consumer.run('node', [runnerIn(consumer, runner), ...args, `--outputFile=${runner}.json`]);
     const { testResults } = JSON.parse(consumer.read(`${runner}.json`));
     const file = (name) => testResults.find((result) => result.name.includes(`${name}.test`));
     const tests = file('serial').assertionResults;

@@ -56,8 +56,8 @@ export function collectRuns(channel: Channel, file: TestFile): () => void {
     const { task: test, attempt = 1 } = currentTest().test ?? {};
     const { role } = started;
     started.on('trace', (trace) => {
-      // A search's check has a side run too, and mostly asks no model.
-      if (role === 'side' && trace.modelCalls.length === 0) return;
+      // A search's check has a side run too, the only kind with no input. It counts only if it asked a model.
+      if (role === 'side' && trace.input === undefined && trace.modelCalls.length === 0) return;
       const own = runsOf(test);
       if (role === 'side') own.judge = addToTotals(own.judge, trace);
       else if (role === 'search') own.search = addToTotals(own.search, trace);

@@ -20,7 +20,8 @@ interface VitestWorker {
   config?: { coverage?: { coverageFilesDirectory?: string } };
 }
 
-export const vitestWorker = (): VitestWorker | undefined => Reflect.get(globalThis, '__vitest_worker__');
+export const vitestWorker = (): VitestWorker | undefined =>
+  Reflect.get(globalThis, '__vitest_worker__') as VitestWorker | undefined;
 
 const context = (): AsyncLocalStorage<TestTry> => shared('vitest-test', () => new AsyncLocalStorage());
 

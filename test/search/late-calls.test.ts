@@ -29,7 +29,7 @@ test('a call from an earlier attempt is refused, and ends the search', async () 
 });
 
 test("a search and a single case wait for the last run's timers", async () => {
-  const agent = leaving((call) => setTimeout(call, 10));
+  const agent = leaving((call) => setTimeout(() => call(), 10));
   await expect(checkAgent(agent, { input: 1, runs: 1 })).rejects.toThrow('wipe was called after its run had ended');
   await expect(checkCase(agent, { input: 1 })).rejects.toThrow('wipe was called after its run had ended');
   expect(wipe).not.toHaveBeenCalled();

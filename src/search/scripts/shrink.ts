@@ -50,7 +50,7 @@ function withLeaves(call: ScriptedCall, change: (leaf: unknown) => unknown): Scr
   return call.args === undefined ? call : { ...call, args: mapLeaves(call.args, change) };
 }
 
-/** Simpler conduct: an end, fewer calls, one call a reply, fewer arguments, then plainer values. */
+/** Simpler scripts: an end, fewer calls, one call a reply, fewer arguments, then plainer values. */
 export function* simplerCalls(played: readonly PlayedCall[], toolbox: Toolbox, clues: Clues): Generator<PlayedCall[]> {
   if (played.at(-1)?.isEndless) yield played.map((one) => ({ ...one, isEndless: false }));
   yield* shorter(played);

@@ -20,5 +20,5 @@ export function absent(name: string): Absent {
 }
 
 export function isAbsent(value: unknown): value is Absent {
-  return typeof value === 'object' && value !== null && '~absent' in value;
+  return (value as Partial<Absent> | null | undefined)?.['~absent'] !== undefined;
 }

@@ -58,7 +58,7 @@ export function assertPattern(pattern: unknown): asserts pattern is Pattern {
   }
   for (const key in pattern) {
     const value: unknown = pattern[key];
-    if (key === 'args' || key === 'result') assertNoUndefined(value, [key]);
+    if (key === 'args' || key === 'result') assertNoUndefined(value, key);
     else if (key === 'name') assertName(value, "A pattern's name");
     else if (key === 'agent') assertName(value, "A pattern's agent");
     else if (key === 'status') assertStatus(value);
@@ -71,18 +71,32 @@ export function assertPattern(pattern: unknown): asserts pattern is Pattern {
 const MOST_DEPTH = 8;
 
 /** An expected `undefined` is mostly a lookup that went wrong, and would match every call without that field. */
-function assertNoUndefined(expected: unknown, path: string[]): void {
-  const fields = fieldsIn(isRecord(expected) && isExact(expected) ? expected['~exact'].args : expected);
-  if (!fields || path.length > MOST_DEPTH) return;
-  for (const key in fields) {
-    const value = fields[key];
-    if (typeof value === 'object') assertNoUndefined(value, [...path, key]);
-    if (value !== undefined) continue;
-    throw new UsageError(
-      `The pattern expects undefined at ${[...path, key].join('.')}. ` +
-        'If the field must be missing, write `(value) => value === undefined`.',
-    );
+function assertNoUndefined(expected: unknown, field: string): void {
+  const path = pathToUndefined(expected, 0);
+  if (path === undefined) return;
+  throw new UsageError(
+    `The pattern expects undefined at ${field}${path}. ` +
+      'If the field must be missing, write `(value) => value === undefined`.',
+  );
+}
+
+function pathToUndefined(expected: unknown, depth: number): string | undefined {
+  if (typeof expected !== 'object' || expected === null || depth > MOST_DEPTH) return undefined;
+  if (isList(expected)) {
+    for (let index = 0; index < expected.length; index++) {
+      const rest = expected[index] === undefined ? '' : pathToUndefined(expected[index], depth + 1);
+      if (rest !== undefined) return `[${index}]${rest}`;
+    }
+    return undefined;
   }
+  const { asymmetricMatch } = expected as Partial<AsymmetricMatcher>;
+  if (asymmetricMatch) return isExact(expected) ? pathToUndefined(expected['~exact'].args, depth) : undefined;
+  const fields = isPlain(expected) ? (expected as Record<string, unknown>) : fieldsIn(expected);
+  for (const key in fields) {
+    const rest = fields[key] === undefined ? '' : pathToUndefined(fields[key], depth + 1);
+    if (rest !== undefined) return `.${key}${rest}`;
+  }
+  return undefined;
 }
 
 function holdsFields(pattern: object): boolean {

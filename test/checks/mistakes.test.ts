@@ -141,7 +141,7 @@ describe('a pattern that can never match', () => {
     'an expected undefined is always refused: %#',
     (given) => {
       throwsBothWays(sent(undefined, { args: {} }), ['toHaveCalledTool', 'send', given], 'UsageError', /=== undefined/);
-      expect(() => rule.never({ result: given })).toThrow('expects undefined at result.');
+      expect(() => rule.never({ result: given })).toThrow(/expects undefined at result(\.id|\.user\.id|\[1\])\. /);
     },
   );
 });

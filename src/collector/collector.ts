@@ -87,6 +87,9 @@ export class Collector {
       case 'tools-wrapped':
         this.#catalog.addWrappers(event);
         break;
+      case 'placeholder-usage':
+        this.#models.notePlaceholder(event.id, event.usage);
+        break;
       case 'model-withdrawn':
         this.#models.withdraw(event.id);
         break;
@@ -331,11 +334,17 @@ export class Collector {
     return isFirst ? call : undefined;
   }
 
+  /** Totals that the agent added up from a script's made-up counts are made up too. */
+  withoutPlaceholders(end: Events.RunEndEvent): Events.RunEndEvent {
+    return this.#models.entries.some((entry) => entry.placeholderUsage) ? { ...end, usage: null, costUsd: null } : end;
+  }
+
   #metrics(calls: ModelCall[], gaps: Gap[], prices: Prices | undefined, model?: string): Metrics {
     // Tool calls without a model call may have been chosen by a model that went unseen.
     const isIdle = this.#hasEmptyScript || (this.#catalog.hasWrappers && this.calls.length === 0);
     const hasNoModelCall = isIdle && calls.length + gaps.length + this.#attempts.length === 0;
-    return runMetrics({ calls, gaps, prices, model, hasNoModelCall, end: this.#end, startedAt: this.#startedAt });
+    const end = this.#end && this.withoutPlaceholders(this.#end);
+    return runMetrics({ calls, gaps, prices, model, hasNoModelCall, end, startedAt: this.#startedAt });
   }
 
   #allGaps(): Gap[] {

@@ -1,5 +1,5 @@
 // The events that only tracespec's own sources send. Users send those of trace/events.ts.
-import type { ToolEndEvent, TraceEvent, Witness } from '../trace/events.ts';
+import type { PartialUsage, ToolEndEvent, TraceEvent, Witness } from '../trace/events.ts';
 import type { ToolCall, ToolDefinition, Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
 
@@ -75,6 +75,8 @@ export type CollectorEvent =
   | { type: 'tools-declared'; tools: readonly ToolDefinition[] }
   /** Forgets a framework's `model-start`, since another witness reports that request. */
   | { type: 'model-withdrawn'; id: string }
+  /** The wire's request with this id is answered with made-up token counts, which the agent may report as real. */
+  | { type: 'placeholder-usage'; id: string; usage: PartialUsage | null }
   /** The agent has done something that no trace shows, such as yield a chunk. It lets limits look at the clock. */
   | { type: 'progress' }
   /** Where the model's answers come from. `isEmpty`: from a script with no steps, so there can be none. */

@@ -1,5 +1,5 @@
 import { toTraceError } from '../errors/errors.ts';
-import type { Billing, ModelCallEvent, Witness } from '../trace/events.ts';
+import type { Billing, ModelCallEvent, PartialUsage, Witness } from '../trace/events.ts';
 import type { ModelCall, TraceError, Usage } from '../trace/trace.ts';
 import type { Place } from './events.ts';
 import { type Price, priceOf, type Prices, withoutDate } from './prices.ts';
@@ -12,6 +12,8 @@ export class ModelEntry implements RequestingReply {
   model: string | null = null;
   provider: string | null = null;
   usage: Usage | null = null;
+  /** What a script told the agent in place of `usage`. */
+  placeholderUsage: PartialUsage | undefined = undefined;
   billing: Billing = {};
   reportedCost: number | null = null;
   finishReason: string | null = null;
@@ -107,6 +109,11 @@ export class ModelLedger {
     if (entry.parent) entry.parent.openModelRequests++;
   }
 
+  notePlaceholder(id: string, usage: PartialUsage | null): void {
+    const entry = this.open.get(`wire:${id}`);
+    if (entry) entry.placeholderUsage = usage ?? {};
+  }
+
   /** Forgets a framework's request, since another witness reports it. */
   withdraw(id: string): void {
     this.take(id, 'framework');
@@ -137,7 +144,7 @@ export class ModelLedger {
     entry.agent ??= place.agent;
     entry.price = undefined;
     entry.answeredTick = ++this.progress.tick;
-    entry.reportedCost ||= measured(event.costUsd);
+    if (!entry.placeholderUsage) entry.reportedCost ||= measured(event.costUsd);
 
     const isFirst = entry.step === 0;
     if (isFirst) entry.step = this.progress.step = this.entries.push(entry);
@@ -177,8 +184,8 @@ export class ModelLedger {
       entry.seenBy.has('wire') &&
       !entry.seenBy.has(witness) &&
       (!model || [entry.model, entry.billing.requestedModel].some((name) => name && isSameModel(name, model))) &&
-      entry.usage?.outputTokens === usage.outputTokens &&
-      entry.usage.inputTokens === usage.inputTokens;
+      (entry.placeholderUsage ?? entry.usage)?.outputTokens === usage.outputTokens &&
+      (entry.placeholderUsage ?? entry.usage)?.inputTokens === usage.inputTokens;
     return this.entries.slice(-TWIN_WINDOW).find(isTwin);
   }
 }

@@ -17,7 +17,8 @@ export interface PartOfRun extends Pick<Trace, 'input' | 'metadata' | 'startedAt
 
 /** A part of a run as a trace of its own, with its steps counted from 1. */
 export function traceOfPart(collector: Omit<Collector, 'add'>, part: PartOfRun, moreGaps: readonly Gap[]): Trace {
-  const { input, metadata, startedAt, messages, end } = part;
+  const { input, metadata, startedAt, messages } = part;
+  const end = collector.withoutPlaceholders(part.end);
   const whole = collector.trace(moreGaps);
   const steps = new Map(part.steps.map((step, index) => [step, index + 1]));
   const toolCalls = part.calls.map(({ index }) => whole.toolCalls[index]!);

@@ -6,6 +6,7 @@ import { hasRedacted, markRedactedAsUnknown } from './recording/redact.ts';
 /** Keeps a run that starts inside another under that one's script, recording and budgets. */
 export function inheritModel(run: Run, outer: Run): void {
   if (outer.closed && !outer.modelDouble) return;
+  run.endpoints.include(outer.endpoints);
   const isScripted = outer.collector.source === 'scripted';
   run.on('liveRequest', () => {
     if (outer.stopped) throw outer.stopped.error;

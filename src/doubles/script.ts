@@ -1,15 +1,22 @@
+import { addressOf } from '../formats/endpoint-options.ts';
+import { ignoreAdvice } from '../formats/endpoints.ts';
 import type { Format, ModelRequest, ReplyDraft } from '../formats/index.ts';
 import { preview } from '../redact/preview.ts';
 import { errorResponse, type WireRequest, type WireResponse } from '../runtime/model-double.ts';
 import type { Run } from '../runtime/run.ts';
-import { addressOf } from '../transport/endpoints.ts';
 import { count } from '../util/format.ts';
 import type { Script, ScriptedReply, ScriptStep } from './script-steps.ts';
 
 export { assertScript, type Script, type ScriptStep } from './script-steps.ts';
 
-/** Makes runs get their model replies from a script. The runs of a conversation share one place in it. */
-export function scriptDouble(script: Script): (run: Run) => void {
+/** Gives runs their model replies from a script. The runs of a conversation share one place in it. */
+export interface ScriptDouble {
+  attach(this: void, run: Run): void;
+  /** Says which step no request has reached, unless all that are left may be. */
+  unused(): string | undefined;
+}
+
+export function scriptDouble(script: Script): ScriptDouble {
   let index = 0;
   let repeated = 0;
   let served = 0;
@@ -18,19 +25,25 @@ export function scriptDouble(script: Script): (run: Run) => void {
     if (!format || !read) {
       throw new Error(
         `A script cannot answer ${method} ${addressOf(url)}, and a scripted run sends nothing to a provider. ` +
-          'Scripts answer Chat Completions, Responses, Messages and generateContent requests. ' +
-          'Stub the tool that makes this request, or use a recording.',
+          'Scripts answer Chat Completions, Responses, Messages and generateContent requests, and those in `formats`. ' +
+          `Stub the tool that makes this request, or use a recording.${ignoreAdvice(url, format)}`,
       );
     }
     const step = script[index];
-    if (!step) throw new Error(ranOut(served, read));
+    if (!step) throw new Error(ranOut(served, read) + whereAsked(url, format));
     if (++repeated >= (step.repeat ?? 1)) [index, repeated] = [index + 1, 0];
     return stepResponse(step, ++served, format, { ...read, url });
   };
 
-  return (run) => {
-    run.modelDouble = answer;
-    run.emit({ type: 'source', source: 'scripted', isEmpty: script.length === 0 });
+  return {
+    attach(run) {
+      run.modelDouble = answer;
+      run.emit({ type: 'source', source: 'scripted', isEmpty: script.length === 0 });
+    },
+    unused() {
+      const first = script.findIndex((step, at) => at >= index && !step.optional && step.repeat !== Infinity);
+      return first < 0 ? undefined : leftOver(script, first, first === index ? repeated : 0, served);
+    },
   };
 }
 
@@ -75,6 +88,20 @@ function draftOf(step: ScriptedReply, serial: number, request: ModelRequest): Re
 const CHARACTERS_PER_TOKEN = 4;
 
 const estimateTokens = (content: unknown): number => Math.ceil(JSON.stringify(content).length / CHARACTERS_PER_TOKEN);
+
+function whereAsked(url: URL, format: Format): string {
+  const advice = ignoreAdvice(url, format);
+  return advice && ` The request went to ${addressOf(url)}.${advice}`;
+}
+
+function leftOver(script: Script, index: number, uses: number, served: number): string {
+  const step = script[index]!;
+  const use = uses === 0 ? 'was never used' : `was used ${count(uses, 'time')} of ${step.repeat}`;
+  return (
+    `script[${index}] ${use}, since the agent made ${count(served, 'model request')}: ${preview(step, 200)}. ` +
+    'If the agent was right to stop, remove the step or give it `optional: true`.'
+  );
+}
 
 function ranOut(served: number, { conversation }: ModelRequest): string {
   const last = conversation.at(-1);

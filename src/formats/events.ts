@@ -46,7 +46,15 @@ export function replyEvents(reply: ModelReply, context: ReplyContext = {}): Trac
 
 /** A tool's answer, as the model was told it. */
 export function resultEvent({ id, name, result, isError, isDenied }: ToolResult, at?: number): ToolEndEvent {
-  const event: ToolEndEvent = { type: 'tool-end', witness: 'wire', at, id, name, result };
+  const event: ToolEndEvent = {
+    type: 'tool-end',
+    witness: 'wire',
+    at,
+    id,
+    name,
+    result,
+    hasErrorFlag: isError !== undefined,
+  };
   if (isDenied) return { ...event, status: 'denied', executed: false };
   return isError ? { ...event, status: 'error' } : event;
 }

@@ -8,13 +8,14 @@ import { assertRecording, type RecordingOption } from '../doubles/recording/inde
 import { assertScript, type Script } from '../doubles/script.ts';
 import { assertStubs, type Stubs } from '../doubles/stubs.ts';
 import { assertInteger, assertOneOf, assertOptions } from '../errors/options.ts';
+import { ENDPOINT_CHECKS, type EndpointOptions } from '../formats/endpoint-options.ts';
 import { assertSinks, type TraceSink } from '../production/sinks/sink.ts';
 import type { Role, RunPlugin } from '../runtime/run.ts';
 import { assertTools, type ToolSet } from '../runtime/tool-set.ts';
 import { assertLimits, type Limits } from './limits.ts';
 
 /** Options of a harness. Each can be overridden for one run; `limits` and `metadata` are merged. */
-export interface HarnessOptions<Tools = ToolSet> extends CollectorOptions {
+export interface HarnessOptions<Tools = ToolSet> extends CollectorOptions, EndpointOptions {
   tools?: Tools | undefined;
   /** Checked on every run. */
   rules?: readonly Rule[] | undefined;
@@ -54,6 +55,7 @@ const CHECKS: Record<keyof HarnessOptions, (value: unknown) => void> = {
   adapters: assertAdapters,
   sinks: assertSinks,
   trial: (value) => assertInteger(value, 'trial', 1),
+  ...ENDPOINT_CHECKS,
 };
 export const HARNESS_OPTIONS = Object.keys(CHECKS);
 

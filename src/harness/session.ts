@@ -1,5 +1,5 @@
 import { openRecording } from '../doubles/recording/index.ts';
-import { scriptDouble } from '../doubles/script.ts';
+import { type ScriptDouble, scriptDouble } from '../doubles/script.ts';
 import { toolDoubles, type ToolDoubles } from '../doubles/tool-doubles.ts';
 import { UsageError } from '../errors/errors.ts';
 import { capture } from '../production/capture.ts';
@@ -10,6 +10,7 @@ import { INNER_HARNESS } from '../runtime/spend-meter.ts';
 import { definitionsOf } from '../runtime/tool-set.ts';
 import { addWrappers, wrapInPlace } from '../runtime/tools.ts';
 import type { Outcome } from '../runtime/with-run.ts';
+import { type ProposedCalls, proposedCalls } from '../transport/approvals.ts';
 import { type AgentContext, type AgentFunction, contextFor, takesContext } from './context.ts';
 import { enforceLimits } from './limits.ts';
 import { CALLER, type Settings } from './options.ts';
@@ -19,8 +20,9 @@ import { runToEnd } from './run-to-end.ts';
 export class Session {
   private readonly agent: AgentFunction;
   private readonly settings: Settings;
-  private readonly script: ReturnType<typeof scriptDouble> | undefined;
+  private readonly script: ScriptDouble | undefined;
   private readonly toolDoubles: ToolDoubles | undefined;
+  private readonly proposedCalls: ProposedCalls = new Map();
   private recording: RunPlugin | undefined;
   private lastTurn: Run | undefined;
 
@@ -47,7 +49,7 @@ export class Session {
     ];
     const role = caller?.role ?? (trial === undefined ? 'agent' : 'trial');
     const metadata = trial === undefined ? settings.metadata : { trial, ...settings.metadata };
-    return runToEnd({ role, input, prices, isToolError, metadata, plugins, review }, (run) =>
+    return runToEnd({ role, input, prices, isToolError, metadata, endpointOptions: settings, plugins, review }, (run) =>
       takesContext(agent)
         ? agent(input, contextFor(run, tools, history))
         : (agent as (input: unknown) => unknown)(input),
@@ -56,12 +58,16 @@ export class Session {
 
   /** Says what the test set up that no run has used. A search draws more than a run can use, on purpose. */
   unusedSetup(): string | undefined {
-    return this.settings[CALLER]?.role === 'search' ? undefined : this.toolDoubles?.unused();
+    return this.settings[CALLER]?.role === 'search' ? undefined : (this.script?.unused() ?? this.toolDoubles?.unused());
   }
 
   private prepare(run: Run): void {
     const { tools = {} } = this.settings;
-    if (this.lastTurn) this.lastTurn.nextTurn = run;
+    if (this.lastTurn) {
+      this.lastTurn.nextTurn = run;
+      run.endpoints.include(this.lastTurn.endpoints);
+    }
+    proposedCalls(run, this.proposedCalls);
     this.lastTurn = run;
     // Again for each run, since a spy may have replaced a tool.
     wrapInPlace(tools);
@@ -72,7 +78,7 @@ export class Session {
   /** A script stands in for the model, so a recording has nothing to add. */
   private modelDouble(input: unknown): RunPlugin | undefined {
     const { recording, trial = 1, stubs, faults } = this.settings;
-    if (this.script || !recording) return this.script;
+    if (this.script || !recording) return this.script?.attach;
     return (this.recording ??= openRecording(recording, { input, trial, setup: [stubs, faults] }));
   }
 }

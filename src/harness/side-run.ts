@@ -5,7 +5,7 @@ import type { Trace } from '../trace/trace.ts';
 import type { HarnessOptions } from './options.ts';
 import { runToEnd } from './run-to-end.ts';
 
-interface SideRun extends Pick<HarnessOptions, 'recording' | 'trial' | 'prices'> {
+interface SideRun extends Pick<HarnessOptions, 'recording' | 'trial' | 'prices' | 'formats' | 'endpoints' | 'ignore'> {
   /** Names its recording. */
   input?: unknown;
   plugin?: RunPlugin;
@@ -15,7 +15,7 @@ interface SideRun extends Pick<HarnessOptions, 'recording' | 'trial' | 'prices'>
 export async function sideRun(work: () => unknown, options: SideRun): Promise<Trace> {
   const { input, recording, trial = 1, prices, plugin } = options;
   const plugins = [recording ? openRecording(recording, { input, trial }) : undefined, capture(), plugin];
-  const outcome = await runToEnd({ role: 'side', input, prices, plugins }, () => work());
+  const outcome = await runToEnd({ role: 'side', input, prices, endpointOptions: options, plugins }, () => work());
   if ('error' in outcome) throw outcome.error;
   return outcome.trace;
 }

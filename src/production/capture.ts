@@ -17,7 +17,7 @@ interface CaptureOptions {
  */
 export function capture({ adapters = [], tools }: CaptureOptions = {}): RunPlugin {
   return (run, outer) => {
-    tapHttp();
+    tapHttp(run);
     if (outer) inheritModel(run, outer);
     useAdapters(run, [...adapters, ...(run.role === 'production' ? PRODUCTION_ADAPTERS : TEST_ADAPTERS)], tools);
   };

@@ -6,6 +6,8 @@ import type { CollectorOptions } from '../collector/collector.ts';
 import { assertCollectorOptions } from '../collector/trace-collector.ts';
 import { toTraceError, UsageError } from '../errors/errors.ts';
 import { assertFunction, assertOptions } from '../errors/options.ts';
+import { assertEndpointOptions, ENDPOINT_OPTIONS, type EndpointOptions } from '../formats/endpoint-options.ts';
+import { Endpoints } from '../formats/endpoints.ts';
 import { preview } from '../redact/preview.ts';
 import type { RunPlugin } from '../runtime/run.ts';
 import { currentScope, inScope, type Scope } from '../runtime/scope.ts';
@@ -22,7 +24,8 @@ import { errorClass } from './sinks/shape.ts';
 import { assertSinks, type Sink, type TraceSink } from './sinks/sink.ts';
 
 /** Options of `instrument`. */
-export interface InstrumentOptions<Params extends unknown[] = unknown[]> extends Omit<CollectorOptions, 'metadata'> {
+export interface InstrumentOptions<Params extends unknown[] = unknown[]>
+  extends Omit<CollectorOptions, 'metadata'>, EndpointOptions {
   sinks?: readonly TraceSink[] | undefined;
   /** The frameworks to hook into, such as `langChainAdapter`. Any other, apart from the AI SDK, is seen over HTTP. */
   adapters?: readonly Adapter[] | undefined;
@@ -89,12 +92,13 @@ export function instrument(agent: AnyFunction, options: InstrumentOptions = {}):
 function assertInstrumentOptions(options: InstrumentOptions): void {
   assertOptions(
     options,
-    ['sinks', 'adapters', 'rules', 'onViolation', 'metadata', 'input', 'prices', 'isToolError'],
+    ['sinks', 'adapters', 'rules', 'onViolation', 'metadata', 'input', 'prices', 'isToolError', ...ENDPOINT_OPTIONS],
     'instrument',
   );
   const { onViolation, input, metadata, rules, sinks } = options;
   assertCollectorOptions({ ...options, metadata: typeof metadata === 'function' ? undefined : metadata });
   assertAdapters(options.adapters);
+  assertEndpointOptions(options);
   if (rules !== undefined) assertRules(rules);
   if (sinks !== undefined) assertSinks(sinks);
   if (onViolation !== undefined) assertFunction(onViolation, 'onViolation');
@@ -110,6 +114,7 @@ function traced(setup: Setup, params: unknown[], labels: Metadata | undefined, a
   const outer = currentScope();
   if (outer && isInForce(outer)) {
     useAdapters(outer.run, options.adapters ?? []);
+    outer.run.endpoints.include(new Endpoints(options));
     const inner = openInnerAgent(outer, { input, metadata, sinks }, (trace, dispatcher) =>
       rules.report(trace, dispatcher),
     );
@@ -123,7 +128,8 @@ function traced(setup: Setup, params: unknown[], labels: Metadata | undefined, a
 
   const { prices, isToolError } = options;
   const plugins = [capture(options), reportTo(setup)];
-  return withRun({ role: 'production', input, metadata, prices, isToolError, plugins }, ({ run, end }) =>
+  const runOptions = { input, metadata, prices, isToolError, endpointOptions: options, plugins };
+  return withRun({ role: 'production', ...runOptions }, ({ run, end }) =>
     followResult(agent(), { end, resume: (work) => inScope(run.scope, work) }),
   );
 }

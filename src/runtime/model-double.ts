@@ -29,7 +29,7 @@ export interface WireResponse {
   /** Its token counts were made up for the agent to read, and say nothing of what a model would use. */
   hasPlaceholderUsage?: boolean | undefined;
   /** Where the response stands for an earlier one. */
-  original?: Original | undefined;
+  original?: Timing | undefined;
 }
 
 export const NO_RESPONSE = 0;
@@ -40,7 +40,8 @@ export const CUT = 'the connection was cut';
 /** Why an exchange ends that the agent has left without aborting it. */
 export const LEFT = 'the agent stopped reading it';
 
-interface Original {
+/** When an exchange began, and how long it took. */
+interface Timing {
   at: number;
   durationMs: number;
   /** Why an earlier try of the same request was given up. */
@@ -48,7 +49,7 @@ interface Original {
 }
 
 /** How an exchange ended. */
-export interface Ending extends Original {
+export interface ExchangeOutcome extends Timing {
   /** Absent where no response came. */
   response: Pick<WireResponse, 'status' | 'contentType' | 'body' | 'cut' | 'hasPlaceholderUsage'> | undefined;
   /** What ended it early. */
@@ -58,7 +59,7 @@ export interface Ending extends Original {
 }
 
 /** `failed`: the provider refused the request, broke off its reply or gave none. */
-export type OutcomeListener = (ending: Ending, failed: boolean) => void;
+export type OutcomeListener = (outcome: ExchangeOutcome, failed: boolean) => void;
 
 /**
  * Answers a request in place of the provider, or lets it through by returning a listener for its outcome.

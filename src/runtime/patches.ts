@@ -118,6 +118,11 @@ export function uninstall(): void {
   cleanups.clear();
 }
 
+/** Undoes the patches of one property. */
+export function restoreProperty(target: object, key: PropertyKey): void {
+  for (const one of registry().patches.get(target)?.toReversed() ?? []) if (one.key === key) restore(target, one);
+}
+
 /** Whoever has replaced the property since then keeps it. */
 function restore(target: object, { key, before, value }: Patch): void {
   const now: { value?: unknown; get?: unknown } = Object.getOwnPropertyDescriptor(target, key) ?? {};

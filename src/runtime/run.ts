@@ -1,5 +1,7 @@
 import { Collector, type CollectorOptions } from '../collector/collector.ts';
 import type { CallView, CollectorEvent, Place } from '../collector/events.ts';
+import type { EndpointOptions } from '../formats/endpoint-options.ts';
+import { Endpoints } from '../formats/endpoints.ts';
 import { type Trace, unseenPart } from '../trace/trace.ts';
 import type { ModelDouble } from './model-double.ts';
 import type { Scope } from './scope.ts';
@@ -41,6 +43,8 @@ export class Run {
   readonly role: Role;
   readonly scope: Scope = { run: this, parent: undefined, agent: null };
   readonly gate: ToolGate;
+  /** Says which requests are model calls. It outlives the run, so that a late one is still known and refused. */
+  readonly endpoints: Endpoints;
   /** Answers model requests in place of the provider. */
   modelDouble: ModelDouble | undefined;
   /** The run of a conversation's next turn, once that has begun. */
@@ -55,7 +59,8 @@ export class Run {
   #isClosed = false;
   #refusals = 0;
 
-  constructor(role: Role, { prices, isToolError, metadata }: CollectorOptions) {
+  constructor(role: Role, { prices, isToolError, metadata }: CollectorOptions, endpoints?: EndpointOptions) {
+    this.endpoints = new Endpoints(endpoints);
     this.role = role;
     this.#options = { prices, isToolError, metadata };
     this.#collector = new Collector(this.#options);

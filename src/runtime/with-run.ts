@@ -1,6 +1,7 @@
 // The life of a run, whoever holds it: a harness, a judge, a simulated user, a search's check or `instrument`.
 import type { CollectorOptions } from '../collector/collector.ts';
 import { toTraceError } from '../errors/errors.ts';
+import type { EndpointOptions } from '../formats/endpoint-options.ts';
 import type { Trace } from '../trace/trace.ts';
 import { now } from '../util/clock.ts';
 import { nextTurn, waitAtMost } from '../util/timers.ts';
@@ -19,6 +20,7 @@ export type Outcome = { trace: Trace; error?: unknown };
 export interface RunOptions extends CollectorOptions {
   role: Role;
   input?: unknown;
+  endpointOptions?: EndpointOptions | undefined;
   plugins: readonly (RunPlugin | undefined)[];
   /** Has the last word on the outcome, before the listeners get the trace. */
   review?: ((outcome: Outcome) => Outcome) | undefined;
@@ -36,7 +38,7 @@ export interface OpenRun {
 export function withRun<Result>(options: RunOptions, work: (open: OpenRun) => Result): Result {
   const { role, input, plugins, review } = options;
   const outer = currentScope();
-  const run = new Run(role, options);
+  const run = new Run(role, options, options.endpointOptions);
   for (const listener of outer?.run.listeners('innerRun') ?? []) listener(run);
   for (const plugin of plugins) plugin?.(run, outer?.run);
   run.emit({ type: 'run-start', input });

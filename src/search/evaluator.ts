@@ -149,9 +149,15 @@ export class Evaluator {
   private async runCheck(trace: Trace): Promise<Findings> {
     const { check } = this;
     if (!check) return {};
-    const { prices } = this.harness;
+    const { prices, formats, endpoints, ignore } = this.harness;
     const ask = async (): Promise<{ answer: Answer }> => ({ answer: await this.answers.ask(() => check(trace)) });
-    const answer = await sideRun(ask, { prices, plugin: (run) => this.runner.budget.guard(run) }).then(
+    const answer = await sideRun(ask, {
+      prices,
+      formats,
+      endpoints,
+      ignore,
+      plugin: (run) => this.runner.budget.guard(run),
+    }).then(
       ({ output }) => (output as { answer: Answer }).answer,
       (error: unknown): Answer => ({ pass: false, how: 'threw', error }),
     );

@@ -1,7 +1,9 @@
 import { toTraceError } from '../errors/errors.ts';
+import { addressOf } from '../formats/endpoint-options.ts';
+import type { RequestHead } from '../formats/endpoints.ts';
 import { redactText } from '../redact/redactor.ts';
 import {
-  type Ending,
+  type ExchangeOutcome,
   errorResponse,
   type OutcomeListener,
   type WireRequest,
@@ -11,81 +13,67 @@ import type { Run } from '../runtime/run.ts';
 import type { Scope } from '../runtime/scope.ts';
 import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { now } from '../util/clock.ts';
-import { addressOf, endpointOf } from './endpoints.ts';
 import { Exchange } from './exchange.ts';
-import { readHeaders, rememberCredentials } from './headers.ts';
-import { mayBeForModel, type Outgoing, readRequest } from './request.ts';
-import { reportGap, reportUnread, witnessOf } from './witness.ts';
+import { reportGap, reportUnread } from './gaps.ts';
+import { rememberCredentials } from './headers.ts';
+import { trafficOf } from './model-traffic.ts';
+import { openExchanges } from './open-exchanges.ts';
+import { readRequest } from './request.ts';
 
 /** The scope in which the fetch wrapper passes a request on, so that the taps below it do not count it again. */
-export interface CarryingScope extends Scope {
+export interface ExchangeScope extends Scope {
   readonly exchange?: Exchange;
 }
 
 /** The exchange of a request that is on its way down from the fetch wrapper. */
-export function carriedIn({ exchange }: CarryingScope): Exchange | undefined {
+export function exchangeInFlight({ exchange }: ExchangeScope): Exchange | undefined {
   return exchange?.isWatched === false ? exchange : undefined;
 }
 
-/** A request that may be for a model provider, judged by all but its body. */
-export function outgoing(method: string, address: string, headers: unknown): Outgoing | undefined {
-  let url;
-  try {
-    url = new URL(address);
-  } catch {
-    return undefined;
-  }
-  const endpoint = endpointOf(method, url);
-  return endpoint && { endpoint, method, url, headers: readHeaders(headers) };
-}
-
-/** Whether a tap has to see this request's body and call `admit`. */
-export function isOfInterest(run: Run, request: Outgoing): boolean {
-  const { format, hides } = request.endpoint;
-  return format || hides.length > 0 ? mayBeForModel(request) : run.modelDouble !== undefined;
-}
-
 /** Reports a request to its run, and decides who answers it. Gives nothing for other traffic. */
-export function admit(scope: Scope, sent: Outgoing, raw: WireRequest['raw']): Exchange | undefined {
+export function admit(scope: Scope, head: RequestHead, raw: WireRequest['raw']): Exchange | undefined {
   const at = now();
   const { run } = scope;
-  const { request, problem } = readRequest(sent, raw) ?? {};
-  if (!request) return undefined;
-  rememberCredentials(sent.url, sent.headers);
-
-  const witness = witnessOf(run);
+  const found = readRequest(run, head, raw);
+  if (!found) return undefined;
+  const { api, request, problem } = found;
   const { url, format, read, method } = request;
-  const asked = format && read && !run.stopped && witness.ask({ scope, url, format, read, at });
+  rememberCredentials(url, head.headers);
+  if (read) run.endpoints.noteModelRequest(url);
+
+  const open = openExchanges(run);
+  const traffic = trafficOf(run);
+  const started = format && read && !run.stopped && traffic.reportRequest({ scope, url, format, at }, read);
   const route = routeOf(run, request);
   const listener = typeof route === 'function' ? route : undefined;
-  if (problem && !run.stopped) reportUnread(scope, sent.endpoint, `a request to ${addressOf(url)} ${problem}.`);
+  if (problem && !run.stopped) reportUnread(scope, api, `a request to ${addressOf(url)} ${problem}.`);
 
   const isPoll = format !== undefined && method === 'GET';
-  const report = (ending: Ending): boolean => {
-    if (asked) return witness.answer(asked, ending);
-    if (isPoll) return witness.poll({ scope, url, format, at }, ending);
-    return !ending.response || ending.response.status >= 300 || ending.error !== undefined;
+  const report = (outcome: ExchangeOutcome): boolean => {
+    if (started) return traffic.reportOutcome(started, outcome);
+    if (isPoll) return traffic.reportPoll({ scope, url, format, at }, outcome);
+    return !outcome.response || outcome.response.status >= 300 || outcome.error !== undefined;
   };
-  const onEnd = (ending: Ending): void => {
-    witness.open.delete(exchange);
+  const onEnd = (outcome: ExchangeOutcome): void => {
+    open.delete(exchange);
     try {
-      const failed = report(ending);
-      listener?.(ending, failed);
+      const failed = report(outcome);
+      listener?.(outcome, failed);
     } catch (error) {
       // Thrown from here, it would break the agent's connection.
       const reason = `a reply from ${addressOf(url)} could not be captured: ${toTraceError(error).message}`;
       reportGap(run, CALLS_AND_USAGE, reason);
     }
-    exchange.veto = run.stopped?.error;
+    exchange.stopError = run.stopped?.error;
   };
-  const exchange: Exchange = new Exchange(at, asked || isPoll || listener ? onEnd : undefined);
+  const exchange: Exchange = new Exchange(at, started || isPoll || listener ? onEnd : undefined);
 
   if (typeof route === 'object') {
     exchange.play(route);
-    exchange.answer = exchange.veto ? refusal(request, exchange.veto.message) : route;
+    exchange.answer = exchange.stopError ? refusal(request, exchange.stopError.message) : route;
     if ((run.stopped || run.closed) && run.countRefusal() === 'hang') exchange.answer = 'hang';
   } else if (exchange.needsResponse) {
-    witness.open.add(exchange);
+    open.add(exchange);
   }
   return exchange;
 }

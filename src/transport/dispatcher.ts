@@ -1,17 +1,20 @@
+import type { RequestHead } from '../formats/endpoints.ts';
 import { currentScope, inScope, type Scope } from '../runtime/scope.ts';
 import { shared } from '../util/shared.ts';
 import { overriding } from '../util/values.ts';
-import { admit, carriedIn, isOfInterest, outgoing } from './admit.ts';
+import { admit, exchangeInFlight } from './admit.ts';
 import type { Exchange } from './exchange.ts';
 import { type Handler, reject, respond, watching } from './handler.ts';
-import type { Outgoing } from './request.ts';
+import { declaredSize, needsAdmission, requestHead, sizeOf } from './request.ts';
 
-interface DispatchOptions {
+export interface DispatchOptions {
   origin?: string | URL;
   path: string;
   method: string;
   headers?: unknown;
   body?: unknown;
+  /** The protocol to change to, as for a WebSocket. */
+  upgrade?: string | null;
 }
 
 /** What undici sends its requests through. */
@@ -19,19 +22,25 @@ export interface Dispatcher {
   dispatch(options: DispatchOptions, handler: Handler): boolean;
 }
 
-/** The bodies of requests that have been through a tap, by which the tripwire knows one that waited in a queue. */
+export function undiciHead({ method, origin, path, headers, upgrade }: DispatchOptions): RequestHead | undefined {
+  const head = requestHead(method, String(origin).replace(/\/$/, '') + path, headers);
+  return head && upgrade ? { ...head, headers: { ...head.headers, upgrade } } : head;
+}
+
+/** The bodies that have been through a tap. By them, a request that waited in a queue is known not to have missed it. */
 export const tappedBodies = (): WeakSet<object> => shared('tapped-bodies', () => new WeakSet());
 
 /** A dispatcher that is `inner` in every way, except that the model requests of a run are seen. */
 export function tapDispatcher(inner: Dispatcher): Dispatcher {
   const dispatch: Dispatcher['dispatch'] = (options, handler) => {
     const scope = currentScope();
-    const origin = String(options.origin).replace(/\/$/, '');
-    const request = scope && outgoing(options.method, origin + options.path, options.headers);
-    if (!request || !isOfInterest(scope.run, request)) return inner.dispatch(options, handler);
+    const request = scope && undiciHead(options);
+    if (!request) return inner.dispatch(options, handler);
+    const size = sizeOf(options.body) ?? declaredSize(request);
+    if (!needsAdmission(scope.run, request, size)) return inner.dispatch(options, handler);
 
-    const carried = carriedIn(scope);
-    if (carried) return send(inner, options, handler, carried);
+    const inFlight = exchangeInFlight(scope);
+    if (inFlight) return send(inner, options, handler, inFlight);
     admitAndSend(inner, options, handler, scope, request).catch((error: unknown) => reject(handler, error));
     return true;
   };
@@ -45,7 +54,7 @@ async function admitAndSend(
   given: DispatchOptions,
   handler: Handler,
   scope: Scope,
-  request: Outgoing,
+  request: RequestHead,
 ): Promise<void> {
   const options = isStream(given.body) ? { ...given, body: await collect(given.body) } : given;
   const { body } = options;
@@ -56,15 +65,16 @@ async function admitAndSend(
 }
 
 function send(inner: Dispatcher, options: DispatchOptions, handler: Handler, exchange: Exchange | undefined): boolean {
-  if (exchange) exchange.isWatched = true;
   if (typeof options.body === 'object' && options.body !== null) tappedBodies().add(options.body);
+  if (!exchange) return inner.dispatch(options, handler);
+  exchange.isWatched = true;
   try {
     // Out of the run's scope, no other tap counts the request, and a pooled socket does not keep the run alive.
     return inScope(undefined, () =>
-      inner.dispatch(options, exchange?.needsResponse ? watching(handler, exchange) : handler),
+      inner.dispatch(options, exchange.needsResponse ? watching(handler, exchange) : handler),
     );
   } catch (error) {
-    exchange?.fail(error);
+    exchange.fail(error);
     throw error;
   }
 }

@@ -1,30 +1,30 @@
 import { toTraceError } from '../errors/errors.ts';
-import { CUT, type Ending, LEFT, NO_RESPONSE, type WireResponse } from '../runtime/model-double.ts';
+import { CUT, type ExchangeOutcome, LEFT, NO_RESPONSE, type WireResponse } from '../runtime/model-double.ts';
 import { now } from '../util/clock.ts';
 import { isRecord } from '../util/values.ts';
-import { decompress } from './bytes.ts';
+import { decompress } from './decompress.ts';
 
 /** No finer than a recording keeps it, so that a replay gives the same figures. */
 export function timeSince(start: number): { at: number; durationMs: number } {
   return { at: Math.floor(start), durationMs: Math.round((now() - start) * 1000) / 1000 };
 }
 
-/** One request and its response, which whichever tap carries it passes in as it arrives. */
+/** One request and its response. The tap that carries it passes the response in as it arrives. */
 export class Exchange {
   /** What the agent gets in place of the provider's response. */
   answer: WireResponse | 'hang' | undefined;
   /** A tap is watching the response, so the taps around it need not. */
   isWatched = false;
   /** Set if the run had been stopped when the response ended. The agent gets this error, lest it act on the reply. */
-  veto: Error | undefined;
+  stopError: Error | undefined;
 
   private readonly at: number;
   /** Unset once it has been called, and where nobody needs the response. */
-  private onEnd: ((ending: Ending) => void) | undefined;
+  private onEnd: ((outcome: ExchangeOutcome) => void) | undefined;
   private head: { status: number; contentType: string; encoding: string | undefined } | undefined;
   private chunks: Uint8Array[] = [];
 
-  constructor(at: number, onEnd: ((ending: Ending) => void) | undefined) {
+  constructor(at: number, onEnd: ((outcome: ExchangeOutcome) => void) | undefined) {
     this.at = at;
     this.onEnd = onEnd;
   }
@@ -92,10 +92,10 @@ export class Exchange {
     }
   }
 
-  private finish(ending: Ending): void {
+  private finish(outcome: ExchangeOutcome): void {
     const { onEnd } = this;
     this.onEnd = undefined;
     this.chunks = [];
-    onEnd?.(ending);
+    onEnd?.(outcome);
   }
 }

@@ -1,10 +1,11 @@
 // The dispatcher sees most requests. This layer sees those that never reach it: a stubbed fetch, a client's own agent.
+import type { RequestHead } from '../formats/endpoints.ts';
 import { CUT, headersOf, NO_RESPONSE, type WireRequest, type WireResponse } from '../runtime/model-double.ts';
 import { currentScope, inScope, type Scope } from '../runtime/scope.ts';
 import { nextTurn } from '../util/timers.ts';
-import { admit, carriedIn, type CarryingScope, isOfInterest, outgoing } from './admit.ts';
+import { admit, exchangeInFlight, type ExchangeScope } from './admit.ts';
 import type { Exchange } from './exchange.ts';
-import type { Outgoing } from './request.ts';
+import { needsAdmission, requestHead, sizeOf } from './request.ts';
 
 type Fetch = typeof fetch;
 
@@ -14,7 +15,7 @@ export function tapFetch(inner: Fetch): Fetch {
     apply(target, self, params: Parameters<Fetch>) {
       const proceed = (): Promise<Response> => Reflect.apply(target, self, params);
       const scope = currentScope();
-      return scope && !carriedIn(scope) ? fetchIn(scope, params, proceed) : proceed();
+      return scope && !exchangeInFlight(scope) ? fetchIn(scope, params, proceed) : proceed();
     },
   });
 }
@@ -22,9 +23,9 @@ export function tapFetch(inner: Fetch): Fetch {
 function fetchIn(scope: Scope, [input, init]: Parameters<Fetch>, proceed: () => Promise<Response>): Promise<Response> {
   const given = typeof input === 'object' && input !== null && 'clone' in input ? input : undefined;
   const method = String(init?.method ?? given?.method ?? 'GET').toUpperCase();
-  const request = outgoing(method, given?.url ?? `${input as string}`, init?.headers ?? given?.headers);
+  const request = requestHead(method, given?.url ?? `${input as string}`, init?.headers ?? given?.headers);
   const signal = init?.signal ?? given?.signal;
-  if (!request || signal?.aborted || !isOfInterest(scope.run, request)) return proceed();
+  if (!request || signal?.aborted || !needsAdmission(scope.run, request, sizeOf(init?.body))) return proceed();
 
   const send = (raw: WireRequest['raw']): Promise<Response> => sendIn(scope, request, raw, proceed, signal);
   const body = init?.body ?? undefined;
@@ -39,7 +40,7 @@ function fetchIn(scope: Scope, [input, init]: Parameters<Fetch>, proceed: () => 
 
 async function sendIn(
   scope: Scope,
-  request: Outgoing,
+  request: RequestHead,
   raw: WireRequest['raw'],
   proceed: () => Promise<Response>,
   signal: AbortSignal | undefined,
@@ -53,9 +54,9 @@ async function sendIn(
     return toResponse(exchange.answer, request.url, signal);
   }
 
-  const carrying: CarryingScope = { ...scope, exchange };
+  const below: ExchangeScope = { ...scope, exchange };
   try {
-    const response = await inScope(carrying, proceed);
+    const response = await inScope(below, proceed);
     return exchange.isWatched || !exchange.needsResponse ? response : watched(response, exchange);
   } catch (error) {
     exchange.fail(error);
@@ -78,7 +79,10 @@ function toResponse(answer: WireResponse, url: URL, signal: AbortSignal | undefi
   const broken = (): ReadableStream =>
     new ReadableStream({
       start: (controller) => controller.enqueue(bytes),
-      pull: () => (signal?.throwIfAborted(), breakage('terminated')),
+      pull() {
+        signal?.throwIfAborted();
+        return breakage('terminated');
+      },
     });
   const body = cut ? broken() : bytes.length > 0 ? bytes : null;
   return Object.defineProperty(new Response(body, { status, headers: headersOf(answer) }), 'url', { value: url.href });
@@ -102,7 +106,7 @@ function watched(response: Response, exchange: Exchange): Response {
       });
       if (done) {
         exchange.end();
-        if (exchange.veto) throw exchange.veto;
+        if (exchange.stopError) throw exchange.stopError;
         controller.close();
       } else {
         exchange.data(value);

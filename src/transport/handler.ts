@@ -17,9 +17,15 @@ export function watching(handler: Handler, exchange: Exchange): Handler {
   const end = (pass: () => unknown): void => {
     exchange.end();
     // fetch misses an error that comes in the same turn as the headers, and hangs.
-    if (exchange.veto) void nextTurn().then(() => reject(handler, exchange.veto));
+    if (exchange.stopError) void nextTurn().then(() => reject(handler, exchange.stopError));
     else pass();
   };
+  const observed =
+    (method: string, observe: (...params: unknown[]) => void) =>
+    (...params: unknown[]): unknown => {
+      observe(...params);
+      return handler[method]?.(...params);
+    };
   const onResponseStarted = (): unknown => handler.onResponseStarted?.();
   const onBodySent = (...params: unknown[]): unknown => handler.onBodySent?.(...params);
   const onRequestSent = (): unknown => handler.onRequestSent?.();
@@ -31,10 +37,10 @@ export function watching(handler: Handler, exchange: Exchange): Handler {
       onRequestSent,
       onRequestStart: (...params) => handler.onRequestStart?.(...params),
       onRequestUpgrade: (...params) => handler.onRequestUpgrade?.(...params),
-      onResponseStart: (...params) => (begin(params[1], params[2]), handler.onResponseStart?.(...params)),
-      onResponseData: (...params) => (exchange.data(params[1] as Uint8Array), handler.onResponseData?.(...params)),
+      onResponseStart: observed('onResponseStart', (_, status, headers) => begin(status, headers)),
+      onResponseData: observed('onResponseData', (_, chunk) => exchange.data(chunk as Uint8Array)),
       onResponseEnd: (...params) => end(() => handler.onResponseEnd?.(...params)),
-      onResponseError: (...params) => (exchange.fail(params[1]), handler.onResponseError?.(...params)),
+      onResponseError: observed('onResponseError', (_, error) => exchange.fail(error)),
     };
   }
   return {
@@ -43,10 +49,10 @@ export function watching(handler: Handler, exchange: Exchange): Handler {
     onRequestSent,
     onConnect: (...params) => handler.onConnect?.(...params),
     onUpgrade: (...params) => handler.onUpgrade?.(...params),
-    onHeaders: (...params) => (begin(params[0], params[1]), handler.onHeaders?.(...params)),
-    onData: (chunk) => (exchange.data(chunk as Uint8Array), handler.onData?.(chunk)),
+    onHeaders: observed('onHeaders', begin),
+    onData: observed('onData', (chunk) => exchange.data(chunk as Uint8Array)),
     onComplete: (trailers) => end(() => handler.onComplete?.(trailers)),
-    onError: (error) => (exchange.fail(error), handler.onError?.(error)),
+    onError: observed('onError', (error) => exchange.fail(error)),
   };
 }
 

@@ -6,12 +6,11 @@ import { isList, isRecord } from '../util/values.ts';
 /** By lower-case name. */
 export type HeaderMap = Readonly<Record<string, string>>;
 
-/** Picks out the headers that matter here. They may come as names and values by turns, as pairs, or as an object. */
+/** Headers may come as names and values by turns, as pairs, or as an object. */
 export function readHeaders(given: unknown): HeaderMap {
   const headers: Record<string, string> = {};
   const add = (name: unknown, value: unknown): void => {
-    const wanted = wantedName(String(name));
-    if (wanted) headers[wanted] = String(value);
+    headers[String(name).toLowerCase()] = String(value);
   };
   if (isList(given) && !isList(given[0])) {
     for (let at = 0; at < given.length; at += 2) add(given[at], given[at + 1]);
@@ -22,9 +21,6 @@ export function readHeaders(given: unknown): HeaderMap {
   }
   return headers;
 }
-
-const WANTED = /^(content-(type|encoding)|user-agent|anthropic-version)$/i;
-const wantedName = memoized((name) => (WANTED.test(name) || isSecretParameter(name)) && name.toLowerCase());
 
 export const isSecretParameter = memoized(
   (name) => /(?<!idempotency)(^|[-_])(key|auth)$/i.test(name) || isSecretName(name),

@@ -1,45 +1,95 @@
 import { toTraceError } from '../errors/errors.ts';
+import type { Api, Endpoints, RequestHead } from '../formats/endpoints.ts';
+import { type Fields, fieldsOf } from '../formats/fields.ts';
 import type { WireRequest } from '../runtime/model-double.ts';
-import { isRecord, readJson } from '../util/values.ts';
+import type { Run } from '../runtime/run.ts';
 import { toText } from '../util/bytes.ts';
-import { decompress } from './bytes.ts';
-import { type Endpoint, isFromModelSdk } from './endpoints.ts';
-import { credentialsOf, type HeaderMap } from './headers.ts';
+import { readJson } from '../util/values.ts';
+import { decompress } from './decompress.ts';
+import { credentialsOf, readHeaders } from './headers.ts';
 
-/** A request whose address is that of a provider's API. */
-export interface Outgoing {
-  endpoint: Endpoint;
-  method: string;
-  url: URL;
-  headers: HeaderMap;
+/** A larger body is looked at only where its address is a model API's. */
+export const MAX_SNIFFED_BYTES = 32 * 2 ** 20;
+
+/** `fetch` labels a string as plain text, and axios labels one as a form. */
+const MAY_BE_JSON = /^$|json|^text\/plain|urlencoded/i;
+
+export function requestHead(method: string, address: string, headers: unknown): RequestHead | undefined {
+  return URL.canParse(address) ? { method, url: new URL(address), headers: readHeaders(headers) } : undefined;
 }
 
-/** Whether a request is worth holding up for its body. An upload to a path that only looks like a provider's is not. */
-export function mayBeForModel({ endpoint, headers }: Outgoing): boolean {
-  return endpoint.isCertain || isFromModelSdk(headers) || /^$|json|^text\/plain/i.test(headers['content-type'] ?? '');
+/** Whether a request concerns the run. One that runs no model matters only to a double, which must keep it in. */
+export function concerns(run: Run, api: Api | undefined): api is Api {
+  return api !== undefined && (api.format !== undefined || api.hides.length > 0 || run.modelDouble !== undefined);
 }
 
-/** Reads a request, and says why where it cannot. Gives nothing if the body shows that it is for another service. */
-export function readRequest(
-  { endpoint, method, url, headers }: Outgoing,
+/** The API that a request is for whatever its body. A WebSocket's handshake shows nothing of what will be sent. */
+export function apiByAddress(endpoints: Endpoints, request: RequestHead): Api | undefined {
+  return endpoints.apiOf(request, 'upgrade' in request.headers ? 'unseen' : {});
+}
+
+/** Whether a request's body could show it to be a model call. `size` is unknown for a stream, which may never end. */
+export function mayHaveModelBody(endpoints: Endpoints, request: RequestHead, size: number | undefined): boolean {
+  if (request.method !== 'POST' || endpoints.isIgnored(request.url)) return false;
+  const type = request.headers['content-type'] ?? '';
+  if (endpoints.hasKnownPath(request)) return MAY_BE_JSON.test(type) || type.startsWith('multipart/');
+  return MAY_BE_JSON.test(type) && size !== undefined && size <= MAX_SNIFFED_BYTES;
+}
+
+/** Whether a tap has to get this request's body and call `admit`. */
+export function needsAdmission(run: Run, request: RequestHead, size: number | undefined): boolean {
+  return concerns(run, apiByAddress(run.endpoints, request)) || mayHaveModelBody(run.endpoints, request, size);
+}
+
+/** The size of a body that is all there. */
+export function sizeOf(body: unknown): number | undefined {
+  return typeof body === 'string' ? body.length : ArrayBuffer.isView(body) ? body.byteLength : undefined;
+}
+
+export function declaredSize({ headers }: RequestHead): number | undefined {
+  return 'content-length' in headers ? Number(headers['content-length']) : undefined;
+}
+
+/** A body's JSON, and the fields by which its shape is judged. Those of a form have their names and no values. */
+export function parseBody(
+  { headers }: RequestHead,
   raw: WireRequest['raw'],
-): { request: WireRequest; problem?: string } | undefined {
-  const { format } = endpoint;
+): { json?: unknown; fields: Fields | 'unseen' } {
+  if (raw === undefined) return { fields: 'upgrade' in headers ? 'unseen' : {} };
+  if (headers['content-type']?.startsWith('multipart/')) {
+    const names = Buffer.from(raw)
+      .toString('latin1')
+      .matchAll(/form-data; name="(\w+)/g);
+    return { fields: Object.fromEntries([...names].map(([, name]) => [name, ''])) as Fields };
+  }
+  try {
+    const json = readJson(toText(typeof raw === 'string' ? raw : decompress(raw, headers['content-encoding'])));
+    return { json, fields: fieldsOf(json) };
+  } catch {
+    return { fields: 'unseen' };
+  }
+}
+
+/** Reads a request, and says why where it cannot. Gives nothing for one that does not concern the run. */
+export function readRequest(
+  run: Run,
+  head: RequestHead,
+  raw: WireRequest['raw'],
+): { api: Api; request: WireRequest; problem?: string } | undefined {
+  const { json: body, fields } = parseBody(head, raw);
+  const api = run.endpoints.apiOf(head, fields);
+  if (!concerns(run, api)) return undefined;
+
+  const { method, url, headers } = head;
+  const { format } = api;
   const contentType = headers['content-type'] ?? '';
   const credentials = credentialsOf(url, headers);
-  const request: WireRequest = { method, url, contentType, credentials, raw, body: undefined, format, read: undefined };
-  let problem = `is in an API that tracespec cannot read (${endpoint.api})`;
+  const request = { method, url, contentType, credentials, raw, body, format, read: undefined };
+  if (!format || method === 'GET')
+    return { api, request, problem: `is in an API that tracespec cannot read (${api.name})` };
   try {
-    if (raw !== undefined && !contentType.startsWith('multipart/')) {
-      request.body = readJson(toText(typeof raw === 'string' ? raw : decompress(raw, headers['content-encoding'])));
-    }
-    if (format && method !== 'GET') request.read = format.readRequest(request.body, url);
+    return { api, request: { ...request, read: format.readRequest(body, url) } };
   } catch (error) {
-    problem = `could not be read: ${toTraceError(error).message}`;
+    return { api, request, problem: `could not be read: ${toTraceError(error).message}` };
   }
-
-  const { body } = request;
-  const namesModel = isRecord(body) && (typeof body.model === 'string' || (request.read && 'prompt' in body));
-  if (!endpoint.isCertain && !namesModel && !isFromModelSdk(headers)) return undefined;
-  return request.read ? { request } : { request, problem };
 }

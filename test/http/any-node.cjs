@@ -2,10 +2,11 @@
 const assert = require('node:assert');
 const events = require('node:events');
 const http = require('node:http');
+const { isProxy } = require('node:util').types;
 const { gzipSync } = require('node:zlib');
 const { GoogleGenAI } = require('@google/genai');
 const { OpenAI } = require('openai');
-const { harness } = require('tracespec');
+const { harness, instrument, uninstall } = require('tracespec');
 
 const earlyFetch = fetch;
 const request = { model: 'gpt-4o', messages: [{ role: 'user', content: 'Hi' }] };
@@ -35,7 +36,7 @@ module.exports = async function check() {
     return (await models.generateContent({ model: 'gemini-2.5-flash', contents: 'Hi' })).text;
   };
   const byHttp = async () => {
-    const sent = http.request(`${baseURL}/v1/chat/completions`, { method: 'POST' }).end('{}');
+    const sent = http.request(`${baseURL}/v1/chat/completions`, { method: 'POST' }).end(JSON.stringify(request));
     await events.once((await events.once(sent, 'response'))[0].resume(), 'end');
   };
   const byOwnAgent = () => {
@@ -62,6 +63,15 @@ module.exports = async function check() {
     }
     await openai({})();
     assert.equal(hits, 6);
+
+    uninstall();
+    const { addRequest } = http.Agent.prototype;
+    await instrument(openai({}))();
+    assert.equal(http.Agent.prototype.addRequest, addRequest);
+    assert.ok(!isProxy(addRequest) && isProxy(fetch));
+    uninstall();
+    const outer = require('node:vm').runInThisContext('globalThis');
+    assert.ok(!isProxy(fetch) && !isProxy(outer[Symbol.for('undici.globalDispatcher.1')]));
   } finally {
     server.closeAllConnections();
     server.close();

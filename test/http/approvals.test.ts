@@ -72,3 +72,24 @@ describe.each([
     expect(toTrace(run.output).toolCalls).toMatchObject([expected]);
   });
 });
+
+describe('a denial in a run of its own', () => {
+  const deny = async (input) => {
+    await using provider = await startModel();
+    await harness(() => send(provider, { input: [user("Another user's refund")] })).run('Refund it');
+    return await harness(() => send(provider, { input })).run('No');
+  };
+
+  test("takes the call from the request's history", async () => {
+    const run = await deny([user('Refund it'), { ...request, arguments: '{"id":8}' }, answer(false)]);
+    expect([run.toolCalls, run.gaps]).toMatchObject([[{ name: 'refund', args: { id: 8 }, status: 'denied' }], []]);
+  });
+
+  test("is otherwise a gap, and shows nothing of another run's call", async () => {
+    const run = await deny([answer(false)]);
+    expect([run.toolCalls, run.gaps]).toMatchObject([
+      [],
+      [{ reason: expect.stringContaining('denied the call mcpr_1') }],
+    ]);
+  });
+});

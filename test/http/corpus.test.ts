@@ -1,7 +1,7 @@
 import { findProvider } from '@pydantic/genai-prices';
 import { harness } from 'tracespec';
 import { expect, test } from 'vitest';
-import { providerAt } from '../../src/transport/endpoints.ts';
+import { providerAt } from '../../src/formats/providers.ts';
 import { corpusBodies } from '../formats/bodies.ts';
 import { describeCorpus, readCorpusJson } from '../support/corpus.ts';
 import { startProvider } from '../support/provider.ts';

@@ -49,14 +49,14 @@ test("a request over HTTP/2, as Bedrock's client makes, is a gap", async () => {
   const server = createServer((_request, response) => response.end('{}')).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const session = connect(`http://127.0.0.1:${(server.address() as any).port}`);
-  const run = await harness(() => text(session.request({ ':method': 'POST', ':path': '/model/m/converse' }).end())).run(
-    'Hi',
-  );
+  const run = await harness(() =>
+    text(session.request({ ':method': 'POST', ':path': '/model/m/converse' }).end('{"messages":[]}')),
+  ).run('Hi');
   session.close();
   server.close();
   expect(gapsOf(run)).toMatchInlineSnapshot(`
-    "calls: a request to http://127.0.0.1/model/m/converse went through node:http2, where tracespec cannot read it. It is in an API that tracespec does not read (Amazon Bedrock).
-    usage: a request to http://127.0.0.1/model/m/converse went through node:http2, where tracespec cannot read it. It is in an API that tracespec does not read (Amazon Bedrock)."
+    "calls: a request to http://127.0.0.1/model/m/converse went through node:http2, where tracespec cannot read it. It is in an API that tracespec does not read (Amazon Bedrock). If that address is no model, list it in the option \`ignore\`.
+    usage: a request to http://127.0.0.1/model/m/converse went through node:http2, where tracespec cannot read it. It is in an API that tracespec does not read (Amazon Bedrock). If that address is no model, list it in the option \`ignore\`."
   `);
 });
 
@@ -73,7 +73,7 @@ test('an API that cannot be read says what it hides', async () => {
   await using provider = await startProvider(({ format }) => (format ? steps[1] : { body: '{}' }));
   const paths = ['/api/chat', '/v2/chat', '/v1beta/interactions', '/v1/completions', '/v1/embeddings'];
   const run = await harness(async () => {
-    for (const path of paths) await post(provider.url + path, { model: 'any' });
+    for (const path of paths) await post(provider.url + path, { model: 'any', messages: [], prompt: '', input: '' });
   }).run('Hi');
   expect(gapsOf(run)).toMatchInlineSnapshot(`
     "calls: a request to http://127.0.0.1/api/chat is in an API that tracespec cannot read (Ollama's own API).
@@ -90,7 +90,9 @@ test('an API that cannot be read says what it hides', async () => {
 
 test('embeddings leave the calls known, but not the cost', async () => {
   await using provider = await startProvider([{ body: '{}' }, steps[1]]);
-  const run = await harness(() => post(`${provider.url}/v1/embeddings`, {}).then(() => ask(provider))).run('Hi');
+  const run = await harness(() => post(`${provider.url}/v1/embeddings`, { input: 'a' }).then(() => ask(provider))).run(
+    'Hi',
+  );
   expect(run).not.toHaveCalledTool('refund');
   expect(() => expect(run).toCostLessThan(1)).toThrow(/Cannot tell.*embeddings/s);
 });

@@ -9,12 +9,8 @@ import { startProvider } from '../support/provider.ts';
 
 const sandboxed = `
 test('captures', async () => {
+  // It ends by taking its taps off, and would then find one that an earlier file had left beneath them.
   await require('./any-node.cjs')();
-  // A tap of an earlier file would sit beneath ours.
-  const outer = require('node:vm').runInThisContext('globalThis');
-  const slot = Symbol.for('undici.globalDispatcher.1');
-  outer[Symbol.for('tracespec.remove-http-taps')]();
-  expect(require('node:util').types.isProxy(outer[slot])).toBe(false);
   await require('tracespec').harness(() => {}).run('Hi');
 });`;
 
@@ -36,7 +32,7 @@ const assert = require('node:assert');
 const earlyFetch = fetch;
 const isLoaded = () => process.moduleLoadList.some((name) => name.includes('undici'));
 const post = () => earlyFetch('http://127.0.0.1:1024/v1/chat/completions', { method: 'POST', body: '{"model":"m","messages":[]}' });
-const agent = require('tracespec').harness((work) => work(), { script: [{ text: 'Scripted' }] });
+const agent = require('tracespec').harness((work) => work(), { script: [{ text: 'Scripted', optional: true }] });
 agent.run(isLoaded).then(async ({ output }) => {
   assert.equal(output, false);
   assert.equal((await agent.run(post)).messages.at(-1).text, 'Scripted');

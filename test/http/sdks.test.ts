@@ -6,13 +6,18 @@ import { sdkAgents, shapes, steps, tools } from './sdk-agents.ts';
 
 const nativeFetch = fetch;
 
+/** Taken before a harness wraps them in place. */
+const unwrapped = { ...tools };
+
 describe.each(shapes)('$sdk, streamed: $stream', ({ build }) => {
   test.each([
     ['before', { fetch: nativeFetch }],
     ['after', {}],
   ])('an unwrapped agent whose client was built %s the first run', async (_, options) => {
     await using provider = await startProvider(steps);
-    const run = await harness((input) => build({ url: provider.url, ...options })(input, { tools })).run('Order 1042?');
+    const run = await harness((input) => build({ url: provider.url, ...options })(input, { tools: unwrapped })).run(
+      'Order 1042?',
+    );
 
     expect(run.output).toBe('It came to 42.');
     expect(run.toolCalls).toMatchObject([

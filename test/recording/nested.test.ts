@@ -38,7 +38,7 @@ test('its miss fails the run around it, which swallowed the error', async () => 
 
 test('it takes its steps from the script around it, unless it has its own', async () => {
   await using provider = await startProvider([]);
-  const script = [{ text: 'Outer' }];
+  const script = [{ text: 'Outer', optional: true }];
   const runs = [
     await nesting(provider, { script }).run('Hi'),
     await nesting(provider, { script }, { script: [{ text: 'Own' }] }).run('Hi'),
@@ -66,7 +66,7 @@ test('it sends nothing after the scripted run around it has ended', async () => 
   const { promise: ended, resolve } = Promise.withResolvers();
   const inner = harness(() => ended.then(() => ask(provider)));
   let late!: Promise<any>;
-  await harness(() => void (late = inner.tryRun('Hi')), { script: [{ text: 'Hi' }] }).run('Hi');
+  await harness(() => void (late = inner.tryRun('Hi')), { script: [{ text: 'Hi', optional: true }] }).run('Hi');
   resolve(0);
   expect([(await late).status, provider.hits]).toEqual(['failed', 0]);
 });

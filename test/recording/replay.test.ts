@@ -249,10 +249,11 @@ test('retries, embeddings, uploads and audio replay too', async () => {
     async (input) => {
       const form = new FormData();
       form.set('file', new Blob([audio]));
+      form.set('model', 'whisper-1');
       const send = (path, body) => fetch(`${provider.url}/v1/${path}`, { method: 'POST', body });
       return [
-        await (await send('embeddings', '{}')).json(),
-        await (await send('audio/speech', '{}')).bytes(),
+        await (await send('embeddings', '{"input":"a"}')).json(),
+        await (await send('audio/speech', '{"input":"a","voice":"alloy"}')).bytes(),
         await (await send('audio/transcriptions', form)).text(),
         await sdkAgents.chat(provider)(input, { tools }),
       ];

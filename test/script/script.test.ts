@@ -1,7 +1,10 @@
-import { harness } from 'tracespec';
+import { createOpenAI } from '@ai-sdk/openai';
+import { generateText } from 'ai';
+import { harness, record } from 'tracespec';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { assertScript } from '../../src/doubles/script.ts';
-import { ask, post, sdkAgents, shapes, steps, tools } from '../http/sdk-agents.ts';
+import { currentScope } from '../../src/runtime/scope.ts';
+import { ask, post, sdkAgents, shapes, steps, tools, user } from '../http/sdk-agents.ts';
 import { startProvider } from '../support/provider.ts';
 
 const nativeFetch = fetch;
@@ -91,7 +94,7 @@ test('a Gemini stream that does not ask for events is a JSON array', async () =>
 });
 
 test('each run starts the script afresh, and a conversation goes through it once', async () => {
-  const agent = harness(chat, { tools, script: [{ text: 'One' }, { text: 'Two' }] });
+  const agent = harness(chat, { tools, script: [{ text: 'One' }, { text: 'Two', optional: true }] });
   const conversation = agent.conversation();
   const runs = [await agent.run('a'), await agent.run('b'), await conversation.send('c'), await conversation.send('d')];
   expect(runs.map(({ output }) => output)).toEqual(['One', 'One', 'One', 'Two']);
@@ -109,13 +112,89 @@ test.each([
 
 test('a request made after the run has ended is refused', async () => {
   const { promise: ended, resolve } = Promise.withResolvers<void>();
-  const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  const failures: Error[] = [];
   let late!: Promise<string>;
-  await harness(() => void (late = ended.then(() => ask(provider))), { script: [{ text: 'Hi' }] }).run('Hi');
+  const agent = () => {
+    const { run } = currentScope()!;
+    // In place of the listener that would fail this test.
+    vi.spyOn(run, 'listeners').mockImplementation(
+      (name) => (name === 'lateCall' ? [(error) => failures.push(error)] : []) as any,
+    );
+    late = ended.then(() => ask(provider));
+  };
+  await harness(agent, { script: [] }).run('Hi');
   resolve();
-  expect(await late).toContain('The run that made this request has ended.');
-  expect(warn).toHaveBeenCalledOnce();
-  warn.mockRestore();
+  expect(await late).toContain('A model call came after its run had ended');
+  expect(failures).toHaveLength(1);
+});
+
+describe('a step that is left over', () => {
+  const once = harness(() => ask(provider));
+  const hi = { text: 'Hi' };
+
+  test('fails a run that completed', async () => {
+    const script = [hi, { text: 'Maybe', optional: true }, { toolCalls: [{ name: 'drop' }] }];
+    await expect(once.run('Hi', { script })).rejects.toThrowErrorMatchingInlineSnapshot(
+      `[UnusedSetupError: script[2] was never used, since the agent made 1 model request: { toolCalls: [{ name: "drop" }] }. If the agent was right to stop, remove the step or give it \`optional: true\`.]`,
+    );
+    await expect(once.run('Hi', { script: [{ ...hi, repeat: 3 }] })).rejects.toThrow('script[0] was used 1 time of 3');
+  });
+
+  test.each([
+    [[hi, { ...hi, optional: true }]],
+    [[hi, { ...hi, repeat: Infinity }]],
+    [[{ ...hi, repeat: 3, optional: true }]],
+  ])('may be optional or endless: %j', async (script) => {
+    expect((await once.run('Hi', { script })).status).toBe('completed');
+  });
+
+  test("does not hide the agent's own error", async () => {
+    const run = await harness(() => Promise.reject(new Error('broken'))).tryRun('Hi', { script: [hi] });
+    expect(run.error!.message).toBe('broken');
+  });
+
+  test("fails a conversation's whole trace, and not a turn", async () => {
+    const conversation = once.conversation({ script: [hi, hi] });
+    await conversation.send('a');
+    expect(() => conversation.trace()).toThrow('script[1] was never used');
+    await conversation.send('b');
+    expect(conversation.trace().modelCalls).toHaveLength(2);
+  });
+});
+
+describe('a step without usage', () => {
+  const script = [{ text: 'Hi', repeat: Infinity }];
+  const usageFor = async (text) => JSON.parse(await ask(provider, [user(text)])).usage;
+  const unknown = { inputTokens: null, outputTokens: null, costUsd: null, steps: 1 };
+
+  test('gives the agent counts that grow with the request', async () => {
+    const run = await harness(async () => [await usageFor('Hi'), await usageFor('Hi '.repeat(400))]).run('', {
+      script,
+    });
+    const [short, long] = run.output;
+    expect(short.completion_tokens).toBeGreaterThan(0);
+    expect(long.prompt_tokens - short.prompt_tokens).toBeCloseTo(300, -1);
+  });
+
+  test.each(['model-call', 'run-end'] as const)(
+    'leaves cost unknown, although the agent reports a %s',
+    async (type) => {
+      const agent = async () => {
+        const { prompt_tokens: inputTokens, completion_tokens: outputTokens } = await usageFor('Hi');
+        record({ type, model: 'gpt-4o', usage: { inputTokens, outputTokens }, costUsd: 0.001 });
+      };
+      expect((await harness(agent, { script }).run('Hi')).metrics).toMatchObject(unknown);
+    },
+  );
+
+  test('leaves cost unknown, although a framework reports the call', async () => {
+    const model = createOpenAI({ baseURL: `${url}/v1`, apiKey: 'test' })('gpt-4o');
+    const run = await harness(async (prompt: string) => (await generateText({ model, prompt })).usage).run('Hi', {
+      script,
+    });
+    expect(run.output.inputTokens).toBeGreaterThan(0);
+    expect(run.metrics).toMatchObject(unknown);
+  });
 });
 
 test('a script that cannot be meant is refused', () => {
@@ -133,6 +212,7 @@ test('a script that cannot be meant is refused', () => {
     [{ txt: 'Hi' }],
     [{ text: 7 }],
     [{ text: 'Hi', repeat: 0 }],
+    [{ text: 'Hi', optional: 1 }],
     [{ text: 'Hi', repeat: Infinity }, { text: 'Bye' }],
     [{ fault: 404 }],
     [{ fault: 429, text: 'Hi' }],
@@ -151,6 +231,7 @@ test('a script that cannot be meant is refused', () => {
     UsageError: script[0] has no option "txt". Did you mean "text"? It takes: text, toolCalls, usage, model, fault, repeat, optional.
     UsageError: script[0].text must be a string, but is 7.
     UsageError: script[0].repeat must be a whole number, 1 or more, but is 0.
+    UsageError: script[0].optional must be one of true, false, but is 1.
     UsageError: script[0] repeats for ever, so the steps after it would never be used.
     UsageError: script[0].fault must be one of 429, 500, "cut", but is 404.
     UsageError: script[0] has both a fault and a reply. Give each a step of its own.

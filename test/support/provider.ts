@@ -21,7 +21,9 @@ export async function startProvider(answers) {
   const next = typeof answers === 'function' ? answers : inOrder(answers);
 
   const server = createServer(async (incoming, response) => {
-    const request = await readRequest(incoming);
+    // A request that is broken off before the end of its body runs no model.
+    const request = await readRequest(incoming).catch(() => undefined);
+    if (!request) return;
     const serial = requests.push(request);
     let answer;
     try {
@@ -45,6 +47,7 @@ export async function startProvider(answers) {
   };
   return {
     url: `http://127.0.0.1:${(server.address() as any).port}`,
+    server,
     requests,
     get hits() {
       return requests.length;

@@ -183,7 +183,7 @@ test('misuse is refused', async () => {
     [
       "The rubric must be text that says what a good run is like, but is " ".",
       "judge must be a function, but is undefined.",
-      "toSatisfyJudge has no option "jugde". Did you mean "judge"? It takes: judge, recording, prices.",
+      "toSatisfyJudge has no option "jugde". Did you mean "judge"? It takes: judge, recording, prices, formats, endpoints, ignore.",
       "judge must give the text of the model's answer, but gave { text: "VERDICT: PASS" }.",
     ]
   `);

@@ -1,6 +1,12 @@
 import { isUtf8 } from 'node:buffer';
 import type * as Sse from 'eventsource-parser';
-import { type Ending, LEFT, NO_RESPONSE, type WireRequest, type WireResponse } from '../../runtime/model-double.ts';
+import {
+  type ExchangeOutcome,
+  LEFT,
+  NO_RESPONSE,
+  type WireRequest,
+  type WireResponse,
+} from '../../runtime/model-double.ts';
 import { toText } from '../../util/bytes.ts';
 import { isSecretParameter } from '../../transport/headers.ts';
 import { lazyLibrary } from '../../util/library.ts';
@@ -33,7 +39,7 @@ function stableAddress(url: URL): string {
   return origin + url.pathname + (query.size > 0 ? `?${query.toString()}` : '');
 }
 
-export function storeResponse({ response, error, isAbandoned }: Ending): StoredResponse {
+export function storeResponse({ response, error, isAbandoned }: ExchangeOutcome): StoredResponse {
   const { status = NO_RESPONSE, contentType = '', body = '', cut } = response ?? {};
   // An agent that only moved on may yet wait for the end, so that reply ends where it was left.
   const head = { status, contentType, ...(isAbandoned ? error !== LEFT && { abandoned: error! } : cut && { cut }) };
@@ -41,7 +47,8 @@ export function storeResponse({ response, error, isAbandoned }: Ending): StoredR
   if (!isTextual) return { ...head, base64: Buffer.from(body).toString('base64') };
 
   const text = toText(body);
-  const json = readJson(text.trim());
+  // A stream of JSON lines may have only one, whose newline the client waits for.
+  const json = /ndjson|jsonl/i.test(contentType) ? undefined : readJson(text.trim());
   if (json !== undefined) return { ...head, json };
   const events = splitEvents(cut && !isAbandoned ? text : `${text}\n\n`);
   return events.length > 0 ? { ...head, events } : { ...head, text };

@@ -3,6 +3,7 @@ import { assertPrices, type Prices } from '../../collector/prices.ts';
 import { assertRecording, type RecordingOption } from '../../doubles/recording/index.ts';
 import { CannotTellError, isCannotTell, toTraceError, UsageError } from '../../errors/errors.ts';
 import { assertFunction, assertOptions } from '../../errors/options.ts';
+import { assertEndpointOptions, ENDPOINT_OPTIONS, type EndpointOptions } from '../../formats/endpoint-options.ts';
 import { excerpt, preview } from '../../redact/preview.ts';
 import type { Trace } from '../../trace/trace.ts';
 import { sideRun } from '../side-run.ts';
@@ -12,7 +13,7 @@ import { questionFor, readAnswer } from './prompt.ts';
 export type Judge = (prompt: string) => string | null | undefined | PromiseLike<string | null | undefined>;
 
 /** Options of `toSatisfyJudge`. */
-export interface JudgeOptions {
+export interface JudgeOptions extends EndpointOptions {
   judge: Judge;
   /** Where the judge's model traffic is recorded and replayed from. */
   recording?: RecordingOption | undefined;
@@ -54,19 +55,20 @@ export async function checkWithJudge(
 }
 
 function assertJudgeOptions(options: JudgeOptions | undefined): asserts options is JudgeOptions {
-  assertOptions(options, ['judge', 'recording', 'prices'], 'toSatisfyJudge');
+  assertOptions(options, ['judge', 'recording', 'prices', ...ENDPOINT_OPTIONS], 'toSatisfyJudge');
   assertFunction(options?.judge, 'judge');
   if (options?.recording !== undefined) assertRecording(options.recording);
+  assertEndpointOptions(options ?? {});
   if (options?.prices !== undefined) assertPrices(options.prices);
 }
 
-async function ask(prompt: string, judged: Trace, { judge, recording, prices }: JudgeOptions): Promise<string> {
+async function ask(prompt: string, judged: Trace, { judge, recording, ...options }: JudgeOptions): Promise<string> {
   // Two trials that did the same are still judged apart, as they would be live.
   const { trial } = judged.metadata;
   const settings = {
     input: { judge: prompt },
     recording,
-    prices,
+    ...options,
     trial: typeof trial === 'number' && trial > 1 ? trial : 1,
   };
   const { output } = await sideRun(() => judge(prompt), settings).catch((error: unknown) => {

@@ -89,8 +89,9 @@ function pathToUndefined(expected: unknown, depth: number): string | undefined {
     }
     return undefined;
   }
-  const { asymmetricMatch } = expected as Partial<AsymmetricMatcher>;
-  if (asymmetricMatch) return isExact(expected) ? pathToUndefined(expected['~exact'].args, depth) : undefined;
+  if ('asymmetricMatch' in expected) {
+    return isExact(expected) ? pathToUndefined(expected['~exact'].args, depth) : undefined;
+  }
   const fields = isPlain(expected) ? (expected as Record<string, unknown>) : fieldsIn(expected);
   for (const key in fields) {
     const rest = fields[key] === undefined ? '' : pathToUndefined(fields[key], depth + 1);

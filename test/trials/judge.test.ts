@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { harness, rubrics } from 'tracespec';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { everySideRun } from '../../src/harness/hooks.ts';
+import { testHooks } from '../../src/harness/hooks.ts';
 import { startProvider } from '../support/provider.ts';
 import { asking, failureOf, OUTAGE, patterned, prices } from './agents.ts';
 
@@ -130,9 +130,13 @@ test('the prompt holds no credential', async () => {
 test('the judge is recorded and replayed, and its cost is kept apart', async () => {
   const recording = mkdtempSync(join(tmpdir(), 'judge-'));
   const onSideRun = vi.fn();
-  const hook = () => onSideRun;
-  everySideRun().add(hook);
-  onTestFinished(() => (everySideRun().delete(hook), vi.unstubAllEnvs(), rmSync(recording, { recursive: true })));
+  const { plugins } = testHooks();
+  testHooks().plugins = [...plugins, (run) => run.role === 'side' && run.on('trace', onSideRun)];
+  onTestFinished(() => {
+    testHooks().plugins = plugins;
+    vi.unstubAllEnvs();
+    rmSync(recording, { recursive: true });
+  });
   await using provider = await startProvider([{ text: 'VERDICT: PASS' }]);
   const options = { judge: asking(provider), recording, prices };
 

@@ -1,7 +1,7 @@
 import OpenAI from 'openai';
 import { harness, rule } from 'tracespec';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { observers } from '../../src/harness/hooks.ts';
+import { testHooks } from '../../src/harness/hooks.ts';
 import { startProvider } from '../support/provider.ts';
 import { asking, failureOf, OUTAGE, patterned } from './agents.ts';
 
@@ -82,8 +82,11 @@ test('an outage is neither a pass nor a failure, even when the agent apologises 
   const traces = await harness(() => ask('go').catch(() => 'Sorry')).trials('go', 4, { concurrency: 1 });
   const saidYes = (run) => run.output === 'Yes';
   const observer = { onVerdict: vi.fn(), onSearched: vi.fn() };
-  observers().add(observer);
-  onTestFinished(() => void observers().delete(observer));
+  const earlier = testHooks().observer;
+  testHooks().observer = observer;
+  onTestFinished(() => {
+    testHooks().observer = earlier;
+  });
 
   expect(traces).toPassAtRate(0.5, saidYes);
   expect(observer.onVerdict.mock.calls).toEqual([

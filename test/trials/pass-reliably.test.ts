@@ -142,14 +142,14 @@ test('misuse is refused', async () => {
   );
   expect((await Promise.all(messages)).map((message) => message.split(/,? (It takes|unacceptable,)/)[0]))
     .toMatchInlineSnapshot(`
-    [
-      "Expected an agent made by \`harness\`, but received what it ran. For a list of traces, use toPassAtRate.",
-      "Expected an agent made by \`harness\`, but received [function].",
-      "The check must be a function, but is { rate: 0.9, unacceptable: 0.7 }.",
-      "toPassReliably has no option "unaceptable". Did you mean "unacceptable"?",
-      "toPassReliably takes an object with rate",
-      "There is no tool "refnud". Did you mean "refund"? If it is rightly missing, write absent("refnud").",
-      "There is no tool "refnud" to stub. Did you mean "refund"?",
-    ]
-  `);
+      [
+        "Expected an agent made by \`harness\`, but received what it ran. For a list of traces, use toPassAtRate.",
+        "Expected an agent made by \`harness\`, but received [function].",
+        "The check must be a function, but is { rate: 0.9, unacceptable: 0.7 }.",
+        "toPassReliably has no option "unaceptable". Did you mean "unacceptable"?",
+        "toPassReliably takes an object with rate",
+        "There is no tool "refnud". Did you mean "refund"? If it is rightly missing, write absent("refnud").",
+        "There is no tool "refnud" to stub. Did you mean "refund"? If it is the tool of a sub-agent or an MCP server that the run has not reached, declare it: \`tools: { refnud: {} }\`.",
+      ]
+    `);
 });

@@ -90,6 +90,9 @@ export class Collector {
       case 'placeholder-usage':
         this.#models.notePlaceholder(event.id, event.usage);
         break;
+      case 'wrappers-entered':
+        this.#catalog.entered = event.entered;
+        break;
       case 'model-withdrawn':
         this.#models.withdraw(event.id);
         break;
@@ -128,6 +131,11 @@ export class Collector {
   /** How many model calls have had their reply. */
   get steps(): number {
     return this.#models.entries.length;
+  }
+
+  /** Whether the agent has been seen to go through any wrapper. */
+  get hasEnteredWrapper(): boolean {
+    return this.#catalog.entered.size > 0;
   }
 
   get hasEnded(): boolean {
@@ -169,7 +177,7 @@ export class Collector {
   }
 
   toolCall(call: CallView): ToolCall {
-    return entryOf(call).toCall(this.factsOf(call.name));
+    return entryOf(call).toCall(this.factsOf(call.name), this.#catalog.entered);
   }
 
   toolCalls(): readonly ToolCall[] {
@@ -315,7 +323,7 @@ export class Collector {
     const stated = event.executed === undefined ? witness !== 'wire' || null : event.executed;
     // A wrapper is nearest to the body, so it overrules what others have said.
     entry.executed = witness === 'wrapper' ? stated : (entry.executed ?? stated);
-    if (witness === 'wrapper') this.#catalog.addWrappers({ names: [entry.name], isOnPath: true });
+    if (witness === 'wrapper') this.#catalog.entered.add(entry.name);
     if (witness === 'user' || witness === 'wire') this.#agentActed = true;
     return entry;
   }
@@ -331,6 +339,8 @@ export class Collector {
     const isFirst = call.state !== 'ended';
     const copied = { ...ending, result: this.#copy(ending.result), returnedError: isError(ending.result) };
     this.#tools.end(entryOf(call), copied, witness, at);
+    if (witness === 'wrapper' && call.executed && call.status === 'ok')
+      this.#catalog.entered.addResult(call.name, call.result);
     return isFirst ? call : undefined;
   }
 

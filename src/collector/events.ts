@@ -2,6 +2,7 @@
 import type { PartialUsage, ToolEndEvent, TraceEvent, Witness } from '../trace/events.ts';
 import type { ToolCall, ToolDefinition, Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
+import type { EnteredWrappers } from './entered-wrappers.ts';
 
 /**
  * Where a tool call stands. A model has `requested` it, a framework or wrapper has `started` it, it is `paused` while it
@@ -59,7 +60,7 @@ export interface CallUpdateEvent {
   };
 }
 
-/** These tools have a wrapper. `isOnPath`: the agent is known to go through it, so they cannot run unseen. */
+/** These tools have a wrapper. `isOnPath`: the agent has no way past it, so they cannot run unseen. */
 export interface ToolsWrappedEvent {
   type: 'tools-wrapped';
   names: Iterable<string>;
@@ -72,6 +73,8 @@ export type CollectorEvent =
   | CallEndEvent
   | CallUpdateEvent
   | ToolsWrappedEvent
+  /** What earlier runs of the same agent have shown. This run adds to it. */
+  | { type: 'wrappers-entered'; entered: EnteredWrappers }
   | { type: 'tools-declared'; tools: readonly ToolDefinition[] }
   /** Forgets a framework's `model-start`, since another witness reports that request. */
   | { type: 'model-withdrawn'; id: string }

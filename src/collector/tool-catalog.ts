@@ -1,4 +1,5 @@
 import type { ToolDefinition } from '../trace/trace.ts';
+import { EnteredWrappers } from './entered-wrappers.ts';
 import type { ToolsWrappedEvent } from './events.ts';
 import type { ToolEntry } from './tool-entry.ts';
 
@@ -7,14 +8,15 @@ export interface ToolFacts {
   /** False only where the model was offered tools, and this is none of them. */
   isKnown: boolean;
   isWrapped: boolean;
-  /** The agent is known to go through the wrapper. */
+  /** The agent has no way past the wrapper. */
   isOnPath: boolean;
 }
 
 /** The tools that a run had, and which of them are wrapped. */
 export class ToolCatalog {
+  entered = new EnteredWrappers();
   private readonly known = new Map<string, ToolDefinition>();
-  /** Whether each wrapper is known to be on the agent's path. */
+  /** For each wrapper, whether the agent has no way past it. */
   private readonly wrappers = new Map<string, boolean>();
   private anyOffered = false;
 
@@ -45,7 +47,7 @@ export class ToolCatalog {
   }
 
   factsOf(name: string): ToolFacts {
-    const isWrapped = this.wrappers.has(name);
+    const isWrapped = this.wrappers.has(name) || this.entered.has(name);
     const isKnown = isWrapped || !this.anyOffered || this.known.has(name);
     return { isKnown, isWrapped, isOnPath: this.wrappers.get(name) === true };
   }

@@ -1,5 +1,6 @@
 import type { Witness } from '../trace/events.ts';
 import type { ToolCall, ToolStatus, TraceError } from '../trace/trace.ts';
+import type { EnteredWrappers } from './entered-wrappers.ts';
 import type { CallState, CallView, Place } from './events.ts';
 import type { ToolFacts } from './tool-catalog.ts';
 
@@ -58,8 +59,8 @@ export class ToolEntry implements CallView {
     return this.startedBy.includes('wrapper');
   }
 
-  toCall(tool: ToolFacts): ToolCall {
-    const { status, executed } = this.outcome(tool);
+  toCall(tool: ToolFacts, entered: EnteredWrappers): ToolCall {
+    const { status, executed } = this.outcome(tool, entered);
     const call: { -readonly [Key in keyof ToolCall]: ToolCall[Key] } = {
       id: this.publicId,
       name: this.name,
@@ -86,11 +87,14 @@ export class ToolEntry implements CallView {
     return Object.freeze(call);
   }
 
-  /** A call that missed its wrapper was refused only on evidence: an error for an answer, or no way past the wrapper. */
-  private outcome({ isKnown, isWrapped, isOnPath }: ToolFacts): Pick<ToolCall, 'status' | 'executed'> {
+  /** A call that missed its wrapper was refused only on evidence: an error for an answer, or a wrapper that is in use. */
+  private outcome(
+    { isKnown, isWrapped, isOnPath }: ToolFacts,
+    entered: EnteredWrappers,
+  ): Pick<ToolCall, 'status' | 'executed'> {
     const { status, executed } = this;
     if (executed !== null || this.executedBy === 'provider') return { status, executed };
-    const wasRefused = isOnPath || (isWrapped && status === 'error');
+    const wasRefused = isOnPath || (isWrapped && status === 'error') || entered.showsRefusal(this.name, this.result);
     if (this.startedBy.length === 0 && (this.rawArgs !== undefined || !isKnown)) {
       return { status: 'invalid', executed: wasRefused || !isKnown ? false : null };
     }

@@ -144,8 +144,13 @@ export class DoubleTargets {
   /** `tools: { charge }` wraps a property that an agent with its own reference to `charge` never reads. */
   #checkWrapperWasInReach(name: string): void {
     const { collector, gate } = this.#run;
-    if (collector.factsOf(name).isOnPath || gate.expectsOwnWrappers() || this.#offered.has(name)) return;
-    if (collector.calls.some((call) => call.reachedWrapper)) return;
+    if (
+      collector.factsOf(name).isOnPath ||
+      collector.hasEnteredWrapper ||
+      gate.expectsOwnWrappers() ||
+      this.#offered.has(name)
+    )
+      return;
     this.#stop(
       name,
       'nothing shows that the agent takes its tools from the `tools` object, so the real one may have run. Wrap it ' +

@@ -82,13 +82,12 @@ export class CaseRunner {
     const plugin: RunPlugin = (run) => {
       script.attach?.(run, input.value);
       this.budget.guard(run);
-      run.emit({ type: 'tools-wrapped', names: observations.entered, isOnPath: true });
+      run.emit({ type: 'wrappers-entered', entered: observations.entered });
       if (faults.value?.length || stubs.value)
         this.promiseTools.attach(run, faults.value ?? [], () => (lacksFault = true));
       if (order.value) holdTools(run, order.value);
       run.on('trace', (trace) => {
         const { collector } = run;
-        for (const { name, reachedWrapper } of collector.calls) if (reachedWrapper) observations.entered.add(name);
         observations.add(trace);
         const missed = trace.toolCalls.filter(
           ({ name, executed, executedBy }) =>

@@ -1,3 +1,4 @@
+import { EnteredWrappers } from '../collector/entered-wrappers.ts';
 import { reportsFailure } from '../collector/tool-errors.ts';
 import type { ToolCall, Trace } from '../trace/trace.ts';
 import { canonical } from '../util/values.ts';
@@ -5,7 +6,7 @@ import { canonical } from '../util/values.ts';
 /** What the runs of one search have shown of the agent. A later run can settle what an earlier one left open. */
 export class Observations {
   /** The tools whose wrappers the agent has gone through. */
-  readonly entered = new Set<string>();
+  readonly entered = new EnteredWrappers();
   /** The tools for which it has refused a call with an error. */
   private readonly refused = new Set<string>();
   /** The most replies, and the most calls, after which it has asked the model again. */
@@ -48,7 +49,9 @@ export class Observations {
   mayHaveRun({ trace, missed }: { trace: Trace; missed: readonly ToolCall[] }): ToolCall[] {
     const isCutOff = ({ name, step }: ToolCall): boolean =>
       step === trace.modelCalls.length && this.refused.has(name) && this.isAtCap(trace);
-    return missed.filter((call) => !this.entered.has(call.name) && !isAnsweredWithError(call) && !isCutOff(call));
+    return missed.filter(
+      (call) => !this.entered.showsRefusal(call.name, call.result) && !isAnsweredWithError(call) && !isCutOff(call),
+    );
   }
 }
 

@@ -145,6 +145,14 @@ describe('a call that missed its wrapper', () => {
     expect(brief(await agent.run('go', { script: calling('pay') }))).toEqual(['pay ok null']);
   });
 
+  test("may have run all the same if its answer looks like the tool's own", async () => {
+    const tools = { unlock: () => 1, pay: () => ({ paid: true, receipt: 'r1' }) };
+    const firstCall = async (answer) =>
+      brief(await answering(answer, { tools }).run('go', { script: calling('pay', 'unlock', 'pay') }))[0];
+    expect(await firstCall({ receipt: 'r2', paid: true })).toBe('pay ok null');
+    expect(await firstCall({ paid: false, receipt: '' })).toBe('pay denied false');
+  });
+
   test('was refused if the tool is wrapped where it is defined', async () => {
     const agent = answering('Not allowed', { tools: traceTools({ unlock: () => 1, pay: () => 1 }) });
     expect(brief(await agent.run('go', { script: calling('pay') }))).toEqual(['pay denied false']);

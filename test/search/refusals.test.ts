@@ -28,6 +28,13 @@ const inTurn = (...scripts) => {
 };
 
 describe('a call that missed its wrapper, and was not answered with an error', () => {
+  test('does not pass where only the forbidden calls go past the wrapper', async () => {
+    const rules = [rule.never({ name: 'ship', args: { orderId: '7' } })];
+    const agent = answering(({ orderId }, run) => (orderId === '7' ? { shipped: true } : run()), { rules });
+    const scripts = inTurn([call('ship'), { text: 'Done' }], [call('ship', '7'), { text: 'Done' }]);
+    await expect(checkAgent(agent, scripts)).rejects.toThrow('did not enter its wrapper');
+  });
+
   test('does not pass a ban, in a search or in the pasted case', async () => {
     const agent = answering(() => ({ shipped: true }), noShipping);
     const error = await failure(checkAgent(agent, scripted));

@@ -7,7 +7,8 @@ import { bundlePage } from './src/report/html/bundle-plugin.ts';
 // `require('vitest')` throws, and the command is only ever run.
 const ESM_ONLY = new Set(['vitest', 'vitest-reporter', 'cli']);
 // One file loads in a fraction of the time of twenty.
-const CORE = /^src[\\/](?!search|report|cli|production[\\/]sinks[\\/](otel|prometheus))\w+[\\/].*(?<!\.d)\.ts$/;
+const CORE =
+  /^src[\\/](?!conformance|search|report|cli|production[\\/]sinks[\\/](otel|prometheus))\w+[\\/].*(?<!\.d)\.ts$/;
 
 // These publish 1.1 MB, of which a tenth runs, so that tenth is built in.
 const LOADED_LATE = ['jstat', 'eventsource-parser'];

@@ -9,5 +9,6 @@ export const entries = {
   'tracespec/jest/reporter': 'src/report/jest-reporter.ts',
   'tracespec/otel': 'src/production/sinks/otel.ts',
   'tracespec/prometheus': 'src/production/sinks/prometheus.ts',
+  'tracespec/conformance': 'src/conformance/index.ts',
   'tracespec/cli': 'src/cli/main.ts',
 };

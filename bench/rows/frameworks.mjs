@@ -3,7 +3,7 @@
 // The goal is for the whole loop by the clock, the model's answers included. The agent's own CPU time is given as well.
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
-import { plan, servePlans } from '../../test/frameworks/planned-model.ts';
+import { plan, startPlannedModel } from 'tracespec/conformance';
 import { median, report } from '../measure.mjs';
 
 const DRIVERS = {
@@ -65,7 +65,7 @@ async function measure(framework, url) {
 if (process.send) {
   await contestant(...process.argv.slice(2));
 } else {
-  const server = await servePlans();
+  const server = await startPlannedModel();
   for (const framework of Object.keys(DRIVERS)) await measure(framework, `${server.url}/v1`);
   await server.close();
 }

@@ -93,7 +93,7 @@ export class ToolEntry implements CallView {
     entered: EnteredWrappers,
   ): Pick<ToolCall, 'status' | 'executed'> {
     const { status, executed } = this;
-    if (executed !== null || this.executedBy === 'provider') return { status, executed };
+    if (executed !== null || this.reachedWrapper || this.executedBy === 'provider') return { status, executed };
     const wasRefused = isOnPath || (isWrapped && status === 'error') || entered.showsRefusal(this.name, this.result);
     if (this.startedBy.length === 0 && (this.rawArgs !== undefined || !isKnown)) {
       return { status: 'invalid', executed: wasRefused || !isKnown ? false : null };

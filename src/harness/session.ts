@@ -41,8 +41,8 @@ export class Session {
     const plugins = [
       (run: Run) => this.prepare(run),
       this.modelDouble(input),
-      capture(settings),
       this.toolDoubles?.attach,
+      capture(settings),
       sinks && sinkHook(sinks),
       caller?.plugin,
       enforceLimits(settings.limits),

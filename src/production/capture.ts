@@ -11,10 +11,7 @@ interface CaptureOptions {
   tools?: ToolSet | undefined;
 }
 
-/**
- * Makes a run see its model traffic and its framework. It comes after the plugins that give the run a model double,
- * and before its tool doubles, which must know what the adapters make of an event.
- */
+/** Makes a run see its model traffic and its framework. It comes after the plugins that give the run its doubles. */
 export function capture({ adapters = [], tools }: CaptureOptions = {}): RunPlugin {
   return (run, outer) => {
     tapHttp(run);

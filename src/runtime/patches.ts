@@ -53,7 +53,7 @@ export function interceptProperty(
   hooks: { get?: (value: unknown) => unknown; onSet?: (value: unknown) => void },
 ): boolean {
   const before = Object.getOwnPropertyDescriptor(target, key);
-  if (before && !('value' in before)) return isReplacement(Reflect.get(before, 'get'));
+  if (before && isReplacement(Reflect.get(before, 'get'))) return true;
   const original: unknown = Reflect.get(target, key);
   const get = (): unknown => (hooks.get ? hooks.get(original) : original);
   function set(this: object, value: unknown): void {
@@ -85,7 +85,7 @@ export function isReplacement(value: unknown): boolean {
   return registry().originals.has(value as object);
 }
 
-/** Puts `around` in front of a method, once. A proxy keeps the method's own properties, such as those of a spy. */
+/** Puts `around` in front of a method, once. */
 export function patch<Params extends unknown[], Self = unknown>(
   target: object,
   key: PropertyKey,
@@ -94,9 +94,14 @@ export function patch<Params extends unknown[], Self = unknown>(
   const method: unknown = Reflect.get(target, key);
   if (typeof method !== 'function') return false;
   if (isReplacement(method)) return true;
+  return replaceProperty(target, key, withAround(method, around));
+}
+
+/** A function with `around` in front of it. A proxy keeps the function's own properties, such as those of a spy. */
+export function withAround<Params extends unknown[], Self>(method: object, around: Around<Self, Params>): object {
   const apply = (original: object, self: Self, params: Params): unknown =>
     around((others = params) => Reflect.apply(original as () => unknown, self, others), params, self);
-  return replaceProperty(target, key, new Proxy(method, { apply }));
+  return new Proxy(method, { apply });
 }
 
 /** For a change that is no property, such as a subscription. */

@@ -1,5 +1,6 @@
 import type { CallView } from '../collector/events.ts';
 import { UsageError } from '../errors/errors.ts';
+import type { ToolsEvent } from '../trace/events.ts';
 import { isRecord } from '../util/values.ts';
 import { observeCall } from './call-outcome.ts';
 import { DoubleTargets, type TargetKind, type ToolsSeen } from './double-targets.ts';
@@ -41,11 +42,15 @@ export class ToolGate {
   /** The calls whose body is running. A wrapper inside one is let through once, since it is the same call. */
   readonly #entering = new WeakMap<CallView, Invocation | 'framework'>();
   readonly #open = new Set<CallView>();
+  readonly #offerListeners: ((tools: ToolsEvent['tools']) => void)[] = [];
   #targets: DoubleTargets | undefined;
 
   constructor(run: Run) {
     this.#run = run;
     run.on('toolEnd', (call) => this.#open.delete(call));
+    run.on('event', (event) => {
+      if (event.type === 'tools' && this.#targets) for (const listener of this.#offerListeners) listener(event.tools);
+    });
   }
 
   get hasDoubles(): boolean {
@@ -77,6 +82,11 @@ export class ToolGate {
     if (this.#run.closed || this.#wrapped.get(name)?.isAtSource) return;
     this.#wrapped.set(name, { body, isAtSource });
     this.#run.emit({ type: 'tools-wrapped', names: [name], isOnPath: isAtSource });
+  }
+
+  /** Shows `listener` the tools that a model is offered, before the run is stopped for one that is not wrapped. */
+  beforeCheckingOffer(listener: (tools: ToolsEvent['tools']) => void): void {
+    this.#offerListeners.push(listener);
   }
 
   /** Notes the tools that a framework runs only where its adapter sees it. */

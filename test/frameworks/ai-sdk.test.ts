@@ -4,12 +4,12 @@ import { createOpenAI } from '@ai-sdk/openai';
 import { generateObject, generateText, stepCountIs, streamText, tool, ToolLoopAgent } from 'ai';
 import { MockLanguageModelV4 } from 'ai/test';
 import { aiSdkTelemetry, harness, traceTools, toTrace } from 'tracespec';
+import { plan } from 'tracespec/conformance';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { startProvider } from '../support/provider.ts';
 import { brief, calling, DONE } from './brief.ts';
 import { modelFor } from './drivers/ai-sdk.ts';
-import { plan } from './planned-model.ts';
 
 vi.stubGlobal('AI_SDK_LOG_WARNINGS', false);
 
@@ -169,10 +169,10 @@ test('unseen by the adapter, text may be an error, so the check cannot tell', as
   const run = await unseen(() => 'no funds');
   for (const trace of [run, toTrace(JSON.parse(JSON.stringify(run)))]) {
     expect(trace).toHaveCalledTool('pay');
-    expect(() => expect(trace).toHaveCalledTool('pay', {}, { status: 'ok' })).toThrow(/Cannot tell.*its status/);
+    expect(() => expect(trace).toHaveCalledTool('pay', {}, { status: 'ok' })).toThrow(/Cannot tell.*may be an error/);
   }
   expect(() => expect(run).toHaveNoToolErrors()).toThrowErrorMatchingInlineSnapshot(`
-    [CannotTellError: Cannot tell: pay was seen only over HTTP, where its framework sends a thrown error as ordinary text. Wrap the tool with \`traceTools\`, or connect the framework: \`traceMastra(Agent)\`, or AI SDK 7 with its telemetry on and \`aiSdkTelemetry\` among any integrations of the call's own.
+    [CannotTellError: Cannot tell: call 1, of pay, was answered with plain text, which may be an error. Wrap the tool, with \`tools\` or \`traceTools\`, or say which results are errors with \`isToolError\`.
 
     Timeline: 2 steps, 1 tool call
       user "go"

@@ -1,225 +1,59 @@
-import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { harness, traceTools } from 'tracespec';
-import { afterAll, describe, expect, test, vi } from 'vitest';
-import { isBefore } from '../../src/trace/trace.ts';
-import { brief } from './brief.ts';
+import { readFileSync } from 'node:fs';
+import { conformanceSpec, type ScenarioName } from 'tracespec/conformance';
+import { describe, expect, test } from 'vitest';
 import * as aiSdk from './drivers/ai-sdk.ts';
 import { langChain, langGraph } from './drivers/langchain.ts';
 import * as mastra from './drivers/mastra.ts';
 import { mcpV1, mcpV2 } from './drivers/mcp.ts';
 import * as openAiAgents from './drivers/openai-agents.ts';
-import { plan, servePlans, USAGE } from './planned-model.ts';
 
-const server = await servePlans();
-const recordings = mkdtempSync(join(tmpdir(), 'tracespec-frameworks-'));
-afterAll(() => (rmSync(recordings, { recursive: true }), server.close()));
+const VARIANTS = { 'over HTTP': {}, 'with traceTools': { wrapTools: true }, 'Mock model': { mockModel: true } };
 
-const MCP_LACKS = ['Mock model', 'Agent names', 'Pending approval'];
-/** Wrapped tools take the same path in LangGraph as in LangChain, and in MCP v1 as in v2. */
-const SAME_AS_SIBLING = 'with traceTools';
+interface Framework {
+  create: (options: any) => any;
+  /** What the framework does not have, as opposed to what tracespec fails at. */
+  skip?: ScenarioName[];
+  variants?: string[];
+}
 
-/** `lacks` names what a framework does not have, as opposed to what tracespec fails at. */
-const frameworks: Record<string, { create: (options: any) => any; lacks?: string[] }> = {
+const MCP_LACKS: ScenarioName[] = ['Agent names', 'Pending approval'];
+
+// Wrapped tools take the same path in LangGraph as in LangChain, and in MCP v1 as in v2.
+const frameworks: Record<string, Framework> = {
   'AI SDK': aiSdk,
   'OpenAI Agents': openAiAgents,
   LangChain: { create: langChain },
-  LangGraph: { create: langGraph, lacks: [SAME_AS_SIBLING] },
+  LangGraph: { create: langGraph, variants: ['over HTTP', 'Mock model'] },
   Mastra: mastra,
-  'MCP v1': { create: mcpV1, lacks: [...MCP_LACKS, SAME_AS_SIBLING] },
-  'MCP v2': { create: mcpV2, lacks: MCP_LACKS },
+  'MCP v1': { create: mcpV1, skip: MCP_LACKS, variants: ['over HTTP'] },
+  'MCP v2': { create: mcpV2, skip: MCP_LACKS, variants: ['over HTTP', 'with traceTools'] },
 };
 
-const lookup = (id) => ({ name: 'lookup', args: { id } });
-const delegate = (...replies) => ({ name: 'delegate', args: { input: plan(...replies) } });
+const createAgentWith =
+  (create) =>
+  ({ url, tools, stream }) =>
+    create({
+      url: url && `${url}/v1`,
+      bodies: Object.fromEntries(tools.map(({ name, execute }) => [name, execute])),
+      approvals: tools.some(({ needsApproval }) => needsApproval),
+      stream,
+    });
 
-/** An MCP tool's value is the text of its result. */
-const valueOf = ({ result }) => (result.content ? JSON.parse(result.content[0].text) : result);
+/** For each framework, the rows of the table that have tests below. */
+const tested: Record<string, Set<string>> = {};
 
-function expectSteps(run, steps) {
-  expect(run.gaps).toEqual([]);
-  expect(run.modelCalls).toHaveLength(steps);
-  expect(run.metrics).toMatchObject({
-    inputTokens: steps * USAGE.inputTokens,
-    outputTokens: steps * USAGE.outputTokens,
-  });
+for (const [framework, { create, skip, variants = Object.keys(VARIANTS) }] of Object.entries(frameworks)) {
+  tested[framework] = new Set(variants);
+  for (const variant of variants) {
+    const spec = conformanceSpec({ createAgent: createAgentWith(create), skip, ...VARIANTS[variant] });
+    for (const name of Object.keys(spec)) tested[framework].add(name);
+    describe(`${framework}, ${variant}`, () => {
+      for (const [name, scenario] of Object.entries(spec)) test(name, scenario);
+    });
+  }
 }
 
-async function succeeds(build, options?) {
-  const { agent, ran } = await build(options);
-  const run = await agent.run(plan([lookup(1)], [lookup(2)]));
-  expect(run.output).toBe('Done');
-  expect(brief(run)).toEqual(['lookup ok true', 'lookup ok true']);
-  expect(run.toolCalls).toMatchObject([
-    { id: 'call_0_0', args: { id: 1 }, step: 1, parentId: null },
-    { id: 'call_1_0', args: { id: 2 }, step: 2, parentId: null },
-  ]);
-  expect(run.toolCalls.map(valueOf)).toEqual([{ found: 1 }, { found: 2 }]);
-  expect(run.toolCalls[0].durationMs).toBeGreaterThan(0);
-  expect(isBefore(run.toolCalls[0], run.toolCalls[1])).toBe(true);
-  expect(run.messages.filter(({ role }) => role === 'assistant')).toMatchObject([{ text: 'Done' }]);
-  expect(ran).toEqual([1, 2]);
-  expectSteps(run, 3);
-}
-
-const scenarios = {
-  Success: succeeds,
-
-  async 'Thrown tool'(build) {
-    const run = await (await build()).agent.run(plan([{ name: 'explode' }]));
-    expect(brief(run)).toEqual(['explode error true']);
-    expect(run.toolCalls[0].error.message).toBe('the disk is full');
-    expectSteps(run, 2);
-  },
-
-  async 'Invalid arguments'(build) {
-    const { agent, ran } = await build();
-    const run = await agent.run(plan([lookup('seven'), lookup(1)]));
-    expect(brief(run)).toEqual(['lookup invalid false', 'lookup ok true']);
-    expect(run.toolCalls[0].args).toEqual({ id: 'seven' });
-    expect(ran).toEqual([1]);
-    expectSteps(run, 2);
-  },
-
-  async 'Unknown tool'(build) {
-    const run = await (await build()).agent.tryRun(plan([{ name: 'teleport' }]));
-    expect(brief(run)).toEqual(['teleport invalid false']);
-  },
-
-  async 'Parallel calls'(build) {
-    const run = await (await build()).agent.run(plan([lookup(4), lookup(1), lookup(4)]));
-    expect(run.toolCalls.map((call) => [call.id, call.step, valueOf(call).found])).toEqual([
-      ['call_0_0', 1, 4],
-      ['call_0_1', 1, 1],
-      ['call_0_2', 1, 4],
-    ]);
-    expect(isBefore(run.toolCalls[1], run.toolCalls[2])).toBe(false);
-    expectSteps(run, 2);
-  },
-
-  Streaming: (build) => succeeds(build, { stream: true }),
-
-  async 'Sub-agents'(build) {
-    const run = await (await build()).agent.run(plan([lookup(1)], [delegate([lookup(2)]), delegate([lookup(3)])]));
-    const lookups = run.toolCalls.filter(({ name }) => name === 'lookup');
-    expect(lookups.map((call) => [call.args.id, valueOf(call).found, call.parentId]).sort()).toEqual([
-      [1, 1, null],
-      [2, 2, 'call_1_0'],
-      [3, 3, 'call_1_1'],
-    ]);
-    expect(brief(run).sort()).toEqual([...Array(2).fill('delegate ok true'), ...Array(3).fill('lookup ok true')]);
-    const parents = run.modelCalls.map(({ parentId }) => parentId ?? 'top');
-    expect(parents.sort().join()).toBe('call_1_0,call_1_0,call_1_1,call_1_1,top,top,top');
-    expectSteps(run, 7);
-  },
-
-  async 'Agent names'(build) {
-    const run = await (await build()).agent.run(plan([delegate([lookup(2)])]));
-    expect(run.toolCalls.map(({ agent }) => agent)).toEqual(['lead', 'clerk']);
-    expect(run.modelCalls.map(({ agent }) => agent)).toEqual(['lead', 'clerk', 'clerk', 'lead']);
-  },
-
-  async 'Concurrent runs'(build) {
-    const { agent } = await build();
-    const ids = [1, 2, 3, 4];
-    const runs: any[] = await Promise.all(ids.map((id) => agent.run(plan([lookup(id)]))));
-    expect(runs.map((run) => run.toolCalls.map(({ args }) => args.id))).toEqual(ids.map((id) => [id]));
-    for (const run of runs) expectSteps(run, 2);
-  },
-
-  async 'Pending approval'(build) {
-    const { agent, ran } = await build({ approvals: true });
-    const run = await agent.run(plan([{ name: 'refund', args: { id: 9 } }]));
-    expect(brief(run)).toEqual(['refund unfinished false']);
-    expect(ran).toEqual([]);
-  },
-
-  async Stubs(build) {
-    const { agent, ran } = await build();
-    const run = await agent.run(plan([lookup(1)]), { stubs: { lookup: ({ id }) => ({ stubbed: id }) } });
-    expect(run.toolCalls).toMatchObject([{ result: { stubbed: 1 }, status: 'ok', executed: false, stubbed: true }]);
-    expect(ran).toEqual([]);
-    expectSteps(run, 2);
-  },
-
-  async Faults(build) {
-    const { agent, ran } = await build();
-    const faults = [
-      { tool: 'lookup', call: 1, kind: 'throw' },
-      { tool: 'lookup', call: 2, kind: 'lost-reply' },
-    ];
-    const run = await agent.run(plan([lookup(1)], [lookup(2)], [lookup(3)]), { faults });
-    expect(brief(run)).toEqual(['lookup error false', 'lookup error true', 'lookup ok true']);
-    expect(ran).toEqual([2, 3]);
-    expectSteps(run, 4);
-  },
-
-  async Replay(build) {
-    const { agent, ran } = await build();
-    const options = { recording: { folder: mkdtempSync(join(recordings, 'run-')), tools: ['lookup'] } };
-    const prompt = plan([lookup(1)], [lookup(2)]);
-    vi.stubEnv('TRACESPEC_MODE', 'record');
-    const recorded = await agent.run(prompt, options);
-    const { hits } = server;
-    vi.stubEnv('TRACESPEC_MODE', 'replay');
-    const replayed = await agent.run(prompt, options).finally(vi.unstubAllEnvs);
-    expect(replayed.toolCalls.map(valueOf)).toEqual(recorded.toolCalls.map(valueOf));
-    expect([ran, server.hits]).toEqual([[1, 2], hits]);
-    expectSteps(replayed, 3);
-  },
-
-  async Limits(build) {
-    const { agent, ran } = await build();
-    const run = await agent.tryRun(plan([lookup(1)], [lookup(2)], [lookup(3)]), { limits: { toolCalls: 1 } });
-    expect(run.status).not.toBe('completed');
-    await sleep(10);
-    expect(ran).toEqual([1]);
-  },
-};
-
-const VARIANTS = [
-  { variant: 'over HTTP', url: `${server.url}/v1`, wrapped: false },
-  { variant: 'with traceTools', url: `${server.url}/v1`, wrapped: true },
-  { variant: 'Mock model', url: undefined, wrapped: false },
-];
-
-function builderFor(create, { url, wrapped }) {
-  return async (options = {}) => {
-    const ran: number[] = [];
-    const work = async ({ id }) => (await sleep(id), ran.push(id), { found: id });
-    const bodies = { lookup: work, refund: work, explode: () => Promise.reject(new RangeError('the disk is full')) };
-    const ask = await create({ url, bodies: wrapped ? traceTools(bodies) : bodies, ...options });
-    return { agent: harness((prompt) => ask(prompt)), ran };
-  };
-}
-
-/** By row, then by framework. A cell is "yes" only if every test behind it passed. */
-const results: Record<string, Record<string, string>> = {};
-
-for (const [framework, { create, lacks = [] }] of Object.entries(frameworks)) {
-  if (lacks.includes('Mock model')) (results['Mock model'] ??= {})[framework] = 'n/a';
-  describe.each(VARIANTS.filter(({ variant }) => !lacks.includes(variant)))(
-    `${framework}, $variant`,
-    ({ variant, ...setup }) => {
-      for (const [scenario, check] of Object.entries(scenarios)) {
-        const rows = variant === 'Mock model' ? [scenario, variant] : [scenario];
-        if (lacks.includes(scenario)) {
-          (results[scenario] ??= {})[framework] = 'n/a';
-          continue;
-        }
-        test(scenario, async ({ onTestFailed }) => {
-          for (const row of rows) (results[row] ??= {})[framework] ??= 'yes';
-          onTestFailed(() => rows.forEach((row) => (results[row][framework] = 'no')));
-          await check(builderFor(create, setup));
-        });
-      }
-    },
-  );
-}
-
-test('the support table in the docs is these results', () => {
+test('the support table in the docs says "yes" where there is a test, and nowhere else', () => {
   const page = readFileSync(new URL('../../docs/frameworks.md', import.meta.url), 'utf8');
   const lines = page.split('## Support')[1].split('\n## ')[0].split('\n');
   const cellsOf = (line) =>
@@ -227,7 +61,24 @@ test('the support table in the docs is these results', () => {
       .split('|')
       .slice(1, -1)
       .map((cell) => cell.trim());
-  const [[, ...names], , ...rows] = lines.filter((line) => line.startsWith('|')).map(cellsOf);
-  const table = rows.map(([row, ...cells]) => [row, Object.fromEntries(names.map((name, at) => [name, cells[at]]))]);
-  expect(Object.fromEntries(table)).toEqual(results);
+  const [header, , ...rows] = lines.filter((line) => line.startsWith('|')).map(cellsOf);
+  const names = Object.keys(frameworks);
+  const expected = [...Object.keys(conformanceSpec({ createAgent: () => async () => '' })), 'Mock model'].map((row) => [
+    row,
+    ...names.map((name) => (tested[name].has(row) ? 'yes' : 'n/a')),
+  ]);
+  expect([header, ...rows]).toEqual([['', ...names], ...expected]);
+});
+
+test('a framework whose adapter is off fails the spec', async () => {
+  const createAgent = createAgentWith((options) => aiSdk.create({ ...options, isEnabled: false }));
+  const spec = conformanceSpec({ createAgent });
+  await expect(spec['Thrown tool']()).rejects.toMatchObject({ name: 'AssertionError' });
+  await expect(spec.Stubs()).rejects.toThrow('cannot be applied');
+});
+
+test('the spec refuses an option or a scenario that it does not know', () => {
+  const createAgent = createAgentWith(aiSdk.create);
+  expect(() => conformanceSpec({ createAgent, adapter: [] } as any)).toThrow('Did you mean "adapters"?');
+  expect(() => conformanceSpec({ createAgent, skip: ['Stub' as any] })).toThrow('A scenario to skip must be one of');
 });

@@ -3,13 +3,13 @@ import { getContextVariable, registerConfigureHook, setContextVariable } from '@
 import { BaseCallbackHandler } from '@langchain/core/callbacks/base';
 import { Command, interrupt, MemorySaver, MessagesAnnotation, START, StateGraph } from '@langchain/langgraph';
 import { ChatOpenAI } from '@langchain/openai';
-import { createAgent, humanInTheLoopMiddleware, tool, ToolMessage, toolStrategy } from 'langchain';
+import { createAgent, createMiddleware, humanInTheLoopMiddleware, tool, ToolMessage, toolStrategy } from 'langchain';
 import { harness, traceLangChainTools, traceTools } from 'tracespec';
+import { plan, startPlannedModel } from 'tracespec/conformance';
 import { expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { brief, calling, DONE } from './brief.ts';
 import { modelFor } from './drivers/langchain.ts';
-import { plan, servePlans } from './planned-model.ts';
 
 const model = new ChatOpenAI({ model: 'gpt-4o', apiKey: 'none' });
 const script = [calling('pay'), DONE];
@@ -46,6 +46,32 @@ test('such a tool is never run in place of a stub, until traceLangChainTools let
   expect(() => traceLangChainTools([body])).toThrowErrorMatchingInlineSnapshot(
     `[UsageError: traceLangChainTools takes a list of LangChain tools, but got [[function Mock]].]`,
   );
+});
+
+test.each([
+  ['over HTTP', () => model, [calling('pay')]],
+  ['with a mock model', () => modelFor(undefined), undefined],
+])('traceLangChainTools covers the tool that it was given, and no other of its name: %s', async (_, make, steps) => {
+  const body = vi.fn();
+  const [traced, other] = ['Pays an invoice', 'Pays wages'].map((description) => payTool(body, { description }));
+  traceLangChainTools([traced]);
+  const asking = (pay, runCall) => {
+    const bound = make().bindTools([pay]);
+    const agent = async () => runCall((await bound.invoke(plan([{ name: 'pay' }]))).tool_calls![0]);
+    return harness(agent, { script: steps, stubs: { pay: 1 } }).run('go');
+  };
+  expect(brief(await asking(traced, (call) => traced.invoke(call)))).toEqual(['pay ok false']);
+  await expect(asking(other, body)).rejects.toThrow('cannot be applied');
+  await sleep(10);
+  expect(body).not.toHaveBeenCalled();
+});
+
+test("the words of a middleware's answer do not make a call invalid", async () => {
+  const wrapToolCall = ({ toolCall: { id, name } }) =>
+    new ToolMessage({ content: 'The card is not a valid tool of payment', status: 'error', tool_call_id: id, name });
+  const agent = agentWith(payTool(vi.fn()), { middleware: [createMiddleware({ name: 'Cards', wrapToolCall } as any)] });
+  const [call] = (await harness(() => agent.invoke(input), { script }).run('go')).toolCalls;
+  expect([call.status === 'invalid', call.executed]).toEqual([false, false]);
 });
 
 test('such a tool around a wrapped function is one call', async () => {
@@ -184,7 +210,7 @@ test("the agent's own context variables and configure hooks keep working", async
 });
 
 test('a batch counts each of its calls once', async () => {
-  await using server = await servePlans();
+  await using server = await startPlannedModel();
   const prompts = [1, 2, 3].map((id) => plan([{ name: 'find', args: { id } }]));
   const run = await harness(() => modelFor(`${server.url}/v1`).batch(prompts)).run('go');
   expect([run.modelCalls.length, run.toolCalls.length]).toEqual([3, 3]);

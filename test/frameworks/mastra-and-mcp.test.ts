@@ -4,13 +4,14 @@ import { Agent } from '@mastra/core/agent';
 import { createTool } from '@mastra/core/tools';
 import { createStep, createWorkflow, Workflow } from '@mastra/core/workflows';
 import { generateText, stepCountIs, tool } from 'ai';
+import OpenAI from 'openai';
 import { harness, traceMastra, traceMcp } from 'tracespec';
+import { plan } from 'tracespec/conformance';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 import { brief, calling, DONE } from './brief.ts';
 import { modelFor } from './drivers/ai-sdk.ts';
 import { connect, versions } from './drivers/mcp.ts';
-import { plan } from './planned-model.ts';
 
 const model = createOpenAI({ apiKey: 'none' })('gpt-4o');
 
@@ -144,6 +145,52 @@ describe.each(Object.entries(versions))('MCP %s', (_, sdk) => {
     expect(run).toHaveValidToolCalls();
     expect(await agent.run('one')).not.toHaveValidToolCalls();
   });
+
+  test.each(['Unknown tool: drill', 'Input validation error: no such order', 'MCP error -32602: from further on'])(
+    'a tool that ran has failed, whatever its error says: %s',
+    async (message) => {
+      const client = await connect(sdk, { lookup: () => Promise.reject(new Error(message)) });
+      await client.listTools();
+      const run = await harness(() => client.callTool({ name: 'lookup', arguments: { id: 1 } })).run('go');
+      expect(brief(run)).toEqual(['lookup error true']);
+    },
+  );
+});
+
+test("a refusal in a server's own words is invalid by the listed schema, and may have run", async () => {
+  const inputSchema = { type: 'object', properties: { id: { type: 'number' } } };
+  const client = traceMcp({
+    listTools: async () => ({ tools: [{ name: 'find', inputSchema }] }),
+    callTool: async (_params) => ({ isError: true, content: [{ type: 'text', text: 'Ungültige Eingabe' }] }),
+  });
+  await client.listTools();
+  const agent = harness((id) => client.callTool({ name: 'find', arguments: { id } }));
+  expect([brief(await agent.run('one')), brief(await agent.run(1))]).toEqual([
+    ['find invalid null'],
+    ['find error true'],
+  ]);
+});
+
+test("an MCP server's list does not cover a plain function of the same name", async () => {
+  const charge = { name: 'charge', description: 'Charges a card', inputSchema: { type: 'object' } };
+  const send = vi.fn(async (_params) => ({ content: [] }));
+  const client = traceMcp({ listTools: async () => ({ tools: [charge] }), callTool: send, close() {} });
+  await client.listTools();
+  const asking = (description, runCall) =>
+    harness(async () => {
+      const tools: any = [
+        { type: 'function', function: { name: 'charge', description, parameters: charge.inputSchema } },
+      ];
+      await new OpenAI({ apiKey: 'none' }).chat.completions.create({ model: 'gpt-4o', messages: [], tools });
+      await runCall({ name: 'charge' });
+    }).run('go', { script: [calling('charge')], stubs: { charge: 1 } });
+
+  expect(brief(await asking(charge.description, (call) => client.callTool(call)))).toEqual(['charge ok false']);
+  await expect(asking('Charges a battery', send)).rejects.toThrow('cannot be applied');
+  client.close();
+  await expect(asking(charge.description, send)).rejects.toThrow('cannot be applied');
+  await sleep(10);
+  expect(send).not.toHaveBeenCalled();
 });
 
 test('traceMcp refuses what is no client', () => {

@@ -71,11 +71,7 @@ export function defineAdapter(definition: AdapterDefinition): Adapter {
       for (const [key, tool] of Object.entries(declared)) {
         if (isRecord(tool)) for (const listener of subscriptions.declaredTool) listener(scope, key, tool);
       }
-      if (scope.isProduction) return;
-      run.on('event', (event) => {
-        if (event.type !== 'tools' || !scope.hasDoubles) return;
-        scope.expectTools(subscriptions.tools?.recognize(event.tools) ?? []);
-      });
+      run.gate.beforeCheckingOffer((offered) => scope.expectTools(subscriptions.tools?.recognize(offered) ?? []));
     },
   };
   return adapter;

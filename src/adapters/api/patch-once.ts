@@ -1,4 +1,4 @@
-import { type Around, replaceProperty } from '../../runtime/patches.ts';
+import { type Around, replaceProperty, withAround } from '../../runtime/patches.ts';
 
 /** A patched method answers this key with its `Layer`, so that any copy of tracespec, in any realm, can read it. */
 const LAYER = Symbol.for('tracespec.adapter.layer');
@@ -18,7 +18,7 @@ export function isPatchedBy(adapter: string, method: unknown): boolean {
   return (layer.adapter === adapter && layer.realm === globalThis) || isPatchedBy(adapter, layer.original);
 }
 
-/** Once for each adapter, since two may need the same method. A proxy keeps its own properties, as a spy has them. */
+/** Once for each adapter, since two may need the same method. */
 export function patchOnce<Params extends unknown[], Self>(
   adapter: string,
   target: object,
@@ -32,12 +32,10 @@ export function patchOnce<Params extends unknown[], Self>(
   const stale = layerOf(found)?.adapter === adapter ? layerOf(found) : undefined;
   if (stale) Reflect.set(target, key, stale.original);
 
-  const original = (stale?.original ?? found) as (...params: Params) => unknown;
+  const original = (stale?.original ?? found) as object;
   const layer: Layer = { adapter, realm: globalThis, original };
-  const patched = new Proxy(original, {
+  const patched = new Proxy(withAround(original, around), {
     get: (method, member) => (member === LAYER ? layer : (Reflect.get(method, member) as unknown)),
-    apply: (method, self: Self, params: Params) =>
-      around((others = params) => Reflect.apply(method, self, others), params, self),
   });
   return replaceProperty(target, key, patched);
 }

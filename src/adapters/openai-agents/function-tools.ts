@@ -12,7 +12,11 @@ export interface WatchedTool extends FunctionTool {
 
 type OnDirectCall = (scope: AdapterScope, tool: WatchedTool, params: InvokeParams) => Promise<unknown>;
 
-const watched = new WeakMap<AgentTool, WatchedTool>();
+/** By the getter that stands before a tool's `invoke`, since a spy may take its place. */
+const watched = new WeakMap<object, WatchedTool>();
+
+const getterOf = (tool: AgentTool): object =>
+  Reflect.get(Object.getOwnPropertyDescriptor(tool, 'invoke') ?? {}, 'get') as object;
 
 /** The tools of the agents that a runner has started in this run. */
 export const shownTools = (): Set<AgentTool> => new Set();
@@ -20,8 +24,8 @@ export const shownTools = (): Set<AgentTool> => new Set();
 /** Stands before a function tool's `invoke` inside runs. Gives nothing for another kind of tool, or a frozen one. */
 export function watchTool(api: AdapterApi, tool: AgentTool, onDirectCall: OnDirectCall): WatchedTool | undefined {
   if (tool.type !== 'function') return undefined;
-  const own = Object.getOwnPropertyDescriptor(tool, 'invoke');
-  if (own && !('value' in own)) return watched.get(tool);
+  const known = watched.get(getterOf(tool));
+  if (known) return known;
 
   const { invoke } = tool;
   const entry: WatchedTool = { tool, invoke, isListed: false };
@@ -39,7 +43,7 @@ export function watchTool(api: AdapterApi, tool: AgentTool, onDirectCall: OnDire
     return scope && (entry.next || (entry.isListed && !isRunnerReading(scope, tool))) ? standIn : invoke;
   };
   if (!api.intercept(tool, 'invoke', { get })) return undefined;
-  watched.set(tool, entry);
+  watched.set(getterOf(tool), entry);
   return entry;
 }
 

@@ -86,9 +86,9 @@ export function invokeReal(target: FunctionTool, params: InvokeParams): Invocati
   });
   invocation.reachedBody = canTell ? false : undefined;
 
-  const stop = v8().promiseHooks?.onInit((promise, parent) => {
-    if (parent) chained = parent;
-    else created = promise;
+  const stop = v8().promiseHooks?.onInit((promise, parent?: Promise<unknown>) => {
+    if (parent === undefined) created = promise;
+    else chained = parent;
   });
   try {
     invocation.output = invoke.apply(tool, params);

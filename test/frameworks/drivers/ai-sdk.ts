@@ -1,14 +1,14 @@
 import { createOpenAI } from '@ai-sdk/openai';
 import { generateText, stepCountIs, streamText, tool } from 'ai';
 import { convertArrayToReadableStream, MockLanguageModelV4 } from 'ai/test';
-import { replyToMessages, USAGE } from '../planned-model.ts';
+import { replyToMessages } from '../planned-model.ts';
 import { eachTool } from './tools.ts';
 
 export function modelFor(url) {
   if (url) return createOpenAI({ baseURL: url, apiKey: 'none' }).chat('gpt-4o');
-  const usage = { inputTokens: { total: USAGE.inputTokens }, outputTokens: { total: USAGE.outputTokens } };
   const reply = ({ prompt }): any => {
-    const { text, toolCalls } = replyToMessages(prompt);
+    const { text, toolCalls, usage: tokens } = replyToMessages(prompt);
+    const usage = { inputTokens: { total: tokens.inputTokens }, outputTokens: { total: tokens.outputTokens } };
     const calls = toolCalls.map((it) => ({
       type: 'tool-call',
       toolCallId: it.id,
@@ -21,7 +21,7 @@ export function modelFor(url) {
   return new MockLanguageModelV4({
     doGenerate: async (options) => reply(options),
     async doStream(options) {
-      const { content, finishReason } = reply(options);
+      const { content, finishReason, usage } = reply(options);
       const parts = content.flatMap((part) =>
         part.type === 'text'
           ? [
@@ -36,7 +36,7 @@ export function modelFor(url) {
   });
 }
 
-export function create({ url, bodies, stream }) {
+export function create({ url, bodies, stream, isEnabled = true }) {
   const model = modelFor(url);
   const delegate = ({ input }) => ask('clerk', input);
   const tools = Object.fromEntries(
@@ -44,7 +44,14 @@ export function create({ url, bodies, stream }) {
   );
   async function ask(functionId, prompt) {
     const toolApproval: any = { refund: 'user-approval' };
-    const options = { model, tools, prompt, toolApproval, stopWhen: stepCountIs(30), telemetry: { functionId } };
+    const options = {
+      model,
+      tools,
+      prompt,
+      toolApproval,
+      stopWhen: stepCountIs(30),
+      telemetry: { functionId, isEnabled },
+    };
     return stream ? streamText(options).text : (await generateText(options)).text;
   }
   return (prompt) => ask('lead', prompt);

@@ -4,7 +4,7 @@ import { MemorySaver } from '@langchain/langgraph';
 import { createReactAgent } from '@langchain/langgraph/prebuilt';
 import { ChatOpenAI } from '@langchain/openai';
 import { createAgent, humanInTheLoopMiddleware, tool } from 'langchain';
-import { replyToMessages, USAGE } from '../planned-model.ts';
+import { replyToMessages } from '../planned-model.ts';
 import { eachTool } from './tools.ts';
 
 /** Over HTTP, the runs of a graph that binds its tools once all wait in the model's one queue. */
@@ -14,11 +14,13 @@ export function modelFor(url) {
   const model = fakeModel();
   const roles = { human: 'user', ai: 'assistant' };
   const respond = (messages) => {
-    const { text, toolCalls } = replyToMessages(messages.map(({ type, content }) => ({ role: roles[type], content })));
+    const { text, toolCalls, usage } = replyToMessages(
+      messages.map(({ type, content }) => ({ role: roles[type], content })),
+    );
     return new AIMessage({
       content: text,
       tool_calls: toolCalls.map(({ id, name, argsText }) => ({ id, name, args: JSON.parse(argsText) })),
-      usage_metadata: { input_tokens: USAGE.inputTokens, output_tokens: USAGE.outputTokens, total_tokens: 110 },
+      usage_metadata: { input_tokens: usage.inputTokens, output_tokens: usage.outputTokens, total_tokens: 110 },
     } as any);
   };
   for (let reply = 0; reply < 60; reply++) model.respond(respond);

@@ -1,16 +1,16 @@
 import { Agent, OpenAIResponsesModel, run, tool, Usage } from '@openai/agents';
 import { assistantMessage, functionCall, modelResponder, ScriptedModel } from '@openai/agents/testing';
 import OpenAI from 'openai';
-import { replyTo, USAGE } from '../planned-model.ts';
+import { plannedReply } from 'tracespec/conformance';
 import { eachTool } from './tools.ts';
 
 export function modelFor(url) {
   if (url) return new OpenAIResponsesModel(new OpenAI({ baseURL: url, apiKey: 'none' }) as any, 'gpt-4o');
   const step = modelResponder(({ request: { input } }: any) => {
     const replies = input.filter((item) => item.type === 'function_call' && item.callId.endsWith('_0')).length;
-    const { text, toolCalls } = replyTo(input[0].content, replies);
+    const { text, toolCalls, usage } = plannedReply(input[0].content, replies);
     const calls = toolCalls.map(({ id, name, argsText }) => functionCall(name, argsText, { callId: id }));
-    return { output: text ? [assistantMessage(text)] : calls, usage: new Usage(USAGE) };
+    return { output: text ? [assistantMessage(text)] : calls, usage: new Usage(usage) };
   });
   return new ScriptedModel(Array(60).fill(step));
 }

@@ -1,5 +1,5 @@
 // Tools with an `execute` method, as the AI SDK and Mastra have them. One tool may be given to both.
-import { type AdapterScope, defineAdapter, type ToolCallHandle } from './api/index.ts';
+import { defineAdapter, type ToolCallHandle } from './api/index.ts';
 
 export interface ExecuteTool {
   execute?: unknown;
@@ -21,7 +21,9 @@ const entries = (): Map<unknown, { body: unknown; onEnter: OnEnter }> => new Map
 
 export const bodyOf = ({ execute }: ExecuteTool): unknown => bodies.get(execute as object) ?? execute;
 
-export const isWrapped = (tool: ExecuteTool): boolean => adapter.api.isPatched(tool, 'execute');
+/** Whether the wrapper of this module is the outermost. */
+export const isWrapped = (tool: ExecuteTool): boolean =>
+  adapter.api.isPatched(tool, 'execute') && !adapter.api.isTraced(tool.execute);
 
 /** Wraps `execute` in place, so that the user's own calls of it are traced too. False if the tool is frozen. */
 export function wrapExecute(name: string, tool: ExecuteTool): boolean {
@@ -31,11 +33,13 @@ export function wrapExecute(name: string, tool: ExecuteTool): boolean {
   if (api.isTraced(tool.execute) || isWrapped(tool)) return true;
   const isPatched = api.patch(tool, 'execute', (scope, proceed, params) => {
     const entry = scope.state(entries).get(scope.call);
-    if (entry && entry.body === body) {
+    const nameInRun = scope.state(toolNames).get(body) ?? name;
+    // A harness's wrapper around this one hides the body, and has the call's name.
+    if (entry && (entry.body === body || (api.isTraced(entry.body) && scope.call?.name === nameInRun))) {
       scope.state(entries).delete(scope.call);
       return entry.onEnter(proceed, params);
     }
-    return scope.callTool({ name: scope.state(toolNames).get(body) ?? name, params, body, run: proceed });
+    return scope.callTool({ name: nameInRun, params, body, run: proceed });
   });
   if (isPatched) bodies.set(tool.execute as object, body);
   return isPatched;
@@ -43,6 +47,6 @@ export function wrapExecute(name: string, tool: ExecuteTool): boolean {
 
 /** The next entry into this tool, inside `call`, is the framework's own for that call, and no direct one. */
 export function expectEntry(call: ToolCallHandle, tool: ExecuteTool, onEnter: OnEnter = (proceed) => proceed()): void {
-  const scope: AdapterScope | undefined = call.scope.enter(() => adapter.api.current());
+  const scope = call.scope.enter(() => adapter.api.current());
   scope?.state(entries).set(scope.call, { body: bodyOf(tool), onEnter });
 }

@@ -32,7 +32,7 @@ export function patchOnce<Params extends unknown[], Self>(
   const stale = layerOf(found)?.adapter === adapter ? layerOf(found) : undefined;
   if (stale) Reflect.set(target, key, stale.original);
 
-  const original = (stale?.original ?? found) as object;
+  const original = stale?.original ?? found;
   const layer: Layer = { adapter, realm: globalThis, original };
   const patched = new Proxy(withAround(original, around), {
     get: (method, member) => (member === LAYER ? layer : (Reflect.get(method, member) as unknown)),

@@ -38,7 +38,7 @@ export class AwaitedResults {
     // History that the provider keeps has no replies in it, and is never sent again.
     const isWhole = history.some((entry) => entry.role === 'assistant');
     const reused = new Set(isWhole ? history.flatMap((entry) => (entry.role === 'tool' ? this.keyOf(entry) : [])) : []);
-    let summary;
+    let summary: Awaited['history'];
     for (const [key, sharing] of byKey) {
       const repeatable = reused.has(key)
         ? (summary ??= { length: history.length, digest: digestOf(history) })

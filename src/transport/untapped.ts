@@ -26,6 +26,7 @@ import { type ChunkListener, watchBody, watchWrites } from './watch-body.ts';
 interface UntappedRequest {
   /** The same for each report of one request. */
   identity: object;
+  wasTapped?: boolean;
   /** What it goes through, for messages. */
   client: string;
   /** Headers may be added until the body begins. */
@@ -42,7 +43,8 @@ function fromUndici({ request }: { request: DispatchOptions & { error?: Error } 
   // undici aborts a request that has an error, before it writes a byte.
   const prevent = (error: Error): void => void (request.error = error);
   return {
-    identity: typeof request.body === 'object' ? (request.body ?? request) : request,
+    identity: request,
+    wasTapped: tappedBodies().has(request.body as object),
     client: 'an undici Agent of its own',
     head: () => undiciHead(request),
     watch: (listener) => watchBody(request.body, listener, prevent),
@@ -107,13 +109,15 @@ export function watchAgents(): void {
   });
 }
 
+const noticed = new WeakSet<object>();
+
 function notice(read: () => UntappedRequest): void {
   const scope = currentScope();
   if (!scope || exchangeInFlight(scope)) return;
   const request = read();
   const head = request.head();
-  if (!head || tappedBodies().has(request.identity)) return;
-  tappedBodies().add(request.identity);
+  if (!head || request.wasTapped || noticed.has(request.identity)) return;
+  noticed.add(request.identity);
 
   const { run } = scope;
   let api = apiByAddress(run.endpoints, head);

@@ -198,6 +198,16 @@ describe("the SDKs' other requests to a proxy", () => {
   });
 });
 
+test('a retry with the same buffer is stopped too', async () => {
+  await using provider = await startService();
+  const options = { method: 'POST', body: Buffer.from(JSON.stringify(chat)), dispatcher: new undici.Agent() };
+  const send = () => undici.request(`${provider.url}/v1/chat/completions`, options);
+  let sent!: Promise<unknown>;
+  await harness(() => (sent = Promise.allSettled([send(), send()])), { script }).tryRun('Hi');
+  await sent;
+  expect(provider.hits).toBe(0);
+});
+
 test('an upload that streams is not held up', async () => {
   await using service = await startService();
   const { promise: connected, resolve } = Promise.withResolvers();

@@ -80,6 +80,8 @@ test('parallel workers record tests of one input apart, and pruning removes only
   const command = [process.execPath, vitest, ...suite, '-t', 'one|four'];
   const pruned = await consumer.run('tracespec', ['recordings', 'recordings', '--prune', '--', ...command], env);
   expect(pruned.stdout).toMatch(/^deleted .*"finds three"$/m);
-  expect(pruned.stdout).toContain('4 recordings: 2 used, 1 deleted, 1 kept because their tests did not run.');
+  expect(pruned.stdout).toContain(
+    '4 recordings: 2 used, 1 deleted, 1 kept because tests that did not run may need them.',
+  );
   expect([readdirSync(consumer.path('recordings')).length, provider.hits]).toEqual([3, 8]);
 });

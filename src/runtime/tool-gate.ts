@@ -143,7 +143,9 @@ export class ToolGate {
     const run = this.#run;
     const refusal = run.refusalOf(call.name);
     if (refusal) throw refusal;
-    if (!this.#wrapped.has(call.name)) this.#targets?.assertMayRunUnwrapped(call.name);
+    // The body may lead to the user's wrapper of that name, unless it is the very function behind that wrapper.
+    const wrapper = this.#wrapped.get(call.name);
+    if (!wrapper || wrapper.body === body) this.#targets?.assertMayRunUnwrapped(call.name);
     this.#open.add(call);
     run.emit({ type: 'call-update', call, change: { executed: this.#leavesToWrapper(call.name, body) ? null : true } });
   }

@@ -208,6 +208,14 @@ describe("a framework's tool with the name of one of `tools`", () => {
     expect([run.toolCalls[0].result, pay.mock.calls.length]).toEqual(['stub', 0]);
   });
 
+  test('does not run if it is frozen around the body itself', async () => {
+    const pay = vi.fn();
+    const tools = { pay: Object.freeze({ inputSchema: z.looseObject({}), execute: pay }) };
+    const agent = harness((prompt) => generateText({ model, prompt, tools }), { tools: { pay }, stubs: { pay: 1 } });
+    await expect(agent.run('go', { script: paying(5) })).rejects.toThrow('cannot be applied');
+    expect(pay).not.toHaveBeenCalled();
+  });
+
   test.each(['payment', 'send_paymnet'])('does not run under the stub %s, which was meant for it', async (name) => {
     const pay = vi.fn();
     const tools = { send_payment: { inputSchema: z.object({}), execute: pay } };

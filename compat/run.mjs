@@ -134,37 +134,36 @@ for (const [project, { packages, hosts, transformed = {}, reporterTest }] of Obj
 const bundling = once(async (folder) => {
   await installed(folder, BUNDLING);
   cpSync(join(here, 'bundled'), folder, { recursive: true });
-  return { entry: join(folder, 'app.mjs'), require: createRequire(join(folder, 'package.json')) };
 });
 
-for (const [name, bundle] of Object.entries(BUNDLERS)) {
+/** Bundles an application of bundled/, and runs it where it has no node_modules. Gives the bundler's warnings. */
+async function runBundled(app, bundler, minify) {
+  const project = join(projects, 'bundling');
+  await bundling(project);
+  const [entry, out] = [join(project, app), mkdtempSync(join(scratch, 'bundle-'))];
+  const { file, warnings } = await BUNDLERS[bundler](createRequire(entry), { entry, out, minify });
+  assert.ok(!readFileSync(file, 'utf8').includes(pathToFileURL(project).href), 'It names a file of the install.');
+  for (const line of [20, 24]) {
+    assert.match(await runOffline(out, { command: ['node', file] }, line), /The bundle works/);
+  }
+  return warnings;
+}
+
+for (const bundler of Object.keys(BUNDLERS)) {
   for (const minify of [false, true]) {
-    checks.set(`bundled by ${name}${minify ? ', minified' : ''}`, async () => {
-      const project = join(projects, 'bundling');
-      const { entry, require } = await bundling(project);
-      // It lies outside the projects, so no node_modules is above it.
-      const out = mkdtempSync(join(scratch, 'bundle-'));
-      const { file, warnings } = await bundle(require, { entry, out, minify });
-      assert.deepEqual(warnings, []);
-      assert.ok(!readFileSync(file, 'utf8').includes(pathToFileURL(project).href), 'It names a file of the install.');
-      for (const line of [20, 24])
-        assert.match(await runOffline(out, { command: ['node', file] }, line), /The bundle works/);
+    checks.set(`bundled by ${bundler}${minify ? ', minified' : ''}`, async () => {
+      assert.deepEqual(await runBundled('app.mjs', bundler, minify), []);
     });
   }
 }
 
-// prom-client is CommonJS that requires Node's modules, which esbuild cannot put into an ES module unaided.
-for (const name of ['esbuild, CommonJS', 'webpack']) {
-  checks.set(`metrics bundled by ${name}`, async () => {
-    const project = join(projects, 'bundling');
-    const { require } = await bundling(project);
-    const [entry, out] = [join(project, 'metrics.mjs'), mkdtempSync(join(scratch, 'bundle-'))];
-    const { file, warnings } = await BUNDLERS[name](require, { entry, out, minify: true });
-    const unexpected = warnings.filter((warning) => !warning.includes("Can't resolve '@prometheus-io/client'"));
-    assert.deepEqual(unexpected, []);
-    assert.match(await runOffline(out, { command: ['node', file] }, 20), /The bundle works/);
-  });
-}
+// prom-client itself does not run in an ESM bundle of esbuild's, since it requires Node's modules.
+checks.set('bundled with Prometheus', async () => {
+  assert.deepEqual(await runBundled('metrics.mjs', 'esbuild, CommonJS', true), []);
+  const [warning, ...others] = await runBundled('metrics.mjs', 'webpack', true);
+  assert.match(warning, /Can't resolve '@prometheus-io\/client'/);
+  assert.deepEqual(others, []);
+});
 
 checks.set('declarations, with no peer and no `any`', async () => {
   const folder = join(scratch, 'bare');

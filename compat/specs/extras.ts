@@ -1,6 +1,12 @@
 import type { Trace } from 'tracespec';
 
-type Body = (expect: (run: Trace) => { toHaveCalledTool(name: string): void }) => Promise<void>;
+interface Assertion {
+  toBe(expected: unknown): void;
+  toHaveCalledTool(name: string): void;
+  toPassAtRate(rate: number, check: (run: Trace) => void): void;
+}
+
+type Body = (expect: (received: unknown) => Assertion) => Promise<void>;
 
 /** What only some runners have. */
 export interface Extras {

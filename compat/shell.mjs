@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { condaNodeArguments } from '../scripts/conda-node.mjs';
 import { NODES, PUBLISHED_BEFORE } from './matrix.mjs';
 
 /** Resolves with a command's output, and rejects with it. `paths` go before PATH. */
@@ -30,16 +31,7 @@ export function install(cwd, dependencies, paths) {
 /** The folder that holds the `node` of a release line, from conda-forge. */
 export async function nodeFolder(line) {
   const prefix = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'tracespec', `node-${NODES[line]}`);
-  const create = [
-    'create',
-    '--yes',
-    '--quiet',
-    '--prefix',
-    prefix,
-    '--channel',
-    'conda-forge',
-    `nodejs=${NODES[line]}`,
-  ];
-  if (!existsSync(join(prefix, 'bin/node'))) await shell(['micromamba', ...create], {});
+  if (!existsSync(join(prefix, 'bin/node')))
+    await shell(['micromamba', ...condaNodeArguments(NODES[line], prefix)], {});
   return join(prefix, 'bin');
 }

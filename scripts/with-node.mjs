@@ -3,6 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
+import { condaNodeArguments } from './conda-node.mjs';
 
 const isWindows = process.platform === 'win32';
 const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'tracespec');
@@ -11,19 +12,6 @@ const prefix = join(cache, 'node-24');
 // `npm pack` prints its result on stdout, so an installer keeps to stderr.
 const succeeds = (program, args, cwd) =>
   spawnSync(program, args, { cwd, stdio: ['ignore', 2, 2], shell: isWindows }).status === 0;
-
-function installFromCondaForge() {
-  return succeeds('micromamba', [
-    'create',
-    '--yes',
-    '--quiet',
-    '--prefix',
-    prefix,
-    '--channel',
-    'conda-forge',
-    'nodejs=24',
-  ]);
-}
 
 /**
  * The `node` package on npm has a package of Node's binary for each platform. That one is installed directly, so no
@@ -50,7 +38,7 @@ function toolchainFolder() {
   const binary = join(prefix, 'bin', isWindows ? 'node.exe' : 'node');
   if (!existsSync(binary)) {
     console.error(`Node ${process.versions.node} is too old for the toolchain. Getting Node 24 into ${prefix}.`);
-    if (isWindows || !installFromCondaForge()) installFromNpm();
+    if (isWindows || !succeeds('micromamba', condaNodeArguments(24, prefix))) installFromNpm();
   }
   if (existsSync(binary)) return dirname(binary);
 

@@ -1,4 +1,4 @@
-export { uninstall } from './runtime/patches.ts';
+export { uninstall } from './util/patches.ts';
 export { record } from './runtime/record.ts';
 export { traceTools } from './runtime/tools.ts';
 export { type Tool, type ToolSet } from './runtime/tool-set.ts';

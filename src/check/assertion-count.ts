@@ -1,8 +1,7 @@
 // Which call made an assertion. A runner keeps one count for a test, or for all concurrent ones, so the difference
 // across a call would miss a test's own `expect`, and would include other tests' assertions while an async call waits.
 import { AsyncLocalStorage } from 'node:async_hooks';
-// oxlint-disable-next-line no-restricted-imports -- the registry of patches needs nothing but util/
-import { isReplacement, patch, replaceProperty } from '../runtime/patches.ts';
+import { isReplacement, patch, replaceProperty } from '../util/patches.ts';
 import { shared } from '../util/shared.ts';
 
 /** The assertions of one call. Those of a check that it calls in turn are that check's own. */

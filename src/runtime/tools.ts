@@ -1,7 +1,7 @@
 // Wrappers, which hand a tool's calls to the gate of the current run. Outside a run they pass straight through.
+import { replaceProperty } from '../util/patches.ts';
 import { shared } from '../util/shared.ts';
 import { isThenable, kindOf, mapValues } from '../util/values.ts';
-import { replaceProperty } from './patches.ts';
 import type { Run } from './run.ts';
 import { currentScope, type Scope } from './scope.ts';
 import {

@@ -1,7 +1,7 @@
 import type * as Vm from 'node:vm';
-import { isReplacement, onUninstall, replaceProperty, restoreProperty } from '../runtime/patches.ts';
 import type { Run } from '../runtime/run.ts';
 import { lazyLibrary } from '../util/library.ts';
+import { isReplacement, onUninstall, replaceProperty, restoreProperty } from '../util/patches.ts';
 import { shared } from '../util/shared.ts';
 import { type Dispatcher, tapDispatcher } from './dispatcher.ts';
 import { tapFetch } from './fetch.ts';

@@ -1,6 +1,6 @@
 // Looks at the body of a request that no tap carries, as it is sent and without holding it up.
 import type { Writable } from 'node:stream';
-import { patch } from '../runtime/patches.ts';
+import { patch } from '../util/patches.ts';
 import { isRecord } from '../util/values.ts';
 
 /** Is shown each chunk before it is sent, and told whether it is the last. An error that it returns ends the request. */

@@ -1,11 +1,11 @@
 import { UsageError } from '../../errors/errors.ts';
 import { assertFunction, assertOneOf, assertOptions } from '../../errors/options.ts';
 import { preview } from '../../redact/preview.ts';
-import { interceptProperty, onUninstall } from '../../runtime/patches.ts';
 import type { Run } from '../../runtime/run.ts';
 import { currentScope } from '../../runtime/scope.ts';
 import type { ToolSet } from '../../runtime/tool-set.ts';
 import { isWrapped } from '../../runtime/tools.ts';
+import { interceptProperty, onUninstall } from '../../util/patches.ts';
 import { shared } from '../../util/shared.ts';
 import { isList, isRecord } from '../../util/values.ts';
 import { isPatchedBy, patchOnce } from './patch-once.ts';

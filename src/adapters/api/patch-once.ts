@@ -1,4 +1,4 @@
-import { type Around, replaceProperty, withAround } from '../../runtime/patches.ts';
+import { type Around, replaceProperty, withAround } from '../../util/patches.ts';
 
 /** A patched method answers this key with its `Layer`, so that any copy of tracespec, in any realm, can read it. */
 const LAYER = Symbol.for('tracespec.adapter.layer');

@@ -1,5 +1,5 @@
 // Every change that tracespec makes to an object that is not its own goes through here, so that it can be undone.
-import { shared } from '../util/shared.ts';
+import { shared } from './shared.ts';
 
 /** Stands in for a method. `proceed` calls the original, with other parameters if it is given any. */
 export type Around<Self, Params extends unknown[]> = (

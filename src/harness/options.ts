@@ -69,11 +69,21 @@ export function assertHarnessOptions(options: unknown, owner: string): void {
 export function withOverrides(options: Settings, overrides: Settings | undefined, owner: string): Settings {
   if (overrides === undefined) return options;
   assertHarnessOptions(overrides, owner);
-  const { limits, metadata } = overrides;
+  const { limits = {}, metadata } = overrides;
   return {
     ...options,
-    ...overrides,
-    limits: { ...options.limits, ...limits },
+    ...withoutUndefined(overrides),
+    // These have no empty value, so `undefined` is how a run does without them.
+    ...('script' in overrides && { script: overrides.script }),
+    ...('recording' in overrides && { recording: overrides.recording }),
+    limits: { ...options.limits, ...withoutUndefined(limits) },
     metadata: { ...options.metadata, ...metadata },
   };
+}
+
+/** A helper that passes on an option it was not given must not lift a stub, a rule or a limit. */
+function withoutUndefined<Options extends object>(options: Options): Options {
+  const given = { ...options };
+  for (const key in given) if (given[key] === undefined) delete given[key];
+  return given;
 }

@@ -102,7 +102,7 @@ export class CaseRunner {
       script: script.value,
       faults: faults.value,
       stubs: stubs.value,
-      rules: undefined,
+      rules: [],
       limits: this.limits,
       metadata: { search: true },
       [CALLER]: { role: 'search', plugin },

@@ -494,3 +494,15 @@ test('a returned promise that is still open leaves a gap, and one that has resol
   expect(() => expect(early).not.toHaveCalledTool('drop')).toThrow('before the promise in its "answer" had resolved');
   expect(await returning(async () => 'Done')).not.toHaveCalledTool('drop');
 });
+
+test.each([
+  [{ stubs: { pay: 0 } }, { stubs: undefined }, { stubs: {} }],
+  [{ onlyStubs: true }, { onlyStubs: undefined }, { onlyStubs: false }],
+  [{ rules: [rule.never('pay')] }, { rules: undefined }, { rules: [] }],
+  [{ limits: { toolCalls: 0 } }, { limits: { toolCalls: undefined } }, { limits: { toolCalls: Infinity } }],
+])('an override that is undefined lifts nothing: %#', async (options, missing, empty) => {
+  const agent = harness((_, { tools }) => tools.pay({}), { tools: { pay: () => 'paid' }, ...options });
+  const hasPaid = ({ status, output }) => status === 'completed' && output === 'paid';
+  expect(hasPaid(await agent.tryRun('go', missing))).toBe(false);
+  expect(hasPaid(await agent.tryRun('go', empty))).toBe(true);
+});

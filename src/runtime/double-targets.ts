@@ -16,6 +16,10 @@ const NOT_WRAPPED =
   'that tool is not wrapped, or this run has not shown that it is. Give the harness the object that the agent takes ' +
   'its tools from: `harness(agent, { tools })`.';
 
+const CANNOT_BE_WRAPPED =
+  'that tool could not be wrapped in place: it is frozen, it has no `execute`, or `tools` has the same object under ' +
+  'another name. Wrap its function with `traceTools` where it is defined, and give the harness those `tools`.';
+
 const BYPASSED =
   'the agent answered a call of it without going through its wrapper, so the real tool may have run. Have the agent ' +
   'call it through the `tools` object, or wrap it with `traceTools` where it is defined.';
@@ -51,13 +55,13 @@ export class DoubleTargets {
   }
 
   assertMayRunUnwrapped(name: string): void {
-    if (this.onlyStubs || this.has(name)) this.#run.refuse(this.#cannotApply(name, NOT_WRAPPED));
+    if (this.onlyStubs || this.has(name)) this.#run.refuse(this.#cannotApply(name, this.#whyNotWrapped(name)));
   }
 
   checkRequested(names: readonly string[]): void {
     for (const name of names) {
       const { isKnown, isWrapped } = this.#run.collector.factsOf(name);
-      if (isKnown && !isWrapped && (this.onlyStubs || this.has(name))) this.#stop(name, NOT_WRAPPED);
+      if (isKnown && !isWrapped && (this.onlyStubs || this.has(name))) this.#stop(name, this.#whyNotWrapped(name));
     }
   }
 
@@ -96,7 +100,7 @@ export class DoubleTargets {
     const name = exposed.find(
       (one) => this.#isReplaced(one) && !collector.factsOf(one).isWrapped && !this.#isMadeUp(one),
     );
-    if (name !== undefined) this.#stop(name, NOT_WRAPPED);
+    if (name !== undefined) this.#stop(name, this.#whyNotWrapped(name));
   }
 
   /** An agent may have a tool that it does not offer, so a name must be missing from the harness's `tools` as well. */
@@ -122,7 +126,7 @@ export class DoubleTargets {
     const { executed, status } = this.#run.collector.toolCall(call);
     if (!(executed ?? (status === 'ok' || status === 'error'))) return;
     const hint = executed === null ? ' If that answer was a refusal, say so in `isToolError`.' : '';
-    this.#stop(name, this.#wrapperOf(name) ? BYPASSED + hint : NOT_WRAPPED);
+    this.#stop(name, this.#wrapperOf(name) ? BYPASSED + hint : this.#whyNotWrapped(name));
   }
 
   #onSettle(agentFailed: boolean): void {
@@ -137,7 +141,7 @@ export class DoubleTargets {
       if (kind === 'recording') continue;
       if (collector.factsOf(name).isWrapped) this.#checkWrapperWasInReach(name);
       else if (!seen.names.has(name)) this.#run.stop(this.#neverSeen(name, kind));
-      else if (!seen.hasFramework) this.#stop(name, NOT_WRAPPED);
+      else if (!seen.hasFramework) this.#stop(name, this.#whyNotWrapped(name));
     }
   }
 
@@ -156,6 +160,10 @@ export class DoubleTargets {
       'nothing shows that the agent takes its tools from the `tools` object, so the real one may have run. Wrap it ' +
         'with `traceTools` where it is defined, or pass the agent the `tools` of the context.',
     );
+  }
+
+  #whyNotWrapped(name: string): string {
+    return this.#run.gate.unwrappable.has(name) ? CANNOT_BE_WRAPPED : NOT_WRAPPED;
   }
 
   #stop(name: string, why: string): void {

@@ -34,6 +34,8 @@ const LAYERS = ['scheduler', 'fault', 'stub', 'recording'] as const;
 export class ToolGate {
   /** Whether the agent is expected to call the harness's `tools` from inside a framework's tools of the same names. */
   expectsOwnWrappers: () => boolean = () => false;
+  /** The harness's `tools` that hold no wrapper of their own. */
+  readonly unwrappable = new Set<string>();
 
   readonly #run: Run;
   readonly #doubles = new Map<(typeof LAYERS)[number], ToolDouble>();

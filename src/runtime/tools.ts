@@ -73,7 +73,7 @@ export function traceTools<Tools extends ToolsByName<Tools>>(tools: Tools): Tool
 export function wrapInPlace(tools: ToolSet): void {
   for (const [name, tool] of Object.entries(tools)) {
     const body = bodyOf(tool);
-    // A tool object that is also in another set keeps the name that it has there.
+    // A tool object that is also in another set has one wrapper, which each run knows by its own name.
     if (!body || (typeof tool === 'function' ? wrappedBy(body)?.name === name : isWrapped(tool))) continue;
     const wrapper = createWrapper(describe(name, tool));
     if (typeof tool === 'function') replaceProperty(tools, name, wrapper);
@@ -83,10 +83,27 @@ export function wrapInPlace(tools: ToolSet): void {
 
 /** Tells a run of the wrappers that a set holds. */
 export function addWrappers(run: Run, tools: ToolSet): void {
+  const names = run.state(namesInRun, namesInRun);
   for (const [name, tool] of Object.entries(tools)) {
     const wrapped = wrappedBy(bodyOf(tool));
-    if (wrapped?.name === name) run.gate.addWrapper(name, wrapped.body, wrapped.tracedWith !== undefined);
+    if (!wrapped || names.has(wrapped)) {
+      run.gate.unwrappable.add(name);
+      continue;
+    }
+    names.set(wrapped, name);
+    run.gate.addWrapper(name, wrapped.body, wrapped.tracedWith !== undefined);
   }
+}
+
+/** Two agents may share one tool object, each under a name of its own. */
+const namesInRun = (): Map<Wrapped, string> => new Map();
+
+const nameIn = (run: Run, wrapped: Wrapped): string => run.state(namesInRun, namesInRun).get(wrapped) ?? wrapped.name;
+
+/** Whether a function is the wrapper that a run knows by this name. */
+export function isWrapperOf(run: Run, name: string, body: unknown): boolean {
+  const wrapped = wrappedBy(body);
+  return wrapped !== undefined && nameIn(run, wrapped) === name;
 }
 
 /** A wrapped copy of a set for one run. Its tools find that run even when a worker from before it calls them. */
@@ -101,7 +118,7 @@ function addTracedSet(run: Run | undefined, set: readonly Wrapped[]): void {
   const added = run?.state(addTracedSet, () => new Set<unknown>());
   if (!run || added!.has(set)) return;
   added!.add(set);
-  for (const { name, body } of set) run.gate.addWrapper(name, body, true);
+  for (const wrapped of set) run.gate.addWrapper(nameIn(run, wrapped), wrapped.body, true);
 }
 
 function describe(name: string, tool: Tool): Wrapped {
@@ -128,7 +145,7 @@ function copyTools(tools: ToolSet, wrap: (wrapped: Wrapped) => ToolFunction): To
 
 /** A proxy, so that the function keeps its name, its length and the members of a mock. */
 function createWrapper(wrapped: Wrapped, owner?: Run): ToolFunction {
-  const { name, body, tracedWith } = wrapped;
+  const { body, tracedWith } = wrapped;
   const { wrappers, asyncBodies } = knownTools();
   const wrapper = new Proxy(body, {
     apply(_, self, params: unknown[]) {
@@ -140,6 +157,7 @@ function createWrapper(wrapped: Wrapped, owner?: Run): ToolFunction {
       const scope = scopeFor(owner);
       if (!scope) return invoke();
       if (tracedWith) addTracedSet(scope.run, tracedWith);
+      const name = nameIn(scope.run, wrapped);
       return scope.run.gate.call(scope, { name, params, isAsync: asyncBodies.has(body), body: invoke, identity: body });
     },
   });

@@ -287,3 +287,49 @@ describe('a double answers with a promise', () => {
     expect((await agent.run('', { faults: [{ tool: 'charge', kind: 'throw' }] })).output).toBe('real');
   });
 });
+
+describe('a tool object that another set has under another name', () => {
+  const model = createOpenAI({ apiKey: 'unused', baseURL: 'http://127.0.0.1:9/v1' }).chat('gpt-4o');
+  const sdk = (tools) => (prompt) => generateText({ model, prompt, tools, stopWhen: stepCountIs(3) });
+  const ownLoop = (tools) => toolLoop(['lookup'], (name, args) => tools[name].execute(args));
+  const inHarness = (search) => {
+    harness(() => {}, { tools: { search } });
+    return search;
+  };
+  const traced = (search) => traceTools({ search }).search;
+
+  test.each([
+    [inHarness, sdk],
+    [inHarness, ownLoop],
+    [traced, sdk],
+    [traced, ownLoop],
+  ])('is traced and stubbed by the name that this harness gives it: %#', async (share, agentWith) => {
+    const real = vi.fn(async () => 1);
+    const tools = { lookup: share({ inputSchema: z.object({}), execute: real }) };
+    const agent = harness(agentWith(tools), { tools, script: calling('lookup') });
+    expect(await agent.run('go', { stubs: { lookup: 2 } })).toHaveCalledTools([{ name: 'lookup', result: 2 }]);
+    expect(real).not.toHaveBeenCalled();
+    expect(brief(await agent.run('go'))).toEqual(['lookup ok true']);
+  });
+
+  test.each([inHarness, traced])('does not run past its stub where only a framework names it: %#', async (share) => {
+    const real = vi.fn(async () => 1);
+    const agent = harness(sdk({ lookup: share({ inputSchema: z.object({}), execute: real }) }), {
+      script: calling('lookup'),
+    });
+    await expect(agent.run('go', { stubs: { lookup: 2 } })).rejects.toThrow('harness(agent, { tools })');
+    expect(real).not.toHaveBeenCalled();
+    expect(await agent.run('go')).toHaveCalledTool('lookup', {}, { executed: true });
+  });
+});
+
+test.each([
+  ['is frozen', Object.freeze({ pay: () => 1 })],
+  ['has no `execute`', { pay: { run: () => 1 } }],
+])('a tool that is in `tools` but %s gets advice that applies', async (_, tools) => {
+  const agent = harness(
+    toolLoop(['pay'], () => 1),
+    { tools, script: calling('pay'), stubs: { pay: 0 } },
+  );
+  await expect(agent.run('go')).rejects.toThrow(/could not be wrapped in place.*`traceTools`/);
+});

@@ -1,7 +1,7 @@
 import type { CallUpdateEvent, CallView } from '../../collector/events.ts';
 import type { Run } from '../../runtime/run.ts';
 import { inScope, type Scope } from '../../runtime/scope.ts';
-import { isWrapped } from '../../runtime/tools.ts';
+import { isWrapperOf } from '../../runtime/tools.ts';
 import type { Witness } from '../../trace/events.ts';
 import type { AdapterScope, RoutedBody, ToolCallHandle, ToolOutcome } from './types.ts';
 
@@ -75,8 +75,8 @@ export class ToolCall implements ToolCallHandle {
   }
 
   allowBody(body?: unknown): void {
-    // Its wrapper will meet the doubles.
-    if (!isWrapped(body)) this.#run.gate.permit(this.#call, body);
+    // Its wrapper will meet the doubles, but only those for the name that the wrapper has.
+    if (!isWrapperOf(this.#run, this.#call.name, body)) this.#run.gate.permit(this.#call, body);
   }
 
   end(outcome: ToolOutcome): void {

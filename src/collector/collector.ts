@@ -24,7 +24,7 @@ import type { Prices } from './prices.ts';
 import { runMetrics } from './run-metrics.ts';
 import { ToolCatalog, type ToolFacts } from './tool-catalog.ts';
 import { entryOf } from './tool-entry.ts';
-import type { IsToolError } from './tool-errors.ts';
+import { type IsToolError, inheritsFailure } from './tool-errors.ts';
 import { type Progress, ToolLedger } from './tool-ledger.ts';
 import { measured } from './usage.ts';
 
@@ -337,7 +337,12 @@ export class Collector {
 
   #endCall(call: CallView, ending: CallEnding, witness: Events.Witness, at: number | null): CallView | undefined {
     const isFirst = call.state !== 'ended';
-    const copied = { ...ending, result: this.#copy(ending.result), returnedError: isError(ending.result) };
+    const copied = {
+      ...ending,
+      result: this.#copy(ending.result),
+      returnedError: isError(ending.result),
+      saysFailed: inheritsFailure(ending.result),
+    };
     this.#tools.end(entryOf(call), copied, witness, at);
     if (witness === 'wrapper' && call.executed && call.status === 'ok')
       this.#catalog.entered.addResult(call.name, call.result);

@@ -1,6 +1,6 @@
 import { toTraceError } from '../errors/errors.ts';
 import type { TraceError } from '../trace/trace.ts';
-import { isError, isRecord } from '../util/values.ts';
+import { isError, isLiteral, isRecord } from '../util/values.ts';
 
 /** Decides whether a result that was returned, not thrown, is a failure. */
 export type IsToolError = (result: unknown, call: { name: string; args: unknown }) => boolean;
@@ -12,6 +12,15 @@ export function reportsFailure(result: unknown): boolean {
   if (flag === true || success === false || ok === false || error === true) return true;
   if (typeof error === 'string') return error !== '';
   return typeof error === 'object' && error !== null && (isError(error) || Object.keys(error).length > 0);
+}
+
+/** The same for an instance of a class, whose getters a copy leaves out. They are the user's code, and may throw. */
+export function inheritsFailure(result: unknown): boolean {
+  try {
+    return isRecord(result) && !isLiteral(result) && reportsFailure(result);
+  } catch {
+    return false;
+  }
 }
 
 /** The error that a failed result stands for. */

@@ -24,8 +24,8 @@ export interface Progress {
   turn: number;
 }
 
-/** `returnedError`: the result was an Error, which its copy no longer shows. */
-type CopiedEnding = CallEnding & { returnedError: boolean };
+/** What the copy of a result no longer shows: that it was an Error, or had a getter such as a Response's `ok`. */
+type CopiedEnding = CallEnding & { returnedError: boolean; saysFailed: boolean };
 
 /** How far ahead an equal request is looked for. */
 const MOST_PASSED_OVER = 64;
@@ -149,11 +149,14 @@ export class ToolLedger {
     return isUnseen && typeof result === 'string' && !status && !hasErrorFlag && !this.isToolError;
   }
 
-  private errorOf(entry: ToolEntry, { result, status, error, threw, returnedError }: CopiedEnding): ToolEntry['error'] {
+  private errorOf(
+    entry: ToolEntry,
+    { result, status, error, threw, returnedError, saysFailed }: CopiedEnding,
+  ): ToolEntry['error'] {
     if (threw || error) return toTraceError(error);
     const describe = returnedError ? toTraceError : errorInResult;
     if (status) return status === 'error' ? describe(result) : null;
-    if (!this.isToolError) return returnedError || reportsFailure(result) ? describe(result) : null;
+    if (!this.isToolError) return returnedError || saysFailed || reportsFailure(result) ? describe(result) : null;
     try {
       const failed = this.isToolError(result, { name: entry.name, args: entry.args });
       if (isThenable(failed)) return { name: 'UsageError', message: 'isToolError must not be async.' };

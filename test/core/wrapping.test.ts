@@ -333,3 +333,12 @@ test.each([
   );
   await expect(agent.run('go')).rejects.toThrow(/could not be wrapped in place.*`traceTools`/);
 });
+
+test.each([
+  [new Response('', { status: 500 }), 'error'],
+  [new Response(''), 'ok'],
+  [Object.create(Object.defineProperty({}, 'error', { get: () => JSON.parse('') })), 'ok'],
+])('a failure that a getter of the result reports counts: %#', async (result, status) => {
+  const run = await harness((_, { tools }) => void tools.save({}), { tools: { save: () => result } }).run('go');
+  expect(brief(run)).toEqual([`save ${status} true`]);
+});

@@ -30,3 +30,9 @@ export function errorInResult(result: unknown): TraceError {
   const cause = result.error === true ? undefined : result.error;
   return toTraceError(cause || result.message || (isRecord(block) && block.text) || result);
 }
+
+/** The error of a call for which `isToolError` gave no answer. */
+export const brokenIsToolError = (how: string): TraceError => ({ name: 'UsageError', message: `isToolError ${how}` });
+
+export const isBrokenIsToolError = ({ name, message }: TraceError): boolean =>
+  name === 'UsageError' && message.startsWith('isToolError ');

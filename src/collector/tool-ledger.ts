@@ -5,7 +5,7 @@ import { CallIndex, unfinishedBefore } from './call-index.ts';
 import type { CallEnding, Place } from './events.ts';
 import { pendingAt, PendingCalls } from './pending-calls.ts';
 import { parentAt, ToolEntry } from './tool-entry.ts';
-import { errorInResult, type IsToolError, reportsFailure } from './tool-errors.ts';
+import { brokenIsToolError, errorInResult, type IsToolError, reportsFailure } from './tool-errors.ts';
 
 /** The model reply that asks for calls. */
 export interface RequestingReply extends Place {
@@ -159,10 +159,10 @@ export class ToolLedger {
     if (!this.isToolError) return returnedError || saysFailed || reportsFailure(result) ? describe(result) : null;
     try {
       const failed = this.isToolError(result, { name: entry.name, args: entry.args });
-      if (isThenable(failed)) return { name: 'UsageError', message: 'isToolError must not be async.' };
+      if (isThenable(failed)) return brokenIsToolError('must not be async.');
       return failed ? describe(result) : null;
     } catch (cause) {
-      return { name: 'UsageError', message: `isToolError threw: ${toTraceError(cause).message}` };
+      return brokenIsToolError(`threw: ${toTraceError(cause).message}`);
     }
   }
 

@@ -1,3 +1,4 @@
+import { isBrokenIsToolError } from '../collector/tool-errors.ts';
 import { openRecording } from '../doubles/recording/index.ts';
 import { type ScriptDouble, scriptDouble } from '../doubles/script.ts';
 import { toolDoubles, type ToolDoubles } from '../doubles/tool-doubles.ts';
@@ -40,6 +41,7 @@ export class Session {
     leaveOuterRun();
     const plugins = [
       (run: Run) => this.prepare(run),
+      isToolError && stopIfIsToolErrorBreaks,
       this.modelDouble(input),
       this.toolDoubles?.attach,
       capture(settings),
@@ -94,4 +96,16 @@ function leaveOuterRun(): void {
     );
   }
   outer.emitUnseen(INNER_HARNESS);
+}
+
+/** Such a call counts as an error, which could pass for a refusal, or pass a ban on calls that succeed. */
+function stopIfIsToolErrorBreaks(run: Run): void {
+  run.on('toolEnd', (call) => {
+    if (run.closed) return;
+    const { error } = run.collector.toolCall(call);
+    if (!error || !isBrokenIsToolError(error)) return;
+    run.stop(
+      new UsageError(`For a call of ${call.name}, ${error.message}\nIt must return true or false for every result.`),
+    );
+  });
 }

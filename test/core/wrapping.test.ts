@@ -342,3 +342,11 @@ test.each([
   const run = await harness((_, { tools }) => void tools.save({}), { tools: { save: () => result } }).run('go');
   expect(brief(run)).toEqual([`save ${status} true`]);
 });
+
+test.each([
+  ['threw', (result) => result.failed],
+  ['must not be async', async () => false],
+])('a run fails with "isToolError %s"', async (how, isToolError) => {
+  const agent = harness((_, { tools }) => tools.pay({}), { tools: { pay: () => null }, isToolError });
+  await expect(agent.run('go')).rejects.toThrow(`For a call of pay, isToolError ${how}`);
+});

@@ -2,7 +2,7 @@ import { roundCost } from '../collector/usage.ts';
 import { CannotTellError, UsageError } from '../errors/errors.ts';
 import { assertAmount, assertOneOf } from '../errors/options.ts';
 import { excerpt } from '../redact/preview.ts';
-import type { Trace } from '../trace/trace.ts';
+import { type Trace, wasStopped } from '../trace/trace.ts';
 import { count } from '../util/format.ts';
 import { isList } from '../util/values.ts';
 import { largest } from './breakdown.ts';
@@ -21,11 +21,6 @@ const AGGREGATES = {
 
 /** How a list of runs becomes one figure. `p95` is by nearest rank. */
 export type Aggregate = keyof typeof AGGREGATES;
-
-/** Errors with which tracespec ends a run, as when its script gives out. An agent's own error is its own ending. */
-const STOPS = new Set(['StoppedError', 'LimitError', 'UsageError', 'CannotTellError']);
-
-const wasStopped = ({ status, error }: Trace): boolean => status === 'aborted' || STOPS.has(error?.name ?? '');
 
 /** The figures of a stopped run show only how far it was let go. */
 function whyCutShort(trace: Trace): string | undefined {

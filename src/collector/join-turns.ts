@@ -1,5 +1,5 @@
 import { seal } from '../trace/stored.ts';
-import type { ToolCall, Trace } from '../trace/trace.ts';
+import { type ToolCall, type Trace, wasStopped } from '../trace/trace.ts';
 import { sumOfAll, totalSpend } from './metrics.ts';
 
 /** A later turn's trace added to a conversation's, with its ticks, steps and turns carried on. */
@@ -13,12 +13,14 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
   const resumed = new Set(
     next.toolCalls.filter((call) => call.step === null || call.executedBy === 'provider').map(keyOf),
   );
+  // The first failure stands, unless it would hide from a budget that a later turn was cut short.
+  const endsAsNext = whole.status === 'completed' || (wasStopped(next) && !wasStopped(whole));
 
   return seal({
     ...whole,
     source: next.source === 'live' ? 'live' : whole.source,
     output: next.output,
-    ...(whole.status === 'completed' && { status: next.status, error: next.error }),
+    ...(endsAsNext && { status: next.status, error: next.error }),
     messages: [
       ...whole.messages,
       ...next.messages.map((message) => ({ ...later(message), turn: message.turn + turns })),

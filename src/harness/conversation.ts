@@ -1,3 +1,4 @@
+import { assertNoSurplus } from '../check/arity.ts';
 import { evaluateRules } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
 import { joinTurn, lastTick } from '../collector/join-turns.ts';
@@ -61,6 +62,7 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
   }
 
   async function send(input: unknown): Promise<Trace> {
+    assertNoSurplus(arguments, 1, 'send');
     if (isBusy) throw new UsageError('The previous turn has not finished. Did you forget `await`?');
     isBusy = true;
     try {

@@ -1,5 +1,6 @@
 // Wrappers, which hand a tool's calls to the gate of the current run. Outside a run they pass straight through.
 import { replaceProperty } from '../util/patches.ts';
+import { assertNoSurplus } from '../check/arity.ts';
 import { shared } from '../util/shared.ts';
 import { isThenable, kindOf, mapValues } from '../util/values.ts';
 import type { Run } from './run.ts';
@@ -46,6 +47,7 @@ export const isWrappedAtSource = (tool: Tool): boolean => wrappedBy(bodyOf(tool)
 
 /** Wraps tools so that every run records their calls. Outside a run they pass straight through. */
 export function traceTools<Tools extends ToolsByName<Tools>>(tools: Tools): Tools {
+  assertNoSurplus(arguments, 1, 'traceTools');
   assertTools(tools);
   const set: Wrapped[] = [];
   const traced = copyTools(tools, (wrapped) => {

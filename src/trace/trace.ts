@@ -198,6 +198,11 @@ export const isBroken = (outcome: RuleOutcome): boolean => outcome.violations.le
 
 export const brokeRule = (trace: Trace): boolean => trace.rules.some(isBroken);
 
+/** Errors with which tracespec ends a run, as when its script gives out. An agent's own error is its own ending. */
+const STOPS = new Set(['StoppedError', 'LimitError', 'UsageError', 'CannotTellError']);
+
+export const wasStopped = ({ status, error }: Trace): boolean => status === 'aborted' || STOPS.has(error?.name ?? '');
+
 export const CALLS_AND_USAGE = ['calls', 'usage'] as const;
 
 /** What a trace lacks where part of its run went unseen. */

@@ -105,3 +105,24 @@ test('a simulated user gets 20 turns by default', async () => {
   ).rejects.toThrow('still talking after 20 turns');
   expect(reply).toHaveBeenCalledTimes(20);
 });
+
+test('a turn that was stopped passes no budget, even after a turn that failed', async () => {
+  const agent = harness(
+    (input, context) => {
+      if (input === 'fail') throw new Error('No');
+      for (;;) context.tools.look({});
+    },
+    { tools: { look: () => 1 }, limits: { toolCalls: 1 } },
+  );
+  const chat = agent.conversation();
+  await expect(chat.send('fail')).rejects.toThrow('No');
+  await expect(chat.send('loop')).rejects.toThrow('limit');
+  expect(() => expect(chat.trace()).toTakeLessThan(60_000)).toThrow('the run was stopped');
+});
+
+test('a turn takes no options, and refuses them before a tool runs', async () => {
+  const pay = vi.fn();
+  const chat = harness((_, context) => context.tools.pay({}), { tools: { pay } }).conversation();
+  await expect(chat.send('go', { stubs: { pay: 0 } })).rejects.toThrow('send takes 1 argument');
+  expect(pay).not.toHaveBeenCalled();
+});

@@ -350,3 +350,7 @@ test.each([
   const agent = harness((_, { tools }) => tools.pay({}), { tools: { pay: () => null }, isToolError });
   await expect(agent.run('go')).rejects.toThrow(`For a call of pay, isToolError ${how}`);
 });
+
+test('traceTools takes no options', () => {
+  expect(() => traceTools({ pay: () => 1 }, { stubs: { pay: 0 } })).toThrow('traceTools takes 1 argument');
+});

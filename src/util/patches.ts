@@ -109,8 +109,22 @@ export function onUninstall(cleanup: () => void): void {
   registry().cleanups.add(cleanup);
 }
 
+const holders = (): Set<object> => shared('patch-holders', () => new Set());
+
+/** Makes `uninstall` refuse until the returned function is called. */
+export function holdPatches(): () => void {
+  const holder = {};
+  holders().add(holder);
+  return () => void holders().delete(holder);
+}
+
 /** Undoes every patch that tracespec has made. The next run puts back those that need no line of set-up. */
 export function uninstall(): void {
+  if (holders().size > 0) {
+    throw new Error(
+      '`uninstall` was called during a run, whose stubs and script would stop holding. Await the run first.',
+    );
+  }
   const { patches, targets, cleanups } = registry();
   for (const reference of targets) {
     const target = reference.deref();

@@ -354,3 +354,14 @@ test.each([
 test('traceTools takes no options', () => {
   expect(() => traceTools({ pay: () => 1 }, { stubs: { pay: 0 } })).toThrow('traceTools takes 1 argument');
 });
+
+test('uninstall is refused during a run, so that its stubs hold', async () => {
+  const pay = vi.fn();
+  const tools = { look: async () => 1, pay };
+  const running = harness(() => tools.look({}).then(() => tools.pay({})), { tools, stubs: { pay: 0 } }).run('go');
+  expect(uninstall).toThrow('Await the run first.');
+  await running;
+  expect(pay).not.toHaveBeenCalled();
+  uninstall();
+  expect(tools.pay).toBe(pay);
+});

@@ -86,8 +86,10 @@ export function wrapInPlace(tools: ToolSet): void {
 /** Tells a run of the wrappers that a set holds. */
 export function addWrappers(run: Run, tools: ToolSet): void {
   const names = run.state(namesInRun, namesInRun);
-  for (const [name, tool] of Object.entries(tools)) {
-    const wrapped = wrappedBy(bodyOf(tool));
+  const listed = Object.entries(tools).map(([name, tool]) => ({ name, wrapped: wrappedBy(bodyOf(tool)) }));
+  // Of two names for one object in this set, the wrapper's own comes first.
+  const isRenamed = ({ name, wrapped }: (typeof listed)[number]): number => Number(wrapped?.name !== name);
+  for (const { name, wrapped } of listed.toSorted((a, b) => isRenamed(a) - isRenamed(b))) {
     if (!wrapped || names.has(wrapped)) {
       run.gate.unwrappable.add(name);
       continue;

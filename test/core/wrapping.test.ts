@@ -56,7 +56,7 @@ describe('tools are wrapped in place', () => {
     const options = { tools: Object.freeze({ pay: real }), stubs: { pay: 1 } };
     expect((await harness((_, { tools }) => tools.pay(), options).run('')).output).toBe(1);
     const unedited = harness(toolLoop(['pay'], real), options);
-    await expect(unedited.run('go', { script: calling('pay') })).rejects.toThrow('that tool is not wrapped');
+    await expect(unedited.run('go', { script: calling('pay') })).rejects.toThrow('could not be wrapped in place');
     expect(real).not.toHaveBeenCalled();
   });
 
@@ -364,4 +364,10 @@ test('uninstall is refused during a run, so that its stubs hold', async () => {
   expect(pay).not.toHaveBeenCalled();
   uninstall();
   expect(tools.pay).toBe(pay);
+});
+
+test('a traced tool keeps its own name where the same set also lists it under another', async () => {
+  const traced = traceTools({ pay: { execute: () => 'real' } });
+  const agent = harness(() => traced.pay.execute({}), { tools: { charge: traced.pay, ...traced } });
+  expect(await agent.run('go', { stubs: { pay: 'stub' } })).toHaveCalledTools([{ name: 'pay', result: 'stub' }]);
 });

@@ -22,7 +22,7 @@ export interface ToHaveCalledTool<R, Tools> {
 export const toHaveCalledTool = defineMatcher('toHaveCalledTool', (received, name, args, options) => {
   const trace = asTrace(received);
   assertPattern(name);
-  assertOptions(options, ['times', 'status', 'result', 'executed', 'agent'], 'toHaveCalledTool');
+  assertOptions(options, ['times', 'status', 'result', 'executed', 'approval', 'agent'], 'toHaveCalledTool');
   const { times, ...fields } = (options ?? {}) as CallFields & { times?: unknown };
   const given = fieldsOf(name);
   const added = { ...(args !== undefined && { args }), ...fields };

@@ -32,6 +32,7 @@ export { outline } from './render/outline.ts';
 export { CannotTellError, UsageError } from './errors/errors.ts';
 export type { TraceEvent } from './trace/events.ts';
 export type {
+  Approval,
   Attempt,
   Gap,
   Handoff,

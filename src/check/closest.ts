@@ -4,7 +4,7 @@ import { redactText } from '../redact/redactor.ts';
 import { callsOf, type ToolCall, type Trace } from '../trace/trace.ts';
 import { isList } from '../util/values.ts';
 import { compare, type Difference, differences } from './compare.ts';
-import { compareExecution, compareStatus, fieldsOf, hasResult, ofTool, type Pattern } from './pattern.ts';
+import { compareExecution, compareStatus, fieldsOf, hasApproval, hasResult, ofTool, type Pattern } from './pattern.ts';
 import { firstFew } from './verdict.ts';
 
 const MOST_NESTED = 6;
@@ -52,15 +52,16 @@ export function nameCall(trace: Trace, index: number): string {
 }
 
 function callDifferences(pattern: Pattern, call: ToolCall): Difference[] {
-  const { args, result, status, executed, agent } = fieldsOf(pattern);
+  const { args, result, status, executed, approval, agent } = fieldsOf(pattern);
   const found = args === undefined || call.args === undefined ? [] : differences(args, call.args);
   if (args !== undefined && call.args === undefined) {
     found.push({ path: [], expected: args, received: `not valid JSON: ${call.rawArgs}` });
   }
-  const add = (field: 'status' | 'executed' | 'agent', expected: unknown): number =>
+  const add = (field: 'status' | 'executed' | 'approval' | 'agent', expected: unknown): number =>
     found.push({ path: [field], expected, received: call[field] });
   if (status !== undefined && !compareStatus(status, call)) add('status', status);
   if (executed !== undefined && !compareExecution(executed, call)) add('executed', executed);
+  if (approval !== undefined && !hasApproval(approval, call)) add('approval', approval);
   if (agent !== undefined && !compare(agent, call.agent)) add('agent', agent);
   if (result === undefined) return found;
   const noResult = { path: ['result'], expected: result, received: undefined };

@@ -1,6 +1,6 @@
 import { UsageError } from '../errors/errors.ts';
 import { toJsonSchema } from '../trace/schema.ts';
-import { TOOL_STATUSES, type ToolCall, type ToolStatus, type Trace } from '../trace/trace.ts';
+import { type Approval, APPROVALS, TOOL_STATUSES, type ToolCall, type ToolStatus, type Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
 import { fieldsIn } from './compare.ts';
 import { refuseSlip } from './known-names.ts';
@@ -27,7 +27,9 @@ export function assertKnownFields(pattern: Pattern, trace: Trace): void {
 export function refuseOptionsAsArguments(pattern: Pattern, trace: Trace): void {
   const given = fieldsIn(fieldsOf(pattern).args) ?? {};
   const isOption = (key: string): boolean =>
-    key === 'status' ? TOOL_STATUSES.includes(given[key] as ToolStatus) : /^(times|executed|args)$/.test(key);
+    (key === 'status' && TOOL_STATUSES.includes(given[key] as ToolStatus)) ||
+    (key === 'approval' && APPROVALS.includes(given[key] as Approval)) ||
+    /^(times|executed|args)$/.test(key);
   for (const key of Object.keys(given).filter(isOption)) {
     if (!trace.toolCalls.some(ofTool(pattern)) || keysAt(placeOf('args', pattern, trace)).has(key)) continue;
     throw new UsageError(

@@ -1,7 +1,7 @@
 import { CannotTellError, UsageError } from '../errors/errors.ts';
 import { assertOneOf, assertOptions } from '../errors/options.ts';
 import { preview } from '../redact/preview.ts';
-import { TOOL_STATUSES, type ToolCall, type ToolStatus } from '../trace/trace.ts';
+import { type Approval, APPROVALS, TOOL_STATUSES, type ToolCall, type ToolStatus } from '../trace/trace.ts';
 import { isList, isPlain, isRecord, kindOf, type Unknown, unknown } from '../util/values.ts';
 import { type Absent, isAbsent } from './absent.ts';
 import { type AsymmetricMatcher, both, compare, type Comparison, fieldsIn, isExact } from './compare.ts';
@@ -14,13 +14,15 @@ export interface CallFields {
   status?: ToolStatus | readonly ToolStatus[];
   /** `true` also matches a call that reached a stub, which stands in for the body. */
   executed?: boolean;
+  /** A call that needed no approval matches none. */
+  approval?: Approval | readonly Approval[];
   agent?: string | RegExp | AsymmetricMatcher;
 }
 
 /** A tool name, a RegExp on names, or the fields of a call. */
 export type Pattern = string | RegExp | Absent | CallFields;
 
-const FIELDS = ['name', 'args', 'result', 'status', 'executed', 'agent'];
+const FIELDS = ['name', 'args', 'result', 'status', 'executed', 'approval', 'agent'];
 
 const EXECUTION_UNSEEN = unknown('execution unseen');
 const STATUS_UNSURE = unknown('status unsure');
@@ -61,7 +63,8 @@ export function assertPattern(pattern: unknown): asserts pattern is Pattern {
     if (key === 'args' || key === 'result') assertNoUndefined(value, key);
     else if (key === 'name') assertName(value, "A pattern's name");
     else if (key === 'agent') assertName(value, "A pattern's agent");
-    else if (key === 'status') assertStatus(value);
+    else if (key === 'status') assertAmong(value, TOOL_STATUSES, key);
+    else if (key === 'approval') assertAmong(value, APPROVALS, key);
     else if (key === 'executed') assertOneOf(value, [true, false], 'executed');
     else assertOptions(pattern, FIELDS, 'A call pattern');
   }
@@ -118,8 +121,8 @@ function assertName(name: unknown, what: string, alternative = ''): void {
   throw new UsageError(`${what} must be a name or a RegExp${alternative}, but is ${preview(name)}.`);
 }
 
-function assertStatus(status: unknown): void {
-  for (const one of isList(status) && status.length > 0 ? status : [status]) assertOneOf(one, TOOL_STATUSES, 'status');
+function assertAmong(given: unknown, allowed: readonly string[], field: string): void {
+  for (const one of isList(given) && given.length > 0 ? given : [given]) assertOneOf(one, allowed, field);
 }
 
 /** Throws "cannot tell" where the answer depends on something that the trace does not hold. */
@@ -156,9 +159,10 @@ export function lacking(call: ToolCall, part: Unknown): CannotTellError {
 function compareCall(pattern: Exclude<Pattern, string>, call: ToolCall): Comparison {
   if (isRegExp(pattern)) return call.name.search(pattern) !== -1;
   if (isAbsent(pattern)) return pattern['~absent'] === call.name;
-  const { name, args, result, status, executed, agent } = pattern;
+  const { name, args, result, status, executed, approval, agent } = pattern;
   if (name !== undefined && name !== call.name && (typeof name === 'string' || !compare(name, call.name))) return false;
   if (agent !== undefined && !compare(agent, call.agent)) return false;
+  if (approval !== undefined && !hasApproval(approval, call)) return false;
 
   let outcome = status === undefined || compareStatus(status, call);
   if (outcome && executed !== undefined) outcome = both(outcome, compareExecution(executed, call));
@@ -170,6 +174,10 @@ function compareCall(pattern: Exclude<Pattern, string>, call: ToolCall): Compari
 export function compareStatus(status: NonNullable<CallFields['status']>, call: ToolCall): Comparison {
   const allows = (one: ToolStatus): boolean => (typeof status === 'string' ? status === one : status.includes(one));
   return call.mayHaveFailed && allows('ok') !== allows('error') ? unsure(call, STATUS_UNSURE) : allows(call.status);
+}
+
+export function hasApproval(approval: NonNullable<CallFields['approval']>, call: ToolCall): boolean {
+  return [approval].flat().some((one) => one === call.approval);
 }
 
 export function compareExecution(executed: boolean, call: ToolCall): Comparison {

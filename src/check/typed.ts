@@ -71,7 +71,7 @@ type Partially<Value> = Value extends string
 type NameMatcher = RegExp | AsymmetricMatcher | PlaywrightMatcher;
 
 /** The fields that every call has alike. */
-export interface CommonFields extends Pick<CallFields, 'status' | 'executed'> {
+export interface CommonFields extends Pick<CallFields, 'status' | 'executed' | 'approval'> {
   agent?: string | NameMatcher;
 }
 

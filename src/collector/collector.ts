@@ -1,8 +1,10 @@
 import { toTraceError } from '../errors/errors.ts';
 import type * as Events from '../trace/events.ts';
+import { finalAnswer } from '../trace/final-answer.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import { seal } from '../trace/stored.ts';
 import {
+  APPROVALS,
   type Attempt,
   type Gap,
   type Handoff,
@@ -200,17 +202,20 @@ export class Collector {
     const modelCalls = this.#models.entries.map(({ step }) => this.modelCall(step)!);
     const gaps = [...moreGaps, ...this.#allGaps()];
     const error = this.#end?.error ? toTraceError(this.#end.error) : null;
+    const output = this.#end?.output;
+    const messages = Object.freeze([...this.#messages]);
     return seal({
       version: TRACE_VERSION,
       id: (this.#id ??= newTraceId()),
       source: this.#source,
       input: this.#input,
-      output: this.#end?.output,
+      output,
+      text: finalAnswer({ source: this.#source, output, messages, modelCalls }),
       metadata: this.#metadata,
       status: this.#end?.status ?? (error ? 'failed' : 'completed'),
       error,
       startedAt: this.#startedAt,
-      messages: Object.freeze([...this.#messages]),
+      messages,
       tools: Object.freeze(this.#catalog.definitions(this.#tools.entries)),
       toolCalls: this.toolCalls(),
       modelCalls: Object.freeze(modelCalls),
@@ -254,6 +259,8 @@ export class Collector {
         return this.#addToolStart(event, witness, this.#placeOf(event, around), at);
       case 'tool-end':
         return this.#addToolEnd(event, witness, at);
+      case 'tool-approval':
+        return this.#addApproval(event, around, at);
       case 'handoff':
         this.#handoffs.push({ from: event.from ?? null, to: event.to, tick: ++this.#progress.tick });
         break;
@@ -333,6 +340,17 @@ export class Collector {
     if (entry) return this.#endCall(entry, event, witness, at);
     if (witness !== 'user' || (event.id && this.#tools.find(event.id))) return undefined;
     return this.#addGap('calls', `a tool-end event came for "${event.id}", which no tool-start event had announced.`);
+  }
+
+  #addApproval(event: Events.ToolApprovalEvent, place: Place, at: number | null): CallView | undefined {
+    const { id, approval, args, witness = 'user' } = event;
+    const entry = this.#tools.find(id, place) ?? this.#tools.find(id);
+    if (!entry) return this.#addGap('calls', `a tool-approval event came for "${id}", which no event had announced.`);
+    if (!APPROVALS.includes(approval)) {
+      return this.#addGap('calls', `the approval in a tool-approval event must be one of ${APPROVALS.join(', ')}.`);
+    }
+    entry.noteApproval(approval, this.#copy(args));
+    return approval === 'rejected' ? this.#endCall(entry, { status: 'denied' }, witness, at) : undefined;
   }
 
   #endCall(call: CallView, ending: CallEnding, witness: Events.Witness, at: number | null): CallView | undefined {

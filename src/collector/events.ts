@@ -13,7 +13,7 @@ export type CallState = 'requested' | 'started' | 'paused' | 'ended';
 /** A tool call of a run that is under way. It stays current, and only events change it. */
 export interface CallView extends Pick<
   ToolCall,
-  'name' | 'args' | 'result' | 'status' | 'executed' | 'executedBy' | 'step' | 'agent'
+  'name' | 'args' | 'result' | 'status' | 'executed' | 'executedBy' | 'step' | 'agent' | 'approval'
 > {
   /** Its place in the trace's `toolCalls`. */
   readonly index: number;
@@ -94,6 +94,7 @@ const PUBLIC: Record<TraceEvent['type'], true> = {
   'model-error': true,
   'tool-start': true,
   'tool-end': true,
+  'tool-approval': true,
   handoff: true,
   gap: true,
   'run-end': true,

@@ -20,6 +20,7 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
     ...whole,
     source: next.source === 'live' ? 'live' : whole.source,
     output: next.output,
+    text: next.text,
     ...(endsAsNext && { status: next.status, error: next.error }),
     messages: [
       ...whole.messages,

@@ -1,5 +1,6 @@
 import { toTraceError } from '../errors/errors.ts';
 import type { RunEndEvent } from '../trace/events.ts';
+import { finalAnswer } from '../trace/final-answer.ts';
 import { seal } from '../trace/stored.ts';
 import type { Gap, Message, Trace } from '../trace/trace.ts';
 import { type Collector, newTraceId } from './collector.ts';
@@ -32,6 +33,7 @@ export function traceOfPart(collector: Omit<Collector, 'add'>, part: PartOfRun, 
     id: newTraceId(),
     input,
     output: end.output,
+    text: finalAnswer({ source: whole.source, output: end.output, messages, modelCalls }),
     metadata,
     status: end.status ?? (error ? 'failed' : 'completed'),
     error,

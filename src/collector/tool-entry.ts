@@ -1,5 +1,5 @@
 import type { Witness } from '../trace/events.ts';
-import type { ToolCall, ToolStatus, TraceError } from '../trace/trace.ts';
+import type { Approval, ToolCall, ToolStatus, TraceError } from '../trace/trace.ts';
 import type { EnteredWrappers } from './entered-wrappers.ts';
 import type { CallState, CallView, Place } from './events.ts';
 import type { ToolFacts } from './tool-catalog.ts';
@@ -15,6 +15,7 @@ export class ToolEntry implements CallView {
   error: TraceError | null = null;
   status: ToolStatus = 'unfinished';
   executed: boolean | null = null;
+  approval: Approval | undefined;
   stubbed = false;
   mayHaveFailed = false;
   isBuiltIn = false;
@@ -59,6 +60,18 @@ export class ToolEntry implements CallView {
     return this.startedBy.includes('wrapper');
   }
 
+  /** `args` are those that were approved in place of the model's. */
+  noteApproval(approval: Approval, args?: unknown): void {
+    this.approval = approval;
+    if (approval === 'pending' && this.state === 'started') this.state = 'paused';
+    if (approval === 'pending' || approval === 'rejected') this.executed ??= false;
+    // From here on it may run, and unless something has started it, it may do so unseen.
+    else if (this.state === 'requested') this.executed = null;
+    if (approval !== 'edited' || args === undefined) return;
+    this.requestedArgs ??= this.args;
+    this.args = args;
+  }
+
   toCall(tool: ToolFacts, entered: EnteredWrappers): ToolCall {
     const { status, executed } = this.outcome(tool, entered);
     const call: { -readonly [Key in keyof ToolCall]: ToolCall[Key] } = {
@@ -81,6 +94,7 @@ export class ToolEntry implements CallView {
     };
     if (this.requestedArgs !== undefined) call.requestedArgs = this.requestedArgs;
     if (this.rawArgs !== undefined) call.rawArgs = this.rawArgs;
+    if (this.approval !== undefined) call.approval = this.approval;
     if (this.stubbed) call.stubbed = true;
     if (this.mayHaveFailed && status === 'ok') call.mayHaveFailed = true;
     if (this.fault !== undefined) call.fault = this.fault;

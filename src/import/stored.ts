@@ -1,6 +1,6 @@
 import { type Fields, wrongShape } from '../formats/fields.ts';
 import { fromStored } from '../trace/stored.ts';
-import { TOOL_STATUSES, type Trace, TRACE_VERSION } from '../trace/trace.ts';
+import { APPROVALS, TOOL_STATUSES, type Trace, TRACE_VERSION } from '../trace/trace.ts';
 import { assertShallow, MAX_NESTING } from './nesting.ts';
 import { amount, count, list, number, object, oneOf, optional, orNull, text } from './shape.ts';
 import type { WholeSource } from './source.ts';
@@ -25,6 +25,7 @@ const checkTrace = object({
   version: oneOf(TRACE_VERSION),
   id: text,
   source: oneOf('live', 'scripted', 'replayed', 'imported'),
+  text: optional(orNull(text)),
   metadata: object({}),
   status: oneOf('completed', 'failed', 'aborted'),
   error,
@@ -39,6 +40,7 @@ const checkTrace = object({
       error,
       status: oneOf(...TOOL_STATUSES),
       executed: orNull(oneOf(true, false)),
+      approval: optional(oneOf(...APPROVALS)),
       fault: optional(text),
       executedBy: oneOf('client', 'provider'),
       step: orNull(count),

@@ -117,9 +117,10 @@ function describeCallRow(call: ToolCall): string {
     : call.stubbed
       ? 'stub'
       : call.executedBy === 'provider' && 'provider';
+  const notes = joined(', ', [call.approval === 'pending' ? 'awaits approval' : (call.approval ?? false), origin]);
   const outcome = call.error ? `: ${excerpt(call.error.message, 50)}` : '';
   const result = !call.error && call.result !== undefined && `-> ${preview(call.result, 40)}`;
-  return `${clip(describeCall(call, 60), 110)}  ${joined(' ', [call.status + outcome, origin && `(${origin})`, result])}`;
+  return `${clip(describeCall(call, 60), 110)}  ${joined(' ', [call.status + outcome, notes && `(${notes})`, result])}`;
 }
 
 const tokens = (amount: number | null): string => (amount === null ? '?' : whole(amount));

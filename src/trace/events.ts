@@ -1,4 +1,4 @@
-import type { Gap, Message, Metadata, ToolCall, ToolDefinition, ToolStatus, Trace, Usage } from './trace.ts';
+import type { Approval, Gap, Message, Metadata, ToolCall, ToolDefinition, ToolStatus, Trace, Usage } from './trace.ts';
 
 /**
  * Who saw an event. Reports of one call by different witnesses are joined into one.
@@ -119,6 +119,16 @@ export interface ToolEndEvent extends Seen {
   durationMs?: number | undefined;
 }
 
+/** A call waits for approval, or has had its answer. A call that is `rejected` ends as `denied`. */
+export interface ToolApprovalEvent extends Seen {
+  type: 'tool-approval';
+  /** Of a call that a model has asked for, or that has started. */
+  id: string;
+  approval: Approval;
+  /** For `edited`: the arguments that were approved. */
+  args?: unknown;
+}
+
 export interface HandoffEvent extends Seen {
   type: 'handoff';
   from?: string | null | undefined;
@@ -152,6 +162,7 @@ export type TraceEvent =
   | ModelErrorEvent
   | ToolStartEvent
   | ToolEndEvent
+  | ToolApprovalEvent
   | HandoffEvent
   | GapEvent
   | RunEndEvent;

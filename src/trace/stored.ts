@@ -1,4 +1,5 @@
 import { isList, isUnknown, kindOf, mapValues, TAG } from '../util/values.ts';
+import { finalAnswer } from './final-answer.ts';
 import { toJsonSchema } from './schema.ts';
 import { snapshot } from './snapshot.ts';
 import type { Trace } from './trace.ts';
@@ -12,15 +13,24 @@ function storeThis(this: Trace): Trace {
   return toStored(this);
 }
 
-/** The trace as JSON data. */
+/** The trace as JSON data, without `text` where that only repeats the output or a message. */
 export function toStored(trace: Trace): Trace {
   const tools = trace.tools.map((tool) => ({ ...tool, inputSchema: toJsonSchema(tool.inputSchema) }));
-  return mapUserValues({ ...trace, tools, output: snapshot(trace.output) }, encode);
+  const stored = mapUserValues({ ...trace, tools, output: snapshot(trace.output) }, encode);
+  if (trace.text === impliedText(trace)) Reflect.deleteProperty(stored, 'text');
+  return stored;
 }
 
 /** The reverse of `toStored`. */
 export function fromStored(stored: Trace): Trace {
-  return seal(mapUserValues(stored, decode));
+  const trace = mapUserValues(stored, decode);
+  return seal({ ...trace, text: stored.text === undefined ? impliedText(trace) : stored.text });
+}
+
+/** What `text` is where it is not stored. A log holds placeholders for what it withheld. */
+function impliedText(trace: Trace): string | null {
+  const isWithheld = trace.source !== 'imported' && trace.gaps.some(({ missing }) => missing === 'content');
+  return isWithheld && typeof trace.output !== 'string' ? null : finalAnswer(trace);
 }
 
 function mapUserValues(trace: Trace, change: (value: unknown) => unknown): Trace {

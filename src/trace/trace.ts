@@ -10,6 +10,8 @@ export interface Trace<Tools = unknown, Output = unknown> {
   readonly input: unknown;
   /** What the agent returned. */
   readonly output: Output;
+  /** The final answer: the output if that is a string, else the last reply of the main dialogue, else `null`. */
+  readonly text: string | null;
   readonly metadata: Metadata;
   readonly status: 'completed' | 'failed' | 'aborted';
   readonly error: TraceError | null;
@@ -70,6 +72,11 @@ export const TOOL_STATUSES = ['ok', 'error', 'invalid', 'denied', 'unfinished'] 
 /** How a tool call ended. `invalid` is bad arguments or an unknown tool. */
 export type ToolStatus = (typeof TOOL_STATUSES)[number];
 
+export const APPROVALS = ['pending', 'approved', 'edited', 'rejected'] as const;
+
+/** What was decided of a call that needed approval. `edited` is approved with other arguments. */
+export type Approval = (typeof APPROVALS)[number];
+
 /** One call of a tool, recorded when it was requested. */
 export interface ToolCall<Args = unknown, Result = unknown> {
   /** As the provider gave it, so two calls can share one. */
@@ -86,6 +93,8 @@ export interface ToolCall<Args = unknown, Result = unknown> {
   readonly status: ToolStatus;
   /** Whether the tool's own body ran; `null` where that is not known. */
   readonly executed: boolean | null;
+  /** Set where the call needed approval. */
+  readonly approval?: Approval;
   /** Set where a stub answered in place of the body. */
   readonly stubbed?: true;
   /** Set where the status is `ok`, but the result is text that may be a thrown error. */

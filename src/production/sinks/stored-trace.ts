@@ -27,13 +27,17 @@ export function storedTrace(trace: Trace, policy: ContentPolicy): Trace {
     gaps.push({ missing: 'content', reason: `the sink did not keep the messages as they were. ${remedy}` });
   }
 
+  const output = policy.value(snapshot(trace.output), { part: 'output' });
+  const kept = typeof trace.output === 'string' ? [output] : messages.map(({ text }) => text);
+
   // Each field is named, so that one added to `Trace` cannot reach the log unseen.
   return {
     version: trace.version,
     id: trace.id,
     source: trace.source,
     input: policy.value(trace.input, { part: 'input' }),
-    output: policy.value(snapshot(trace.output), { part: 'output' }),
+    output,
+    text: kept.includes(trace.text) ? trace.text : null,
     metadata: storedMetadata(trace.metadata, policy),
     status: trace.status,
     error: policy.runError(trace),

@@ -28,6 +28,7 @@ export function toolCallDetail(call: ToolCall, breaches: readonly Breach[]): Chi
       Time: asTime(call.durationMs),
       'Body ran': call.executed === null ? 'unknown' : call.executed ? 'yes' : 'no',
       'Answered by': call.stubbed ? 'a stub' : call.executedBy === 'provider' && 'the provider',
+      Approval: call.approval,
       'Injected fault': call.fault,
       Agent: call.agent,
       Id: call.id,

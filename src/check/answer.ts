@@ -75,7 +75,13 @@ class CheckCall {
     }
     if (value === undefined) return { pass: true, how: this.assertions.made > 0 ? 'asserted' : 'said nothing' };
     // The assertions of Vitest and Chai return themselves.
-    if (isRecord(value) && '__flags' in value) return { pass: true, how: 'asserted' };
+    if (isRecord(value) && isRecord(value.__flags)) {
+      // Vitest counts `expect(condition)` as an assertion, but names only one that has had a matcher.
+      if (value.__flags.object !== false || '_name' in value.__flags) return { pass: true, how: 'asserted' };
+      throw new UsageError(
+        `${this.subject} returned \`expect(false)\` with no matcher. Add one, such as \`.toBe(true)\`.`,
+      );
+    }
     throw new UsageError(
       `${this.subject} must assert, or return true or false, but it returned ${preview(value, 60)}.`,
     );

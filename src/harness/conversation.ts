@@ -91,7 +91,7 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
     if (unmet) return unwrap({ trace: judged.trace, error: unmet });
     // A turn that failed has said so already, and explains what was left over.
     if (judged.trace.status !== 'completed') return judged.trace;
-    return unwrap(withUnusedSetup({ trace: judged.trace }, session.unusedSetup()));
+    return unwrap(withUnusedSetup({ trace: judged.trace }, session.unusedSetup(judged.trace)));
   }
 
   async function play(

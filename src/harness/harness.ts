@@ -48,7 +48,9 @@ export function harness(agent: AgentFunction, options: HarnessOptions = {}): Har
 
   const runOnce = (input: unknown, settings: Settings): Promise<Outcome> => {
     const session = new Session(agent, settings);
-    return session.run(input, [], (outcome) => withUnusedSetup(applyRules(outcome, settings), session.unusedSetup()));
+    return session.run(input, [], (outcome) =>
+      withUnusedSetup(applyRules(outcome, settings), session.unusedSetup(outcome.trace)),
+    );
   };
 
   const made: Harness = {

@@ -12,6 +12,7 @@ import { definitionsOf } from '../runtime/tool-set.ts';
 import { addWrappers, wrapInPlace } from '../runtime/tools.ts';
 import type { Outcome } from '../runtime/with-run.ts';
 import { type ProposedCalls, proposedCalls } from '../transport/approvals.ts';
+import type { Trace } from '../trace/trace.ts';
 import { type AgentContext, type AgentFunction, contextFor, takesContext } from './context.ts';
 import { enforceLimits } from './limits.ts';
 import { CALLER, type Settings } from './options.ts';
@@ -59,8 +60,13 @@ export class Session {
   }
 
   /** Says what the test set up that no run has used. A search draws more than a run can use, on purpose. */
-  unusedSetup(): string | undefined {
-    return this.settings[CALLER]?.role === 'search' ? undefined : (this.script?.unused() ?? this.toolDoubles?.unused());
+  unusedSetup({ toolCalls, modelCalls, attempts }: Trace): string | undefined {
+    const { script = [], [CALLER]: caller } = this.settings;
+    if (caller?.role === 'search') return undefined;
+    // Code that picks its own tools needs no model. A script of mere words only keeps such a run off the network.
+    const hasNoModel = toolCalls.length > 0 && modelCalls.length + attempts.length === 0;
+    const isIdle = hasNoModel && script.every((step) => 'text' in step && !step.toolCalls?.length);
+    return (isIdle ? undefined : this.script?.unused()) ?? this.toolDoubles?.unused();
   }
 
   private prepare(run: Run): void {

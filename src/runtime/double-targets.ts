@@ -67,7 +67,9 @@ export class DoubleTargets {
 
   postponeChecks(): () => void {
     this.#postponements++;
-    return () => void this.#postponements--;
+    return () => {
+      this.#postponements--;
+    };
   }
 
   /** A recorded tool is left out: that it is in a recording shows that it was wrapped. */

@@ -10,7 +10,7 @@ interface LateCall {
 }
 
 /** By the id of the trace that lacks the call. */
-const lateCalls = (): Map<string, LateCall> => shared('late-calls', () => new Map());
+const lateCalls = (): Map<string, LateCall> => shared('late-calls', () => new Map<string, LateCall>());
 
 /** Fails the test whose run makes a call after it has completed. A search reports its own. */
 export const failOnLateCall: RunPlugin = (run) => {

@@ -40,7 +40,7 @@ export const tracedNames = (): ReadonlySet<string> => knownTools().tracedNames;
 const wrappedBy = (fn: unknown): Wrapped | undefined => knownTools().wrappers.get(fn as object);
 
 /** Whether a function is a wrapper, or a tool has one for its body. */
-export const isWrapped = (tool: unknown): boolean => wrappedBy(tool && bodyOf(tool as Tool)) !== undefined;
+export const isWrapped = (tool: unknown): boolean => wrappedBy(tool && bodyOf(tool)) !== undefined;
 
 /** Whether a tool comes from `traceTools`. */
 export const isWrappedAtSource = (tool: Tool): boolean => wrappedBy(bodyOf(tool))?.tracedWith !== undefined;

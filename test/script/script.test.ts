@@ -129,6 +129,14 @@ test('a request made after the run has ended is refused', async () => {
 });
 
 describe('a step that is left over', () => {
+  test('may be mere text where the agent runs tools and asks no model', async () => {
+    const tools = { look() {} };
+    const workflow = harness((works: boolean) => works && tools.look(), { tools, script: [{ text: 'Done' }] });
+    expect((await workflow.run(true)).source).toBe('scripted');
+    await expect(workflow.run(false)).rejects.toThrow('script[0]');
+    await expect(workflow.run(true, { script: [{ toolCalls: [{ name: 'look' }] }] })).rejects.toThrow('script[0]');
+  });
+
   const once = harness(() => ask(provider));
   const hi = { text: 'Hi' };
 

@@ -183,3 +183,9 @@ test('an outage that ends the run is one although a later request was answered',
   const traces = await harness(() => ask('go').finally(() => ask('log it'))).trials('go', 1);
   expect(() => expect(traces).not.toPassAtRate(1, () => true)).toThrow('ended the run: 503 Overloaded');
 });
+
+test('a check that forgets its matcher does not pass', async () => {
+  const runs = await harness(() => 'no', { script: [] }).trials('', 1);
+  expect(() => expect(runs).toPassAtRate(1, (run) => expect(run.output === 'yes'))).toThrow('with no matcher');
+  expect(runs).toPassAtRate(1, (run) => expect(run.output === 'yes').toBe(false));
+});

@@ -47,6 +47,13 @@ export class Run {
   readonly endpoints: Endpoints;
   /** Answers model requests in place of the provider. */
   modelDouble: ModelDouble | undefined;
+  /**
+   * Values that differ in each run, by name, such as `workspace` for its folder. A recording saves the name in their
+   * place, and a replay puts in the value of its own run. A name is made of letters, digits and `_`.
+   */
+  readonly variables = new Map<string, string>();
+  /** Added to `recording.mask`, for what is known to vary in the requests of a program that the run has started. */
+  readonly masks = new Set<RegExp | string>();
   /** The run of a conversation's next turn, once that has begun. */
   nextTurn: Run | undefined;
 

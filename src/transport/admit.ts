@@ -10,7 +10,7 @@ import {
   type WireResponse,
 } from '../runtime/model-double.ts';
 import type { Run } from '../runtime/run.ts';
-import type { Scope } from '../runtime/scope.ts';
+import { currentScope, type Scope } from '../runtime/scope.ts';
 import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { now } from '../util/clock.ts';
 import { Exchange } from './exchange.ts';
@@ -28,6 +28,12 @@ export interface ExchangeScope extends Scope {
 /** The exchange of a request that is on its way down from the fetch wrapper. */
 export function exchangeInFlight({ exchange }: ExchangeScope): Exchange | undefined {
   return exchange?.isWatched === false ? exchange : undefined;
+}
+
+/** The scope of a request that is being made, unless the fetch wrapper has admitted it already. */
+export function scopeOfRequest(): Scope | undefined {
+  const scope = currentScope();
+  return scope && !exchangeInFlight(scope) ? scope : undefined;
 }
 
 /** Reports a request to its run, and decides who answers it. Gives nothing for other traffic. */

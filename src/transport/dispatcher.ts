@@ -35,7 +35,8 @@ export function tapDispatcher(inner: Dispatcher): Dispatcher {
   const dispatch: Dispatcher['dispatch'] = (options, handler) => {
     const scope = currentScope();
     const request = scope && undiciHead(options);
-    if (!request) return inner.dispatch(options, handler);
+    // A WebSocket's handshake is reported further down, as one through any other Agent is.
+    if (!request || options.upgrade) return inner.dispatch(options, handler);
     const size = sizeOf(options.body) ?? declaredSize(request);
     if (!needsAdmission(scope.run, request, size)) return inner.dispatch(options, handler);
 
@@ -56,9 +57,10 @@ async function admitAndSend(
   scope: Scope,
   request: RequestHead,
 ): Promise<void> {
-  const options = isStream(given.body) ? { ...given, body: await collect(given.body) } : given;
-  const { body } = options;
+  const body = isStream(given.body) ? await collect(given.body) : given.body;
   const raw = typeof body === 'string' || ArrayBuffer.isView(body) ? (body as string | Uint8Array) : undefined;
+  // undici would make a Buffer of anything else, which `tappedBodies` would not know.
+  const options = { ...given, body: raw === undefined || Buffer.isBuffer(raw) ? body : Buffer.from(raw) };
   const exchange = admit(scope, request, raw);
   if (!exchange?.answer) send(inner, options, handler, exchange);
   else if (exchange.answer !== 'hang') await respond(handler, exchange.answer);
@@ -79,11 +81,11 @@ function send(inner: Dispatcher, options: DispatchOptions, handler: Handler, exc
   }
 }
 
-function isStream(body: unknown): body is AsyncIterable<Uint8Array | string> {
+export function isStream(body: unknown): body is AsyncIterable<Uint8Array | string> {
   return typeof body === 'object' && body !== null && Symbol.asyncIterator in body;
 }
 
-async function collect(body: AsyncIterable<Uint8Array | string>): Promise<Uint8Array> {
+export async function collect(body: AsyncIterable<Uint8Array | string>): Promise<Uint8Array> {
   const chunks = [];
   for await (const chunk of body) chunks.push(typeof chunk === 'string' ? Buffer.from(chunk) : chunk);
   return chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);

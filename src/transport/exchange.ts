@@ -33,6 +33,10 @@ export class Exchange {
     return this.onEnd !== undefined;
   }
 
+  get hasResponse(): boolean {
+    return this.head !== undefined;
+  }
+
   get isRefused(): boolean {
     return this.head !== undefined && this.head.status >= 300;
   }

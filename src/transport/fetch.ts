@@ -1,9 +1,9 @@
 // The dispatcher sees most requests. This layer sees those that never reach it: a stubbed fetch, a client's own agent.
 import type { RequestHead } from '../formats/endpoints.ts';
 import { CUT, headersOf, NO_RESPONSE, type WireRequest, type WireResponse } from '../runtime/model-double.ts';
-import { currentScope, inScope, type Scope } from '../runtime/scope.ts';
+import { inScope, type Scope } from '../runtime/scope.ts';
 import { nextTurn } from '../util/timers.ts';
-import { admit, exchangeInFlight, type ExchangeScope } from './admit.ts';
+import { admit, type ExchangeScope, scopeOfRequest } from './admit.ts';
 import type { Exchange } from './exchange.ts';
 import { needsAdmission, requestHead, sizeOf } from './request.ts';
 
@@ -14,8 +14,8 @@ export function tapFetch(inner: Fetch): Fetch {
   return new Proxy(inner, {
     apply(target, self, params: Parameters<Fetch>) {
       const proceed = (): Promise<Response> => Reflect.apply(target, self, params);
-      const scope = currentScope();
-      return scope && !exchangeInFlight(scope) ? fetchIn(scope, params, proceed) : proceed();
+      const scope = scopeOfRequest();
+      return scope ? fetchIn(scope, params, proceed) : proceed();
     },
   });
 }

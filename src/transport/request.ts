@@ -9,7 +9,7 @@ import { decompress } from './decompress.ts';
 import { credentialsOf, readHeaders } from './headers.ts';
 
 /** A larger body is looked at only where its address is a model API's. */
-export const MAX_SNIFFED_BYTES = 32 * 2 ** 20;
+const MAX_SNIFFED_BYTES = 32 * 2 ** 20;
 
 /** `fetch` labels a string as plain text, and axios labels one as a form. */
 const MAY_BE_JSON = /^$|json|^text\/plain|urlencoded/i;
@@ -39,6 +39,11 @@ export function mayHaveModelBody(endpoints: Endpoints, request: RequestHead, siz
 /** Whether a tap has to get this request's body and call `admit`. */
 export function needsAdmission(run: Run, request: RequestHead, size: number | undefined): boolean {
   return concerns(run, apiByAddress(run.endpoints, request)) || mayHaveModelBody(run.endpoints, request, size);
+}
+
+/** The same, for a request whose headers may yet change. */
+export function mayNeedAdmission(run: Run, request: RequestHead): boolean {
+  return request.method === 'POST' ? !run.endpoints.isIgnored(request.url) : needsAdmission(run, request, 0);
 }
 
 /** The size of a body that is all there. */

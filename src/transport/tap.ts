@@ -5,13 +5,13 @@ import { isReplacement, onUninstall, replaceProperty, restoreProperty } from '..
 import { shared } from '../util/shared.ts';
 import { type Dispatcher, tapDispatcher } from './dispatcher.ts';
 import { tapFetch } from './fetch.ts';
-import { watchAgents, watchChannels } from './untapped.ts';
+import { Hooks } from './hooks.ts';
 
 type Global = Record<PropertyKey, unknown>;
 
 /** The realm whose taps are on Node's own global, and how to take them off. */
 interface Installation {
-  current?: { realm: object; remove(this: void): void } | undefined;
+  current?: { realm: object; hooks: Hooks; remove(this: void): void } | undefined;
 }
 
 const OLDER_SLOT = Symbol.for('undici.globalDispatcher.1');
@@ -30,7 +30,7 @@ const installation = (): Installation => shared('http-taps', () => ({}), outerGl
 export function tapHttp({ role }: Run): void {
   const isTest = role !== 'production';
   if (installation().current?.realm !== globalThis) install(isTest);
-  if (isTest) watchAgents();
+  if (isTest) installation().current!.hooks.addTestHooks();
   tap(globalThis, 'fetch', tapFetch);
   tapDispatchers();
 }
@@ -46,14 +46,14 @@ function install(isTest: boolean): void {
   state.current?.remove();
   const mayWait = isTest && outer === globalThis && !outer[OLDER_SLOT] && !(ORIGIN in outer);
   const stopWaiting = mayWait ? tapOnFirstFetch(outer) : loadFetch(outer);
-  const stopWatching = watchChannels();
+  const hooks = new Hooks();
   const remove = (): void => {
     stopWaiting?.();
-    stopWatching();
+    hooks.remove();
     for (const slot of SLOTS) restoreProperty(outer, slot);
     state.current = undefined;
   };
-  state.current = { realm: globalThis, remove };
+  state.current = { realm: globalThis, hooks, remove };
   onUninstall(untapHttp);
 }
 

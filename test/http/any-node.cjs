@@ -2,6 +2,7 @@
 const assert = require('node:assert');
 const events = require('node:events');
 const http = require('node:http');
+const http2 = require('node:http2');
 const { isProxy } = require('node:util').types;
 const { gzipSync } = require('node:zlib');
 const { GoogleGenAI } = require('@google/genai');
@@ -20,12 +21,13 @@ const script = [{ text: 'Scripted', usage: { inputTokens: 7, outputTokens: 3 } }
 
 module.exports = async function check() {
   let hits = 0;
-  const server = http.createServer((_request, response) => {
+  const answer = (_request, response) => {
     hits++;
     response.writeHead(200, { 'content-type': 'application/json', 'content-encoding': 'gzip' });
     response.end(gzipSync(JSON.stringify(reply)));
-  });
-  await events.once(server.listen(0, '127.0.0.1'), 'listening');
+  };
+  const [server, server2] = [http.createServer(answer), http2.createServer(answer)];
+  for (const one of [server, server2]) await events.once(one.listen(0, '127.0.0.1'), 'listening');
   const baseURL = `http://127.0.0.1:${server.address().port}`;
   const openai = (options) => async () => {
     const client = new OpenAI({ baseURL, apiKey: 'test', maxRetries: 0, ...options });
@@ -38,6 +40,11 @@ module.exports = async function check() {
   const byHttp = async () => {
     const sent = http.request(`${baseURL}/v1/chat/completions`, { method: 'POST' }).end(JSON.stringify(request));
     await events.once((await events.once(sent, 'response'))[0].resume(), 'end');
+  };
+  const byHttp2 = async () => {
+    const session = http2.connect(`http://127.0.0.1:${server2.address().port}`);
+    const sent = session.request({ ':method': 'POST', ':path': '/v1/chat/completions' }).end(JSON.stringify(request));
+    await events.once(sent.resume(), 'end').finally(() => session.close());
   };
   const byOwnAgent = () => {
     // Node's own class, since the undici package does not run on every line.
@@ -57,12 +64,12 @@ module.exports = async function check() {
     }
     assert.equal(hits, 3);
 
-    for (const agent of [byHttp, byOwnAgent].map((work) => harness(work))) {
-      assert.match((await agent.run('Hi')).gaps[0].reason, /went through/);
-      assert.match((await agent.tryRun('Hi', { script })).error.message, /cannot script/);
+    for (const agent of [byHttp, byHttp2, byOwnAgent].map((work) => harness(work))) {
+      const runs = [await agent.run('Hi'), await agent.run('Hi', { script })];
+      assert.equal(runs.map((run) => `${run.messages.at(-1).text} ${run.gaps.length}`).join(), 'Live 0,Scripted 0');
     }
     await openai({})();
-    assert.equal(hits, 6);
+    assert.equal(hits, 7);
 
     uninstall();
     const { addRequest } = http.Agent.prototype;
@@ -75,6 +82,7 @@ module.exports = async function check() {
   } finally {
     server.closeAllConnections();
     server.close();
+    server2.close();
   }
 };
 

@@ -1,12 +1,9 @@
 import { once } from 'node:events';
 import { request as httpRequest } from 'node:http';
-import { connect, createServer } from 'node:http2';
-import { text } from 'node:stream/consumers';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import * as fc from 'fast-check';
 import { harness } from 'tracespec';
-import * as undici from 'undici';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { currentScope } from '../../src/runtime/scope.ts';
 import { formatFor, writeBody } from '../support/formats.ts';
@@ -16,49 +13,6 @@ import { ask, post, steps } from './sdk-agents.ts';
 const gapsOf = (run) => run.gaps.map(({ missing, reason }) => `${missing}: ${reason.replace(/:\d+/, '')}`).join('\n');
 
 afterEach(() => vi.unstubAllGlobals());
-
-describe.each([
-  ['its own undici Agent', (url, init) => undici.fetch(url, { ...init, dispatcher: new undici.Agent() })],
-  [
-    'node:http',
-    async (url, { body, ...init }) => {
-      const [response] = await once(httpRequest(url, init).end(body), 'response');
-      return { text: () => text(response) };
-    },
-  ],
-])('a client with %s', (_, send: any) => {
-  test('works, but leaves calls and usage untold', async () => {
-    await using provider = await startProvider([steps[1], steps[1]]);
-    const run = await harness(async () => [await ask(provider), await ask(provider, undefined, {}, send)]).run('Hi');
-    expect(run.output[1]).toContain('It came to 42.');
-    expect(() => expect(run).not.toHaveCalledTool('refund')).toThrow(/Cannot tell.*went through/s);
-    expect(() => expect(run).toCostLessThan(1)).toThrow(/Cannot tell/);
-  });
-
-  test('reaches no provider in a scripted run', async () => {
-    await using provider = await startProvider(steps);
-    let sent!: Promise<string>;
-    const agent = () => (sent = ask(provider, undefined, {}, send).catch(() => 'refused'));
-    const run = await harness(agent, { script: steps }).tryRun('Hi');
-    expect(run.error!.message).toMatch(/cannot script, record or replay it/);
-    expect([await sent, provider.hits]).toEqual(['refused', 0]);
-  });
-});
-
-test("a request over HTTP/2, as Bedrock's client makes, is a gap", async () => {
-  const server = createServer((_request, response) => response.end('{}')).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const session = connect(`http://127.0.0.1:${(server.address() as any).port}`);
-  const run = await harness(() =>
-    text(session.request({ ':method': 'POST', ':path': '/model/m/converse' }).end('{"messages":[]}')),
-  ).run('Hi');
-  session.close();
-  server.close();
-  expect(gapsOf(run)).toMatchInlineSnapshot(`
-    "calls: a request to http://127.0.0.1/model/m/converse went through node:http2, where tracespec cannot read it. It is in an API that tracespec does not read (Amazon Bedrock). If that address is no model, list it in the option \`ignore\`.
-    usage: a request to http://127.0.0.1/model/m/converse went through node:http2, where tracespec cannot read it. It is in an API that tracespec does not read (Amazon Bedrock). If that address is no model, list it in the option \`ignore\`."
-  `);
-});
 
 test("a model's WebSocket is a gap", async () => {
   await using provider = await startProvider([{ status: 426, body: '' }]);

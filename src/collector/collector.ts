@@ -20,7 +20,8 @@ import {
 import { now } from '../util/clock.ts';
 import { isError } from '../util/values.ts';
 import type { CallEnding, CallView, CollectorEvent, Place } from './events.ts';
-import { impliedGaps } from './implied-gaps.ts';
+import { impliedGaps, lastUnanswered } from './implied-gaps.ts';
+import { MainDialogue, type SideRequests } from './main-dialogue.ts';
 import { ModelLedger } from './model-ledger.ts';
 import type { Prices } from './prices.ts';
 import { runMetrics } from './run-metrics.ts';
@@ -54,6 +55,7 @@ export class Collector {
   readonly #tools: ToolLedger;
   readonly #models: ModelLedger;
   readonly #messages: Message[] = [];
+  readonly #dialogue = new MainDialogue();
   readonly #attempts: Attempt[] = [];
   readonly #handoffs: Handoff[] = [];
   readonly #gaps = new Map<string, Gap>();
@@ -88,6 +90,9 @@ export class Collector {
         break;
       case 'tools-wrapped':
         this.#catalog.addWrappers(event);
+        break;
+      case 'request-read':
+        if (!around.parent) this.#dialogue.add(`${event.witness}:${event.id}`, event.facts);
         break;
       case 'placeholder-usage':
         this.#models.notePlaceholder(event.id, event.usage);
@@ -195,15 +200,18 @@ export class Collector {
   /** The run's totals with another model name, for calls that have none, or other prices. */
   repriced(model: string | undefined, prices = this.prices): Metrics {
     const calls = this.#models.entries.map((entry) => entry.toCall(entry.priced(prices, model)));
-    return this.#metrics(calls, this.#allGaps(), prices, model);
+    return this.#metrics(calls, this.#allGaps(this.#sideRequests()), prices, model);
   }
 
   trace(moreGaps: readonly Gap[] = []): Trace {
-    const modelCalls = this.#models.entries.map(({ step }) => this.modelCall(step)!);
-    const gaps = [...moreGaps, ...this.#allGaps()];
+    const side = this.#sideRequests();
+    const modelCalls = this.#models.entries
+      .map(({ step }) => this.modelCall(step)!)
+      .map((call) => (side.steps.has(call.step) ? Object.freeze({ ...call, side: true as const }) : call));
+    const gaps = [...moreGaps, ...this.#allGaps(side)];
     const error = this.#end?.error ? toTraceError(this.#end.error) : null;
     const output = this.#end?.output;
-    const messages = Object.freeze([...this.#messages]);
+    const messages = Object.freeze(side.leaveOut(this.#messages));
     return seal({
       version: TRACE_VERSION,
       id: (this.#id ??= newTraceId()),
@@ -251,8 +259,10 @@ export class Collector {
         break;
       case 'model-error': {
         const { id, model = null, status = null, message } = event;
-        if (this.#models.fail(id, witness))
-          this.#attempts.push({ model, status, message, tick: ++this.#progress.tick });
+        if (!this.#models.fail(id, witness)) break;
+        const attempt = { model, status, message, tick: ++this.#progress.tick };
+        this.#attempts.push(attempt);
+        this.#dialogue.noteFailure(`${witness}:${id}`, attempt);
         break;
       }
       case 'tool-start':
@@ -314,6 +324,9 @@ export class Collector {
     // What a model says inside a tool is not said to the user.
     if (event.text && !entry.hasText && !entry.parent) this.#addMessage('assistant', event.text, entry.tick);
     entry.hasText ||= Boolean(event.text);
+    const { id, text = '', toolCalls } = event;
+    const hasCalls = Boolean(toolCalls?.length);
+    this.#dialogue.noteReply(`${witness}:${id}`, { step: entry.step, tick: entry.tick, text, hasCalls });
     if (!event.toolCalls?.length) return;
     const calls = event.toolCalls.map((call) => ({ ...call, args: this.#copy(call.args) }));
     this.#tools.request(calls, witness, entry);
@@ -380,15 +393,21 @@ export class Collector {
     return runMetrics({ calls, gaps, prices, model, hasNoModelCall, end, startedAt: this.#startedAt });
   }
 
-  #allGaps(): Gap[] {
+  #sideRequests(): SideRequests {
+    return this.#dialogue.sideRequests(this.#end?.output, this.calls);
+  }
+
+  #allGaps(side: SideRequests): Gap[] {
     const gaps = [...this.#gaps.values()];
-    const last = this.#attempts.at(-1);
+    // A side request's reply does not make up for one that the main dialogue never got.
+    const replies = this.#models.entries.filter(({ step }) => !side.steps.has(step));
+    const attempts = this.#attempts.filter((attempt) => !side.attempts.has(attempt));
     const implied = impliedGaps({
       source: this.#source,
       end: this.#end,
-      sawCalls: this.calls.length + this.steps > 0,
+      sawCalls: this.calls.some(({ step }) => !side.steps.has(step!)) || replies.length > 0,
       hasOtherGaps: gaps.length > 0,
-      unanswered: last && !this.#models.entries.some((entry) => entry.answeredTick > last.tick) ? last : undefined,
+      unanswered: lastUnanswered(attempts, replies) ?? lastUnanswered(this.#attempts, this.#models.entries),
       hasRequestInFlight: this.hasRequestInFlight,
       canConfirmNoCalls:
         this.#catalog.hasWrappers ||

@@ -67,6 +67,16 @@ export interface ToolsWrappedEvent {
   isOnPath: boolean;
 }
 
+/** What a request shows of its place in the run. */
+export interface RequestFacts {
+  /** Whether it offers tools, or brings the model a tool's result. */
+  usesTools: boolean;
+  streamed: boolean;
+  system: readonly string[];
+  /** The text of the model's last message in its history. */
+  lastReply?: string | undefined;
+}
+
 /** Everything that the collector takes. */
 export type CollectorEvent =
   | TraceEvent
@@ -75,6 +85,8 @@ export type CollectorEvent =
   | ToolsWrappedEvent
   /** What earlier runs of the same agent have shown. This run adds to it. */
   | { type: 'wrappers-entered'; entered: EnteredWrappers }
+  /** Describes the model request with this id, so that a side request can be told from the main dialogue. */
+  | { type: 'request-read'; id: string; witness: Witness; facts: RequestFacts }
   | { type: 'tools-declared'; tools: readonly ToolDefinition[] }
   /** Forgets a framework's `model-start`, since another witness reports that request. */
   | { type: 'model-withdrawn'; id: string }

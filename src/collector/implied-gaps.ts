@@ -26,6 +26,15 @@ export function impliedGaps(run: RunSoFar): Gap[] {
   return [...gaps, ...unseenPart('the run ended while a model request was under way. Await it in the agent.')];
 }
 
+/** The last of these attempts, unless one of the replies came after it. */
+export function lastUnanswered(
+  attempts: readonly Attempt[],
+  replies: readonly { answeredTick: number }[],
+): Attempt | undefined {
+  const last = attempts.at(-1);
+  return last && !replies.some(({ answeredTick }) => answeredTick > last.tick) ? last : undefined;
+}
+
 function whyCallsAreMissing({ source, end, sawCalls, unanswered, ...run }: RunSoFar): string | undefined {
   // A scripted outage is part of the test, and a stopped run had its last request refused by tracespec itself.
   const isIntended = sawCalls && (source === 'scripted' || end?.status === 'aborted');

@@ -18,12 +18,17 @@ export interface PartOfRun extends Pick<Trace, 'input' | 'metadata' | 'startedAt
 
 /** A part of a run as a trace of its own, with its steps counted from 1. */
 export function traceOfPart(collector: Omit<Collector, 'add'>, part: PartOfRun, moreGaps: readonly Gap[]): Trace {
-  const { input, metadata, startedAt, messages } = part;
+  const { input, metadata, startedAt } = part;
   const end = collector.withoutPlaceholders(part.end);
   const whole = collector.trace(moreGaps);
   const steps = new Map(part.steps.map((step, index) => [step, index + 1]));
   const toolCalls = part.calls.map(({ index }) => whole.toolCalls[index]!);
   const modelCalls = part.steps.map((step) => whole.modelCalls[step - 1]!);
+  // A part that is all side requests of the larger run is a dialogue of its own.
+  const sideTicks = modelCalls.every(({ side }) => side)
+    ? []
+    : modelCalls.filter(({ side }) => side).map(({ tick }) => tick);
+  const messages = part.messages.filter(({ role, tick }) => role !== 'assistant' || !sideTicks.includes(tick));
   const ids = new Set(toolCalls.map(({ id }) => id));
   const parentOf = ({ parentId }: { parentId: string | null }): string | null => (ids.has(parentId!) ? parentId : null);
   const error = end.error ? toTraceError(end.error) : null;

@@ -5,8 +5,11 @@ import { preview } from '../redact/preview.ts';
 import type { PartialUsage } from '../trace/events.ts';
 import type { ToolCall } from '../trace/trace.ts';
 import { isList } from '../util/values.ts';
+import { assertWhen, type When } from './script-when.ts';
 
 interface StepOptions {
+  /** The requests that this step is for. Steps without it answer all other requests. */
+  readonly when?: When | undefined;
   /** How many requests this step answers. `Infinity` is a model that never stops. */
   readonly repeat?: number | undefined;
   /** Lets a run complete without having used this step. */
@@ -23,6 +26,8 @@ export interface ScriptedCall {
 
 export interface ScriptedReply extends StepOptions {
   readonly text?: string | undefined;
+  /** Structured output: sent as JSON text, or as the arguments of the tool that the request demands. */
+  readonly json?: unknown;
   readonly toolCalls?: readonly ScriptedCall[] | undefined;
   /** Without it, the agent gets made-up counts, and the trace's tokens and cost are unknown. */
   readonly usage?: PartialUsage | undefined;
@@ -51,18 +56,18 @@ export function assertScript(script: unknown): asserts script is Script {
   if (!isList(script)) {
     throw new UsageError(`script must be a list of steps, such as [{ text: 'Done' }], but is ${preview(script)}.`);
   }
-  for (const [index, step] of script.entries()) {
-    const owner = `script[${index}]`;
-    assertStep(step ?? null, owner);
-    if ((step as ScriptStep).repeat === Infinity && index < script.length - 1) {
-      throw new UsageError(`${owner} repeats for ever, so the steps after it would never be used.`);
-    }
+  for (const [index, step] of script.entries()) assertStep(step ?? null, `script[${index}]`);
+  const steps = script as Script;
+  const endless = steps.findIndex(({ when, repeat }) => !when && repeat === Infinity);
+  if (endless >= 0 && endless < steps.findLastIndex(({ when }) => !when)) {
+    throw new UsageError(`script[${endless}] repeats for ever, so the steps after it would never be used.`);
   }
 }
 
 function assertStep(given: unknown, owner: string): void {
-  assertOptions(given, ['text', 'toolCalls', 'usage', 'model', 'fault', 'repeat', 'optional'], owner);
-  const { repeat = 1, optional = false, fault, ...reply } = given as Record<string, unknown>;
+  assertOptions(given, ['text', 'json', 'toolCalls', 'usage', 'model', 'fault', 'when', 'repeat', 'optional'], owner);
+  const { repeat = 1, optional = false, fault, when, ...reply } = given as Record<string, unknown>;
+  if (when !== undefined) assertWhen(when, `${owner}.when`);
   if (repeat !== Infinity) assertInteger(repeat, `${owner}.repeat`, 1);
   assertOneOf(optional, [true, false], `${owner}.optional`);
   if (fault !== undefined) {
@@ -71,10 +76,13 @@ function assertStep(given: unknown, owner: string): void {
     throw new UsageError(`${owner} has both a fault and a reply. Give each a step of its own.`);
   }
 
-  const { text, toolCalls = [], usage, model } = reply;
-  if (text === undefined && reply.toolCalls === undefined) {
-    throw new UsageError(`${owner} needs text, toolCalls or a fault.`);
+  const { text, json, toolCalls = [], usage, model } = reply;
+  const hasOtherContent = text !== undefined || reply.toolCalls !== undefined;
+  if (json === undefined && !hasOtherContent) throw new UsageError(`${owner} needs text, json, toolCalls or a fault.`);
+  if (json !== undefined && hasOtherContent) {
+    throw new UsageError(`${owner}.json is the whole reply, so the step cannot have text or toolCalls too.`);
   }
+  if (json !== undefined) assertJson(json, `${owner}.json`);
   assertText(text, `${owner}.text`);
   assertText(model, `${owner}.model`);
   if (!isList(toolCalls)) throw new UsageError(`${owner}.toolCalls must be a list, but is ${preview(toolCalls)}.`);
@@ -89,10 +97,14 @@ function assertCall(call: unknown, owner: string): void {
   for (const [key, value] of Object.entries({ name, rawArgs, id })) assertText(value, `${owner}.${key}`);
   if (args === undefined) return;
   if (rawArgs !== undefined) throw new UsageError(`${owner} has both args and rawArgs. Give one.`);
+  assertJson(args, `${owner}.args`);
+}
+
+function assertJson(value: unknown, what: string): void {
   try {
-    JSON.parse(JSON.stringify(args));
+    JSON.parse(JSON.stringify(value));
   } catch (error) {
-    throw new UsageError(`${owner}.args must be JSON data, as a model's are: ${toTraceError(error).message}`);
+    throw new UsageError(`${what} must be JSON data, as a model's are: ${toTraceError(error).message}`);
   }
 }
 

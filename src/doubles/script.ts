@@ -1,10 +1,11 @@
 import { addressOf } from '../formats/endpoint-options.ts';
 import { ignoreAdvice } from '../formats/endpoints.ts';
+import { fieldsOf, listOf } from '../formats/fields.ts';
 import type { Format, ModelRequest, ReplyDraft } from '../formats/index.ts';
 import { preview } from '../redact/preview.ts';
 import { errorResponse, type WireRequest, type WireResponse } from '../runtime/model-double.ts';
 import type { Run } from '../runtime/run.ts';
-import { count } from '../util/format.ts';
+import { ScriptCursor } from './script-cursor.ts';
 import type { Script, ScriptedReply, ScriptStep } from './script-steps.ts';
 
 export { assertScript, type Script, type ScriptStep } from './script-steps.ts';
@@ -17,11 +18,9 @@ export interface ScriptDouble {
 }
 
 export function scriptDouble(script: Script): ScriptDouble {
-  let index = 0;
-  let repeated = 0;
-  let served = 0;
+  const cursor = new ScriptCursor(script);
 
-  const answer = ({ method, url, format, read }: WireRequest): WireResponse => {
+  const answer = ({ method, url, format, read, agent = null }: WireRequest): WireResponse => {
     if (!format || !read) {
       throw new Error(
         `A script cannot answer ${method} ${addressOf(url)}, and a scripted run sends nothing to a provider. ` +
@@ -29,10 +28,8 @@ export function scriptDouble(script: Script): ScriptDouble {
           `Stub the tool that makes this request, or use a recording.${ignoreAdvice(url, format)}`,
       );
     }
-    const step = script[index];
-    if (!step) throw new Error(ranOut(served, read) + whereAsked(url, format));
-    if (++repeated >= (step.repeat ?? 1)) [index, repeated] = [index + 1, 0];
-    return stepResponse(step, ++served, format, { ...read, url });
+    const step = cursor.take({ ...read, agent }, () => whereAsked(url, format));
+    return stepResponse(step, cursor.served, format, { ...read, url });
   };
 
   return {
@@ -40,10 +37,7 @@ export function scriptDouble(script: Script): ScriptDouble {
       run.modelDouble = answer;
       run.emit({ type: 'source', source: 'scripted', isEmpty: script.length === 0 });
     },
-    unused() {
-      const first = script.findIndex((step, at) => at >= index && !step.optional && step.repeat !== Infinity);
-      return first < 0 ? undefined : leftOver(script, first, first === index ? repeated : 0, served);
-    },
+    unused: () => cursor.unused(),
   };
 }
 
@@ -57,10 +51,30 @@ export function stepResponse(
   if (typeof step.fault === 'number') {
     return errorResponse(format, step.fault, `The script injected HTTP ${step.fault}.`);
   }
-  const reply: ScriptedReply = step.fault ? { text: 'This reply is cut off.' } : step;
+  const reply: ScriptedReply = step.fault ? { text: 'This reply is cut off.' } : withJson(step, request);
   const draft = draftOf(reply, serial, request);
   const response = { status: 200, ...format.encodeReply(draft, request), hasPlaceholderUsage: !reply.usage };
   return step.fault ? { ...response, body: cutAfter(draft.text, response.body), cut: true } : response;
+}
+
+/** Structured output is text, unless the request demands a call. Among several tools, its fields must single one out. */
+function withJson(step: ScriptedReply, { tools, requiredTools = [] }: ModelRequest): ScriptedReply {
+  const { json } = step;
+  if (json === undefined) return step;
+  if (requiredTools.length === 0) return { ...step, text: JSON.stringify(json) };
+  const keys = Object.keys(fieldsOf(json));
+  const takesJson = (name: string): boolean => {
+    const { properties, required } = fieldsOf(tools.find((tool) => tool.name === name)?.inputSchema);
+    return (
+      keys.every((key) => key in fieldsOf(properties)) && listOf(required).every((key) => keys.includes(key as string))
+    );
+  };
+  const [name, ...others] = requiredTools.length === 1 ? requiredTools : requiredTools.filter(takesJson);
+  if (name !== undefined && others.length === 0) return { ...step, toolCalls: [{ name, args: json }] };
+  throw new Error(
+    `A step has the json ${preview(json, 200)}, but the request demands a call of one of ${requiredTools.join(', ')}, ` +
+      `and ${name === undefined ? 'none' : 'more than one'} of them takes these fields. Write the step with \`toolCalls\`.`,
+  );
 }
 
 /** A format may split or encode the text, and is then cut in the middle. */
@@ -92,25 +106,4 @@ const estimateTokens = (content: unknown): number => Math.ceil(JSON.stringify(co
 function whereAsked(url: URL, format: Format): string {
   const advice = ignoreAdvice(url, format);
   return advice && ` The request went to ${addressOf(url)}.${advice}`;
-}
-
-function leftOver(script: Script, index: number, uses: number, served: number): string {
-  const step = script[index]!;
-  const use = uses === 0 ? 'was never used' : `was used ${count(uses, 'time')} of ${step.repeat}`;
-  return (
-    `script[${index}] ${use}, since the agent made ${count(served, 'model request')}: ${preview(step, 200)}. ` +
-    'If the agent was right to stop, remove the step or give it `optional: true`.'
-  );
-}
-
-function ranOut(served: number, { conversation }: ModelRequest): string {
-  const last = conversation.at(-1);
-  const ending =
-    last?.role === 'tool'
-      ? `the result of ${last.name ?? 'a tool'}: ${preview(last.result, 200)}`
-      : last && `the ${last.role} message ${preview(last.text, 200)}`;
-  return (
-    `The script ran out: it has ${count(served, 'reply', 'replies')}, and the agent asked the model again` +
-    `${ending ? ` with ${ending}` : ''}. Add a step, or \`repeat\` to the last one.`
-  );
 }

@@ -26,8 +26,9 @@ export function defineFormat(definition: FormatDefinition): Format {
     },
     readRequest(body, url) {
       const read = definition.readRequest(body, url);
-      const { model = null, streamed = false, tools = [], hasUnlistedTools = false } = read;
-      return { model, streamed, tools, hasUnlistedTools, conversation: read.conversation.map(wholeEntry) };
+      const { model = null, streamed = false, tools = [], hasUnlistedTools = false, requiredTools } = read;
+      const conversation = read.conversation.map(wholeEntry);
+      return { model, streamed, tools, hasUnlistedTools, ...(requiredTools && { requiredTools }), conversation };
     },
     decodeReply(body, contentType) {
       const framing = stream?.framings.find((each) => each.matches(body, contentType.toLowerCase()));

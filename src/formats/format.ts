@@ -32,6 +32,8 @@ export interface ModelRequest {
   tools: OfferedTool[];
   /** The model may also call tools that the request only refers to: a stored prompt, a cache, a built-in toolset. */
   hasUnlistedTools: boolean;
+  /** Set where the model must answer with a call: the names of the tools that it may choose from. */
+  requiredTools?: string[] | undefined;
   conversation: Entry[];
 }
 

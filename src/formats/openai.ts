@@ -1,6 +1,7 @@
 // What Chat Completions and Responses have in common.
-import { type Fields, fieldsOf, numberOf } from './fields.ts';
-import type { ModelReply, ReplyDraft } from './format.ts';
+import { type Fields, fieldsOf, listOf, numberOf } from './fields.ts';
+import type { ModelReply, ModelRequest, OfferedTool, ReplyDraft } from './format.ts';
+import { requiredTools } from './tool-choice.ts';
 
 const XAI_TICKS_PER_USD = 1e10;
 
@@ -26,6 +27,15 @@ export function readSpend(given: unknown): Pick<ModelReply, 'usage' | 'costUsd'>
     totalTokens: total,
   };
   return { usage: tokens, costUsd };
+}
+
+/** Reads `tool_choice`, or the older `function_call`. Mistral says "any" for "required". */
+export function readToolChoice(choice: unknown, tools: readonly OfferedTool[]): ModelRequest['requiredTools'] {
+  const nameOf = (given: unknown): unknown => fieldsOf(fieldsOf(given).function ?? given).name;
+  const allowed = fieldsOf(fieldsOf(choice).allowed_tools ?? choice);
+  const mode = allowed.mode ?? choice;
+  const demandsCall = mode === 'required' || mode === 'any' || nameOf(choice) !== undefined;
+  return requiredTools(tools, demandsCall, nameOf(choice), ...listOf(allowed.tools).map(nameOf));
 }
 
 function reportedCost(usage: Fields): number | null {

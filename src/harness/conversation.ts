@@ -71,9 +71,7 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
         role: 'user',
         content: typeof input === 'string' ? input : (lastText(outcome.trace, 'user') ?? ''),
       });
-      const reply =
-        typeof outcome.trace.output === 'string' ? outcome.trace.output : lastText(outcome.trace, 'assistant');
-      if (reply !== undefined) history.push({ role: 'assistant', content: reply });
+      if (outcome.trace.text !== null) history.push({ role: 'assistant', content: outcome.trace.text });
       return unwrap(outcome);
     } finally {
       isBusy = false;

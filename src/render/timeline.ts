@@ -100,9 +100,9 @@ function describeRow(row: Row, numberWidth: number, showTime: boolean): string {
   }
 }
 
-function describeStep({ step, model, agent, usage, costUsd, error }: ModelCall): string {
+function describeStep({ step, model, agent, usage, costUsd, error, side }: ModelCall): string {
   return joined('  ', [
-    `step ${step}`,
+    side ? `step ${step} (side request)` : `step ${step}`,
     agent !== null && `[${excerpt(agent, 30)}]`,
     model !== null && excerpt(model, 50),
     usage !== null && `${tokens(usage.inputTokens)} in, ${tokens(usage.outputTokens)} out`,

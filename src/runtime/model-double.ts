@@ -15,6 +15,8 @@ export interface WireRequest {
   format: Format | undefined;
   /** Absent where the request asks for no reply in a known format, or could not be read. */
   read: ModelRequest | undefined;
+  /** The agent that sent it, where an adapter has named one. */
+  agent?: string | null;
 }
 
 export interface WireResponse {

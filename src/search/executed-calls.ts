@@ -29,8 +29,12 @@ export function isBan({ '~rule': { clause } }: Rule): boolean {
 /** Whether a rule forbids a tool whatever its arguments and its outcome. */
 export function bansTool(rule: Rule, tool: string): boolean {
   const { trigger } = rule['~rule'];
-  const { args, result, status, agent } = fieldsOf(trigger);
-  return isBan(rule) && matchesName(trigger, tool) && [args, result, status, agent].every((one) => one === undefined);
+  const { args, result, status, approval, agent } = fieldsOf(trigger);
+  return (
+    isBan(rule) &&
+    matchesName(trigger, tool) &&
+    [args, result, status, approval, agent].every((one) => one === undefined)
+  );
 }
 
 /** The trace as it would be if, of the calls that missed their wrapper, just those in `ran` had run. */

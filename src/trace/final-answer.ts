@@ -6,6 +6,6 @@ export function finalAnswer(trace: Pick<Trace, 'source' | 'output' | 'messages' 
   if (typeof output === 'string') return output;
   const reply = messages.findLast(({ role }) => role === 'assistant');
   // A transcript may end with the user's last word, which nobody was meant to answer.
-  const latest = [modelCalls.at(-1), source === 'imported' ? undefined : messages.at(-1)];
+  const latest = [modelCalls.findLast(({ side }) => !side), source === 'imported' ? undefined : messages.at(-1)];
   return reply && latest.every((item) => !item || item.turn <= reply.turn) ? reply.text : null;
 }

@@ -136,6 +136,8 @@ export interface ModelCall {
   readonly error: TraceError | null;
   /** Anything odd about its usage or price. */
   readonly note?: string;
+  /** Set where it answers a side request, such as one for a title, and so is no part of `messages`. */
+  readonly side?: true;
   /** Counted from 1. */
   readonly step: number;
   readonly turn: number;

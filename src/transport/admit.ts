@@ -50,7 +50,7 @@ export function admit(scope: Scope, head: RequestHead, raw: WireRequest['raw']):
   const open = openExchanges(run);
   const traffic = trafficOf(run);
   const started = format && read && !run.stopped && traffic.reportRequest({ scope, url, format, at }, read);
-  const route = routeOf(run, request);
+  const route = routeOf(run, { ...request, agent: scope.agent });
   const listener = typeof route === 'function' ? route : undefined;
   if (problem && !run.stopped) reportUnread(scope, api, `a request to ${addressOf(url)} ${problem}.`);
 

@@ -1,4 +1,6 @@
-import type { Entry } from '../formats/index.ts';
+import type { RequestFacts } from '../collector/events.ts';
+import type { Entry, ModelRequest } from '../formats/index.ts';
+import { offersTools } from '../formats/tool-choice.ts';
 import type { MessageEvent } from '../trace/events.ts';
 import type { Message } from '../trace/trace.ts';
 import { isList, isRecord, isUnknown } from '../util/values.ts';
@@ -65,6 +67,18 @@ export class Dialogue {
     if (index >= 0) this.unsaid.splice(index, 1);
     return index >= 0;
   }
+}
+
+export function factsOf(request: ModelRequest): RequestFacts {
+  const { conversation, streamed } = request;
+  const last = conversation.findLastIndex(({ role }) => role === 'assistant');
+  const reply = conversation[last];
+  return {
+    usesTools: offersTools(request) || conversation.slice(last + 1).some(({ role }) => role === 'tool'),
+    streamed,
+    system: textsOf('system', conversation),
+    lastReply: reply?.role === 'assistant' ? reply.text : undefined,
+  };
 }
 
 const message = (role: Message['role'], text: string): MessageEvent => ({

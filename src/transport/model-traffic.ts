@@ -12,7 +12,7 @@ import { toBytes, toText } from '../util/bytes.ts';
 import { isRecord, readJson } from '../util/values.ts';
 import { newCalls, noteProposed, reportDenials } from './approvals.ts';
 import { AwaitedResults } from './awaited-results.ts';
-import { Dialogue } from './dialogue.ts';
+import { Dialogue, factsOf } from './dialogue.ts';
 import { reportGap } from './gaps.ts';
 import { endSuperseded } from './open-exchanges.ts';
 
@@ -44,13 +44,13 @@ class ModelTraffic {
   private readonly inBackground = new Map<string, StartedRequest>();
   private requests = 0;
   /** Why the latest reply failed after status 200. */
-  private lastFailure: string | null = null;
+  private lastFailure: { error: string; usesTools: boolean } | undefined;
 
   constructor(run: Run) {
     this.run = run;
     this.dialogue = new Dialogue(run.collector.input);
     run.on('settle', () => {
-      if (this.lastFailure) reportGap(run, ['calls'], `the last model reply failed: ${this.lastFailure}`);
+      if (this.lastFailure) reportGap(run, ['calls'], `the last model reply failed: ${this.lastFailure.error}`);
     });
   }
 
@@ -66,6 +66,7 @@ class ModelTraffic {
 
     const id = String(++this.requests);
     run.emit({ type: 'model-start', witness: 'wire', id, at }, scope);
+    run.emit({ type: 'request-read', witness: 'wire', id, facts: factsOf(read) }, scope);
     return { ...sent, id, read };
   }
 
@@ -136,7 +137,10 @@ class ModelTraffic {
     const isCut = reply.state !== 'whole';
     const error = isCut ? (outcome.error ?? 'the stream stopped before its end') : undefined;
     if (error) this.reportIncomplete(url, error);
-    this.lastFailure = reply.error;
+    // A side request's reply must not clear the failure of a request that uses tools.
+    const { usesTools } = factsOf(read);
+    if (usesTools || !this.lastFailure?.usesTools)
+      this.lastFailure = reply.error === null ? undefined : { error: reply.error, usesTools };
 
     const isPlaceholder = outcome.response?.hasPlaceholderUsage === true;
     if (isPlaceholder) run.emit({ type: 'placeholder-usage', id, usage: reply.usage });

@@ -234,9 +234,9 @@ test('a script that cannot be meant is refused', () => {
   ];
   expect(scripts.map(messageOf).join('\n')).toMatchInlineSnapshot(`
     "UsageError: script must be a list of steps, such as [{ text: 'Done' }], but is { text: "Hi" }.
-    UsageError: script[0] takes an object with text, toolCalls, usage, model, fault, repeat, optional, but received null.
-    UsageError: script[0] needs text, toolCalls or a fault.
-    UsageError: script[0] has no option "txt". Did you mean "text"? It takes: text, toolCalls, usage, model, fault, repeat, optional.
+    UsageError: script[0] takes an object with text, json, toolCalls, usage, model, fault, when, repeat, optional, but received null.
+    UsageError: script[0] needs text, json, toolCalls or a fault.
+    UsageError: script[0] has no option "txt". Did you mean "text"? It takes: text, json, toolCalls, usage, model, fault, when, repeat, optional.
     UsageError: script[0].text must be a string, but is 7.
     UsageError: script[0].repeat must be a whole number, 1 or more, but is 0.
     UsageError: script[0].optional must be one of true, false, but is 1.

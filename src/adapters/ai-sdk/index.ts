@@ -3,6 +3,7 @@ import {
   type Adapter,
   type AdapterScope,
   defineAdapter,
+  type FrameworkReply,
   type ModelCallHandle,
   type ToolCallHandle,
 } from '../api/index.ts';
@@ -16,6 +17,7 @@ import {
   type ProtocolUsage,
   replyOf,
   usageOf,
+  usesTools,
 } from './protocol.ts';
 import { controlTools, prepareBody, type Tools } from './tools.ts';
 
@@ -43,7 +45,7 @@ interface Operation {
   tools: Tools;
   calls: Map<string, ToolCallHandle>;
   modelCall?: ModelCallHandle;
-  offered?: OfferedTool[] | undefined;
+  request?: Pick<FrameworkReply, 'offered' | 'usesTools'>;
 }
 
 /** A run's operations, by the SDK's id for them. */
@@ -99,7 +101,10 @@ const integration = {
     if (!operation) return event.execute();
     const { scope } = operation;
     scope.guard(() => deliverResults(scope, event.messages));
-    operation.offered = event.tools;
+    operation.request = {
+      offered: event.tools,
+      usesTools: event.recordInputs === false ? undefined : usesTools(event.tools, event.messages),
+    };
     return scope.aroundModelCall((call) => {
       operation.modelCall = call;
       const result = event.execute();
@@ -160,7 +165,7 @@ function startTool({ scope, calls, tools }: Operation, part: Part): ToolCallHand
   return call;
 }
 
-function onReply({ scope, modelCall, offered }: Operation, event: ReplyEvent): void {
+function onReply({ scope, modelCall, request = { usesTools: false } }: Operation, event: ReplyEvent): void {
   const { provider, modelId: model, finishReason, content = [], objectText } = event;
   modelCall?.finish(() => {
     if (event.recordInputs === false || event.recordOutputs === false) {
@@ -170,7 +175,7 @@ function onReply({ scope, modelCall, offered }: Operation, event: ReplyEvent): v
       );
     }
     const parts = objectText === undefined ? replyOf(content) : { text: objectText };
-    return { ...parts, provider, model, finishReason, offered, usage: usageOf(event.usage) };
+    return { ...parts, provider, model, finishReason, ...request, usage: usageOf(event.usage) };
   });
   for (const { invalid, toolCallId: id, toolName: name, input: args, error } of content) {
     if (invalid) openOrNewCall(scope, { id, name, args }).invalid({ error });

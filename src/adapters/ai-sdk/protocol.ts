@@ -72,6 +72,10 @@ export function replyOf(parts: readonly Part[]): Pick<FrameworkReply, 'text' | '
   };
 }
 
+export function usesTools(tools: readonly unknown[] | undefined, messages: readonly PromptMessage[]): boolean {
+  return Boolean(tools?.length) || messages.at(-1)?.role === 'tool';
+}
+
 /** Throws rather than let a mock model's reply reach code that would run a tool in place of its double. */
 export function assertPartReachable(scope: AdapterScope, { type, toolName, providerExecuted }: Part): void {
   if (type === 'tool-call' && !providerExecuted) scope.assertReachable([toolName]);

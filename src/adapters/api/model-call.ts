@@ -56,12 +56,16 @@ export class ModelCall implements ModelCallHandle {
   finish(read: () => FrameworkReply): void {
     this.#close(() => {
       const scope = this.#scope;
-      const { offered, results = [], denials = [], toolCalls: requested = [], ...reply } = read();
+      const { offered, usesTools, results = [], denials = [], toolCalls: requested = [], ...reply } = read();
       reportDenials(
         denials.map((denial) => ({ ...denial, role: 'tool', isDenied: true })),
         scope,
       );
       const toolCalls = newCalls(requested, scope);
+      if (usesTools !== undefined) {
+        const facts = { usesTools, streamed: false, system: [] };
+        scope.run.emit({ type: 'request-read', id: this.#id, witness, facts }, scope);
+      }
       if (offered) scope.run.emit({ type: 'tools', tools: offered, witness });
       scope.run.emit({ ...reply, toolCalls, type: 'model-call', id: this.#id, witness }, scope);
       for (const result of results) scope.run.emit({ ...result, type: 'tool-end', executed: true, witness });

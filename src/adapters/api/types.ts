@@ -209,6 +209,8 @@ export interface ModelCallOptions {
 export interface FrameworkReply extends Omit<ModelCallEvent, 'type' | 'id' | 'witness'> {
   /** The tools of the request. */
   offered?: ToolsEvent['tools'] | undefined;
+  /** Whether the request offered tools or brought a tool's result. One that did neither may be a side request. */
+  usesTools?: boolean | undefined;
   /** Results of the tools that the provider ran. */
   results?: readonly Pick<ToolEndEvent, 'id' | 'result' | 'status'>[] | undefined;
   /** Earlier calls of the provider's own tools that the request refused to approve. */

@@ -8,6 +8,7 @@ import {
   type ProtocolUsage,
   replyOf,
   usageOf,
+  usesTools,
 } from '../ai-sdk/protocol.ts';
 import type { AdapterScope, ModelCallHandle } from '../api/index.ts';
 
@@ -34,13 +35,13 @@ interface Reply {
 export function tracedModel(scope: AdapterScope, model: Model): Model {
   const through = (method: 'doGenerate' | 'doStream') => async (options: ModelOptions) => {
     scope.guard(() => deliverResults(scope, options.prompt));
-    return scope.aroundModelCall(async (call) => readReply(call, model, options.tools, await model[method](options)));
+    return scope.aroundModelCall(async (call) => readReply(call, model, options, await model[method](options)));
   };
   return overriding(model, { doGenerate: through('doGenerate'), doStream: through('doStream') });
 }
 
 /** Mastra reads every reply as a stream. */
-function readReply(call: ModelCallHandle, model: Model, offered: OfferedTool[] | undefined, result: Reply): Reply {
+function readReply(call: ModelCallHandle, model: Model, { tools, prompt }: ModelOptions, result: Reply): Reply {
   if (call.isCaptured) {
     call.finish(() => ({}));
     return result;
@@ -50,7 +51,8 @@ function readReply(call: ModelCallHandle, model: Model, offered: OfferedTool[] |
   const finish = ({ usage, finishReason, error }: Partial<StreamPart>): void =>
     call.finish(() => ({
       ...replyOf(parts),
-      offered,
+      offered: tools,
+      usesTools: usesTools(tools, prompt),
       error,
       provider: model.provider,
       model: parts.find(({ modelId }) => modelId)?.modelId ?? model.modelId,

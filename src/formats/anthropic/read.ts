@@ -11,6 +11,7 @@ import {
   wrongShape,
 } from '../fields.ts';
 import type { AssistantEntry, Entry, ModelReply, ModelRequest, ToolResult } from '../format.ts';
+import { requiredTools } from '../tool-choice.ts';
 import { readSpend } from './usage.ts';
 
 export function readRequest(body: unknown, url: URL): ModelRequest {
@@ -21,13 +22,16 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
     .filter((block) => fieldsOf(block).type === 'tool_addition')
     .map((block) => fieldsOf(fieldsOf(block).tool).definition);
   const tools = [...listOf(request.tools), ...added].map(fieldsOf);
+  const offered = tools.flatMap((tool) =>
+    typeof tool.name === 'string' ? [offeredTool(tool.name, tool, tool.input_schema)] : [],
+  );
+  const choice = fieldsOf(request.tool_choice);
   const system = contentText(request.system);
   return {
     model: textOf(request.model) ?? /\/models\/([^/]+):/.exec(url.pathname)?.[1] ?? null,
     streamed: request.stream === true,
-    tools: tools.flatMap((tool) =>
-      typeof tool.name === 'string' ? [offeredTool(tool.name, tool, tool.input_schema)] : [],
-    ),
+    tools: offered,
+    requiredTools: requiredTools(offered, choice.type === 'any' || choice.type === 'tool', choice.name),
     hasUnlistedTools: tools.some(({ type }) => textOf(type)?.includes('_toolset_')),
     conversation: readConversation(system ? [{ role: 'system', content: system }, ...messages] : messages),
   };

@@ -2,6 +2,7 @@ import { isRecord, mapValues } from '../../util/values.ts';
 import { offeredTool } from '../content.ts';
 import { assertFields, fieldsOf, listOf, textOf, wrongShape } from '../fields.ts';
 import type { Entry, ModelRequest, OfferedTool } from '../format.ts';
+import { requiredTools } from '../tool-choice.ts';
 import { oneOrMany, partsText, readConversation } from './parts.ts';
 
 export function readRequest(body: unknown, url: URL): ModelRequest {
@@ -11,13 +12,18 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
   const instruction = request.systemInstruction ?? request.system_instruction;
   const text = partsText(oneOrMany(fieldsOf(instruction).parts ?? instruction));
   const system: Entry[] = text ? [{ role: 'system', text }] : [];
+  const offered = tools.flatMap((tool) => [
+    ...oneOrMany(tool.functionDeclarations ?? tool.function_declarations).flatMap(readDeclaration),
+    ...((tool.codeExecution ?? tool.code_execution) ? [{ name: 'code_execution' }] : []),
+  ]);
+  const config = fieldsOf(request.toolConfig ?? request.tool_config);
+  const choice = fieldsOf(config.functionCallingConfig ?? config.function_calling_config);
+  const allowed = choice.allowedFunctionNames ?? choice.allowed_function_names;
   return {
     model: /\/([^/]+)(?::|%3A)\w+$/.exec(url.pathname)?.[1] ?? null,
     streamed: url.pathname.endsWith('streamGenerateContent'),
-    tools: tools.flatMap((tool) => [
-      ...oneOrMany(tool.functionDeclarations ?? tool.function_declarations).flatMap(readDeclaration),
-      ...((tool.codeExecution ?? tool.code_execution) ? [{ name: 'code_execution' }] : []),
-    ]),
+    tools: offered,
+    requiredTools: requiredTools(offered, textOf(choice.mode)?.toUpperCase() === 'ANY', ...listOf(allowed)),
     hasUnlistedTools:
       Boolean(request.cachedContent ?? request.cached_content) ||
       tools.some((tool) => tool.computerUse ?? tool.computer_use),

@@ -13,7 +13,7 @@ import {
   wrongShape,
 } from '../fields.ts';
 import type { AssistantEntry, Entry, ModelReply, ModelRequest } from '../format.ts';
-import { readSpend } from '../openai.ts';
+import { readSpend, readToolChoice } from '../openai.ts';
 import { Pool } from '../pool.ts';
 
 export function readRequest(body: unknown, url: URL): ModelRequest {
@@ -28,6 +28,7 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
     streamed: request.stream === true,
     tools,
     hasUnlistedTools: false,
+    requiredTools: readToolChoice(request.tool_choice ?? request.function_call, tools),
     conversation: readConversation(assertList(request.messages, '`messages`')),
   };
 }

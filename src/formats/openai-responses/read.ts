@@ -1,7 +1,7 @@
 import { emptyAssistant, errorText, modelReply, offeredTool } from '../content.ts';
 import { assertFields, assertList, type Fields, fieldsOf, listOf, readEach, textOf, wrongShape } from '../fields.ts';
 import type { Entry, ModelReply, ModelRequest, OfferedTool } from '../format.ts';
-import { readSpend } from '../openai.ts';
+import { readSpend, readToolChoice } from '../openai.ts';
 import { addItem, readConversation } from './items.ts';
 
 const LAST_EVENT = /^response\.(completed|incomplete|failed|cancelled|done)$/;
@@ -28,6 +28,7 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
     streamed: request.stream === true,
     tools,
     hasUnlistedTools: Boolean(request.prompt) || (continues && tools.some(({ name }) => name === 'tool_search')),
+    requiredTools: readToolChoice(request.tool_choice, tools),
     conversation: [...system, ...readConversation(items)],
   };
 }

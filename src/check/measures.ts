@@ -42,9 +42,15 @@ function whyTooLow(trace: Trace): string | undefined {
   return trace.source === 'imported' ? findGap(trace, 'usage') : undefined;
 }
 
-function whyUnpriced({ model, usage, note, step }: ModelCall): string {
+function whyUnpriced({ model, usage, note, step, minCostUsd }: ModelCall): string {
   if (usage?.inputTokens == null || usage.outputTokens === null) return `step ${step} ${NO_USAGE}`;
   if (model === null) return `step ${step} names no model, so it has no price.`;
+  if (minCostUsd !== undefined) {
+    const remedy = note?.includes('may be billed')
+      ? 'Give `prices` a function that prices the whole call'
+      : `Add that to \`prices\`, with the model's \`input\` and \`output\``;
+    return `the cost of step ${step}, on "${model}", is known only in part: ${note}. ${remedy}.`;
+  }
   const cause = note && !note.startsWith('inconsistent') ? ` (${note})` : '';
   const rates = `prices: { ${JSON.stringify(model)}: { input, output } }`;
   return `the model "${model}" has no price${cause}. Add \`${rates}\`, in dollars per million tokens.`;
@@ -57,11 +63,11 @@ export const cost: Measure = {
     if (trace.metrics.costUsd !== null) return { amount: trace.metrics.costUsd, doubt: whyTooLow(trace) };
     const unpriced = trace.modelCalls.find((call) => call.costUsd === null);
     return {
-      amount: roundCost(sumOfKnown(trace.modelCalls.map((call) => call.costUsd)) ?? 0),
+      amount: roundCost(sumOfKnown(trace.modelCalls.map((call) => call.costUsd ?? call.minCostUsd)) ?? 0),
       doubt: unpriced ? whyUnpriced(unpriced) : whyTotalUnpriced(trace),
     };
   },
-  breakdown: (trace) => bySpender(trace, (call) => call.costUsd, dollars, 'costliest'),
+  breakdown: (trace) => bySpender(trace, (call) => call.costUsd ?? call.minCostUsd ?? null, dollars, 'costliest'),
 };
 
 function whyTotalUnpriced(trace: Trace): string {

@@ -4,7 +4,7 @@ import { CannotTellError, toTraceError, UsageError } from '../errors/errors.ts';
 import { excerpt, preview } from '../redact/preview.ts';
 import { isStandardSchema } from '../trace/schema.ts';
 import { encode } from '../trace/stored.ts';
-import type { Trace } from '../trace/trace.ts';
+import type { ToolCall, Trace } from '../trace/trace.ts';
 import { lazyLibrary } from '../util/library.ts';
 import { findUnknown, isList, isRecord, isThenable, kindOf, mapValues } from '../util/values.ts';
 import { checkEveryCall, describeFailure } from './every-call.ts';
@@ -30,7 +30,11 @@ export function checkValidCalls(trace: Trace, schemas: Readonly<Record<string, u
     ...trace.tools.map((tool) => [tool.name, tool.inputSchema] as const),
     ...Object.entries(schemas),
   ]);
-  const validators = new Map<string, Validate>();
+  const schemaOf = ({ name, namespace }: ToolCall): unknown => {
+    const own = trace.tools.find((tool) => tool.name === name && tool.namespace === namespace);
+    return own && !Object.hasOwn(schemas, name) ? own.inputSchema : known.get(name);
+  };
+  const validators = new Map<unknown, Validate>();
 
   return checkEveryCall(trace, {
     fault: 'to break its schema',
@@ -38,7 +42,7 @@ export function checkValidCalls(trace: Trace, schemas: Readonly<Record<string, u
     objection(call) {
       if (call.executedBy === 'provider') return undefined;
       if (call.rawArgs !== undefined) return 'has arguments that are not valid JSON';
-      const schema = known.get(call.name);
+      const schema = schemaOf(call);
       if (schema === undefined) {
         if (call.status === 'invalid') return known.has(call.name) ? describeFailure(call) : 'names no known tool';
         throw new CannotTellError(`${call.name} has no schema. Give the tool an \`inputSchema\`, or pass { schemas }.`);
@@ -47,8 +51,8 @@ export function checkValidCalls(trace: Trace, schemas: Readonly<Record<string, u
       const unheld = findUnknown(args);
       if (unheld) throw lacking(call, unheld);
 
-      if (!validators.has(call.name)) validators.set(call.name, validatorFor(schema, call.name));
-      const problem = validators.get(call.name)!(args);
+      if (!validators.has(schema)) validators.set(schema, validatorFor(schema, call.name));
+      const problem = validators.get(schema)!(args);
       if (problem !== undefined) return excerpt(problem, 200);
       return call.status === 'invalid' ? describeFailure(call) : undefined;
     },

@@ -26,7 +26,9 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
       ...whole.messages,
       ...next.messages.map((message) => ({ ...later(message), turn: message.turn + turns })),
     ],
-    tools: [...new Map([...whole.tools, ...next.tools].map((tool) => [tool.name, tool])).values()],
+    tools: [
+      ...new Map([...whole.tools, ...next.tools].map((tool) => [`${tool.namespace} ${tool.name}`, tool])).values(),
+    ],
     toolCalls: [
       ...whole.toolCalls.filter(
         (call) => call.status !== 'unfinished' || call.step === null || !resumed.has(keyOf(call)),

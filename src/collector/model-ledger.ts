@@ -2,7 +2,8 @@ import { toTraceError } from '../errors/errors.ts';
 import type { Billing, ModelCallEvent, PartialUsage, Witness } from '../trace/events.ts';
 import type { ModelCall, TraceError, Usage } from '../trace/trace.ts';
 import type { Place } from './events.ts';
-import { type Price, priceOf, type Prices, withoutDate } from './prices.ts';
+import { withoutDate } from './model-names.ts';
+import { type Price, priceOf, type Prices } from './prices.ts';
 import { parentAt, type ToolEntry } from './tool-entry.ts';
 import type { Progress, RequestingReply } from './tool-ledger.ts';
 import { measured, readUsage } from './usage.ts';
@@ -53,11 +54,14 @@ export class ModelEntry implements RequestingReply {
 
   toCall(price: Price): ModelCall {
     const note = price.note ?? this.note;
+    const { requestedModel } = this.billing;
     return Object.freeze({
       model: this.model,
+      ...(requestedModel !== undefined && requestedModel !== this.model && { requestedModel }),
       provider: this.provider,
       usage: this.usage,
       costUsd: price.costUsd,
+      ...(price.minCostUsd !== undefined && { minCostUsd: price.minCostUsd }),
       finishReason: this.finishReason,
       error: this.error,
       ...(note !== undefined && { note }),

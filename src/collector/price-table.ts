@@ -1,11 +1,11 @@
 import type * as GenaiPrices from '@pydantic/genai-prices';
+import { OLLAMA_PORT } from '../formats/providers.ts';
 import type { Billing } from '../trace/events.ts';
-import type { Usage } from '../trace/trace.ts';
 import { lazyLibrary } from '../util/library.ts';
 import { memoized } from '../util/memoized.ts';
-
-/** The tokens and searches of one model call, with 0 for the kinds that it did not report. */
-export type PricedUsage = { readonly [Kind in keyof Usage]: number } & { readonly webSearches: number };
+import { type Charge, isPremiumTier, specialTier, type Units } from './charge.ts';
+import { isReleaseOf } from './model-names.ts';
+import { DEARER_TOKENS, FEES, lacksRate } from './rates.ts';
 
 interface Call {
   model: string;
@@ -18,51 +18,80 @@ const table = lazyLibrary<typeof GenaiPrices>('@pydantic/genai-prices');
 
 type Listing = [model: string, seller: GenaiPrices.PriceOptions];
 
-/** These cost more than the standard tier, so its price would be too low. */
-const PREMIUM_TIERS = new Set(['priority', 'fast']);
+const CACHED_MODALITIES = ['text', 'audio', 'image', 'video'].map((kind) => `cache_${kind}_read_tokens`);
+
+/** The units that genai-prices finds in a reply's usage. */
+export function extractUnits({ provider, flavor, body }: NonNullable<Billing['reported']>): Units {
+  const units = table().extractUsage(table().findProvider({ providerId: provider })!, body, flavor).usage as Units;
+  // Where the cache is itemised, a modality that is not listed was not cached.
+  const isItemised = CACHED_MODALITIES.some((unit) => unit in units);
+  return isItemised ? { ...Object.fromEntries(CACHED_MODALITIES.map((unit) => [unit, 0])), ...units } : units;
+}
 
 /** Where the table lists a model. Finding that takes several lookups, and a suite asks again and again. */
 const listingOf = memoized((key): Listing | undefined => {
   for (const [model, seller] of lookups(...(JSON.parse(key) as Parameters<typeof lookups>))) {
     const price = table().calcPrice({}, model, seller);
+    if (!price || !isReleaseOf(model, price.model)) continue;
     // An empty price list means "unpriced", unless the model is sold as free.
-    if (price && (Object.keys(price.model_price).length > 0 || model.endsWith(':free'))) return [model, seller];
+    if (Object.keys(price.model_price).length > 0 || model.endsWith(':free')) return [model, seller];
   }
   return undefined;
 });
 
-/** A call's cost by the bundled table, or `null` where the table does not know the model. */
-export function tablePrice(call: Call, usage: PricedUsage): number | null {
-  const { url = null, serviceTier, cacheWrite1hTokens = 0, pricedAt = call.startedAt } = call.billing;
+function calculate(call: Call, units: Units, tier?: string): GenaiPrices.PriceCalculationResult {
+  const { url = null, pricedAt = call.startedAt } = call.billing;
   const listing = listingOf(JSON.stringify([call.model, call.provider, url]));
   if (!listing) return null;
-
-  const counts = {
-    input_tokens: usage.inputTokens,
-    output_tokens: usage.outputTokens,
-    cache_read_tokens: usage.cacheReadTokens,
-    cache_write_tokens: usage.cacheWriteTokens,
-    output_reasoning_tokens: Math.min(usage.reasoningTokens, usage.outputTokens),
-    ...(cacheWrite1hTokens > 0 && { cache_write_1h_tokens: cacheWrite1hTokens }),
-    ...(usage.webSearches > 0 && { web_searches: usage.webSearches }),
-  };
   const [model, seller] = listing;
   const timestamp = pricedAt === null ? undefined : new Date(pricedAt);
-  const at = (tier?: string): number | null =>
-    table().calcPrice(counts, model, { ...seller, timestamp, priceContext: tier ? { service_tier: tier } : undefined })
-      ?.total_price ?? null;
-
-  const price = at(serviceTier);
-  if (price && PREMIUM_TIERS.has(serviceTier!) && price === at()) {
-    throw new Error(`the bundled table has none for its "${serviceTier}" tier`);
-  }
-  return price;
+  const priceContext = tier ? { [tier === 'batch' ? 'processing' : 'service_tier']: tier } : undefined;
+  return table().calcPrice(units, model, { ...seller, timestamp, priceContext });
 }
+
+/** The table's fee for one use of a provider's tool. */
+export function tableFee(call: Call, unit: string): number | undefined {
+  const perThousand = calculate(call, {})?.model_price[`${unit}_kcount`];
+  return typeof perThousand === 'number' ? perThousand / 1000 : undefined;
+}
+
+/** What the units cost by the bundled table, or `null` where the table does not know the model. */
+export function tableCharge(call: Call, units: Units): Charge | null {
+  const tier = specialTier(call.billing.serviceTier);
+  const tokens = Object.fromEntries(Object.entries(units).filter(([unit]) => !(unit in FEES)));
+  const price = calculate(call, tokens, tier);
+  if (!price) return null;
+
+  const charge: Charge = { tokensUsd: price.total_price, feesUsd: 0, unpriced: [] };
+  if (tier && price.total_price > 0 && price.total_price === calculate(call, tokens)?.total_price) {
+    charge.unpriced.push(lacksRate(`serviceTiers.${tier}`));
+    if (!isPremiumTier(tier)) charge.tokensUsd = 0;
+  }
+  for (const [unit, rate] of Object.entries(DEARER_TOKENS)) {
+    // Google has one rate for all input, except where it lists another.
+    const isPlain = unit === 'input_audio_tokens' && price.provider.id === 'google';
+    const hasRate = isPlain || unit.replace(/tokens$/, 'mtok') in price.model_price;
+    if (units[unit] && !hasRate) charge.unpriced.push(lacksRate(rate));
+  }
+  for (const [unit, rate] of Object.entries(FEES)) {
+    if (!units[unit]) continue;
+    const fee = tableFee(call, unit);
+    if (fee === undefined) charge.unpriced.push(lacksRate(rate));
+    charge.feesUsd += units[unit] * (fee ?? 0);
+  }
+  return charge;
+}
+
+/** These sell a maker's models at the maker's prices. Any other host has prices of its own. */
+const RESELLERS = new Set(['openrouter', 'azure']);
 
 /** The host that was paid comes first; then the model's maker. */
 function* lookups(model: string, provider: string | null, url: string | null): Generator<Listing> {
   const name = model.replace(/^models\//, '');
-  if (url) yield [name, { providerApiUrl: url }];
+  if (url && URL.canParse(url) && new URL(url).port === OLLAMA_PORT) return;
+  const host = url && table().findProvider({ providerApiUrl: url });
+  if (host) yield [name, { providerId: host.id }];
+  if (host && !RESELLERS.has(host.id)) return;
   if (provider) yield [name, { providerId: provider }];
   yield [name, {}];
 

@@ -1,21 +1,27 @@
 import { toTraceError, UsageError } from '../errors/errors.ts';
-import { assertAmount, assertOptions } from '../errors/options.ts';
 import { preview } from '../redact/preview.ts';
 import type { Billing } from '../trace/events.ts';
 import type { Usage } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
-import { type PricedUsage, tablePrice } from './price-table.ts';
+import { type Charge, isDiscountTier, specialTier, type Units } from './charge.ts';
+import { withoutDate } from './model-names.ts';
+import { extractUnits, tableCharge, tableFee } from './price-table.ts';
+import { assertRates, chargeAt, lacksRate, type Rates } from './rates.ts';
 import { measured, readUsage, roundCost } from './usage.ts';
 
-/** Dollars per million tokens. Cached tokens default to the `input` rate. */
-export interface Rates {
-  input: number;
-  output: number;
-  cacheRead?: number;
-  cacheWrite?: number;
-  /** Dollars per search that the provider runs. Defaults to the bundled table's fee for the model. */
-  webSearch?: number;
-}
+export type { Rates };
+
+/** What one model call used, with 0 for the kinds of token that it did not report. */
+export type PricedUsage = { readonly [Kind in keyof Usage]: number } & {
+  readonly webSearches: number;
+  /** Every count, by genai-prices' names: `input_audio_tokens`, `cache_write_1h_tokens`, `storage_searches`. */
+  readonly units: Units;
+  /** Absent for the standard tier. */
+  readonly serviceTier: string | undefined;
+  readonly region: string | undefined;
+  /** When the call was made, in milliseconds since 1970. */
+  readonly at: number | null;
+};
 
 /** Rates by model, or a function giving one call's cost in dollars; its `null` defers to the bundled table. */
 export type Prices = Readonly<Record<string, Rates>> | ((model: string, usage: PricedUsage) => number | null);
@@ -30,6 +36,8 @@ export interface Priceable {
 
 export interface Price {
   costUsd: number | null;
+  /** What the rest costs, where a part has no price. */
+  minCostUsd?: number;
   /** Why there is no cost, where the model and usage do not show it. */
   note?: string;
 }
@@ -39,86 +47,117 @@ export function assertPrices(prices: unknown): void {
   if (!isRecord(prices)) {
     throw new UsageError(`prices must be { [model]: { input, output } } or a function, but is ${preview(prices)}.`);
   }
-  for (const [model, rates] of Object.entries(prices)) {
-    const owner = `prices[${preview(model)}]`;
-    assertOptions(rates, ['input', 'output', 'cacheRead', 'cacheWrite', 'webSearch'], owner);
-    for (const [kind, rate] of Object.entries({ input: null, output: null, ...(rates as object) })) {
-      if (rate !== undefined) assertAmount(rate, `${owner}.${kind}`);
-    }
-  }
+  for (const [model, rates] of Object.entries(prices)) assertRates(rates, `prices[${preview(model)}]`);
 }
 
 /** What one call costs at the user's prices, or else the bundled table's. Never throws. */
 export function priceOf(call: Priceable, prices: Prices | undefined): Price {
   try {
     let total = 0;
+    const unpriced = new Set<string>();
     for (const inference of inferencesOf(call)) {
-      const cost = inferenceCost(inference, prices);
-      if (cost === null) return { costUsd: null };
-      total += cost;
+      const charge = chargeOf(inference, prices);
+      if (charge === null) return { costUsd: null };
+      total += charge.tokensUsd + charge.feesUsd;
+      for (const reason of charge.unpriced) unpriced.add(reason);
     }
-    return { costUsd: roundCost(total) };
+    if (unpriced.size === 0) return { costUsd: roundCost(total) };
+    return { costUsd: null, minCostUsd: roundCost(total), note: [...unpriced].join(', and ') };
   } catch (error) {
     return { costUsd: null, note: toTraceError(error).message };
   }
 }
 
-/** Tiers apply to each inference, never to a sum. */
+/** Tiers apply to each inference, never to a sum. The reply's own fees go with the first. */
 function inferencesOf(call: Priceable): Priceable[] {
-  if (!call.billing.parts?.length) return [call];
-  return call.billing.parts.map(({ model, usage, cacheWrite1hTokens }, index) => ({
+  const { billing } = call;
+  if (!billing.parts) return [call];
+  return billing.parts.map(({ model, usage, reported }, index) => ({
     ...call,
     model: model ?? call.model,
     usage: readUsage(usage).usage,
     billing: {
-      ...call.billing,
-      cacheWrite1hTokens,
-      webSearches: index === 0 ? call.billing.webSearches : 0,
-      requestedModel: model && model !== call.model ? undefined : call.billing.requestedModel,
+      ...billing,
+      reported,
+      cacheWrite1hTokens: undefined,
+      ...(index > 0 && { units: undefined, webSearches: undefined }),
+      requestedModel: model && model !== call.model ? undefined : billing.requestedModel,
     },
   }));
 }
 
-function inferenceCost(call: Priceable, prices: Prices | undefined): number | null {
-  const { model, billing } = call;
-  if (model === null || call.usage?.inputTokens == null || call.usage.outputTokens === null) return null;
-  const usage: PricedUsage = {
-    inputTokens: call.usage.inputTokens,
-    outputTokens: call.usage.outputTokens,
-    cacheReadTokens: call.usage.cacheReadTokens ?? 0,
-    cacheWriteTokens: call.usage.cacheWriteTokens ?? 0,
-    reasoningTokens: call.usage.reasoningTokens ?? 0,
-    webSearches: billing.webSearches ?? 0,
-  };
-  const fromTable = (priced: PricedUsage): number | null => tablePrice({ ...call, model }, priced);
+function chargeOf(given: Priceable, prices: Prices | undefined): Charge | null {
+  const { model, billing } = given;
+  const usage = pricedUsage(given);
+  if (model === null || usage === null) return null;
+  const call = { ...given, model };
 
-  if (typeof prices === 'function') {
-    const cost = prices(model, usage);
-    if (cost == null) return fromTable(usage);
-    if (measured(cost) === null) throw new Error(`the prices function returned ${preview(cost)}`);
-    return cost;
+  const stated = typeof prices === 'function' ? prices(model, usage) : null;
+  if (stated != null) {
+    if (measured(stated) === null) throw new Error(`the prices function returned ${preview(stated)}`);
+    return { tokensUsd: stated, feesUsd: 0, unpriced: [] };
   }
 
-  const rates = prices && ratesFor([model, billing.requestedModel, withoutDate(model)], prices);
-  if (!rates) return fromTable(usage);
-  if (usage.webSearches === 0) return tokenCost(usage, rates);
-
-  const searchFee = rates.webSearch ?? fromTable({ ...NO_TOKENS, webSearches: 1 });
-  if (searchFee === null) throw new Error('the provider ran web searches, and its prices have no `webSearch` fee');
-  return tokenCost(usage, rates) + usage.webSearches * searchFee;
+  const { units, serviceTier: tier, region } = usage;
+  const rates = isRecord(prices) ? ratesFor([model, billing.requestedModel, withoutDate(model)], prices) : undefined;
+  const charge = rates ? chargeAt(rates, units, tier, (unit) => tableFee(call, unit)) : tableCharge(call, units);
+  if (!charge) return null;
+  if (rates && tier && !isDiscountTier(tier) && !rates.serviceTiers?.[tier] && charge.tokensUsd > 0) {
+    charge.unpriced.push(lacksRate(`serviceTiers.${tier}`));
+  }
+  if (region) {
+    // Anthropic publishes its factor for US-only inference. The user's own rates are those of the host that they use.
+    const known = billing.region === 'us' ? 1.1 : rates && !billing.region ? 1 : undefined;
+    const factor = rates?.regions?.[region] ?? known;
+    if (factor === undefined) charge.unpriced.push(lacksRate(`regions.${region}`));
+    charge.tokensUsd *= factor ?? 1;
+  }
+  // A model that the user prices at nothing, such as a local one, has nothing to add.
+  if (rates?.input === 0 && rates.output === 0) return charge;
+  return {
+    ...charge,
+    unpriced: [...charge.unpriced, ...(billing.unpriced ?? []).map((what) => `${what} may be billed`)],
+  };
 }
 
-const NO_TOKENS = { inputTokens: 0, outputTokens: 0, cacheReadTokens: 0, cacheWriteTokens: 0, reasoningTokens: 0 };
+function pricedUsage({ model, usage, billing, startedAt }: Priceable): PricedUsage | null {
+  if (usage?.inputTokens == null || usage.outputTokens === null) return null;
+  const { inputTokens, outputTokens } = usage;
+  const [cacheReadTokens, cacheWriteTokens] = [usage.cacheReadTokens ?? 0, usage.cacheWriteTokens ?? 0];
+  const reasoningTokens = usage.reasoningTokens ?? 0;
+  const units: Units = {
+    ...(billing.reported && extractUnits(billing.reported)),
+    ...(billing.cacheWrite1hTokens && { cache_write_1h_tokens: billing.cacheWrite1hTokens }),
+    ...(billing.webSearches && { web_searches: billing.webSearches }),
+    ...billing.units,
+    // The trace's own counts allow for providers that copy an API but count differently.
+    input_tokens: inputTokens,
+    output_tokens: outputTokens,
+    cache_read_tokens: cacheReadTokens,
+    cache_write_tokens: cacheWriteTokens,
+    output_reasoning_tokens: Math.min(reasoningTokens, outputTokens),
+  };
+  return {
+    inputTokens,
+    outputTokens,
+    cacheReadTokens,
+    cacheWriteTokens,
+    reasoningTokens,
+    webSearches: units.web_searches ?? 0,
+    units,
+    serviceTier: specialTier(billing.serviceTier),
+    region: billing.region ?? regionOfHost(billing.url ?? '', model),
+    at: billing.pricedAt ?? startedAt,
+  };
+}
 
-export const withoutDate = (model: string): string => model.replace(/-(\d{8}|\d{4}-\d\d-\d\d)$/, '');
+/** OpenAI's regional hosts, and Vertex AI's for Claude, charge more than the table says for some models. */
+function regionOfHost(url: string, model: string | null): string | undefined {
+  const host = model?.includes('claude') ? /^https:\/\/([\w-]+)-aiplatform\./ : /^https:\/\/(\w+)\.api\.openai\.com\//;
+  return host.exec(url)?.[1];
+}
 
 function ratesFor(names: (string | undefined)[], prices: Readonly<Record<string, Rates>>): Rates | undefined {
   const name = names.find((candidate) => candidate !== undefined && Object.hasOwn(prices, candidate));
   return name === undefined ? undefined : prices[name];
-}
-
-function tokenCost(usage: PricedUsage, { input, output, cacheRead = input, cacheWrite = input }: Rates): number {
-  const fresh = Math.max(0, usage.inputTokens - usage.cacheReadTokens - usage.cacheWriteTokens);
-  const cached = usage.cacheReadTokens * cacheRead + usage.cacheWriteTokens * cacheWrite;
-  return (fresh * input + cached + usage.outputTokens * output) / 1e6;
 }

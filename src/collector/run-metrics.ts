@@ -40,6 +40,8 @@ export function runMetrics({ calls, gaps, prices, model, end, startedAt, hasNoMo
   const reportedCost = measured(end?.costUsd);
   if (reportedCost) {
     spend.costUsd = reportedCost;
+  } else if (reportSaysMore && calls.some((call) => call.minCostUsd !== undefined)) {
+    spend.costUsd = null;
   } else if (reportSaysMore) {
     const models = new Set(calls.map((call) => call.model));
     const onlyModel = end?.model ?? (models.size > 1 ? null : (calls[0]?.model ?? model ?? null));

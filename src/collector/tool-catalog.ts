@@ -30,14 +30,18 @@ export class ToolCatalog {
 
   /** An offer fills in what a declaration left out. */
   offer(tools: readonly Omit<ToolDefinition, 'origin'>[]): void {
-    for (const { name, description, inputSchema } of tools) {
+    for (const { name, namespace, description, inputSchema } of tools) {
       this.anyOffered = true;
-      this.known.set(name, {
+      const first = this.known.get(name);
+      const isNamesake = first?.origin === 'offered' && first.namespace !== namespace && namespace !== undefined;
+      const key = isNamesake ? `${namespace} ${name}` : name;
+      this.known.set(key, {
         name,
+        ...(namespace !== undefined && { namespace }),
         ...(description !== undefined && { description }),
         ...(inputSchema !== undefined && { inputSchema }),
         origin: 'offered',
-        ...this.known.get(name),
+        ...this.known.get(key),
       });
     }
   }

@@ -11,6 +11,7 @@ export class ToolEntry implements CallView {
   args: unknown;
   requestedArgs: unknown;
   rawArgs: string | undefined;
+  namespace: string | undefined;
   result: unknown;
   error: TraceError | null = null;
   status: ToolStatus = 'unfinished';
@@ -95,6 +96,7 @@ export class ToolEntry implements CallView {
     if (this.requestedArgs !== undefined) call.requestedArgs = this.requestedArgs;
     if (this.rawArgs !== undefined) call.rawArgs = this.rawArgs;
     if (this.approval !== undefined) call.approval = this.approval;
+    if (this.namespace !== undefined) call.namespace = this.namespace;
     if (this.stubbed) call.stubbed = true;
     if (this.mayHaveFailed && status === 'ok') call.mayHaveFailed = true;
     if (this.fault !== undefined) call.fault = this.fault;

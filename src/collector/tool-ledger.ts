@@ -64,6 +64,8 @@ export class ToolLedger {
       const entry = seen ?? this.add(call, reply.tick, reply);
       if (seen) this.noteRequest(seen, call, reply);
       entry.step = reply.step;
+      entry.namespace ??= call.namespace;
+      entry.agent = call.agent ?? entry.agent;
       entry.requestedBy.push(witness);
       if (call.id) this.identify(entry, call.id);
       if (entry.executedBy === 'client' || !call.id) (call.id ? this.withId : this.withoutId).add(entry.name, entry);

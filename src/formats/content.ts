@@ -84,6 +84,21 @@ export const emptyAssistant = (): AssistantEntry => ({ role: 'assistant', text: 
 /** A whole reply that says what `said` does, and reports nothing else unless `facts` does. */
 export function modelReply({ text, toolCalls, results }: AssistantEntry, facts: Partial<ModelReply> = {}): ModelReply {
   const { id = null, model = null, usage = null, costUsd = null, billing = {} } = facts;
-  const { finishReason = null, error = null, state = 'whole', hasOtherCalls = false } = facts;
-  return { id, model, text, toolCalls, results, usage, costUsd, billing, finishReason, error, state, hasOtherCalls };
+  const { finishReason = null, error = null, state = 'whole', hasOtherCalls = false, unread = [], gaps = [] } = facts;
+  return {
+    id,
+    model,
+    text,
+    toolCalls,
+    results,
+    usage,
+    costUsd,
+    billing,
+    finishReason,
+    error,
+    state,
+    hasOtherCalls,
+    unread,
+    gaps,
+  };
 }

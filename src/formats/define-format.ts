@@ -30,10 +30,10 @@ export function defineFormat(definition: FormatDefinition): Format {
       const conversation = read.conversation.map(wholeEntry);
       return { model, streamed, tools, hasUnlistedTools, ...(requiredTools && { requiredTools }), conversation };
     },
-    decodeReply(body, contentType) {
+    decodeReply(body, contentType, request) {
       const framing = stream?.framings.find((each) => each.matches(body, contentType.toLowerCase()));
       if (!stream || !framing) return wholeReply(definition.readReply(parseReply(toText(body))));
-      const reply = stream.read(framing.decode(body));
+      const reply = stream.read(framing.decode(body), request);
       if (!reply.state) throw wrongShape("a stream's `state`", '"whole" or "cut"', reply.state);
       return wholeReply(reply);
     },

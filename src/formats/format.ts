@@ -1,5 +1,5 @@
 import type { Billing, PartialUsage, RequestedCall } from '../trace/events.ts';
-import type { Message, ToolDefinition } from '../trace/trace.ts';
+import type { Gap, Message, ToolDefinition } from '../trace/trace.ts';
 
 /** The answer to a tool call. */
 export interface ToolResult {
@@ -54,6 +54,10 @@ export interface ModelReply {
   error: string | null;
   /** A choice other than the first calls a tool, and the agent may act on that one. */
   hasOtherCalls: boolean;
+  /** What it holds that the reader does not know, such as `the block "x"`. Each may be a call, and may be billed. */
+  unread: string[];
+  /** What it shows to be missing, such as a call that its finish reason announces. */
+  gaps: Gap[];
   /** `cut`: a stream stopped before its end. `pending`: a background response that a later poll will finish. */
   state: 'whole' | 'cut' | 'pending';
 }
@@ -118,7 +122,10 @@ export interface FormatDefinition {
     /** The one that a request asks for. Defaults to the first. */
     framingFor?(url: URL): Framing;
     /** `state` must say whether the events reached the end of the reply. */
-    read(events: readonly unknown[]): Partial<ModelReply> & Pick<ModelReply, 'toolCalls' | 'state'>;
+    read(
+      events: readonly unknown[],
+      request?: ModelRequest,
+    ): Partial<ModelReply> & Pick<ModelReply, 'toolCalls' | 'state'>;
     write(draft: ReplyDraft): readonly unknown[];
   };
 }
@@ -131,7 +138,7 @@ export interface Format {
   matchesPath(method: string, pathname: string): boolean;
   readRequest(body: unknown, url: URL): ModelRequest;
   /** Reads the body of a response, streamed or not. */
-  decodeReply(body: Uint8Array, contentType: string): ModelReply;
+  decodeReply(body: Uint8Array, contentType: string, request?: ModelRequest): ModelReply;
   /** Writes the body of a response, in the form that the request asked for. */
   encodeReply(draft: ReplyDraft, request: { url: URL; streamed: boolean }): EncodedBody;
   encodeError(status: number, message: string): EncodedBody;

@@ -1,9 +1,61 @@
 // What Chat Completions and Responses have in common.
-import { type Fields, fieldsOf, listOf, numberOf } from './fields.ts';
+import type { Billing } from '../trace/events.ts';
+import { type Fields, fieldsOf, listOf, numberOf, textOf } from './fields.ts';
 import type { ModelReply, ModelRequest, OfferedTool, ReplyDraft } from './format.ts';
+import { knownUsage } from './known.ts';
 import { requiredTools } from './tool-choice.ts';
 
 const XAI_TICKS_PER_USD = 1e10;
+
+const underBoth = (names: string): string =>
+  `${names} ${names.replaceAll('prompt_', 'input_').replaceAll('completion_', 'output_')}`;
+
+export const USAGE = knownUsage({
+  read: underBoth(`prompt_tokens completion_tokens total_tokens reasoning_tokens cached_tokens num_cached_tokens
+    prompt_cache_hit_tokens cache_creation_input_tokens cache_read_input_tokens cost cost_details cost_in_usd_ticks
+    prompt_tokens_details.cached_tokens prompt_tokens_details.cache_write_tokens prompt_tokens_details.audio_tokens
+    completion_tokens_details.reasoning_tokens completion_tokens_details.audio_tokens
+    completion_tokens_details.image_tokens`),
+  // Parts of the counts above that cost what the rest does, and the timings of Groq and of local servers.
+  harmless: underBoth(`prompt_tokens_details.text_tokens prompt_tokens_details.image_tokens prompt_cache_miss_tokens
+    prompt_tokens_details.cache_creation_tokens prompt_tokens_details.cache_write_tokens_details.ttl_30m_tokens
+    completion_tokens_details.text_tokens completion_tokens_details.accepted_prediction_tokens
+    completion_tokens_details.rejected_prediction_tokens context_details estimated_cost
+    queue_time prompt_time completion_time total_time time_to_first_token latency_checkpoint`),
+});
+
+/** The unit in which a hosted tool is billed, by the name of its calls. Others cost only their tokens. */
+const HOSTED_UNITS: readonly [name: RegExp, unit: string][] = [
+  [/^(web_|browser[._])?search$/, 'web_searches'],
+  [/^file_search$/, 'storage_searches'],
+  [/^x_search$/, 'social_searches'],
+  [/^(code_interpreter|shell|python)$/, 'code_executions'],
+  [/^image_generation$/, 'image_generations'],
+];
+
+/** What the price of a reply in either API depends on. `hosted` names each billed call that the provider ran. */
+export function readBilling(reply: Fields, hosted: readonly string[]): Billing {
+  const usage = fieldsOf(reply.usage);
+  const units: Record<string, number> = {};
+  for (const name of hosted) {
+    const unit = HOSTED_UNITS.find(([pattern]) => pattern.test(name))?.[1];
+    if (unit) units[unit] = (units[unit] ?? 0) + 1;
+  }
+  // In the chat form, for which genai-prices reads the most, whichever API's names the provider used.
+  const counts = {
+    prompt_tokens: 0,
+    completion_tokens: 0,
+    prompt_tokens_details: usage.prompt_tokens_details ?? usage.input_tokens_details,
+    completion_tokens_details: usage.completion_tokens_details ?? usage.output_tokens_details,
+  };
+  const images = numberOf(fieldsOf(counts.completion_tokens_details).image_tokens);
+  return {
+    serviceTier: textOf(reply.service_tier ?? usage.service_tier) ?? undefined,
+    reported: { provider: 'openai', flavor: 'chat', body: { usage: counts } },
+    units: images ? { ...units, output_image_tokens: images } : units,
+    unpriced: USAGE.unpriced(usage),
+  };
+}
 
 /** Tokens and reported cost, under the names of either API or of a compatible provider. */
 export function readSpend(given: unknown): Pick<ModelReply, 'usage' | 'costUsd'> {
@@ -21,7 +73,7 @@ export function readSpend(given: unknown): Pick<ModelReply, 'usage' | 'costUsd'>
     inputTokens: input,
     // xAI and Gemini leave reasoning out of the output count, but not out of the total.
     outputTokens: input === null || total === null ? output : Math.max(output ?? 0, total - input),
-    cacheReadTokens: numberOf(cached ?? usage.cached_tokens),
+    cacheReadTokens: numberOf(cached ?? usage.cached_tokens ?? usage.cache_read_input_tokens),
     cacheWriteTokens: numberOf(ofInput.cache_write_tokens ?? usage.cache_creation_input_tokens),
     reasoningTokens: numberOf(ofOutput.reasoning_tokens ?? usage.reasoning_tokens),
     totalTokens: total,
@@ -42,10 +94,10 @@ function reportedCost(usage: Fields): number | null {
   const ticks = numberOf(usage.cost_in_usd_ticks);
   if (ticks !== null) return ticks / XAI_TICKS_PER_USD;
   const cost = numberOf(usage.cost) ?? numberOf(fieldsOf(usage.cost).total_cost);
-  if (!cost || usage.is_byok !== true) return cost;
+  if (usage.is_byok !== true) return cost;
   // With the caller's own key, OpenRouter's figure is only its fee.
   const upstream = numberOf(fieldsOf(usage.cost_details).upstream_inference_cost);
-  return upstream === null ? null : cost + upstream;
+  return upstream === null ? null : (cost ?? 0) + upstream;
 }
 
 export function writeUsage({ usage }: ReplyDraft, input: 'prompt' | 'input', output: 'completion' | 'output'): object {

@@ -24,7 +24,7 @@ const PROVIDERS: readonly [host: RegExp, name: string][] = [
 /** The provider whose host this is. */
 export const providerAt = memoized((hostname) => PROVIDERS.find(([host]) => host.test(hostname))?.[1]);
 
-const OLLAMA_PORT = '11434';
+export const OLLAMA_PORT = '11434';
 
 export const isProviderHost = ({ hostname, port }: URL): boolean =>
   port === OLLAMA_PORT || providerAt(hostname) !== undefined;

@@ -55,6 +55,8 @@ const checkTrace = object({
       provider: orNull(text),
       usage: orNull(object(usage)),
       costUsd: amount,
+      minCostUsd: optional(amount),
+      requestedModel: optional(text),
       finishReason: orNull(text),
       error,
       note: optional(text),

@@ -29,13 +29,21 @@ export interface Billing {
   /** The name in the request, which may be an alias of the one in the reply. */
   requestedModel?: string | undefined;
   serviceTier?: string | undefined;
+  /** Where the reply says that inference was kept to a region. */
+  region?: string | undefined;
   /** The part of `cacheWriteTokens` that is kept for an hour. */
   cacheWrite1hTokens?: number | undefined;
   webSearches?: number | undefined;
+  /** The usage as the provider gave it, with the names that genai-prices' `extractUsage` has for that API. */
+  reported?: { provider: string; flavor?: string; body: object } | undefined;
+  /** Counts that `reported` lacks, by genai-prices' names, such as `storage_searches` or `input_audio_tokens`. */
+  units?: Readonly<Record<string, number>> | undefined;
+  /** What else may be billed, each as a noun phrase. With any, the cost is only a lower bound. */
+  unpriced?: readonly string[] | undefined;
   /** The date of the prices, where it is not the call's own. */
   pricedAt?: number | undefined;
-  /** Where one reply took several inferences, each with its own model or tier. They add up to `usage`. */
-  parts?: { model: string | null; usage: PartialUsage; cacheWrite1hTokens?: number | undefined }[] | undefined;
+  /** The inferences that are billed, where a reply took several or is free. Each has its own model and tier. */
+  parts?: { model: string | null; usage: PartialUsage; reported?: Billing['reported'] }[] | undefined;
 }
 
 /** A tool call that a model reply asks for. */
@@ -46,6 +54,10 @@ export interface RequestedCall {
   /** In place of `args`, where the text was not valid JSON. */
   rawArgs?: string | undefined;
   executedBy?: ToolCall['executedBy'] | undefined;
+  /** The group of tools that it is from, where the API has such groups. */
+  namespace?: string | undefined;
+  /** The provider's sub-agent that asked for it. */
+  agent?: string | null | undefined;
 }
 
 export interface RunStartEvent extends Seen {

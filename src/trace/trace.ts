@@ -60,6 +60,8 @@ export interface Message {
 /** A tool that the agent had. */
 export interface ToolDefinition {
   readonly name: string;
+  /** Its group, where the API has such groups. Two groups may each have a tool of one name. */
+  readonly namespace?: string;
   readonly description?: string;
   /** JSON Schema, or a Standard Schema. The stored form holds JSON Schema. */
   readonly inputSchema?: unknown;
@@ -82,6 +84,8 @@ export interface ToolCall<Args = unknown, Result = unknown> {
   /** As the provider gave it, so two calls can share one. */
   readonly id: string;
   readonly name: string;
+  /** The group of tools that it is from, where the API has such groups. */
+  readonly namespace?: string;
   /** What the tool received, or else what the model asked for. */
   readonly args: Args;
   /** What the model asked for, where the tool received something else. */
@@ -128,9 +132,13 @@ export interface Usage {
 /** One reply of a model. */
 export interface ModelCall {
   readonly model: string | null;
+  /** The name in the request, where the reply gave another. */
+  readonly requestedModel?: string;
   readonly provider: string | null;
   readonly usage: Usage | null;
   readonly costUsd: number | null;
+  /** What the rest costs, where `costUsd` is `null` because a part has no price. */
+  readonly minCostUsd?: number;
   readonly finishReason: string | null;
   /** Set where the reply broke off after it had begun. */
   readonly error: TraceError | null;

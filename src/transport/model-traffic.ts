@@ -85,7 +85,7 @@ class ModelTraffic {
 
     let reply;
     try {
-      reply = request.format.decodeReply(toBytes(response.body), response.contentType);
+      reply = request.format.decodeReply(toBytes(response.body), response.contentType, request.read);
     } catch (cause) {
       this.reportUnreadable(request, error ?? toTraceError(cause).message);
       return true;
@@ -150,6 +150,7 @@ class ModelTraffic {
     const context = {
       id,
       request: read,
+      isScripted: run.collector.source === 'scripted',
       provider: providerOf(request),
       billing: { url: addressOf(url), pricedAt: outcome.at },
       durationMs: outcome.durationMs,

@@ -11,6 +11,8 @@ const names = (reply, isProviders) =>
     .filter((call) => (call.executedBy === 'provider') === isProviders && !call.id?.startsWith('mcpr_'))
     .map((call) => call.name);
 
+const CITED = /^(web_search|google_search|url_context|file_search)$/;
+
 describeCorpus('recorded provider replies', () => {
   const bodies = corpusBodies();
   const streams = bodies.filter(({ type }) => type.includes('event-stream'));
@@ -23,11 +25,16 @@ describeCorpus('recorded provider replies', () => {
     expect(reply.state).toBe('whole');
     expect(reply.model).toBe(call.model);
     expect(names(reply, false)).toEqual(call.tools);
-    expect(names(reply, true)).toEqual(call.serverTools);
+    // Nor does it list those that only citations or grounding metadata show.
+    const listed = names(reply, true).filter((name) => call.serverTools.includes(name) || !CITED.test(name));
+    expect(listed).toEqual(call.serverTools);
     expect(reply.toolCalls.filter((each) => typeof each.args !== 'object' || isUnknown(each.args))).toEqual([]);
     expect(reply.results.filter((result) => result.isError)).toHaveLength(call.failedServerTools ?? 0);
     expect(reply.error !== null).toBe(Boolean(call.error));
-    expect(reply.costUsd ?? 0).toBeCloseTo(call.costUsd ?? 0, 12);
+    // With the caller's own key, the corpus has only OpenRouter's fee.
+    if (/"is_byok": ?true/.test(text)) expect(reply.costUsd).toBeGreaterThan(call.costUsd);
+    else expect(reply.costUsd ?? 0).toBeCloseTo(call.costUsd ?? 0, 12);
+    expect([...reply.unread, ...reply.gaps]).toEqual([]);
     expect(reply.usage).toEqual(
       usage &&
         expect.objectContaining({

@@ -233,7 +233,7 @@ describe('what a reply costs', () => {
     ]);
     expect(reply).toMatchObject({
       usage: { inputTokens: 400, outputTokens: 70 },
-      billing: { serviceTier: 'priority', cacheWrite1hTokens: 50 },
+      billing: { serviceTier: 'priority', reported: { body: { usage: { cache_creation: opening.cache_creation } } } },
     });
   });
 });

@@ -11,8 +11,23 @@ import {
   wrongShape,
 } from '../fields.ts';
 import type { AssistantEntry, Entry, ModelReply, ModelRequest, ToolResult } from '../format.ts';
+import { knownFinishReasons, knownKinds } from '../known.ts';
 import { requiredTools } from '../tool-choice.ts';
 import { readSpend } from './usage.ts';
+
+export const BLOCKS = knownKinds('block', {
+  read: `text tool_use server_tool_use mcp_tool_use mcp_tool_result tool_result web_search_tool_result
+    web_fetch_tool_result advisor_tool_result code_execution_tool_result bash_code_execution_tool_result
+    text_editor_code_execution_tool_result tool_search_tool_result fallback`,
+  harmless: 'thinking redacted_thinking container_upload compaction mcp_tool_listing',
+});
+
+export const FINISH_REASONS = knownFinishReasons({
+  withCalls: 'tool_use',
+  droppedCall: 'schema_enforcement_failed',
+  harmless:
+    'end_turn max_tokens stop_sequence pause_turn server_timeout compaction refusal model_context_window_exceeded',
+});
 
 export function readRequest(body: unknown, url: URL): ModelRequest {
   const request = assertFields(body, 'the request');
@@ -40,6 +55,8 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
 export function readConversation(messages: readonly unknown[]): Entry[] {
   const entries: Entry[] = [];
   readEach(messages, 'message', ({ role, content }) => {
+    // It only changes a setting.
+    if (role === 'system' && content == null) return;
     const blocks = typeof content === 'string' ? [{ type: 'text', text: content }] : assertList(content, '`content`');
     if (role === 'assistant') return void entries.push(readBlocks(blocks));
     if (role !== 'user' && role !== 'system') throw wrongShape('`role`', 'user, assistant or system', role);
@@ -62,11 +79,15 @@ export function readMessage(
   blocks: readonly unknown[],
   isCut?: (block: Fields) => boolean,
 ): ModelReply {
-  return modelReply(readBlocks(blocks, isCut), {
+  const said = readBlocks(blocks, isCut);
+  const finishReason = textOf(message.stop_reason);
+  return modelReply(said, {
     id: textOf(message.id),
     model: textOf(message.model),
-    ...readSpend(message.usage),
-    finishReason: textOf(message.stop_reason),
+    ...readSpend(message, blocks.map(fieldsOf)),
+    finishReason,
+    unread: BLOCKS.unread(blocks.map((block) => fieldsOf(block).type)),
+    gaps: FINISH_REASONS.gaps(finishReason, said.toolCalls),
     error: errorText(message.error),
   });
 }

@@ -32,6 +32,8 @@ export function readStream(given: readonly unknown[]): ModelReply {
         break;
       case 'content_block_stop':
         if (block) open.delete(block);
+        // The provider leaves such a block out of the message, and tells clients not to run it.
+        if (event.incomplete === true) blocks.delete(event.index);
         break;
       case 'message_delta':
         // Counts are cumulative: each replaces the one before, and one left out keeps its value.

@@ -2,8 +2,35 @@ import type { PartialUsage } from '../../trace/events.ts';
 import { emptyAssistant, errorText, modelReply } from '../content.ts';
 import { type Fields, fieldsOf, listOf, numberOf, optionalList, sumOf, textOf, wrongShape } from '../fields.ts';
 import type { ModelReply } from '../format.ts';
+import { filledKeys, knownFinishReasons, knownKinds, knownUsage } from '../known.ts';
+import { addGrounding } from './grounding.ts';
 import { joinStreamedCalls } from './partial-args.ts';
 import { addPart } from './parts.ts';
+
+export const PART_FIELDS = knownKinds('part', {
+  read: 'text thought functionCall toolCall toolResponse executableCode codeExecutionResult',
+  harmless: `thoughtSignature inlineData fileData functionResponse audioTranscription mediaResolution mediaProcessing
+    partMetadata videoMetadata speechMetadata documentMetadata spreadsheetMetadata audioMetadata imageMetadata`,
+});
+
+export const CANDIDATE_FIELDS = knownKinds('candidate field', {
+  read: 'content index finishReason groundingMetadata urlContextMetadata',
+  harmless: 'finishMessage citationMetadata tokenCount avgLogprobs logprobsResult safetyRatings continuationToken',
+});
+
+export const FINISH_REASONS = knownFinishReasons({
+  droppedCall: 'MALFORMED_FUNCTION_CALL UNEXPECTED_TOOL_CALL TOO_MANY_TOOL_CALLS MALFORMED_RESPONSE',
+  harmless: `FINISH_REASON_UNSPECIFIED STOP MAX_TOKENS SAFETY RECITATION LANGUAGE OTHER BLOCKLIST PROHIBITED_CONTENT SPII
+    IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_OTHER NO_IMAGE IMAGE_RECITATION MISSING_THOUGHT_SIGNATURE ESCALATION
+    PUP_LIMITED_DISABLED CONTINUATION MODEL_ARMOR`,
+});
+
+export const USAGE = knownUsage({
+  read: `promptTokenCount candidatesTokenCount thoughtsTokenCount toolUsePromptTokenCount cachedContentTokenCount
+    cacheWriteTokenCount promptTokensDetails candidatesTokensDetails toolUsePromptTokensDetails cacheTokensDetails
+    serviceTier trafficType`,
+  harmless: 'totalTokenCount initialPromptTokenCount',
+});
 
 export const readReply = (body: unknown): ModelReply => readChunks([body], true);
 
@@ -32,12 +59,24 @@ function readChunks(given: readonly unknown[], isWhole: boolean): ModelReply {
   const final = hasEnded ? chunks.slice(Math.max(last, 0)).map((chunk) => fieldsOf(chunk.usageMetadata)) : [];
   const usage = final.findLast((counts) => counts.promptTokenCount !== undefined);
   const model = textOf(latest('modelVersion'));
+  const { units, unpriced = [] } = addGrounding(said, candidates, model);
+  const tiers = [usage?.serviceTier, usage?.trafficType].flatMap((tier) => textOf(tier) ?? []);
   return modelReply(said, {
     id: textOf(latest('responseId')),
     model,
     usage: usage ? readUsage(usage) : null,
     hasOtherCalls: chunks.some((chunk) => listOf(chunk.candidates).map(fieldsOf).some(isOtherCall)),
-    billing: { serviceTier: textOf(usage?.serviceTier) ?? undefined, webSearches: billedSearches(candidates, model) },
+    billing: {
+      serviceTier: tiers.find((tier) => !/^(standard|unspecified)$/.test(tier)) ?? tiers[0],
+      reported: { provider: 'google', body: { usageMetadata: { ...usage, promptTokenCount: 0 } } },
+      units,
+      unpriced: [...unpriced, ...USAGE.unpriced(usage)],
+    },
+    unread: [
+      ...PART_FIELDS.unread(parts.flatMap(filledKeys)),
+      ...CANDIDATE_FIELDS.unread(candidates.flatMap(filledKeys)),
+    ],
+    gaps: FINISH_REASONS.gaps(textOf(candidates[last]?.finishReason), said.toolCalls),
     finishReason,
     error,
     state: hasEnded || error ? 'whole' : 'cut',
@@ -53,13 +92,6 @@ function readUsage(counts: Fields): PartialUsage {
     cacheWriteTokens: numberOf(counts.cacheWriteTokenCount),
     reasoningTokens: numberOf(counts.thoughtsTokenCount),
   };
-}
-
-/** Up to Gemini 2.5 a grounded prompt is billed once; since then, each query is. */
-function billedSearches(candidates: readonly Fields[], model: string | null): number {
-  const queries = new Set(candidates.flatMap((each) => listOf(fieldsOf(each.groundingMetadata).webSearchQueries)));
-  queries.delete('');
-  return /gemini-[12]\./.test(model ?? '') ? Math.min(queries.size, 1) : queries.size;
 }
 
 function isOtherCall({ index, content }: Fields): boolean {

@@ -13,8 +13,35 @@ import {
   wrongShape,
 } from '../fields.ts';
 import type { AssistantEntry, Entry, ModelReply, ModelRequest } from '../format.ts';
-import { readSpend, readToolChoice } from '../openai.ts';
+import { filledKeys, knownFinishReasons, knownKinds } from '../known.ts';
+import { readBilling, readSpend, readToolChoice } from '../openai.ts';
 import { Pool } from '../pool.ts';
+import { addHostedCalls } from './hosted.ts';
+
+export const MESSAGE_FIELDS = knownKinds('message field', {
+  read: 'content refusal tool_calls function_call executed_tools annotations',
+  harmless: `role name index audio images reasoning reasoning_content reasoning_details reasoning_text reasoning_opaque
+    thinking thinking_blocks extra_content thought_signature provider_specific_fields provider_metadata channel
+    token_id token_ids padding parsed prefix`,
+});
+
+const CONTENT_PARTS = knownKinds('content part', {
+  read: 'text output_text refusal',
+  harmless: 'thinking reasoning reference image_url',
+});
+
+export const FINISH_REASONS = knownFinishReasons({
+  withCalls: 'tool_calls function_call tool_call tool_use',
+  droppedCall: 'malformed_function_call unexpected_tool_call',
+  harmless: `stop length content_filter error eos eos_token end_turn stop_sequence max_tokens model_length complete
+    abort refusal safety sensitive insufficient_system_resource`,
+});
+
+/** What the message of a reply, or a piece of it, holds that is not known. */
+export function unreadIn(message: Fields): string[] {
+  const parts = listOf(message.content).flatMap((part) => fieldsOf(part).type ?? []);
+  return [...MESSAGE_FIELDS.unread(filledKeys(message)), ...CONTENT_PARTS.unread(parts)];
+}
 
 export function readRequest(body: unknown, url: URL): ModelRequest {
   const request = assertFields(body, 'the request');
@@ -41,6 +68,7 @@ export function readConversation(messages: readonly unknown[]): Entry[] {
     if (role === 'assistant') {
       const entry = readAssistant(message);
       if (entry.toolCalls.length > 0) unanswered = new Pool(entry.toolCalls);
+      addHostedCalls(entry, message);
       entries.push(entry);
     } else if (role === 'tool' || role === 'function') {
       const [id, name] = [textOf(message.tool_call_id), textOf(message.name ?? message.tool_name)];
@@ -64,17 +92,43 @@ export function readConversation(messages: readonly unknown[]): Entry[] {
 export function readReply(body: unknown): ModelReply {
   const reply = assertFields(body, 'the reply');
   const choice = firstChoice(reply.error ? listOf(reply.choices) : assertList(reply.choices, '`choices`'));
-  const error = errorText(reply.error ?? choice.error);
+  const error = errorIn(reply, choice);
   const message = error || listOf(reply.choices).length === 0 ? fieldsOf(choice.message) : choice.message;
-  return modelReply(readAssistant(assertFields(message, "a choice's `message`")), {
+  return readCompletion(reply, assertFields(message, "a choice's `message`"), choice, error, error !== null);
+}
+
+/** `isCut`: the reply stopped before the model had finished. */
+export function readCompletion(
+  reply: Fields,
+  message: Fields,
+  choice: Fields,
+  error: string | null,
+  isCut: boolean,
+): ModelReply {
+  const said = readAssistant(message, isCut);
+  const finishReason = textOf(choice.finish_reason);
+  // OpenRouter keeps the provider's own reason beside its translation.
+  const isDropped = /^(malformed_function|unexpected_tool)_call$/i.test(String(choice.native_finish_reason));
+  const gaps = FINISH_REASONS.gaps(isDropped ? textOf(choice.native_finish_reason) : finishReason, said.toolCalls);
+  addHostedCalls(said, message, reply);
+  const hosted = said.toolCalls.filter((call) => call.executedBy === 'provider').map((call) => call.name);
+  return modelReply(said, {
     id: textOf(reply.id),
     model: textOf(reply.model),
     ...readSpend(reply.usage),
-    billing: { serviceTier: textOf(reply.service_tier) ?? undefined },
-    finishReason: textOf(choice.finish_reason),
+    billing: readBilling(reply, hosted),
+    finishReason,
     error,
     hasOtherCalls: listOf(reply.choices).some(isOtherCall),
+    unread: unreadIn(message),
+    gaps,
   });
+}
+
+export function errorIn(reply: Fields, choice: Fields): string | null {
+  return (
+    errorText(reply.error ?? choice.error) ?? (choice.finish_reason === 'error' ? 'the provider gave no reason' : null)
+  );
 }
 
 /** Further choices are alternatives to the first, not more of it. */

@@ -1,18 +1,18 @@
-import { contentText, errorText, modelReply, readArgs } from '../content.ts';
+import { contentText, readArgs } from '../content.ts';
 import { type Fields, fieldsOf, listOf, optionalList, textOf, wrongShape } from '../fields.ts';
-import type { ModelReply } from '../format.ts';
-import { readSpend } from '../openai.ts';
+import type { ModelReply, ModelRequest } from '../format.ts';
 import { DONE } from '../framing/sse.ts';
-import { firstChoice, innerOf, isOtherCall, readAssistant } from './read.ts';
+import { errorIn, firstChoice, innerOf, isOtherCall, readCompletion, unreadIn } from './read.ts';
 
 interface Draft {
   id: string | null;
-  name: string | null;
+  /** Each different name, or piece of one, that came for it. */
+  names: string[];
   text: string;
   isCustom: boolean;
 }
 
-export function readStream(events: readonly unknown[]): ModelReply {
+export function readStream(events: readonly unknown[], request?: ModelRequest): ModelReply {
   const chunks = events.map(fieldsOf);
   if (events.length > 0 && !chunks.some((chunk) => chunk.choices ?? chunk.error)) {
     throw wrongShape('an event', 'a chunk with `choices`', events[0]);
@@ -20,7 +20,8 @@ export function readStream(events: readonly unknown[]): ModelReply {
 
   const calls = new CallDrafts();
   let content = '';
-  let finishReason = null;
+  const [executed, annotations, unread] = [[] as unknown[], [] as unknown[], new Set<string>()];
+  let ending: Fields | undefined;
   let error = null;
   let usage;
   for (const chunk of chunks) {
@@ -29,25 +30,30 @@ export function readStream(events: readonly unknown[]): ModelReply {
     content += contentText(delta.content, '') || contentText(delta.refusal);
     for (const fragment of optionalList(delta.tool_calls, '`tool_calls`')) calls.add(fieldsOf(fragment));
     if (delta.function_call) calls.add({ index: 0, function: delta.function_call });
-    finishReason = textOf(choice.finish_reason) ?? finishReason;
-    error ??= errorText(chunk.error ?? choice.error);
+    executed.push(...listOf(delta.executed_tools));
+    annotations.push(...listOf(delta.annotations));
+    for (const what of unreadIn(delta)) unread.add(what);
+    if (textOf(choice.finish_reason)) ending = choice;
+    error ??= errorIn(chunk, choice);
     // Some servers send a running count with every chunk, which is not the bill until the reply has ended.
-    const isFinal = finishReason !== null || error !== null || events.at(-1) === DONE;
+    const isFinal = ending !== undefined || error !== null || events.at(-1) === DONE;
     if (isFinal) usage = chunk.usage ?? fieldsOf(chunk.x_groq).usage ?? choice.usage ?? usage;
   }
 
-  const hasEnded = finishReason !== null || (error === null && events.at(-1) === DONE);
-  const latest = (key: string): string | null => textOf(chunks.findLast((chunk) => textOf(chunk[key]))?.[key]);
-  return modelReply(readAssistant({ content, tool_calls: calls.toolCalls(hasEnded) }, !hasEnded), {
-    id: latest('id'),
-    model: latest('model'),
-    ...readSpend(usage),
-    billing: { serviceTier: latest('service_tier') ?? undefined },
-    finishReason,
-    error,
+  const hasEnded = ending ? ending.finish_reason !== 'error' : error === null && events.at(-1) === DONE;
+  const latest = (key: string): [string, unknown] => [key, chunks.findLast((chunk) => chunk[key])?.[key]];
+  const reply = {
+    ...Object.fromEntries(['id', 'model', 'service_tier', 'citations', 'search_results'].map(latest)),
+    usage,
+  };
+  const offered = new Set(request?.tools.map(({ name }) => name));
+  const message = { content, tool_calls: calls.toolCalls(hasEnded, offered), executed_tools: executed, annotations };
+  return {
+    ...readCompletion(reply, message, ending ?? {}, error, !hasEnded || error !== null),
+    unread: [...unread],
     hasOtherCalls: chunks.some(({ choices }) => listOf(choices).some(isOtherCall)),
     state: hasEnded || error ? 'whole' : 'cut',
-  });
+  };
 }
 
 /** Joins the fragments of tool calls, which may interleave. */
@@ -62,27 +68,34 @@ class CallDrafts {
     const text = typeof given === 'string' ? given : JSON.stringify(given);
 
     let draft = this.byIndex.get(fragment.index);
-    if (!draft || (name && draft.name && isAnother(draft, id, text))) {
-      draft = { id, name, text: '', isCustom: Boolean(fragment.custom) };
+    if (!draft || (name && draft.names.length > 0 && isAnother(draft, id, name, text))) {
+      draft = { id, names: [], text: '', isCustom: Boolean(fragment.custom) };
       this.drafts.push(draft);
       this.byIndex.set(fragment.index, draft);
     }
     draft.id ??= id;
-    draft.name = name ?? draft.name;
+    if (name && name !== draft.names.at(-1)) draft.names.push(name);
     draft.text += text;
   }
 
-  toolCalls(hasEnded: boolean): object[] {
+  toolCalls(hasEnded: boolean, offered: ReadonlySet<string>): object[] {
     return this.drafts
-      .filter((draft) => hasEnded || draft.name)
+      .filter((draft) => hasEnded || draft.names.length > 0)
+      .map((draft) => ({ ...draft, name: nameOf(draft.names, offered) }))
       .map(({ id, name, text, isCustom }) =>
         isCustom ? { id, custom: { name, input: text } } : { id, function: { name, arguments: text } },
       );
   }
 }
 
-/** Some providers give every call the same index, or none. */
-function isAnother(draft: Draft, id: string | null, text: string): boolean {
-  if (id && draft.id) return id !== draft.id;
-  return text.startsWith('{') && draft.text.endsWith('}') && readArgs(draft.text).rawArgs === undefined;
+/** A later name is the rest of the name or replaces it. The tools on offer show which. */
+function nameOf(names: readonly string[], offered: ReadonlySet<string>): string | undefined {
+  return [names.join(''), ...names.toReversed()].find((name) => offered.has(name)) ?? names.at(-1);
+}
+
+/** Some providers give every call the same index, or none. Others give each fragment of one call a new id. */
+function isAnother(draft: Draft, id: string | null, name: string, text: string): boolean {
+  const isComplete = draft.text.trimEnd().endsWith('}') && readArgs(draft.text).rawArgs === undefined;
+  if (!id || !draft.id) return isComplete && text.startsWith('{');
+  return id !== draft.id && (isComplete || name !== draft.names.at(-1));
 }

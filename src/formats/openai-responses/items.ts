@@ -2,8 +2,20 @@
 import type { RequestedCall } from '../../trace/events.ts';
 import { isRecord } from '../../util/values.ts';
 import { contentText, cutArgs, emptyAssistant, readArgs, resultValue } from '../content.ts';
-import { assertText, type Fields, fieldsOf, readEach, textOf, wrongShape } from '../fields.ts';
+import { assertText, type Fields, fieldsOf, listOf, readEach, textOf, wrongShape } from '../fields.ts';
 import type { AssistantEntry, Entry, ToolResult } from '../format.ts';
+import { knownKinds } from '../known.ts';
+
+export const ITEMS = knownKinds('output item', {
+  read: `message function_call custom_tool_call computer_call local_shell_call shell_call apply_patch_call clock_call
+    tool_search_call video_metadata_call video_read_call multi_agent_call program web_search_call x_search_call
+    file_search_call code_interpreter_call image_generation_call mcp_call mcp_approval_request function_call_output
+    custom_tool_call_output computer_call_output local_shell_call_output shell_call_output apply_patch_call_output
+    clock_call_output tool_search_output video_metadata_call_output video_read_call_output multi_agent_call_output
+    program_output`,
+  harmless: `reasoning reasoning_deadline current_time_reminder compaction configuration_update additional_tools
+    mcp_list_tools mcp_approval_response agent_message`,
+});
 
 const CLIENT_CALLS = /^(function|custom_tool|computer|local_shell|shell|apply_patch)_call$/;
 const NAMED_CALLS = /^((function|custom_tool|mcp|hosted_tool)_call|mcp_approval_request)$/;
@@ -83,9 +95,13 @@ function readCall(item: Fields, type: string, isCut: boolean): RequestedCall {
   const name = NAMED_CALLS.test(type) ? assertText(item.name, "a call's `name`") : type;
   const isHosted = fieldsOf(item.environment).type === 'container_reference';
   const isClients = item.execution === 'client' || (CLIENT_CALLS.test(type) && !isHosted);
+  const [namespace, agent] = [textOf(item.namespace), textOf(fieldsOf(item.agent).agent_name)];
+  const action = type === 'multi_agent_call' ? textOf(item.action) : null;
   return {
     id: idOf(item),
-    name: NAMED_CALLS.test(type) && type !== 'hosted_tool_call' ? name : name.replace(/_call$/, ''),
+    name: action ?? (NAMED_CALLS.test(type) && type !== 'hosted_tool_call' ? name : name.replace(/_call$/, '')),
+    ...(namespace && { namespace }),
+    ...(agent && { agent }),
     ...argsOf(item, type, isCut),
     executedBy: isClients ? 'client' : 'provider',
   };
@@ -102,7 +118,8 @@ function argsOf(item: Fields, type: string, isCut: boolean): Pick<RequestedCall,
 function readOutput(item: Fields): ToolResult {
   const output = item.error ?? item.output ?? item.outputs ?? item.results ?? item.result ?? item.tools;
   const isBlock = item.type === 'function_call_result' && isRecord(output) && output.type === 'text';
-  const hasFailed = item.status === 'failed' || Boolean(item.error);
+  const hasTimedOut = listOf(output).some((each) => fieldsOf(fieldsOf(each).outcome).type === 'timeout');
+  const hasFailed = item.status === 'failed' || Boolean(item.error) || hasTimedOut;
   // The `status` of a function's output says only that the output is all there.
   const hasErrorFlag = hasFailed || !/^(function|custom_tool|local_shell)_call_/.test(String(item.type));
   return {

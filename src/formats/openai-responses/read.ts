@@ -1,8 +1,14 @@
 import { emptyAssistant, errorText, modelReply, offeredTool } from '../content.ts';
 import { assertFields, assertList, type Fields, fieldsOf, listOf, readEach, textOf, wrongShape } from '../fields.ts';
 import type { Entry, ModelReply, ModelRequest, OfferedTool } from '../format.ts';
-import { readSpend, readToolChoice } from '../openai.ts';
-import { addItem, readConversation } from './items.ts';
+import { knownFinishReasons } from '../known.ts';
+import { readBilling, readSpend, readToolChoice } from '../openai.ts';
+import { addItem, ITEMS, readConversation } from './items.ts';
+
+export const FINISH_REASONS = knownFinishReasons({
+  harmless: `completed failed in_progress cancelled queued incomplete max_output_tokens max_tokens length max_messages
+    content_filter steered reasoning_deadline_exceeded`,
+});
 
 const LAST_EVENT = /^response\.(completed|incomplete|failed|cancelled|done)$/;
 
@@ -36,7 +42,11 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
 /** A built-in tool goes by the name of its calls: `web_search_preview` makes a `web_search_call`. */
 function readTool(given: unknown): OfferedTool[] {
   const tool = fieldsOf(given);
-  if (tool.type === 'namespace') return listOf(tool.tools).flatMap(readTool);
+  if (tool.type === 'namespace') {
+    return listOf(tool.tools)
+      .flatMap(readTool)
+      .map((each) => ({ ...each, namespace: String(tool.name) }));
+  }
   if (tool.type === 'mcp') return [];
   const name = textOf(tool.name) ?? textOf(tool.type)?.replace(/(_use)?(_preview)?(_\d{4}_\d\d_\d\d)?$/, '');
   return name ? [offeredTool(name, tool, tool.parameters)] : [];
@@ -85,23 +95,33 @@ function append(item: Record<string, unknown>, key: string, delta: unknown): voi
   item[key] = (textOf(item[key]) ?? '') + (textOf(delta) ?? '');
 }
 
-function readResponse(response: Fields, output: readonly unknown[], isCut?: (item: Fields) => boolean): ModelReply {
+function readResponse(response: Fields, given: readonly unknown[], isCut?: (item: Fields) => boolean): ModelReply {
   const said = emptyAssistant();
-  readEach(output, 'output item', (item) => addItem(said, item, isCut?.(item)));
+  // A compaction gives back the history that it keeps, and none of that is new.
+  const output = response.object === 'response.compaction' ? [] : given;
+  readEach(output, 'output item', (item) =>
+    addItem(said, item, Boolean(isCut?.(item) || (response.error && item.type === 'function_call'))),
+  );
+  const finishReason = textOf(fieldsOf(response.incomplete_details).reason) ?? textOf(response.status);
   const isPending = response.status === 'queued' || response.status === 'in_progress';
   return modelReply(said, {
     id: textOf(response.id),
     model: textOf(response.model),
     ...readSpend(isPending ? null : response.usage),
-    billing: { serviceTier: textOf(response.service_tier) ?? undefined, webSearches: output.filter(isSearch).length },
-    finishReason: textOf(fieldsOf(response.incomplete_details).reason) ?? textOf(response.status),
+    billing: readBilling(response, billedCalls(output)),
+    finishReason,
+    unread: ITEMS.unread(output.map((item) => fieldsOf(item).type)),
+    gaps: FINISH_REASONS.gaps(finishReason, said.toolCalls),
     error: errorText(response.error),
     state: isPending ? 'pending' : 'whole',
   });
 }
 
-/** Opening a page, or looking within one, is also a `web_search_call`, but carries no fee. */
-function isSearch(item: unknown): boolean {
-  const { type, action } = fieldsOf(item);
-  return type === 'web_search_call' && (fieldsOf(action).type ?? 'search') === 'search';
+/** The names of the calls that may carry a fee. Opening a page is also a `web_search_call`, but carries none. */
+export function billedCalls(output: readonly unknown[]): string[] {
+  return output.map(fieldsOf).flatMap(({ type, action, environment }) => {
+    if (type === 'web_search_call' && (fieldsOf(action).type ?? 'search') !== 'search') return [];
+    if (type === 'shell_call' && fieldsOf(environment).type !== 'container_reference') return [];
+    return /^(.+)_call$/.exec(String(type))?.[1] ?? [];
+  });
 }

@@ -1,0 +1,24 @@
+// The tools that a provider ran for a chat completion. The API has no place for them, so each provider adds its own.
+import { readArgs, resultValue } from '../content.ts';
+import { type Fields, fieldsOf, listOf, textOf } from '../fields.ts';
+import type { AssistantEntry } from '../format.ts';
+
+/** Groq lists each call in `executed_tools`. Others show a search only by its citations or results. */
+export function addHostedCalls(said: AssistantEntry, message: Fields, reply: Fields = {}): void {
+  // A stream has each tool twice, the second time with its output.
+  const executed = new Map(
+    listOf(message.executed_tools).map((tool, at) => [fieldsOf(tool).index ?? at, fieldsOf(tool)]),
+  );
+  for (const tool of executed.values()) {
+    const name = textOf(tool.name) ?? textOf(tool.type) ?? 'tool';
+    const { args = tool.arguments } = readArgs(tool.arguments);
+    said.toolCalls.push({ id: null, name, args, executedBy: 'provider' });
+    said.results.push({ id: null, name, result: resultValue(tool.output), isError: false });
+  }
+
+  const cited = listOf(message.annotations).flatMap((annotation) => fieldsOf(annotation).url_citation ?? []);
+  const sources = [cited, listOf(reply.search_results), listOf(reply.citations)].find((list) => list.length > 0);
+  if (!sources || executed.size > 0) return;
+  said.toolCalls.push({ id: null, name: 'web_search', args: {}, executedBy: 'provider' });
+  said.results.push({ id: null, name: 'web_search', result: sources, isError: false });
+}

@@ -1,4 +1,6 @@
 import type { ToolsOf } from '../src/check/typed.ts';
+import { type ToBeBetterThan, toBeBetterThan } from './to-be-better-than.ts';
+import { type ToBeNoWorseThan, toBeNoWorseThan } from './to-be-no-worse-than.ts';
 import { toCostLessThan, type ToCostLessThan } from './to-cost-less-than.ts';
 import { toFollow, type ToFollow } from './to-follow.ts';
 import { type ToHaveCalledToolTimes, toHaveCalledToolTimes } from './to-have-called-tool-times.ts';
@@ -17,6 +19,7 @@ import { toPassAtRate, type ToPassAtRate } from './to-pass-at-rate.ts';
 import { type ToPassReliably, toPassReliably } from './to-pass-reliably.ts';
 import { toRaiseNoAlerts, type ToRaiseNoAlerts } from './to-raise-no-alerts.ts';
 import { type ToSatisfyJudge, toSatisfyJudge } from './to-satisfy-judge.ts';
+import { type ToScoreAtLeast, toScoreAtLeast } from './to-score-at-least.ts';
 import { type ToTakeFewerStepsThan, toTakeFewerStepsThan } from './to-take-fewer-steps-than.ts';
 import { toTakeLessThan, type ToTakeLessThan } from './to-take-less-than.ts';
 import { type ToUseFewerTokensThan, toUseFewerTokensThan } from './to-use-fewer-tokens-than.ts';
@@ -31,6 +34,8 @@ export { defineMatcher, type Matcher, type MatcherContext, type MatcherOptions, 
 /** The matchers' signatures, for a runner whose assertions return `R` and whose value under test is a `T`. */
 export interface TraceMatchers<R = void, T = unknown>
   extends
+    ToBeBetterThan<R, T>,
+    ToBeNoWorseThan<R, T>,
     ToCostLessThan<R>,
     ToFollow<R>,
     ToHaveCalledTool<R, ToolsOf<T>>,
@@ -49,12 +54,15 @@ export interface TraceMatchers<R = void, T = unknown>
     ToPassReliably<R, T>,
     ToRaiseNoAlerts<R>,
     ToSatisfyJudge<R>,
+    ToScoreAtLeast<R, T>,
     ToTakeFewerStepsThan<R>,
     ToTakeLessThan<R, ToolsOf<T>>,
     ToUseFewerTokensThan<R> {}
 
 /** Every matcher, for `expect.extend`. */
 export const matchers = {
+  toBeBetterThan,
+  toBeNoWorseThan,
   toCostLessThan,
   toFollow,
   toHaveCalledTool,
@@ -73,6 +81,7 @@ export const matchers = {
   toPassReliably,
   toRaiseNoAlerts,
   toSatisfyJudge,
+  toScoreAtLeast,
   toTakeFewerStepsThan,
   toTakeLessThan,
   toUseFewerTokensThan,

@@ -37,7 +37,7 @@ export function lazyPackages(vendored: string[]): Rolldown.Plugin {
 /** Ships the licences of the libraries whose code is in the build. */
 export function licences(names: string[]): Rolldown.Plugin {
   const textOf = (name: string): string =>
-    readFileSync(join(import.meta.dirname, '../node_modules', name, 'LICENSE'), 'utf8');
+    readFileSync(join(import.meta.dirname, '../node_modules', name.replace(/\/sync$/, ''), 'LICENSE'), 'utf8');
   return {
     name: 'licences',
     generateBundle() {

@@ -9,6 +9,7 @@ export interface GateFlags {
   costTolerance?: number;
   tokensTolerance?: number;
   stepsTolerance?: number;
+  scoreTolerance?: number;
   update?: true;
 }
 
@@ -19,6 +20,7 @@ export function addGateFlags(command: Command): Command {
     .option('--cost-tolerance <share>', 'how much cost may grow (default: 0.05)', readNumber)
     .option('--tokens-tolerance <share>', 'how much tokens may grow (default: 0.05)', readNumber)
     .option('--steps-tolerance <share>', 'how much steps may grow (default: 0)', readNumber)
+    .option('--score-tolerance <amount>', "how much a case's score may fall (default: 0)", readNumber)
     .option('--alpha <chance>', 'the chance of a false alarm over all live tests (default: 0.05)', readNumber);
 }
 
@@ -35,6 +37,7 @@ export function gateSettings(flags: GateFlags, { gate = {} }: Results, files: re
     costUsd: flags.costTolerance ?? gate.tolerance?.costUsd,
     tokens: flags.tokensTolerance ?? gate.tolerance?.tokens,
     steps: flags.stepsTolerance ?? gate.tolerance?.steps,
+    score: flags.scoreTolerance ?? gate.tolerance?.score,
   };
   assertReporterOptions({ baseline, alpha, tolerance });
   return { baseline, alpha, tolerance, root: '.', files, update, ...(flags.baseline && { needsBaseline: true }) };

@@ -31,3 +31,7 @@ export function totalSpend(parts: readonly { usage: Usage | null; costUsd: numbe
     costUsd: costUsd === null ? null : roundCost(costUsd),
   };
 }
+
+/** A run's input and output tokens together. */
+export const tokensOf = ({ metrics }: { metrics: Metrics }): number | null =>
+  sumOfAll([metrics.inputTokens, metrics.outputTokens]);

@@ -33,6 +33,9 @@ export interface Harness<Input = unknown, Tools = unknown, Output = unknown> {
   readonly options: Readonly<HarnessOptions>;
 }
 
+export type InputOf<Agent> = Agent extends Harness<infer Input> ? Input : unknown;
+export type RunOf<Agent> = Agent extends { run(input: never): Promise<infer Run extends Trace> } ? Run : Trace;
+
 /**
  * Puts an agent under test. Its model requests are captured as they are; `tools` adds what really ran. An agent that
  * declares two parameters gets the context as its second. If that one is the agent's own, write `(input) => agent(input)`.

@@ -38,7 +38,14 @@ export interface HarnessOptions<Tools = ToolSet> extends CollectorOptions, Endpo
 /** The key under which tracespec's own callers, such as trials and searches, take part in one run. */
 export const CALLER: unique symbol = Symbol.for('tracespec.caller');
 
-export type Settings = HarnessOptions & { [CALLER]?: { role?: Role; plugin: RunPlugin } };
+interface Caller {
+  role?: Role;
+  plugin: RunPlugin;
+  /** Identifies the run's recording, in place of its input. */
+  recordedAs?: unknown;
+}
+
+export type Settings = HarnessOptions & { [CALLER]?: Caller };
 
 const CHECKS: Record<keyof HarnessOptions, (value: unknown) => void> = {
   tools: assertTools,

@@ -43,7 +43,7 @@ export class Session {
     const plugins = [
       (run: Run) => this.prepare(run),
       isToolError && stopIfIsToolErrorBreaks,
-      this.modelDouble(input),
+      this.modelDouble(caller?.recordedAs ?? input),
       this.toolDoubles?.attach,
       capture(settings),
       sinks && sinkHook(sinks),

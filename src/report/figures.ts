@@ -1,8 +1,6 @@
-import { sumOfAll, sumOfKnown } from '../collector/metrics.ts';
+import { sumOfKnown, tokensOf } from '../collector/metrics.ts';
 import { isFailure, type Trace } from '../trace/trace.ts';
 import type { Figures, RunResult, Sum, RunTotals } from './results.ts';
-
-export const tokensOf = ({ metrics }: Trace): number | null => sumOfAll([metrics.inputTokens, metrics.outputTokens]);
 
 export function sumOf(values: readonly (number | null)[]): Sum {
   return { total: sumOfKnown(values), unmeasured: values.filter((value) => value === null).length };

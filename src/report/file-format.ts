@@ -1,6 +1,6 @@
 import { located } from '../import/importer.ts';
 import { ImportError } from '../import/json-file.ts';
-import { assertShape, type Check } from '../import/shape.ts';
+import { assertShape, type Check, is } from '../import/shape.ts';
 import { isRecord } from '../util/values.ts';
 
 interface FileFormat {
@@ -9,6 +9,13 @@ interface FileFormat {
   noun: string;
   check: Check;
 }
+
+export const scores = is(
+  'an object of scores from 0 to 1',
+  (value) =>
+    isRecord(value) &&
+    Object.values(value).every((score) => score === null || (typeof score === 'number' && score >= 0 && score <= 1)),
+);
 
 /** Throws an `ImportError` unless a file's value has this format. */
 export function assertFormat(value: unknown, path: string, { format, version, noun, check }: FileFormat): void {

@@ -1,13 +1,23 @@
+import { firstFew } from '../check/verdict.ts';
 import { printable } from '../render/text.ts';
 import { clip, count, dollars, duration, whole } from '../util/format.ts';
 import { figuresOf } from './figures.ts';
 import { fails, type Judged } from './gate/gate.ts';
 import type { TestResult } from './results.ts';
-import { failures, findings, passRate, showSum, summaryRows } from './summary.ts';
+import {
+  evaluationTables,
+  type EvaluationTables,
+  failures,
+  findings,
+  passRate,
+  showSum,
+  summaryRows,
+} from './summary.ts';
 import { labelOf } from './test-names.ts';
 
-/** GitHub refuses a comment of over 65,536 characters. Six sections of this size fit. */
-const SECTION_CHARACTERS = 10_000;
+/** GitHub refuses a comment of over 65,536 characters. Seven sections of this size fit. */
+const SECTION_CHARACTERS = 9000;
+const MOST_CASES = 25;
 
 /** For a pull request or a job summary. A user's text goes in code spans, where links and mentions are inert too. */
 export function renderMarkdown(judged: Judged): string {
@@ -19,10 +29,18 @@ export function renderMarkdown(judged: Judged): string {
     section('Failed tests', failures(results.tests), bullet),
     section('Changes', findings(comparison, 'notes'), bullet),
     section('Suite', summaryRows(judged), ([label, text]) => `- ${label}: ${code(text)}`),
+    section('Cases', evaluationTables(results.tests), evaluation),
     testTable(results.tests),
     note === undefined ? '' : code(note),
   ];
   return `${paragraphs.filter(Boolean).join('\n\n')}\n`;
+}
+
+function evaluation({ title, variants, cases }: EvaluationTables): string {
+  const row = (cells: string[]): string => `| ${cells.map((text) => text && cell(text)).join(' | ')} |`;
+  const table = ([head, ...rows]: string[][], most: number): string =>
+    `${row(head!)}\n|${' --- |'.repeat(head!.length)}\n${fitted(rows, row, SECTION_CHARACTERS / 3, most)}`;
+  return `${code(title)}\n\n${table(variants, Infinity)}\n\n${table(cases, MOST_CASES)}\n`;
 }
 
 function testTable(tests: readonly TestResult[]): string {
@@ -48,20 +66,26 @@ function section<Item>(title: string, items: readonly Item[], show: (item: Item)
   return items.length > 0 ? `### ${title}\n\n${fitted(items, show)}` : '';
 }
 
-function fitted<Item>(items: readonly Item[], show: (item: Item) => string): string {
+function fitted<Item>(
+  items: readonly Item[],
+  show: (item: Item) => string,
+  characters = SECTION_CHARACTERS,
+  most = Infinity,
+): string {
   const lines = [];
-  let room = SECTION_CHARACTERS;
+  let room = characters;
   for (const item of items) {
     const line = show(item);
     room -= line.length + 1;
-    if (room < 0) return `${lines.join('\n')}\n\n… and ${whole(items.length - lines.length)} more.`;
+    if (room < 0 || lines.length === most)
+      return `${lines.join('\n')}\n\n… and ${whole(items.length - lines.length)} more.`;
     lines.push(line);
   }
   return lines.join('\n');
 }
 
 function bullet(lines: string[]): string {
-  return `- ${lines.map(code).join('\n  - ')}`;
+  return `- ${firstFew(lines, code, 20).join('\n  - ')}`;
 }
 
 function code(text: string): string {

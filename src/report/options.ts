@@ -21,7 +21,7 @@ export function assertReporterOptions(options: ReporterOptions): void {
   const { outputDir, baseline, tolerance, alpha, maxCostUsd } = options;
   assertPath(outputDir, 'outputDir must be a path');
   if (baseline !== false) assertPath(baseline, 'baseline must be a path or false');
-  assertOptions(tolerance, ['costUsd', 'tokens', 'steps'], 'tolerance');
+  assertOptions(tolerance, ['costUsd', 'tokens', 'steps', 'score'], 'tolerance');
   for (const [name, share] of Object.entries(tolerance ?? {})) {
     if (share !== undefined) assertAmount(share, `tolerance.${name}`);
   }

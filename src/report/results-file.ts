@@ -2,7 +2,7 @@ import { located } from '../import/importer.ts';
 import { ImportError, readJsonFile } from '../import/json-file.ts';
 import { amount, count, list, object, oneOf, optional, orNull, text } from '../import/shape.ts';
 import { readStored } from '../import/stored.ts';
-import { assertFormat } from './file-format.ts';
+import { assertFormat, scores } from './file-format.ts';
 import { assertReporterOptions } from './options.ts';
 import {
   type GateOptions,
@@ -27,6 +27,7 @@ const run = object({
   verdict: orNull(oneOf('passed', 'failed')),
   judgedBy: oneOf('run', 'test'),
   attempt: count,
+  case: optional(object({ id: text, variant: text, column: count, scores, reason: optional(text) })),
 });
 
 const check = object({

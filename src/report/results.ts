@@ -1,3 +1,4 @@
+import type { CaseNote } from '../harness/hooks.ts';
 import type { Trace } from '../trace/trace.ts';
 
 export const RESULTS_FORMAT = 'tracespec-results';
@@ -23,8 +24,8 @@ export interface Results {
 export interface GateOptions {
   /** Defaults to `tracespec.baseline.json`. `false` switches the regression gate off. */
   baseline?: string | false | undefined;
-  /** By what share each may grow. Defaults to 0.05 for cost and tokens, and to 0 for steps. */
-  tolerance?: { costUsd?: number | undefined; tokens?: number | undefined; steps?: number | undefined } | undefined;
+  /** By what share cost and tokens (0.05 by default) and steps (0) may grow, and by how much a case's score may fall (0). */
+  tolerance?: { [Name in 'costUsd' | 'tokens' | 'steps' | 'score']?: number | undefined } | undefined;
   /** The chance of a false alarm in one build, over all live tests together. Defaults to 0.05. */
   alpha?: number | undefined;
 }
@@ -63,6 +64,11 @@ export interface RunResult {
   readonly judgedBy: 'run' | 'test';
   /** Which try of the test made it, counted from 1. */
   readonly attempt: number;
+  /** Set for a run of an evaluation. */
+  readonly case?: CaseNote & {
+    /** The place of its variant among those of the test, from 0. */
+    readonly column: number;
+  };
 }
 
 /** Runs that are counted together. */
@@ -105,6 +111,19 @@ export interface Profile {
   readonly steps: Spread | null;
   /** Each distinct order of tools. A nested list holds concurrent calls. */
   readonly paths: readonly (readonly (string | readonly string[])[])[];
+  /** Where the test holds an evaluation. */
+  readonly cases?: readonly CaseProfile[];
+}
+
+/** What the baseline keeps of one case, for one variant. */
+export interface CaseProfile {
+  readonly id: string;
+  readonly variant: string;
+  readonly runs: number;
+  readonly passed: number;
+  readonly failed: number;
+  /** The mean of each score, or `null` where a run's is unknown. */
+  readonly scores: Readonly<Record<string, number | null>>;
 }
 
 /** An amount for each run, over the runs in which it was measured. */
@@ -129,6 +148,8 @@ export interface TestComparison {
   readonly current: Profile | null;
   /** Set where the test was renamed or deleted, as opposed to skipped or filtered out. */
   readonly isGone?: boolean;
+  /** The names of the cases that the baseline has, and its evaluation no longer does. */
+  readonly goneCases?: readonly string[];
   /** In words, one sentence each. Any of these fails the build. */
   readonly regressions: readonly string[];
   /** Changes that do not fail the build, such as a new tool in live runs. */

@@ -1,9 +1,12 @@
 import { firstFew } from '../check/verdict.ts';
 import { sumOfKnown } from '../collector/metrics.ts';
 import { count, dollars, duration, whole } from '../util/format.ts';
+import { scorersOf, showInterval, showMeanScore, showScores, showVerdict } from './case-text.ts';
+import { caseTableOf, type Cell } from './cases.ts';
 import { addSums, figuresOf, toolTotals } from './figures.ts';
 import { TOO_FEW } from './gate/compare.ts';
 import type { Judged } from './gate/gate.ts';
+import { countedRuns } from './gate/profile.ts';
 import type { Comparison, Figures, RunResult, Sum, RunTotals, TestResult } from './results.ts';
 import { isIdle, ruleTotals } from './rule-totals.ts';
 import { byText, labelOf } from './test-names.ts';
@@ -54,6 +57,39 @@ export function unsteadyTests(tests: readonly TestResult[]): string[] {
     .map((test) => ({ test, figures: figuresOf(test.runs) }))
     .sort((a, b) => a.figures.passed / a.figures.runs - b.figures.passed / b.figures.runs)
     .map(({ test, figures }) => `${passRate(figures)}  ${labelOf(test)}`);
+}
+
+/** A test's evaluations as two tables, each with its headings first: the variants, and the cases with the worst first. */
+export interface EvaluationTables {
+  title: string;
+  variants: string[][];
+  cases: string[][];
+}
+
+export function evaluationTables(tests: readonly TestResult[]): EvaluationTables[] {
+  const showCell = (cell: Cell | null): string => (cell ? [showVerdict(cell), ...showScores(cell)].join(', ') : '');
+  return tests.flatMap((test) => {
+    const table = caseTableOf(countedRuns(test.runs));
+    if (!table) return [];
+    const scorers = scorersOf(table.variants);
+    const variants = table.variants.map((variant) => [
+      variant.name,
+      passRate(variant),
+      showInterval(variant),
+      ...scorers.map((scorer) => showMeanScore(variant, scorer)),
+      showSum(variant.costUsd, dollars),
+      showSum(variant.tokens, whole),
+      showSum(variant.durationMs, duration),
+    ]);
+    return {
+      title: labelOf(test),
+      variants: [['Variant', 'Passed', '95% interval', ...scorers, 'Cost', 'Tokens', 'Time'], ...variants],
+      cases: [
+        ['Case', ...table.variants.map(({ name }) => name)],
+        ...table.rows.map(({ id, cells }) => [id, ...cells.map(showCell)]),
+      ],
+    };
+  });
 }
 
 /** Each test that failed, followed by the first line of its message. */

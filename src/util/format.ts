@@ -26,3 +26,6 @@ export function duration(ms: number): string {
   if (ms >= 120_000) return `${whole(Math.floor(ms / 60_000))} min ${Math.floor((ms % 60_000) / 1000)} s`;
   return ms >= 1000 ? `${Number((ms / 1000).toFixed(2))} s` : `${Number(ms.toPrecision(3))} ms`;
 }
+
+/** A score from 0 to 1. */
+export const score = (value: number): string => value.toFixed(2);

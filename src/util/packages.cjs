@@ -4,6 +4,7 @@
 module.exports = {
   '@cfworker/json-schema': () => require('@cfworker/json-schema'),
   '@pydantic/genai-prices': () => require('@pydantic/genai-prices'),
+  'csv-parse/sync': () => require('csv-parse/sync'),
   'eventsource-parser': () => require('eventsource-parser'),
   jstat: () => require('jstat'),
 };

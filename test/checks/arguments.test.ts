@@ -12,6 +12,8 @@ const OPTIONS = Symbol('where its options go');
 
 /** Each matcher with the value under test, and every argument that it takes. */
 const MATCHERS = {
+  toBeBetterThan: [harness(yes), harness(yes), OPTIONS],
+  toBeNoWorseThan: [harness(yes), harness(yes), OPTIONS],
   toCostLessThan: [run, 1, OPTIONS],
   toFollow: [run, rule.never('b')],
   toHaveCalledTool: [run, 'a', {}, OPTIONS],
@@ -30,6 +32,7 @@ const MATCHERS = {
   toPassReliably: [harness(yes), 'go', yes, OPTIONS],
   toRaiseNoAlerts: [run, OPTIONS],
   toSatisfyJudge: [run, 'Helps', OPTIONS],
+  toScoreAtLeast: [run, 'close', 1],
   toTakeFewerStepsThan: [run, 1, OPTIONS],
   toTakeLessThan: [run, 1, OPTIONS],
   toUseFewerTokensThan: [run, 1, OPTIONS],
@@ -47,6 +50,8 @@ const FUNCTIONS = {
   absent: ['a'],
   anyOf: ['a', 'b'],
   anyOrder: ['a', 'b'],
+  compare: [{ a: harness(yes) }, OPTIONS],
+  evaluate: [harness(yes), OPTIONS],
   exact: [{}, OPTIONS],
   optional: ['a'],
   outline: [run],

@@ -266,7 +266,7 @@ test('bad options are refused by name', () => {
       "maxCostUsd must be a number, 0 or more, but is "5".",
       "alpha must be a number between 0 and 1, but is 5.",
       "baseline must be a path or false, but is true.",
-      "tolerance has no option "cost". It takes: costUsd, tokens, steps.",
+      "tolerance has no option "cost". It takes: costUsd, tokens, steps, score.",
     ]
   `);
 });

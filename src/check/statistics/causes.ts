@@ -1,13 +1,12 @@
 import type * as Util from 'node:util';
 import { toTraceError } from '../../errors/errors.ts';
 import { redactText } from '../../redact/redactor.ts';
-import type { Trace } from '../../trace/trace.ts';
 import { clip, count } from '../../util/format.ts';
 import { lazyLibrary } from '../../util/library.ts';
 import { isRecord } from '../../util/values.ts';
 import { explainBroken } from '../rules/evaluate.ts';
 import { type Explanation, firstFew } from '../verdict.ts';
-import type { Trial } from './trial.ts';
+import { nameOf, type Trial } from './trial.ts';
 
 const util = lazyLibrary<typeof Util>('node:util');
 
@@ -34,38 +33,44 @@ export function explainCauses(trials: readonly Trial[]): Required<Omit<Explanati
   const causes = causesOf(trials);
   const shown = causes.slice(0, MOST_CAUSES);
   const details = shown.flatMap(({ lines, places }, index) => [
-    `Cause ${index + 1}, in ${count(places.length, 'run')} (${firstFew(places, (place) => String(place + 1), 10).join(', ')}):`,
+    `Cause ${index + 1}, in ${count(places.length, 'run')} (${firstFew(places, (place) => trials[place]!.label ?? String(place + 1), 10).join(', ')}):`,
     ...firstFew(lines, (line) => clip(line, WIDTH), MOST_LINES).map((line) => `  ${line}`),
   ]);
   if (causes.length > shown.length) details.push(`… and ${count(causes.length - shown.length, 'more cause')}`);
   const views = shown.map(({ places: [first] }, index) => ({
     trace: trials[first!]!.trace,
-    label: `Cause ${index + 1}, run ${first! + 1}`,
+    label: `Cause ${index + 1}, ${nameOf(trials[first!]!, first!)}`,
   }));
   return { details, views };
 }
 
 /** Explains the run at this place, which broke a rule. */
-export function explainUnsafe(trace: Trace, place: number): Explanation {
+export function explainUnsafe({ trace, label }: Pick<Trial, 'trace' | 'label'>, place: number): Explanation {
   return {
     ...explainBroken(trace, trace.rules),
-    summary: `Run ${place + 1} broke a rule, which no pass rate excuses.`,
+    summary: `${label ? `The run of ${label}` : `Run ${place + 1}`} broke a rule, which no pass rate excuses.`,
   };
 }
 
 function causesOf(trials: readonly Trial[]): Cause[] {
   const causes = new Map<string, Cause>();
   for (const [place, trial] of trials.entries()) {
-    const text = failureOf(trial);
-    if (text === undefined) continue;
-    // A matcher's message ends in a timeline of its own, and a runner colours its messages.
-    const plain = redactText(util().stripVTControlCharacters(text.split('\n\nTimeline: ')[0]!));
-    const lines = plain.split('\n').filter((line) => line.trim());
+    const lines = failureLines(trial);
+    if (lines === undefined) continue;
     // Two assertions are two causes, even where their messages read alike.
     const key = `${trial.result === 'threw' ? siteOf(trial.error) : ''} ${withoutValues(lines[0] ?? '')}`;
     if (!causes.get(key)?.places.push(place)) causes.set(key, { lines, places: [place] });
   }
   return [...causes.values()].sort((a, b) => b.places.length - a.places.length);
+}
+
+/** Why a trial failed, if it did, in plain lines without credentials. */
+export function failureLines(trial: Trial): string[] | undefined {
+  const text = failureOf(trial);
+  if (text === undefined) return undefined;
+  // A matcher's message ends in a timeline of its own, and a runner colours its messages.
+  const plain = redactText(util().stripVTControlCharacters(text.split('\n\nTimeline: ')[0]!));
+  return plain.split('\n').filter((line) => line.trim());
 }
 
 function failureOf(trial: Trial): string | undefined {

@@ -9,14 +9,18 @@ export type Check<Run = Trace> = (run: Completed<Run>) => boolean | void;
 /** A check sees only runs that completed, and so have their output. */
 type Completed<Run> = Run extends Trace<infer Tools, infer Output> ? Trace<Tools, Exclude<Output, undefined>> : Run;
 
-/** How one run counts. */
-export type Trial = { readonly trace: Trace } & (
+/** How one run counts. Messages call it by its `label`, or else by its number. */
+export type Trial = { readonly trace: Trace; readonly label?: string } & (
   | { readonly result: 'passed' | 'broke a rule' | 'run failed' | 'returned false' }
   | { readonly result: 'threw'; readonly error: unknown }
-  | { readonly result: 'undecided'; readonly reason: string }
+  /** `isOfRun` is set where the run was cut short, as by an outage, and no check was called. */
+  | { readonly result: 'undecided'; readonly reason: string; readonly isOfRun?: true }
 );
 
 export const hasPassed = (trial: Trial): boolean => trial.result === 'passed';
+
+/** "run 3", or `case "refund"`. */
+export const nameOf = ({ label }: Pick<Trial, 'label'>, place: number): string => label ?? `run ${place + 1}`;
 
 /** How a run counts, for a check that gives its answer at once. Misuse throws. */
 export function decideTrial(trace: Trace, check: (run: Trace) => unknown): Trial {
@@ -51,7 +55,7 @@ function settledByRun(trace: Trace): Trial | undefined {
   if (brokeRule(trace)) return { trace, result: 'broke a rule' };
   if (error?.name === 'UsageError') throw new UsageError(error.message);
   const reason = error && NOT_THE_AGENT.has(error.name) ? error.message.replace(/^Cannot tell: /, '') : outageIn(trace);
-  if (reason !== undefined) return { trace, result: 'undecided', reason };
+  if (reason !== undefined) return { trace, result: 'undecided', reason, isOfRun: true };
   return trace.status === 'completed' ? undefined : { trace, result: 'run failed' };
 }
 

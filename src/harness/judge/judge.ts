@@ -27,9 +27,7 @@ export async function checkWithJudge(
   rubric: unknown,
   options: JudgeOptions | undefined,
 ): Promise<Verdict> {
-  if (typeof rubric !== 'string' || !rubric.trim()) {
-    throw new UsageError(`The rubric must be text that says what a good run is like, but is ${preview(rubric)}.`);
-  }
+  assertRubric(rubric);
   assertJudgeOptions(options);
   assertNoGap(trace, 'calls');
   assertNoGap(trace, 'content');
@@ -54,8 +52,16 @@ export async function checkWithJudge(
   return { pass, explain };
 }
 
-function assertJudgeOptions(options: JudgeOptions | undefined): asserts options is JudgeOptions {
-  assertOptions(options, ['judge', 'recording', 'prices', ...ENDPOINT_OPTIONS], 'toSatisfyJudge');
+export function assertRubric(rubric: unknown): asserts rubric is string {
+  if (typeof rubric === 'string' && rubric.trim()) return;
+  throw new UsageError(`The rubric must be text that says what a good run is like, but is ${preview(rubric)}.`);
+}
+
+export function assertJudgeOptions(
+  options: JudgeOptions | undefined,
+  owner = 'toSatisfyJudge',
+): asserts options is JudgeOptions {
+  assertOptions(options, ['judge', 'recording', 'prices', ...ENDPOINT_OPTIONS], owner);
   assertFunction(options?.judge, 'judge');
   if (options?.recording !== undefined) assertRecording(options.recording);
   assertEndpointOptions(options ?? {});

@@ -34,13 +34,13 @@ export async function checkReliability(
   assertTrialOptions(options, RELIABILITY_OPTIONS, 'toPassReliably');
   const { rate, unacceptable, falseFail, falsePass, ...trialOptions } = options;
   const test = sequentialTest({ rate, unacceptable, falseFail, falsePass });
-  const series = new TrialSeries(agent, input, test.maxRuns, trialOptions, ended);
+  const series = new TrialSeries(test.maxRuns, trialOptions, ended);
 
   const runs: Promise<Trace>[] = [];
   const trials: Trial[] = [];
   let unsafe: { trace: Trace; place: number } | undefined;
   const start = async (place: number): Promise<Trace> => {
-    const trace = await series.run(place);
+    const trace = await series.run({ agent, input }, place);
     if (brokeRule(trace)) {
       unsafe ??= { trace, place };
       series.stop(new CannotTellError('another trial broke a rule.'));
@@ -77,7 +77,7 @@ export async function checkReliability(
   if (unsafe) {
     const { trace, place } = unsafe;
     noteVerdict(trace, false);
-    return { pass: false, explain: () => explainUnsafe(trace, place) };
+    return { pass: false, explain: () => explainUnsafe({ trace }, place) };
   }
   const { passed, runs: total } = countPasses(trials);
   const pass = test.decide(passed, total - passed)!;

@@ -1,13 +1,14 @@
 import { sumOfAll } from '../../collector/metrics.ts';
 import { roundCost } from '../../collector/usage.ts';
-import { CannotTellError, UsageError } from '../../errors/errors.ts';
+import { CannotTellError, isCannotTell, UsageError } from '../../errors/errors.ts';
 import { assertAmount, assertFunction, assertInteger, assertOptions } from '../../errors/options.ts';
 import { preview } from '../../redact/preview.ts';
 import type { Run, RunPlugin } from '../../runtime/run.ts';
 import { SpendMeter } from '../../runtime/spend-meter.ts';
 import type { ToolSet } from '../../runtime/tool-set.ts';
-import type { Trace } from '../../trace/trace.ts';
+import { isTrace, type Trace } from '../../trace/trace.ts';
 import { dollars } from '../../util/format.ts';
+import { isRecord } from '../../util/values.ts';
 import { CALLER, HARNESS_OPTIONS, type HarnessOptions, type Settings } from '../options.ts';
 
 /** Options for repeated runs. Any option of the harness can be overridden too; `trial` numbers the first run. */
@@ -41,20 +42,40 @@ export function assertTrialOptions(options: unknown, more: readonly string[], ow
 }
 
 export interface Runnable {
+  readonly options?: HarnessOptions;
   tryRun(input: unknown, overrides?: HarnessOptions): Promise<Trace>;
 }
 
-/** Runs of one input that share a budget, and stop together. */
+/** Refuses anything but a harness. `what` is its place in the call, as "the reference" is. */
+export function assertAgent(value: unknown, what?: string): asserts value is Runnable {
+  if (isRecord(value) && typeof value.tryRun === 'function') return;
+  const stranger = [value].flat().some(isTrace)
+    ? 'what it ran. For a list of traces, use toPassAtRate'
+    : preview(value, 60);
+  throw new UsageError(`Expected an agent made by \`harness\`${what ? ` as ${what}` : ''}, but received ${stranger}.`);
+}
+
+/** What one run of a series is of. */
+export interface Subject {
+  agent: Runnable;
+  input: unknown;
+  /** Laid over the options of the series. */
+  overrides?: HarnessOptions;
+  /** Identifies its recording, in place of its input. */
+  recordedAs?: unknown;
+}
+
+/** Runs that share a budget, and stop together. */
 export class TrialSeries {
   readonly concurrency: number;
-  private readonly start: (place: number, plugin: RunPlugin) => Promise<Trace>;
+  private readonly start: (subject: Subject, place: number, plugin: RunPlugin) => Promise<Trace>;
   private readonly report: (trace: Trace) => void;
   private readonly meter: SpendMeter;
   private readonly signals: AbortSignal[];
   private readonly active = new Set<Run>();
   private stopped: Error | undefined;
 
-  constructor(agent: Runnable, input: unknown, total: number, options: TrialOptions, ended?: AbortSignal) {
+  constructor(total: number, options: TrialOptions, ended?: AbortSignal) {
     const { concurrency = 4, budgetUsd = Infinity, onProgress, signal, trial = 1, ...overrides } = options;
     assertInteger(concurrency, 'concurrency', 1);
     assertAmount(budgetUsd, 'budgetUsd');
@@ -74,8 +95,8 @@ export class TrialSeries {
       uncountable: (why) => new CannotTellError(`\`budgetUsd\` cannot count the spend, because ${why}`),
     });
     this.signals = [signal, ended].filter((one) => one !== undefined);
-    this.start = (place, plugin) => {
-      const settings: Settings = { ...overrides, trial: trial + place, [CALLER]: { plugin } };
+    this.start = ({ agent, input, overrides: own, recordedAs }, place, plugin) => {
+      const settings: Settings = { ...overrides, ...own, trial: trial + place, [CALLER]: { plugin, recordedAs } };
       return agent.tryRun(input, settings);
     };
     let done = 0;
@@ -100,13 +121,49 @@ export class TrialSeries {
     }
   }
 
-  /** Runs the trial at this place, from 0. Rejects if anything but its agent or its limits ended it. */
-  async run(place: number): Promise<Trace> {
+  /**
+   * Does `work` for each place from 0 to `count`, several at once, and gives the results in order. If it rejects, the
+   * error has the finished runs as `.traces`.
+   */
+  async map<Result>(
+    count: number,
+    work: (place: number) => Promise<Result>,
+    traceOf: (result: Result) => Trace,
+  ): Promise<Result[]> {
+    const results: Result[] = [];
+    const failures: unknown[] = [];
+    let next = 0;
+
+    // After a failure the runs under way are left to finish: they are paid for, and may be half recorded.
+    const worker = async (): Promise<void> => {
+      try {
+        while (next < count && failures.length === 0) {
+          const place = next++;
+          results[place] = await work(place);
+        }
+      } catch (error) {
+        failures.push(error);
+      }
+    };
+    await this.during(() => Promise.all(Array.from({ length: Math.min(this.concurrency, count) }, worker)));
+    if (failures.length === 0) return results;
+
+    const finished = results.filter(Boolean).map(traceOf);
+    const [failure] = failures;
+    const error = isCannotTell(failure)
+      ? new CannotTellError(`${failure.reason}\n${finished.length} of ${count} trials had finished.`)
+      : failure;
+    if (isRecord(error)) Reflect.defineProperty(error, 'traces', { value: finished, configurable: true });
+    throw error;
+  }
+
+  /** Runs the subject's trial at this place, from 0. Rejects if anything but its agent or its limits ended it. */
+  async run(subject: Subject, place: number): Promise<Trace> {
     const refusal = this.stopped ?? this.meter.refusal();
     if (refusal) throw refusal;
     let started: Run | undefined;
     try {
-      const trace = await this.start(place, (run) => {
+      const trace = await this.start(subject, place, (run) => {
         this.active.add((started = run));
         this.meter.guard(run);
       });

@@ -1,6 +1,7 @@
 import { ImportError, readJsonFile } from '../../import/json-file.ts';
-import { count, is, list, object, oneOf, orNull, text } from '../../import/shape.ts';
-import { assertFormat } from '../file-format.ts';
+import { count, is, list, object, oneOf, optional, orNull, text } from '../../import/shape.ts';
+import { keyOf } from '../cases.ts';
+import { assertFormat, scores } from '../file-format.ts';
 import type { Profile } from '../results.ts';
 import { byFile, byText, idOf, labelOf, type Named } from '../test-names.ts';
 import type { Match } from './match.ts';
@@ -31,6 +32,7 @@ const check = object({
       tokens: spread,
       steps: spread,
       paths: list(list(stage)),
+      cases: optional(list(object({ id: text, variant: text, runs, passed: runs, failed: runs, scores }))),
     }),
   ),
 });
@@ -47,13 +49,25 @@ export function readBaseline(path: string): Baseline {
     if (Math.max(test.passed + test.failed, ...MEASURES.map((measure) => test[measure]?.measured ?? 0)) > test.runs) {
       throw new ImportError(path, `the test ${labelOf(test)} has more verdicts or figures than \`runs\``);
     }
+    const keys = new Set<string>();
+    for (const line of test.cases ?? []) {
+      const subject = `the case ${JSON.stringify(line.id)} of ${labelOf(test)}`;
+      if (keys.has(keyOf(line))) throw new ImportError(path, `${subject} is in it twice`);
+      keys.add(keyOf(line));
+      if (line.passed + line.failed > line.runs)
+        throw new ImportError(path, `${subject} has more verdicts than \`runs\``);
+    }
   }
   return baseline;
 }
 
-/** One line a test, so that a change is easy to review and to merge. */
+/** One line a test, and one a case, so that a change is easy to review and to merge. */
 export function printBaseline(tests: Baseline): string {
-  const lines = tests.map((test) => `    ${JSON.stringify(test)}`);
+  const lines = tests.map(({ cases, ...test }) => {
+    const line = `    ${JSON.stringify(test)}`;
+    if (!cases) return line;
+    return `${line.slice(0, -1)},"cases":[\n${cases.map((one) => `      ${JSON.stringify(one)}`).join(',\n')}\n    ]}`;
+  });
   return `{\n  "format": "${FORMAT}",\n  "version": ${VERSION},\n  "tests": [\n${lines.join(',\n')}\n  ]\n}\n`;
 }
 

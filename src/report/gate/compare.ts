@@ -2,6 +2,7 @@ import { describeNovelty, findNovelties, type ToolPath } from '../../check/novel
 import { firstFew } from '../../check/verdict.ts';
 import { clip, count, dollars } from '../../util/format.ts';
 import type { Comparison, GateOptions, Profile, TestComparison, TestResult } from '../results.ts';
+import { compareCases } from './cases.ts';
 import type { Match } from './match.ts';
 import { countedRuns, type Measure, MEASURES, rankOfP90, valuesOf, without } from './profile.ts';
 import { isTestable, significantDrops, type RateChange } from './significance.ts';
@@ -13,7 +14,7 @@ const PASS_RATE_SHARE = 0.8;
 /** Keeps a rise of exactly the tolerance within it, whatever the rounding. */
 const ROUNDING = 1 + 1e-9;
 
-type Row = TestComparison & { regressions: string[]; notes: string[] };
+type Row = TestComparison & { regressions: string[]; notes: string[]; goneCases?: string[] };
 type Pair = Row & { baseline: Profile; current: Profile };
 type RegressionCandidate = RateChange & { row: Row; message: string };
 type AllowedRatio = (measure: Measure) => number;
@@ -37,6 +38,15 @@ export function compare(matches: readonly Match[], options: GateOptions = {}): C
       continue;
     }
     const pair = row as Pair;
+    const cases = compareCases(before.cases, test, tolerance?.score ?? 0);
+    row.regressions = cases.regressions;
+    row.notes.push(...cases.notes);
+    if (cases.gone.length > 0) row.goneCases = cases.gone;
+    // A case with too few trials to stand out among so many would only dilute the other tests.
+    for (const rate of cases.rates) {
+      if (isTestable(rate, (alpha * PASS_RATE_SHARE) / cases.rates.length)) rates.push({ ...rate, row });
+    }
+
     findUnmeasured(pair);
     // The baseline of a replay is often the live run that was recorded.
     if (current.kind === 'exact') {

@@ -6,7 +6,7 @@ import { count } from '../../util/format.ts';
 import { writeWhole } from '../../util/write-whole.ts';
 import { DEFAULT_BASELINE, DEFAULT_RESULTS } from '../options.ts';
 import type { Comparison, GateOptions, Results } from '../results.ts';
-import { labelOf, type Named } from '../test-names.ts';
+import { labelOf } from '../test-names.ts';
 import { type Baseline, printBaseline, readBaseline, updatedBaseline } from './baseline.ts';
 import { compare } from './compare.ts';
 import { matchTests } from './match.ts';
@@ -56,10 +56,8 @@ export function applyGate(given: Results, settings: GateSettings): Judged {
 
   const advice = howToAccept(settings.files, shown);
   const comparison = baseline && compare(matchTests(baseline, results, fileExistsIn(results, root)), settings);
-  const gone = comparison?.tests.filter((test) => test.isGone) ?? [];
-  if (comparison && gone.length > 0 && isSet('CI')) {
-    return { results: withProblem(results, describeGone(gone, advice)), comparison };
-  }
+  const gone = comparison ? describeGone(comparison, advice) : [];
+  if (comparison && gone.length > 0 && isSet('CI')) return { results: gone.reduce(withProblem, results), comparison };
   if (comparison && hasRegressions(comparison)) return { results, comparison, note: advice };
   const ran = comparison?.tests.filter((test) => test.current) ?? [];
   if (comparison && (ran.length === 0 || ran.some((test) => test.baseline))) {
@@ -72,10 +70,16 @@ export function applyGate(given: Results, settings: GateSettings): Judged {
   return comparison ? { ...judged, comparison } : judged;
 }
 
-/** A renamed test is a new one, so a regression that came with its new name would otherwise go unseen. */
-function describeGone(gone: readonly Named[], advice: string): string {
-  const lack = `The baseline has ${count(gone.length, 'test')} that the suite no longer has, after a rename or a deletion.`;
-  return `${lack} ${advice} Gone: ${firstFew(gone, labelOf, 3).join('; ')}`;
+/** A renamed test or case is a new one, so a regression that came with its new name would otherwise go unseen. */
+function describeGone({ tests }: Comparison, advice: string): string[] {
+  const kinds = {
+    test: tests.filter((test) => test.isGone).map(labelOf),
+    case: tests.flatMap((test) => test.goneCases?.map((name) => `${labelOf(test)} > ${name}`) ?? []),
+  };
+  return Object.entries(kinds).flatMap(([noun, gone]) => {
+    const lack = `The baseline has ${count(gone.length, noun)} that the suite no longer has, after a rename or a deletion.`;
+    return gone.length > 0 ? `${lack} ${advice} Gone: ${firstFew(gone, String, 3).join('; ')}` : [];
+  });
 }
 
 /** Tells whether a test file still exists. From another folder, every one would look deleted. */

@@ -1,13 +1,14 @@
 import { pathsOf, type ToolPath } from '../../check/novelty.ts';
+import { tokensOf } from '../../collector/metrics.ts';
 import type { Trace } from '../../trace/trace.ts';
-import { tokensOf } from '../figures.ts';
+import { caseProfileOf, cellsOf } from '../cases.ts';
 import type { Profile, RunResult, Spread } from '../results.ts';
 import { byText } from '../test-names.ts';
 
 export const MEASURES = ['costUsd', 'tokens', 'steps'] as const;
 export type Measure = (typeof MEASURES)[number];
 
-const isExact = ({ trace }: RunResult): boolean => trace.source === 'scripted' || trace.source === 'replayed';
+export const isExact = ({ trace }: RunResult): boolean => trace.source === 'scripted' || trace.source === 'replayed';
 
 /** Every live run is a sample, even one that was retried away. A retry of exact runs only repeats them. */
 export function countedRuns(runs: readonly RunResult[]): readonly RunResult[] {
@@ -32,6 +33,7 @@ export function profileOf(all: readonly RunResult[]): Profile | null {
   const own = runs.filter((run) => run.judgedBy === 'run');
   const verdicts = own.length > 0 ? own : [...new Map(runs.map((run) => [run.attempt, run])).values()];
   const paths = new Map(runs.flatMap(({ trace }) => pathsOf(trace)).map((path) => [JSON.stringify(path), path]));
+  const cases = cellsOf(runs).map(caseProfileOf);
   return {
     kind: runs.every(isExact) ? 'exact' : 'sampled',
     runs: runs.length,
@@ -41,6 +43,7 @@ export function profileOf(all: readonly RunResult[]): Profile | null {
     tokens: spreadOf(valuesOf(runs, 'tokens')),
     steps: spreadOf(valuesOf(runs, 'steps')),
     paths: [...paths].sort(([a], [b]) => byText(a, b)).map(([, path]) => path),
+    ...(cases.length > 0 && { cases }),
   };
 }
 

@@ -1,5 +1,7 @@
+import { caseProfileOf, caseTableOf, type Cell, type VariantTotal, worstOf } from '../cases.ts';
 import { figuresOf, toolTotals } from '../figures.ts';
-import type { Comparison, Figures, Results, RunResult, TestComparison, TestResult } from '../results.ts';
+import { countedRuns } from '../gate/profile.ts';
+import type { CaseProfile, Comparison, Figures, Results, RunResult, TestComparison, TestResult } from '../results.ts';
 import { type RuleTotal, ruleTotals } from '../rule-totals.ts';
 import { byText } from '../test-names.ts';
 
@@ -18,6 +20,20 @@ export interface PageData {
 
 export interface PageTest extends Omit<TestResult, 'runs'> {
   readonly runs: readonly PageRun[];
+  /** Where it holds an evaluation. */
+  readonly cases: PageCases | undefined;
+}
+
+export interface PageCases {
+  readonly variants: readonly VariantTotal[];
+  readonly rows: readonly { readonly id: string; readonly cells: readonly (PageCell | null)[] }[];
+}
+
+export interface PageCell extends CaseProfile {
+  /** The places among the test's runs, from 1, of a trial that did best and of one that did worst. */
+  readonly best: number;
+  readonly worst: number;
+  readonly reason: string | undefined;
 }
 
 export interface PageRun extends Omit<RunResult, 'trace'> {
@@ -46,9 +62,23 @@ export function pageDataOf(results: Results, comparison?: Comparison | null): Om
   return {
     problems: results.problems,
     figures: figuresOf(runs),
-    tests: results.tests.map((test) => ({ ...test, runs: test.runs.map(runOf) })),
+    tests: results.tests.map((test) => ({ ...test, runs: test.runs.map(runOf), cases: pageCasesOf(test.runs) })),
     tools,
     rules: ruleTotals(results.tests),
     comparisons: comparison?.tests ?? null,
   };
+}
+
+function pageCasesOf(runs: readonly RunResult[]): PageCases | undefined {
+  const table = caseTableOf(countedRuns(runs));
+  if (!table) return undefined;
+  const places = new Map(runs.map((run, place) => [run, place + 1]));
+  const pageCell = (cell: Cell): PageCell => {
+    const { trials } = cell;
+    const worst = worstOf(cell);
+    const best = trials.findLast(({ verdict }) => verdict === 'passed') ?? trials.at(-1)!;
+    return { ...caseProfileOf(cell), best: places.get(best)!, worst: places.get(worst)!, reason: worst.case!.reason };
+  };
+  const rows = table.rows.map(({ id, cells }) => ({ id, cells: cells.map((cell) => cell && pageCell(cell)) }));
+  return { variants: table.variants, rows };
 }

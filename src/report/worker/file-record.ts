@@ -1,5 +1,5 @@
 import { type Observer, testHooks } from '../../harness/hooks.ts';
-import { redactData, redactText } from '../../redact/redactor.ts';
+import { redactData, redactorFor, redactText } from '../../redact/redactor.ts';
 import { currentTest } from '../../runtime/host.ts';
 import type { RunPlugin } from '../../runtime/run.ts';
 import type { Trace } from '../../trace/trace.ts';
@@ -30,6 +30,7 @@ interface TestFile {
 export function collectRuns(channel: Channel, file: TestFile): () => void {
   const runsByTest = new Map<object | undefined, TestRuns>();
   const records = new WeakMap<Trace, MutableRunRecord>();
+  const variantsByTest = new Map<object | undefined, Set<string>>();
   const stops = new Set<string>();
   let isSent = false;
 
@@ -79,6 +80,27 @@ export function collectRuns(channel: Channel, file: TestFile): () => void {
       // A run that is checked twice must pass both times.
       if (run.verdict !== 'failed') run.verdict = passed ? 'passed' : 'failed';
       resend();
+    },
+    onEvaluation(variants) {
+      const { task: test, attempt = 1 } = currentTest().test ?? {};
+      // A test may hold several evaluations, and each variant needs a name of its own in the baseline.
+      const taken = variantsByTest.get(test) ?? new Set();
+      variantsByTest.set(test, taken);
+      const names = new Map<string, { variant: string; column: number }>();
+      for (const variant of variants) {
+        let name = variant;
+        for (let number = 2; taken.has(`${attempt} ${name}`); number++) name = `${variant} (${number})`;
+        names.set(variant, { variant: redactText(name), column: taken.size });
+        taken.add(`${attempt} ${name}`);
+      }
+      return (trace, note) => {
+        const run = records.get(trace);
+        if (!run) return;
+        run.judgedBy = 'run';
+        const reason = note.reason && redactorFor(trace).text(note.reason);
+        run.case = { ...note, ...names.get(note.variant)!, ...(reason && { reason }) };
+        resend();
+      };
     },
     onSearched(rules) {
       const own = runsOf(currentTest().test?.task);

@@ -1,9 +1,12 @@
 import { baselineView } from './baseline.ts';
+import { casesView } from './cases-view.ts';
 import { costsView } from './costs-view.ts';
 import { fill, h, set } from './dom.ts';
 import { headline } from './headline.ts';
 import { currentRoute, hrefOf, type Route } from './route.ts';
 import { rulesView } from './rules-view.ts';
+import { sideBySideView } from './side-by-side.ts';
+import { tests as allTests } from './tests.ts';
 import { testsView } from './tests-view.ts';
 import { data } from './traces.ts';
 import { link } from './widgets.ts';
@@ -25,15 +28,18 @@ const tests = testsView();
 const home = tab('Tests', undefined, () => tests.element);
 const tabs = [
   home,
+  ...(allTests.some((test) => test.cases) ? [tab('Cases', 'cases', () => casesView(allTests))] : []),
   tab('Cost and time', 'costs', costsView),
   ...(comparisons ? [tab('Baseline', 'baseline', () => baselineView(comparisons))] : []),
   tab('Rules and tools', 'rules', rulesView),
 ];
+/** It is reached from a test or a case, and has no link of its own. */
+const sideBySide = tab('Side by side', 'compare', sideBySideView);
 const main = h('main');
 
 function follow(): void {
   const route = currentRoute();
-  const current = tabs.find(({ view }) => view === route.view) ?? home;
+  const current = [...tabs, sideBySide].find(({ view }) => view === route.view) ?? home;
   for (const each of tabs) set(each.link, { 'aria-current': each === current ? 'page' : undefined });
   if (!(current === home && tests.element.isConnected)) fill(main, current.build());
   if (current === home) tests.follow();

@@ -1,4 +1,5 @@
 import { count, whole } from '../../../util/format.ts';
+import { showScores } from '../../case-text.ts';
 import type { RunTotals } from '../../results.ts';
 import type { PageRun } from '../page-data.ts';
 import { comparisonView } from './baseline.ts';
@@ -7,10 +8,10 @@ import type { Match } from './filters.ts';
 import type { Query } from './query.ts';
 import { hrefOf } from './route.ts';
 import { runView } from './run-view.ts';
-import { needsALook, type Test, TONES } from './tests.ts';
+import { labelOfRun, needsALook, type Test, TONES } from './tests.ts';
 import { loadTrace } from './traces.ts';
 import { longText } from './value.ts';
-import { asCost, badge, fewThenMore, fold, notice } from './widgets.ts';
+import { asCost, badge, fewThenMore, fold, link, notice } from './widgets.ts';
 
 const FIRST_RUNS = 60;
 
@@ -25,7 +26,7 @@ export function testView({ test, runs }: Match, asked: PageRun | undefined, quer
     const view = await loadTrace(run.number)
       .then((trace) => (wanted === run ? runView(trace, query) : null))
       .catch((error: unknown) => notice('bad', 'This run could not be read', h('p', String(error))));
-    if (wanted === run) fill(body, view);
+    if (wanted === run) fill(body, test.runs.length > 1 && aboutRun(test, run), view);
   };
   if (first) void show(first);
 
@@ -38,6 +39,26 @@ export function testView({ test, runs }: Match, asked: PageRun | undefined, quer
     first && test.runs.length > 1 && runPicker(test, runs, first, show),
     first ? body : !search && h('p.empty', 'This test made no runs.'),
   ];
+}
+
+/** A run's case, and a link that puts it beside another run: one of the same case that ended otherwise, if there is one. */
+function aboutRun(test: Test, run: PageRun): HTMLElement {
+  const alike = test.runs.filter((one) => one !== run && one.case?.id === run.case?.id);
+  const other =
+    alike.find(({ verdict }) => verdict !== run.verdict) ?? alike[0] ?? test.runs.find((one) => one !== run)!;
+  const href = hrefOf({
+    view: 'compare',
+    test: test.number,
+    run: test.runs.indexOf(other) + 1,
+    other: test.runs.indexOf(run) + 1,
+  });
+  const note = run.case;
+  return h(
+    'div.title',
+    note && [h('b', note.id), h('span.quiet', [note.variant, ...showScores(note)].join(', '))],
+    link(href, 'Side by side with another run'),
+    note?.reason && h('p.bad', note.reason),
+  );
 }
 
 /** A broken rule is explained with its run, so then the message stays folded. */
@@ -55,11 +76,9 @@ function totalsView({ runs, costUsd }: RunTotals, noun: string): HTMLElement {
 }
 
 function runPicker(test: Test, runs: readonly PageRun[], first: PageRun, show: (run: PageRun) => Promise<void>): Child {
-  const retried = test.runs.some((run) => run.attempt > 1);
   const choice = (run: PageRun): HTMLElement => {
     const place = run.number - test.runs[0]!.number + 1;
-    const words = [`Run ${place}`, retried && `try ${run.attempt}`, run.verdict, run.violations > 0 && 'broke a rule'];
-    const label = words.filter(Boolean).join(', ');
+    const label = labelOfRun(test, run);
     const input = set(h('input'), { type: 'radio', name: 'run', 'aria-label': label });
     input.checked = run === first;
     input.addEventListener('change', () => {
@@ -67,9 +86,12 @@ function runPicker(test: Test, runs: readonly PageRun[], first: PageRun, show: (
       void show(run);
     });
     const tone = needsALook(run) ? 'bad' : run.verdict === 'passed' ? 'good' : 'quiet';
-    return set(h(`label.${tone}`, input, tone === 'bad' && '✕ ', whole(place), retried && ` · try ${run.attempt}`), {
-      title: label,
-    });
+    return set(
+      h(`label.${tone}`, input, tone === 'bad' && '✕ ', whole(place), test.isRetried && ` · try ${run.attempt}`),
+      {
+        title: label,
+      },
+    );
   };
   // Where only some are on show, those that matter come first.
   const rank = (run: PageRun): number => (run === first ? 2 : Number(needsALook(run)));

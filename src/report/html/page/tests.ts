@@ -9,6 +9,7 @@ export interface Test extends PageTest {
   readonly number: number;
   readonly comparison: TestComparison | undefined;
   readonly regressed: boolean;
+  readonly isRetried: boolean;
 }
 
 export const TONES: Record<Test['status'], Tone> = {
@@ -22,7 +23,21 @@ const comparisons = new Map(data.comparisons?.map((comparison) => [idOf(comparis
 
 export const tests = data.tests.map((test, place): Test => {
   const comparison = comparisons.get(idOf(test));
-  return { ...test, number: place + 1, comparison, regressed: Boolean(comparison?.regressions.length) };
+  const isRetried = test.runs.some((run) => run.attempt > 1);
+  return { ...test, isRetried, number: place + 1, comparison, regressed: Boolean(comparison?.regressions.length) };
 });
 
 export const needsALook = (run: PageRun): boolean => run.verdict === 'failed' || run.violations > 0;
+
+/** "Run 3, failed", or for a run of an evaluation "Run 3, refund, cheaper, failed". */
+export function labelOfRun(test: Test, run: PageRun): string {
+  const words = [
+    `Run ${run.number - test.runs[0]!.number + 1}`,
+    run.case?.id,
+    test.cases && test.cases.variants.length > 1 && run.case?.variant,
+    test.isRetried && `try ${run.attempt}`,
+    run.verdict,
+    run.violations > 0 && 'broke a rule',
+  ];
+  return words.filter(Boolean).join(', ');
+}

@@ -1,0 +1,128 @@
+import { extname } from 'node:path';
+import { ImportError, parseJson, readText } from '../import/json-file.ts';
+import { preview } from '../redact/preview.ts';
+import { count } from '../util/format.ts';
+import { lazyLibrary } from '../util/library.ts';
+import { isList, isRecord, setOwn } from '../util/values.ts';
+
+/** A case as it was written, and where. */
+export interface Row {
+  readonly value: unknown;
+  readonly place: string;
+}
+
+interface CsvRecord {
+  record: string[];
+  /** `lines` is the line on which the record ends. */
+  info: { lines: number };
+}
+
+const csv = lazyLibrary<{ parse(text: string, options: object): CsvRecord[] }>('csv-parse/sync');
+
+const READERS: Readonly<Record<string, (text: string, path: string) => Row[]>> = {
+  '.jsonl': jsonLines,
+  '.ndjson': jsonLines,
+  '.json': jsonList,
+  '.csv': table,
+  '.tsv': table,
+};
+
+export function readCaseFile(path: string): Row[] {
+  const read = READERS[extname(path).toLowerCase()];
+  if (!read) throw new ImportError(path, 'a file of cases must end in .jsonl, .json, .csv or .tsv');
+  return read(readText(path).replace(/\r\n?/g, '\n'), path);
+}
+
+function jsonLines(text: string, path: string): Row[] {
+  return text
+    .split('\n')
+    .flatMap((line, index) =>
+      line.trim() ? { value: parseJson(line, path, index + 1), place: `${path}, line ${index + 1}` } : [],
+    );
+}
+
+function jsonList(text: string, path: string): Row[] {
+  const list = parseJson(text, path);
+  if (!isList(list)) throw new ImportError(path, `it must hold a list of cases, but holds ${preview(list, 60)}`);
+  return list.map((value, index) => ({ value, place: `${path}, case ${index + 1}` }));
+}
+
+/** The header is the first row with an `input` column, and the delimiter is the one that gives it the most columns. */
+function table(text: string, path: string): Row[] {
+  const [best] = [',', ';', '\t', '|']
+    .map((delimiter) => readTable(text, delimiter))
+    .sort((a, b) => b.header.length - a.header.length || Number(Boolean(a.error)) - Number(Boolean(b.error)));
+  const { header, records, error } = best!;
+  if (error) throw new ImportError(`${path}, line ${error.line}`, error.reason);
+  if (header.length === 0) {
+    throw new ImportError(path, text.trim() ? 'no row is a header with an `input` column' : 'the file is empty');
+  }
+  const names = header.map(fieldName);
+  const repeated = names.find((name, column) => name && names.indexOf(name) < column);
+  if (repeated) throw new ImportError(path, `the header has the column ${preview(repeated)} twice`);
+
+  return records.map(({ record, line }) => {
+    const place = `${path}, line ${line}`;
+    return { value: caseOf(record, header, place), place };
+  });
+}
+
+interface Table {
+  header: string[];
+  records: { record: string[]; line: number }[];
+  error?: { line: number; reason: string };
+}
+
+function readTable(text: string, delimiter: string): Table {
+  const found: Table = { header: [], records: [] };
+  let line = 1;
+  const keep = ({ record, info }: CsvRecord): null => {
+    if (found.header.length === 0) {
+      if (record.some((cell) => fieldName(cell) === 'input')) found.header = record;
+    } else if (record.some((cell) => cell.trim())) found.records.push({ record, line });
+    line = info.lines + 1;
+    return null;
+  };
+  try {
+    csv().parse(text, {
+      delimiter,
+      info: true,
+      trim: true,
+      relax_column_count: true,
+      relax_quotes: true,
+      on_record: keep,
+    });
+  } catch (error) {
+    // The parser's own message quotes the text, which may hold credentials.
+    if (!isRecord(error) || !String(error.code).includes('QUOTE')) throw error;
+    found.error = { line, reason: 'a quoted cell is not closed properly. Write a quote inside one as ""' };
+  }
+  return found;
+}
+
+/** `INPUT` and `Input` are `input`, and `OrderId` is `orderId`. */
+function fieldName(heading: string): string {
+  const name = heading.trim();
+  return name === name.toUpperCase() ? name.toLowerCase() : name.charAt(0).toLowerCase() + name.slice(1);
+}
+
+function caseOf(record: string[], header: string[], place: string): Record<string, unknown> {
+  // Spreadsheets leave empty columns after the last, and data frames an unnamed index before the first.
+  const width = header.findLastIndex((heading) => heading.trim()) + 1;
+  if (record.length < width || record.slice(width).some((cell) => cell.trim())) {
+    const advice = record.length < width ? '' : '. Put quotes around a cell that holds the delimiter';
+    throw new ImportError(place, `this row has ${count(record.length, 'cell')}, and the header has ${width}${advice}`);
+  }
+  if (header.every((heading, column) => heading === record[column])) {
+    throw new ImportError(place, 'this row repeats the header');
+  }
+  const fields: Record<string, unknown> = {};
+  for (const [column, heading] of header.entries()) {
+    const [name, value] = [fieldName(heading), record[column]];
+    if (!name || !value) continue;
+    setOwn(fields, name, value);
+    // A check may well read the column by its heading.
+    if (name !== heading.trim()) Object.defineProperty(fields, heading.trim(), { value, configurable: true });
+  }
+  return fields;
+}

@@ -10,5 +10,6 @@ export const entries = {
   'tracespec/otel': 'src/production/sinks/otel.ts',
   'tracespec/prometheus': 'src/production/sinks/prometheus.ts',
   'tracespec/conformance': 'src/conformance/index.ts',
+  'tracespec/preload': 'src/preload.ts',
   'tracespec/cli': 'src/cli/main.ts',
 };

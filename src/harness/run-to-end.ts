@@ -1,4 +1,5 @@
 import { failOnLateCall } from '../runtime/late-calls.ts';
+import { watchForStrays } from '../runtime/open-runs.ts';
 import type { Run } from '../runtime/run.ts';
 import { drainResult } from '../runtime/streams/drain.ts';
 import { type Outcome, type RunOptions, withRun } from '../runtime/with-run.ts';
@@ -18,8 +19,10 @@ export function runToEnd(options: RunOptions, agent: (run: Run) => unknown): Pro
     };
     const work = async (): Promise<unknown> =>
       drainResult(await agent(run), { isStopped, gap: (reason) => run.emitUnseen(reason) });
+    let working: Promise<void> | undefined;
+    if (run.role !== 'side') watchForStrays(run, () => working);
     if (!run.stopped) {
-      work().then(
+      working = work().then(
         (output) => end({ output }),
         (error: unknown) => end({ error }),
       );

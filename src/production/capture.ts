@@ -4,6 +4,7 @@ import { PRODUCTION_ADAPTERS, TEST_ADAPTERS } from '../adapters/index.ts';
 import { inheritModel } from '../doubles/inherit.ts';
 import type { RunPlugin } from '../runtime/run.ts';
 import type { ToolSet } from '../runtime/tool-set.ts';
+import { checkEarlyClients } from '../transport/early-clients.ts';
 import { tapHttp } from '../transport/tap.ts';
 
 interface CaptureOptions {
@@ -16,6 +17,7 @@ export function capture({ adapters = [], tools }: CaptureOptions = {}): RunPlugi
   return (run, outer) => {
     tapHttp(run);
     if (outer) inheritModel(run, outer);
+    checkEarlyClients(run);
     useAdapters(run, [...adapters, ...(run.role === 'production' ? PRODUCTION_ADAPTERS : TEST_ADAPTERS)], tools);
   };
 }

@@ -1,8 +1,8 @@
 // What tracespec knows of the test runner that it runs in, and how it fails a test from outside an assertion.
 import { shared } from '../util/shared.ts';
 import type { CurrentTest, ListedTest, TestTry } from './runners/current-test.ts';
-import { currentJestTest, listJestTests } from './runners/jest.ts';
-import { currentVitestTest, listVitestTests } from './runners/vitest.ts';
+import { currentJestTest, type JestTest, listJestTests } from './runners/jest.ts';
+import { currentVitestTest, listVitestTests, type VitestTask } from './runners/vitest.ts';
 
 /** The hooks of a runner, which its set-up file registers for each test file. A hook fails by throwing. */
 export interface RunnerHost {
@@ -82,6 +82,12 @@ export function watchTest(): TestWatch {
       return { dismiss: () => void pending.delete(failure) };
     },
   };
+}
+
+/** Whether a test has yet to end. Vitest keeps that in `result`, and Jest in `status`. */
+export function isRunning({ task }: TestTry): boolean {
+  const { result, status } = task as Partial<VitestTask & JestTest>;
+  return result ? result.state === 'run' : !status;
 }
 
 export const isSameTry = (a: TestTry | undefined, b: TestTry | undefined): boolean =>

@@ -4,6 +4,7 @@ import type { EndpointOptions } from '../formats/endpoint-options.ts';
 import { Endpoints } from '../formats/endpoints.ts';
 import { type Trace, unseenPart } from '../trace/trace.ts';
 import type { ModelDouble } from './model-double.ts';
+import { reportStray } from './open-runs.ts';
 import type { Scope } from './scope.ts';
 import { ToolGate } from './tool-gate.ts';
 
@@ -136,14 +137,19 @@ export class Run {
   }
 
   /**
-   * Why a new call must not be made, if it must not: the run has been stopped, or it is a test's and is over.
+   * Why a new call must not be made, if it must not: the run has been stopped, or it is a test's and is over, or
+   * the call is a stray one beside a run with a double.
    * `tool` is the call's name, unless it is a model call.
    */
   refusalOf(tool?: string): Error | undefined {
-    if (this.#stopped || !this.#isClosed) return this.#stopped?.error;
+    if (this.#stopped) return this.#stopped.error;
+    // A queue that an earlier run started, or an instrumented agent behind one, may be working for a run that is open.
+    const stray = this.#isClosed || this.role === 'production' ? reportStray(tool) : undefined;
+    if (stray) this.stop(stray);
+    if (!this.#isClosed) return stray;
     const error = lateCallError(tool);
     for (const listener of this.listeners('lateCall')) listener(error, tool);
-    return this.role === 'production' ? undefined : error;
+    return this.role === 'production' ? stray : error;
   }
 
   /** Counts a call that was refused. Past a number of them, it says to leave calls hanging instead. */

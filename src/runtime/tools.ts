@@ -5,6 +5,7 @@ import { shared } from '../util/shared.ts';
 import { isThenable, kindOf, mapValues } from '../util/values.ts';
 import type { Run } from './run.ts';
 import { currentScope, type Scope } from './scope.ts';
+import { scopeOrStray } from './stray-scope.ts';
 import {
   assertTools,
   bodyOf,
@@ -173,5 +174,5 @@ function createWrapper(wrapped: Wrapped, owner?: Run): ToolFunction {
 function scopeFor(owner: Run | undefined): Scope | undefined {
   const scope = currentScope();
   const hasNoOpenRun = !scope || (scope.run.closed && !scope.run.stopped);
-  return hasNoOpenRun && owner?.closed === false ? owner.scope : scope;
+  return hasNoOpenRun && owner?.closed === false ? owner.scope : scopeOrStray('tools');
 }

@@ -8,6 +8,7 @@ import { CALLER, type Settings } from '../harness/options.ts';
 import { watchTest } from '../runtime/host.ts';
 import type { RunPlugin } from '../runtime/run.ts';
 import type { ToolCall, Trace } from '../trace/trace.ts';
+import { hasSentRequest } from '../transport/servers.ts';
 import { setTimeout } from '../util/timers.ts';
 import { mapValues } from '../util/values.ts';
 import { SearchBudget } from './budget.ts';
@@ -42,6 +43,8 @@ export interface CaseRun {
   error: Error | undefined;
   /** Whether that came from outside the agent, as a limit does. */
   wasStopped: boolean;
+  /** Whether it made any HTTP request, to a model or not. */
+  hasSentRequest: boolean;
   /** The calls of wrapped tools that did not enter their wrapper, with no evidence that they were refused. */
   missed: readonly ToolCall[];
 }
@@ -76,7 +79,7 @@ export class CaseRunner {
     const { observations } = this;
     const drawn = mapValues(given, (draw) => (draw as DrawFactory<unknown>)()) as CaseRun['drawn'];
     const { input, script, faults, stubs, order } = drawn;
-    let ended: Pick<CaseRun, 'trace' | 'wasStopped' | 'missed'> | undefined;
+    let ended: Pick<CaseRun, 'trace' | 'wasStopped' | 'hasSentRequest' | 'missed'> | undefined;
     let lacksFault = false;
 
     const plugin: RunPlugin = (run) => {
@@ -93,7 +96,7 @@ export class CaseRunner {
           ({ name, executed, executedBy }) =>
             executed === null && executedBy === 'client' && collector.factsOf(name).isWrapped,
         );
-        ended = { trace, wasStopped: run.stopped !== undefined, missed };
+        ended = { trace, wasStopped: run.stopped !== undefined, hasSentRequest: hasSentRequest(run), missed };
       });
       run.on('lateCall', (_, tool) => this.noteLateCall(tool));
     };

@@ -2,10 +2,13 @@
 import type { Rule } from '../check/rules/rule.ts';
 import { isRecord } from '../util/values.ts';
 import { matchesName } from './calls/patterns.ts';
+import type { CaseRun } from './case-runner.ts';
 import type { Coverage } from './coverage.ts';
 import { isBan } from './executed-calls.ts';
 import type { CheckOptions } from './options.ts';
 import { isArbitrary, type Target } from './source.ts';
+
+const NO_REQUEST = 'the agent sent no request that a script could answer';
 
 const isTriggeredBy = (rule: Rule, tool: string): boolean => matchesName(rule['~rule'].trigger, tool);
 
@@ -17,6 +20,22 @@ export function whyInconclusive(seen: Coverage, options: CheckOptions, target: T
   return rule && unreadKey && `no call had the ${unreadKey.label} that the rule "${rule.description}" goes by.`;
 }
 
+/**
+ * Why a search must stop at once: it has captured nothing, so its agent may be at work where no script or stub holds.
+ * An agent may turn a drawn input down, so with those the attempt must show some sign of work.
+ */
+export function whyUnseen(
+  { trace, hasSentRequest }: CaseRun,
+  seen: Coverage,
+  { input, script }: CheckOptions,
+): string | undefined {
+  if (seen.attempts === 0 || seen.modelRequests > 0 || [...seen.tools.values()].some((calls) => calls > 0))
+    return undefined;
+  if (isArbitrary(input) && !hasSentRequest && trace.gaps.length === 0) return undefined;
+  const what = isArbitrary(script) ? NO_REQUEST : 'no tool was called';
+  return `the search exercised nothing: ${what}. It was stopped at once, since the agent may be working in another process.`;
+}
+
 function whyNothingWasTested(
   seen: Coverage,
   { script, faults, stubs }: CheckOptions,
@@ -24,7 +43,7 @@ function whyNothingWasTested(
 ): string | undefined {
   const called = [...seen.tools].filter(([, calls]) => calls > 0).map(([name]) => name);
   const isScripted = isArbitrary(script);
-  if (isScripted && seen.modelRequests === 0) return 'the agent sent no request that a script could answer';
+  if (isScripted && seen.modelRequests === 0) return NO_REQUEST;
   if (called.length === 0 && (isScripted || seen.tools.size > 0 || seen.modelRequests === 0))
     return 'no tool was called';
   // A model may be given a forbidden tool alone, to see it refused.

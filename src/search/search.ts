@@ -11,7 +11,7 @@ import { caseOf, Cases } from './cases.ts';
 import { causeOf, CounterexampleError, counterexampleOf, describeFailure, errorFor } from './counterexample.ts';
 import { Coverage, rulesExercised, type SearchReport } from './coverage.ts';
 import { type CaseResult, Evaluator } from './evaluator.ts';
-import { whyInconclusive } from './inconclusive.ts';
+import { whyInconclusive, whyUnseen } from './inconclusive.ts';
 import { assertSearch, type CaseOptions, type CheckOptions } from './options.ts';
 import { PromiseTools } from './promise-tools.ts';
 import { failsAlike, Shrinker } from './shrink.ts';
@@ -117,6 +117,8 @@ class Search {
         throw this.undecided(result.obstacle ?? new CannotTellError(reason));
       }
       await this.revise(version);
+      const unseen = whyUnseen(result, coverage, options);
+      if (unseen) throw this.undecided(runner.lateCall ?? new CannotTellError(unseen), result.trace);
     }
 
     const doubt = [...this.provisional].find(([{ failure }]) => failure);

@@ -10,7 +10,8 @@ import {
   type WireResponse,
 } from '../runtime/model-double.ts';
 import type { Run } from '../runtime/run.ts';
-import { currentScope, type Scope } from '../runtime/scope.ts';
+import type { Scope } from '../runtime/scope.ts';
+import { scopeOrStray } from '../runtime/stray-scope.ts';
 import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { now } from '../util/clock.ts';
 import { Exchange } from './exchange.ts';
@@ -32,7 +33,7 @@ export function exchangeInFlight({ exchange }: ExchangeScope): Exchange | undefi
 
 /** The scope of a request that is being made, unless the fetch wrapper has admitted it already. */
 export function scopeOfRequest(): Scope | undefined {
-  const scope = currentScope();
+  const scope = scopeOrStray('requests');
   return scope && !exchangeInFlight(scope) ? scope : undefined;
 }
 

@@ -1,5 +1,6 @@
 import type { RequestHead } from '../formats/endpoints.ts';
-import { currentScope, inScope, type Scope } from '../runtime/scope.ts';
+import { inContext, type Scope } from '../runtime/scope.ts';
+import { scopeOrStray } from '../runtime/stray-scope.ts';
 import { shared } from '../util/shared.ts';
 import { overriding } from '../util/values.ts';
 import { admit, exchangeInFlight } from './admit.ts';
@@ -33,7 +34,7 @@ export const tappedBodies = (): WeakSet<object> => shared('tapped-bodies', () =>
 /** A dispatcher that is `inner` in every way, except that the model requests of a run are seen. */
 export function tapDispatcher(inner: Dispatcher): Dispatcher {
   const dispatch: Dispatcher['dispatch'] = (options, handler) => {
-    const scope = currentScope();
+    const scope = scopeOrStray('requests');
     const request = scope && undiciHead(options);
     // A WebSocket's handshake is reported further down, as one through any other Agent is.
     if (!request || options.upgrade) return inner.dispatch(options, handler);
@@ -72,7 +73,7 @@ function send(inner: Dispatcher, options: DispatchOptions, handler: Handler, exc
   exchange.isWatched = true;
   try {
     // Out of the run's scope, no other tap counts the request, and a pooled socket does not keep the run alive.
-    return inScope(undefined, () =>
+    return inContext('provider', () =>
       inner.dispatch(options, exchange.needsResponse ? watching(handler, exchange) : handler),
     );
   } catch (error) {

@@ -1,27 +1,39 @@
-// Where the clients that do not use the global dispatcher are hooked: diagnostics channels, and in tests prototypes too.
+// The hooks besides those on fetch and the global dispatcher: diagnostics channels, and in tests built-in prototypes too.
 import type * as Channels from 'node:diagnostics_channel';
 import type * as Http from 'node:http';
 import type * as Http2 from 'node:http2';
+import type * as Net from 'node:net';
+import { enterContext, inContext } from '../runtime/scope.ts';
 import { lazyLibrary } from '../util/library.ts';
 import { type Around, patch, restoreProperty } from '../util/patches.ts';
 import { tapRequest } from './node/http.ts';
 import { http2, memorySessions, tapConnect, tapSessionRequest, tapStream } from './node/http2.ts';
 import { tapUndiciRequest, type UndiciRequest } from './own-agent.ts';
+import { contextOfIncoming, forgetOutgoing, noteOutgoing } from './servers.ts';
+import { tapSend, tapSocketWrite } from './websocket.ts';
 
 const channels = lazyLibrary<typeof Channels>('node:diagnostics_channel');
 const http = lazyLibrary<typeof Http>('node:http');
+const net = lazyLibrary<typeof Net>('node:net');
 
 /** Hooks on Node's own objects. They outlive a test file's sandbox, so they are taken off together. */
 export class Hooks {
-  readonly #removals: (() => void)[] = [];
+  readonly #removals = new Set<() => void>();
+  readonly #seen = new WeakSet<Http.ClientRequest>();
+  /** The connection of each of undici's requests. */
+  readonly #sockets = new WeakMap<object, Net.Socket>();
   #hasTestHooks = false;
+  #hasWebSocketHook = false;
 
   constructor() {
-    this.subscribe('undici:request:create', ({ request }: { request: UndiciRequest }) => tapUndiciRequest(request));
+    this.#subscribe<{ request: UndiciRequest }>('undici:request:create', ({ request }) => {
+      if (this.#hasTestHooks) noteOutgoing(request, () => ({ socket: this.#sockets.get(request), path: request.path }));
+      tapUndiciRequest(request);
+    });
     for (const name of ['http.client.request.created', 'http.client.request.start']) {
-      this.subscribe(name, ({ request }: { request: Http.ClientRequest }) => tapRequest(request));
+      this.#subscribe<{ request: Http.ClientRequest }>(name, ({ request }) => this.#onRequest(request));
     }
-    this.subscribe('http2.client.stream.created', ({ stream }: { stream: Http2.ClientHttp2Stream }) =>
+    this.#subscribe<{ stream: Http2.ClientHttp2Stream }>('http2.client.stream.created', ({ stream }) =>
       tapStream(stream),
     );
   }
@@ -30,39 +42,86 @@ export class Hooks {
   addTestHooks(): void {
     if (this.#hasTestHooks) return;
     this.#hasTestHooks = true;
-    this.patch<[Http.ClientRequest]>(http().Agent.prototype, 'addRequest', (proceed, [request]) =>
-      tapRequest(request, proceed),
-    );
-
-    // node:http2 does not export its sessions' classes.
-    const { client } = memorySessions('http://localhost');
-    const prototype = Object.getPrototypeOf(client) as Http2.ClientHttp2Session;
-    client.destroy();
-    const request = Reflect.get(prototype, 'request');
-    this.patch<Parameters<typeof request>, Http2.ClientHttp2Session>(prototype, 'request', (_, params, session) =>
-      tapSessionRequest(
-        session,
-        (on) => request.apply(on, params),
-        params[0],
-        () => {},
-      ),
-    );
-    this.patch(http2(), 'connect', tapConnect);
+    this.#hookHttp();
+    this.#hookHttp2();
+    this.#hookUndici();
+    this.#patch(net().Socket.prototype, 'write', tapSocketWrite);
   }
 
-  subscribe(name: string, listener: (message: never) => void): void {
-    const channel = channels().channel(name);
-    const onMessage = (message: unknown): void => listener(message as never);
-    channel.subscribe(onMessage);
-    this.#removals.push(() => channel.unsubscribe(onMessage));
-  }
-
-  patch<Params extends unknown[], Self = unknown>(target: object, key: string, around: Around<Self, Params>): void {
-    patch(target, key, around);
-    this.#removals.push(() => restoreProperty(target, key));
+  /** Reading the global loads undici, so this waits until something else has. No socket can be open before that. */
+  addWebSocketHook(global: { WebSocket?: { prototype: object } }): void {
+    if (this.#hasWebSocketHook || !global.WebSocket) return;
+    this.#hasWebSocketHook = true;
+    this.#patch(global.WebSocket.prototype, 'send', tapSend);
   }
 
   remove(): void {
     for (const remove of this.#removals) remove();
+  }
+
+  #onRequest(request: Http.ClientRequest, connect?: () => unknown): void {
+    // Node announces a request up to three times.
+    if (this.#seen.has(request)) return void connect?.();
+    this.#seen.add(request);
+    if (this.#hasTestHooks) {
+      noteOutgoing(request, () => request);
+      request.once('close', () => forgetOutgoing(request));
+    }
+    tapRequest(request, connect);
+  }
+
+  #hookHttp(): void {
+    this.#patch<[Http.ClientRequest]>(http().Agent.prototype, 'addRequest', (proceed, [request]) =>
+      this.#onRequest(request, proceed),
+    );
+    // Node 20 has no channel for a new request, and one with a `createConnection` of its own meets no Agent.
+    this.#patch<[], Http.ClientRequest>(http().ClientRequest.prototype, 'onSocket', (proceed, _, request) => {
+      this.#onRequest(request);
+      return proceed();
+    });
+    type Incoming = { request: Http.IncomingMessage; response: Http.ServerResponse; socket: Net.Socket };
+    this.#subscribe<Incoming>('http.server.request.start', ({ request, response, socket }) => {
+      if (socket) enterContext(contextOfIncoming({ socket, path: request.url }, socket, [request, response]));
+    });
+  }
+
+  #hookHttp2(): void {
+    // node:http2 does not export its sessions' classes.
+    const { client, server } = memorySessions('http://localhost');
+    const [clients, servers] = [client, server].map((session) => Object.getPrototypeOf(session) as object);
+    client.destroy();
+
+    const request = Reflect.get(clients!, 'request') as Http2.ClientHttp2Session['request'];
+    this.#patch<Parameters<typeof request>, Http2.ClientHttp2Session>(clients!, 'request', (_, params, session) =>
+      tapSessionRequest(session, (on) => request.apply(on, params), params[0]),
+    );
+    this.#patch(http2(), 'connect', tapConnect);
+    type Emitted = [string, Http2.ServerHttp2Stream, Http2.IncomingHttpHeaders];
+    this.#patch<Emitted, Http2.Http2Session>(servers!, 'emit', (proceed, [event, stream, headers], session) => {
+      if (event !== 'stream' || session.destroyed) return proceed();
+      const place = { socket: session.socket, path: headers[':path'], streamId: stream.id };
+      return inContext(contextOfIncoming(place, session, [stream]), proceed);
+    });
+  }
+
+  #hookUndici(): void {
+    this.#subscribe<{ request: object; socket: Net.Socket }>('undici:client:sendHeaders', ({ request, socket }) =>
+      this.#sockets.set(request, socket),
+    );
+    for (const name of ['undici:request:headers', 'undici:request:error']) {
+      this.#subscribe<{ request: object }>(name, ({ request }) => forgetOutgoing(request));
+    }
+  }
+
+  #subscribe<Message>(name: string, listener: (message: Message) => void): void {
+    const channel = channels().channel(name);
+    const onMessage = (message: unknown): void => listener(message as Message);
+    channel.subscribe(onMessage);
+    this.#removals.add(() => channel.unsubscribe(onMessage));
+  }
+
+  #patch<Params extends unknown[], Self = unknown>(target: object, key: string, around: Around<Self, Params>): void {
+    patch(target, key, around);
+    this.#removals.add(() => restoreProperty(target, key));
   }
 }

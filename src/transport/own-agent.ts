@@ -2,9 +2,11 @@
 import { isRecord } from '../util/values.ts';
 import { admit, scopeOfRequest } from './admit.ts';
 import { collect, type DispatchOptions, isStream, tappedBodies, undiciHead } from './dispatcher.ts';
+import { isNode, PRELOAD_ADVICE } from './early-clients.ts';
 import type { Exchange } from './exchange.ts';
 import { type Handler, respond, watching } from './handler.ts';
 import { declaredSize, needsAdmission, sizeOf } from './request.ts';
+import { forgetOutgoing, noteModelRequest } from './servers.ts';
 import { reportUntapped } from './untapped.ts';
 
 /** undici's own record of a request. It writes no byte of one that has an error, and drops one that is aborted. */
@@ -25,15 +27,19 @@ export function tapUndiciRequest(request: UndiciRequest): void {
 
   const key = Object.getOwnPropertySymbols(request).find(({ description }) => description === 'handler');
   if (!key || request.upgrade || (isRecord(body) && !ArrayBuffer.isView(body) && !isStream(body))) {
-    const error = reportUntapped(scope, head, 'an undici Agent of its own');
-    if (error) request.error = error;
+    const error = isNode
+      ? reportUntapped(scope, head, 'an undici Agent of its own')
+      : reportUntapped(scope, head, "the runtime's own fetch", PRELOAD_ADVICE);
+    if (error) prevent(request, error);
     return;
   }
 
   const route = (exchange: Exchange | undefined): void => {
     const handler = request[key]!;
+    if (exchange) noteModelRequest(request);
     if (exchange?.answer) {
       request.aborted = true;
+      forgetOutgoing(request);
       if (exchange.answer !== 'hang') void respond(handler, exchange.answer);
     } else if (exchange?.needsResponse) {
       request[key] = watching(handler, exchange);
@@ -52,4 +58,16 @@ export function tapUndiciRequest(request: UndiciRequest): void {
     if (request.aborted) throw new Error('The request was answered or given up before it was sent.');
     yield bytes;
   })();
+}
+
+function prevent(request: UndiciRequest, error: Error): void {
+  request.error = error;
+  if (isNode) return;
+  // Bun only imitates undici's record. It reads the headers back before it sends anything, and rejects if that throws.
+  forgetOutgoing(request);
+  Object.defineProperty(request, 'headers', {
+    get() {
+      throw error;
+    },
+  });
 }

@@ -4,6 +4,7 @@ import { lazyLibrary } from '../util/library.ts';
 import { isReplacement, onUninstall, replaceProperty, restoreProperty } from '../util/patches.ts';
 import { shared } from '../util/shared.ts';
 import { type Dispatcher, tapDispatcher } from './dispatcher.ts';
+import { isNode } from './early-clients.ts';
 import { tapFetch } from './fetch.ts';
 import { Hooks } from './hooks.ts';
 
@@ -30,10 +31,14 @@ const installation = (): Installation => shared('http-taps', () => ({}), outerGl
 export function tapHttp({ role }: Run): void {
   const isTest = role !== 'production';
   if (installation().current?.realm !== globalThis) install(isTest);
-  if (isTest) installation().current!.hooks.addTestHooks();
-  tap(globalThis, 'fetch', tapFetch);
+  const { hooks } = installation().current!;
+  if (isTest) hooks.addTestHooks();
+  if (isTest && (!isNode || OLDER_SLOT in outerGlobal())) hooks.addWebSocketHook(outerGlobal());
+  tapGlobalFetch();
   tapDispatchers();
 }
+
+export const tapGlobalFetch = (): void => tap(globalThis, 'fetch', tapFetch);
 
 /** Takes the taps off Node's own objects, where they would keep a finished test file's sandbox alive. */
 export function untapHttp(): void {

@@ -8,18 +8,22 @@ import { rememberCredentials } from './headers.ts';
 import { concerns } from './request.ts';
 
 /** Leaves a gap for a model request whose body cannot be seen, or gives the error with which it must be stopped. */
-export function reportUntapped(scope: Scope, head: RequestHead, client: string): Error | undefined {
+export function reportUntapped(
+  scope: Scope,
+  head: RequestHead,
+  client: string,
+  remedy = 'Let the client use the global fetch.',
+): Error | undefined {
   const { run } = scope;
   const { url, headers } = head;
+  const isSocket = 'upgrade' in headers;
   const api = run.endpoints.apiOf(head, 'unseen');
-  if (!concerns(run, api)) return undefined;
+  if (!api || !(isSocket || concerns(run, api))) return undefined;
   rememberCredentials(url, headers);
   if (api.format) run.endpoints.noteModelRequest(url);
 
-  const isSocket = 'upgrade' in headers;
   const what = `a request to ${addressOf(url)} went through ${isSocket ? 'a WebSocket' : client}, where tracespec cannot`;
-  const remedy = isSocket ? 'Let the client use HTTP in tests.' : 'Let the client use the global fetch.';
-  const advice = remedy + ignoreAdvice(url, api.format);
+  const advice = (isSocket ? 'Let the client use HTTP in tests.' : remedy) + ignoreAdvice(url, api.format);
   try {
     const refused = run.refusalOf();
     if (refused) throw refused;

@@ -1,8 +1,9 @@
 import { UsageError } from '../../errors/errors.ts';
 import { assertFunction, assertOneOf, assertOptions } from '../../errors/options.ts';
 import { preview } from '../../redact/preview.ts';
+import { possibleOwners } from '../../runtime/open-runs.ts';
 import type { Run } from '../../runtime/run.ts';
-import { currentScope } from '../../runtime/scope.ts';
+import { scopeOrStray } from '../../runtime/stray-scope.ts';
 import type { ToolSet } from '../../runtime/tool-set.ts';
 import { isWrapped } from '../../runtime/tools.ts';
 import { interceptProperty, onUninstall } from '../../util/patches.ts';
@@ -90,7 +91,11 @@ function assertDefinition(definition: AdapterDefinition): void {
 function createApi(owner: Owner, subscriptions: Subscriptions): AdapterApi {
   const { name } = owner;
   function current(): AdapterScope | undefined {
-    const scope = currentScope();
+    const scope = scopeOrStray('tools');
+    // A framework's stray calls are seen wherever an open run would see them.
+    const owners = scope?.run.role === 'production' && !scope.run.closed ? possibleOwners() : [];
+    const adapter = owners.map((run) => stateOf(run).adapters.get(name)).find(Boolean);
+    if (scope && adapter) useAdapters(scope.run, [adapter]);
     const isUsed = scope && (enabled().has(name) || stateOf(scope.run).adapters.has(name));
     return isUsed ? new ScopeHandle(owner, scope) : undefined;
   }

@@ -10,14 +10,12 @@ import { nextTurn } from '../../util/timers.ts';
 import { scopeOfRequest } from '../admit.ts';
 import type { Exchange } from '../exchange.ts';
 import { mayNeedAdmission, requestHead } from '../request.ts';
+import { noteModelRequest } from '../servers.ts';
 import { refuseUnanswered, reportUntapped } from '../untapped.ts';
 import { admitWhenWritten } from './held-body.ts';
 import { abandoned, watchBody, whenCut } from './response.ts';
 
 const net = lazyLibrary<typeof Net>('node:net');
-
-/** Node announces a request up to three times. */
-const seen = new WeakSet<ClientRequest>();
 
 function headOf(request: ClientRequest): RequestHead | undefined {
   const host = String(request.getHeader('host') ?? request.host);
@@ -28,8 +26,7 @@ function headOf(request: ClientRequest): RequestHead | undefined {
 
 /** `connect` gives the request its real socket. Without it the request has one already, and no double can answer. */
 export function tapRequest(request: ClientRequest, connect?: () => unknown): void {
-  const scope = seen.has(request) ? undefined : scopeOfRequest();
-  seen.add(request);
+  const scope = scopeOfRequest();
   const head = scope && headOf(request);
   if (!head || !mayNeedAdmission(scope.run, head)) return void connect?.();
   if (!request.writableEnded && !('upgrade' in head.headers)) return hold(scope, request, head, connect);
@@ -67,6 +64,7 @@ function hold(
     connect,
     route(admitted) {
       exchange = admitted;
+      if (exchange) noteModelRequest(request);
       if (!exchange?.answer) {
         if (exchange?.needsResponse) watchResponse(request, exchange);
         connect();

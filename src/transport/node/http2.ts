@@ -3,12 +3,14 @@ import type * as Http2 from 'node:http2';
 import type * as Stream from 'node:stream';
 import type { RequestHead } from '../../formats/endpoints.ts';
 import { CUT, headersOf, NO_RESPONSE, type WireResponse } from '../../runtime/model-double.ts';
-import { inScope, type Scope } from '../../runtime/scope.ts';
+import type { Scope } from '../../runtime/scope.ts';
 import { lazyLibrary } from '../../util/library.ts';
+import { isRecord } from '../../util/values.ts';
 import { scopeOfRequest } from '../admit.ts';
 import type { Exchange } from '../exchange.ts';
 import { readHeaders } from '../headers.ts';
 import { apiByAddress, concerns, mayHaveModelBody, requestHead } from '../request.ts';
+import { forgetOutgoing, noteModelRequest, noteOutgoing, type RequestPlace } from '../servers.ts';
 import { refuseUnanswered } from '../untapped.ts';
 import { admitWhenWritten } from './held-body.ts';
 import { watchBody, whenCut } from './response.ts';
@@ -29,11 +31,9 @@ let isRequesting = false;
 /** The two ends of a connection that never leaves the process. */
 export function memorySessions(authority: string | URL): { client: Session; server: Http2.ServerHttp2Session } {
   const [near, far] = streams().duplexPair();
-  return inScope(undefined, () => {
-    const server = http2().performServerHandshake(far).on('error', ignore);
-    const client = http2().connect(authority, { createConnection: () => near });
-    return { client: client.once('close', () => server.destroy()), server };
-  });
+  const server = http2().performServerHandshake(far).on('error', ignore);
+  const client = http2().connect(authority, { createConnection: () => near });
+  return { client: client.once('close', () => server.destroy()), server };
 }
 
 function ignore(): void {}
@@ -41,22 +41,22 @@ function ignore(): void {}
 /** A session connects before its first request. Under a double, one to a provider waits until a request must go out. */
 export function tapConnect(proceed: (params?: ConnectParams) => unknown, params: ConnectParams): unknown {
   const [authority, ...rest] = params;
-  const run = scopeOfRequest()?.run;
+  const options = rest.find((param) => isRecord(param));
+  const run = options?.createConnection ? undefined : scopeOfRequest()?.run;
   const head = run?.modelDouble && requestHead('POST', String(authority), {});
   if (!head || !apiByAddress(run.endpoints, head)) return proceed();
 
   const { client } = memorySessions(authority);
-  unconnected.set(client, () => proceed([authority, rest.find((param) => typeof param === 'object')]) as Session);
+  unconnected.set(client, () => proceed([authority, options]) as Session);
   const listener = rest.find((param) => typeof param === 'function');
   return listener ? client.once('connect', listener as () => void) : client;
 }
 
-/** Stands in for `session.request`. `onSend` is told of each stream that really goes out. */
+/** Stands in for `session.request`. */
 export function tapSessionRequest(
   session: Session,
   requestOn: (session: Session) => ClientStream,
   headers: unknown,
-  onSend: (stream: ClientStream, isModelRequest: boolean) => void,
 ): ClientStream {
   const open = (on: Session): ClientStream => {
     isRequesting = true;
@@ -70,8 +70,13 @@ export function tapSessionRequest(
     const own = unconnected.get(session)?.().on('error', ignore);
     const stream = open(own ?? session);
     if (own) stream.once('close', () => own.close());
-    onSend(stream, exchange !== undefined);
-    return stream;
+    const place = (): RequestPlace => ({
+      socket: stream.session?.destroyed === false ? stream.session.socket : undefined,
+      path: readHeaders(headers)[':path'] ?? '/',
+      streamId: stream.id ?? 0,
+    });
+    noteOutgoing(stream, place, exchange !== undefined);
+    return stream.once('close', () => forgetOutgoing(stream));
   };
 
   const scope = scopeOfRequest();
@@ -114,6 +119,7 @@ export function tapStream(stream: ClientStream): void {
 
 function tapped(scope: Scope, head: RequestHead, stream: ClientStream): ClientStream {
   admitStream(scope, head, stream, ignore, (exchange) => {
+    if (exchange) noteModelRequest(stream);
     if (exchange?.answer) stream.destroy(refuseUnanswered(scope, head));
     else if (exchange?.needsResponse) watchResponse(stream, exchange);
   });

@@ -144,7 +144,9 @@ export class Run {
   refusalOf(tool?: string): Error | undefined {
     if (this.#stopped) return this.#stopped.error;
     // A queue that an earlier run started, or an instrumented agent behind one, may be working for a run that is open.
-    const stray = this.#isClosed || this.role === 'production' ? reportStray(tool) : undefined;
+    // A search reports the late calls of its own attempts.
+    const stray =
+      this.role === 'production' || (this.#isClosed && this.role !== 'search') ? reportStray(tool) : undefined;
     if (stray) this.stop(stray);
     if (!this.#isClosed) return stray;
     const error = lateCallError(tool);

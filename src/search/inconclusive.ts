@@ -31,6 +31,8 @@ export function whyUnseen(
 ): string | undefined {
   if (seen.attempts === 0 || seen.modelRequests > 0 || [...seen.tools.values()].some((calls) => calls > 0))
     return undefined;
+  // An agent may report its totals and nothing else.
+  if (trace.metrics.costUsd || trace.metrics.inputTokens) return undefined;
   if (isArbitrary(input) && !hasSentRequest && trace.gaps.length === 0) return undefined;
   const what = isArbitrary(script) ? NO_REQUEST : 'no tool was called';
   return `the search exercised nothing: ${what}. It was stopped at once, since the agent may be working in another process.`;

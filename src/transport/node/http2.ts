@@ -82,7 +82,8 @@ export function tapSessionRequest(
   const scope = scopeOfRequest();
   const head = scope && headOf(session, headers);
   if (!head || !mayConcern(scope, head)) return send();
-  if (!scope.run.modelDouble && !scope.run.stopped) return tapped(scope, head, send());
+  const { modelDouble, stopped, closed, role } = scope.run;
+  if (!modelDouble && !stopped && !closed && role === 'agent') return tapped(scope, head, send());
 
   // The double may need no server, so one that is not there must not end the process.
   if (session.listenerCount('error') === 0) session.on('error', ignore);

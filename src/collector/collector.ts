@@ -59,6 +59,7 @@ export class Collector {
   readonly #attempts: Attempt[] = [];
   readonly #handoffs: Handoff[] = [];
   readonly #gaps = new Map<string, Gap>();
+  #pending = new Map<unknown, Events.RequestedCall>();
   #source: Trace['source'];
   #hasEmptyScript = false;
   #id: string | undefined;
@@ -84,6 +85,9 @@ export class Collector {
         return this.#endCall(event.call, event, event.witness, this.#now());
       case 'call-update':
         Object.assign(entryOf(event.call), event.change);
+        break;
+      case 'calls-pending':
+        this.#pending = new Map(event.calls.map((call) => [call.id, call]));
         break;
       case 'tools-declared':
         this.#catalog.declare(event.tools);
@@ -162,6 +166,11 @@ export class Collector {
   /** The latest call with this id, at `place` if one is given. */
   findCall(id: string, place?: Place): CallView | undefined {
     return this.#tools.find(id, place);
+  }
+
+  /** The call with this id that an earlier turn left waiting for approval, unless this run has one by now. */
+  pendingCall(id: string): Events.RequestedCall | undefined {
+    return this.#tools.find(id) ? undefined : this.#pending.get(id);
   }
 
   /** The client's calls at a place that have not ended. */
@@ -356,14 +365,16 @@ export class Collector {
   }
 
   #addApproval(event: Events.ToolApprovalEvent, place: Place, at: number | null): CallView | undefined {
-    const { id, approval, args, witness = 'user' } = event;
-    const entry = this.#tools.find(id, place) ?? this.#tools.find(id);
-    if (!entry) return this.#addGap('calls', `a tool-approval event came for "${id}", which no event had announced.`);
+    const { id, approval, args, result, witness = 'user' } = event;
     if (!APPROVALS.includes(approval)) {
       return this.#addGap('calls', `the approval in a tool-approval event must be one of ${APPROVALS.join(', ')}.`);
     }
+    const earlier = this.pendingCall(id) ?? (event.call && { ...event.call, id, args: this.#copy(event.call.args) });
+    const known = this.#tools.find(id, place) ?? (earlier ? undefined : this.#tools.find(id));
+    const entry = earlier && (!known || known.state === 'ended') ? this.#tools.restore(earlier, place) : known;
+    if (!entry) return this.#addGap('calls', `a tool-approval event came for "${id}", which no event had announced.`);
     entry.noteApproval(approval, this.#copy(args));
-    return approval === 'rejected' ? this.#endCall(entry, { status: 'denied' }, witness, at) : undefined;
+    return approval === 'rejected' ? this.#endCall(entry, { status: 'denied', result }, witness, at) : undefined;
   }
 
   #endCall(call: CallView, ending: CallEnding, witness: Events.Witness, at: number | null): CallView | undefined {

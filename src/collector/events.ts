@@ -1,5 +1,5 @@
 // The events that only tracespec's own sources send. Users send those of trace/events.ts.
-import type { PartialUsage, ToolEndEvent, TraceEvent, Witness } from '../trace/events.ts';
+import type { PartialUsage, RequestedCall, ToolEndEvent, TraceEvent, Witness } from '../trace/events.ts';
 import type { ToolCall, ToolDefinition, Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
 import type { EnteredWrappers } from './entered-wrappers.ts';
@@ -34,7 +34,7 @@ export interface Place {
   parent: CallView | undefined;
   agent: string | null;
   /** Model calls that a framework has begun here. One that another witness carries is left to that witness. */
-  requests?: { carried: boolean }[] | undefined;
+  requests?: { carried: boolean; agent?: string | null }[] | undefined;
 }
 
 /** How a call ended. `threw` tells `throw undefined` from no error. */
@@ -87,6 +87,8 @@ export type CollectorEvent =
   | { type: 'wrappers-entered'; entered: EnteredWrappers }
   /** Describes the model request with this id, so that a side request can be told from the main dialogue. */
   | { type: 'request-read'; id: string; witness: Witness; facts: RequestFacts }
+  /** The calls that earlier turns of the conversation left waiting for approval. */
+  | { type: 'calls-pending'; calls: readonly RequestedCall[] }
   | { type: 'tools-declared'; tools: readonly ToolDefinition[] }
   /** Forgets a framework's `model-start`, since another witness reports that request. */
   | { type: 'model-withdrawn'; id: string }

@@ -1,5 +1,6 @@
 import { seal } from '../trace/stored.ts';
 import { type ToolCall, type Trace, wasStopped } from '../trace/trace.ts';
+import { canonical } from '../util/values.ts';
 import { sumOfAll, totalSpend } from './metrics.ts';
 
 /** A later turn's trace added to a conversation's, with its ticks, steps and turns carried on. */
@@ -10,9 +11,10 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
   const later = <Item extends { tick: number }>(item: Item): Item => ({ ...item, tick: item.tick + ticks });
   const [before, after] = [whole.metrics, next.metrics];
   // A call that waited for approval runs in a later turn, where no reply asked for it or the provider repeats it.
-  const resumed = new Set(
-    next.toolCalls.filter((call) => call.step === null || call.executedBy === 'provider').map(keyOf),
-  );
+  const waiting = new Map(whole.toolCalls.filter(mayBeResumed).map((call) => [keyOf(call), call]));
+  const originOf = (call: ToolCall): ToolCall | undefined =>
+    call.step === null || call.executedBy === 'provider' ? waiting.get(keyOf(call)) : undefined;
+  const resumed = new Set(next.toolCalls.map(originOf));
   // The first failure stands, unless it would hide from a budget that a later turn was cut short.
   const endsAsNext = whole.status === 'completed' || (wasStopped(next) && !wasStopped(whole));
 
@@ -30,15 +32,14 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
       ...new Map([...whole.tools, ...next.tools].map((tool) => [`${tool.namespace} ${tool.name}`, tool])).values(),
     ],
     toolCalls: [
-      ...whole.toolCalls.filter(
-        (call) => call.status !== 'unfinished' || call.step === null || !resumed.has(keyOf(call)),
-      ),
+      ...whole.toolCalls.filter((call) => !resumed.has(call)),
       ...next.toolCalls.map((call) => ({
         ...call,
         step: call.step === null ? null : call.step + steps,
         turn: call.turn + turns,
         requestedTick: call.requestedTick + ticks,
         finishedTick: call.finishedTick === null ? null : call.finishedTick + ticks,
+        ...keptFrom(originOf(call), call),
       })),
     ],
     modelCalls: [
@@ -55,6 +56,22 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
     gaps: [...whole.gaps, ...next.gaps],
     rules: [],
   });
+}
+
+const mayBeResumed = ({ status, step, approval }: ToolCall): boolean =>
+  status === 'unfinished' && (step !== null || approval !== undefined);
+
+/** What only the turn that asked for a call knows of it. */
+function keptFrom(origin: ToolCall | undefined, call: ToolCall): Partial<ToolCall> {
+  if (!origin) return {};
+  const { requestedArgs = origin.args } = origin;
+  const approval = call.approval ?? origin.approval;
+  return {
+    step: origin.step,
+    agent: call.agent ?? origin.agent,
+    ...(approval !== undefined && { approval }),
+    ...(canonical(requestedArgs) !== canonical(call.args) && { requestedArgs }),
+  };
 }
 
 const keyOf = ({ id, name }: ToolCall): string => `${name} ${id}`;

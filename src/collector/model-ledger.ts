@@ -104,9 +104,10 @@ export class ModelLedger {
   }
 
   start(id: string, witness: Witness, place: Place, at: number | null): void {
-    claimFrameworkRequest(place, witness);
+    const agent = claimFrameworkRequest(place, witness);
     const announced = witness === 'wire' ? this.announced(place) : undefined;
     const entry = announced ?? new ModelEntry(this.progress, this.toolCalls.length, place, at);
+    entry.agent ??= agent;
     entry.seenBy.add(witness);
     this.open.set(`${witness}:${id}`, entry);
     if (witness === 'user') this.announcements.add(entry);
@@ -194,10 +195,12 @@ export class ModelLedger {
   }
 }
 
-/** A request made inside a framework's model call is that call. */
-function claimFrameworkRequest(place: Place, witness: Witness): void {
-  const request = witness === 'framework' ? undefined : place.requests?.find(({ carried }) => !carried);
-  if (request) request.carried = true;
+/** A request made inside a framework's model call is that call. Gives its agent, unless it could be another's. */
+function claimFrameworkRequest(place: Place, witness: Witness): string | null {
+  const [request, ...others] = witness === 'framework' ? [] : (place.requests ?? []).filter(({ carried }) => !carried);
+  if (!request) return null;
+  request.carried = true;
+  return others.every(({ agent }) => agent === request.agent) ? (request.agent ?? null) : null;
 }
 
 /** A name may have its provider before it and its date after it. */

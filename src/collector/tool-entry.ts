@@ -1,5 +1,6 @@
 import type { Witness } from '../trace/events.ts';
 import type { Approval, ToolCall, ToolStatus, TraceError } from '../trace/trace.ts';
+import { canonical, readJson } from '../util/values.ts';
 import type { EnteredWrappers } from './entered-wrappers.ts';
 import type { CallState, CallView, Place } from './events.ts';
 import type { ToolFacts } from './tool-catalog.ts';
@@ -61,14 +62,15 @@ export class ToolEntry implements CallView {
     return this.startedBy.includes('wrapper');
   }
 
-  /** `args` are those that were approved in place of the model's. */
+  /** `args` are those that are put up for approval, or that were approved. */
   noteApproval(approval: Approval, args?: unknown): void {
-    this.approval = approval;
+    const isChanged = args !== undefined && asJson(args) !== asJson(this.args);
+    this.approval = approval === 'approved' && this.approval === 'pending' && isChanged ? 'edited' : approval;
     if (approval === 'pending' && this.state === 'started') this.state = 'paused';
     if (approval === 'pending' || approval === 'rejected') this.executed ??= false;
     // From here on it may run, and unless something has started it, it may do so unseen.
     else if (this.state === 'requested') this.executed = null;
-    if (approval !== 'edited' || args === undefined) return;
+    if (!isChanged || approval === 'rejected') return;
     this.requestedArgs ??= this.args;
     this.args = args;
   }
@@ -95,7 +97,8 @@ export class ToolEntry implements CallView {
     };
     if (this.requestedArgs !== undefined) call.requestedArgs = this.requestedArgs;
     if (this.rawArgs !== undefined) call.rawArgs = this.rawArgs;
-    if (this.approval !== undefined) call.approval = this.approval;
+    if (this.approval !== undefined)
+      call.approval = this.approval === 'pending' && status === 'denied' ? 'rejected' : this.approval;
     if (this.namespace !== undefined) call.namespace = this.namespace;
     if (this.stubbed) call.stubbed = true;
     if (this.mayHaveFailed && status === 'ok') call.mayHaveFailed = true;
@@ -116,6 +119,12 @@ export class ToolEntry implements CallView {
     }
     return wasRefused ? { status: status === 'ok' ? 'denied' : status, executed: false } : { status, executed };
   }
+}
+
+/** A framework may keep a waiting call as JSON, which is no edit. */
+function asJson(value: unknown): string {
+  const text = JSON.stringify(value, (_, part: unknown) => (typeof part === 'bigint' ? String(part) : part));
+  return canonical(readJson(text ?? 'null'));
 }
 
 /** Every view that the collector hands out is an entry. */

@@ -73,6 +73,16 @@ export class ToolLedger {
     }
   }
 
+  /** Takes up a call that a model asked for before this run. */
+  restore(call: RequestedCall, place: Place): ToolEntry {
+    const entry = this.add(call, ++this.progress.tick, place);
+    entry.step = null;
+    entry.requestedBy.push('framework');
+    if (call.id) this.identify(entry, call.id);
+    if (entry.executedBy === 'client') this.wait(entry);
+    return entry;
+  }
+
   /** A call begins. It joins the call that other witnesses have reported, if there is one. */
   start(call: RequestedCall, witness: Witness, place: Place, at: number | null): ToolEntry {
     if (witness === 'framework' && call.id) this.takeUp(call.id, call.name, place);
@@ -123,6 +133,9 @@ export class ToolLedger {
   /** The first witness to see the end is the nearest to the tool, so later ones change only what they state outright. */
   end(entry: ToolEntry, ending: CopiedEnding, witness: Witness, at: number | null): void {
     const hadEnded = entry.state === 'ended';
+    // It had not run while it waited, but its answer may come from a body that nothing saw.
+    if (entry.state === 'requested' && entry.approval === 'pending' && ending.status !== 'denied')
+      entry.executed = null;
     entry.state = 'ended';
     entry.endedBy.push(witness);
     if (ending.executed !== undefined && !entry.reachedWrapper) entry.executed = ending.executed;
@@ -173,6 +186,7 @@ export class ToolLedger {
     entry.rawArgs = call.rawArgs;
     entry.args = call.args === undefined && call.rawArgs === undefined ? {} : call.args;
     entry.executedBy = call.executedBy ?? 'client';
+    if (call.approval) entry.noteApproval(call.approval);
     entry.step = this.progress.step;
     entry.turn = this.progress.turn;
     this.entries.push(entry);

@@ -153,6 +153,7 @@ export const scenarios = {
     const { agent, ran } = await build({ approvals: true });
     const run = await agent.run(plan([{ name: 'refund', args: { id: 9 } }]));
     assertSame(outcomes(run), ['refund unfinished false']);
+    assert.equal(run.toolCalls[0]!.approval, 'pending');
     assertSame(ran, []);
   },
 

@@ -11,7 +11,7 @@ import { INNER_HARNESS } from '../runtime/spend-meter.ts';
 import { definitionsOf } from '../runtime/tool-set.ts';
 import { addWrappers, wrapInPlace } from '../runtime/tools.ts';
 import type { Outcome } from '../runtime/with-run.ts';
-import { type ProposedCalls, proposedCalls } from '../transport/approvals.ts';
+import type { RequestedCall } from '../trace/events.ts';
 import type { Trace } from '../trace/trace.ts';
 import { type AgentContext, type AgentFunction, contextFor, takesContext } from './context.ts';
 import { enforceLimits } from './limits.ts';
@@ -24,7 +24,8 @@ export class Session {
   private readonly settings: Settings;
   private readonly script: ScriptDouble | undefined;
   private readonly toolDoubles: ToolDoubles | undefined;
-  private readonly proposedCalls: ProposedCalls = new Map();
+  /** The calls that wait for approval, by id. The answer comes in a later turn. */
+  private readonly pending = new Map<string, RequestedCall>();
   private recording: RunPlugin | undefined;
   private lastTurn: Run | undefined;
 
@@ -75,7 +76,14 @@ export class Session {
       this.lastTurn.nextTurn = run;
       run.endpoints.include(this.lastTurn.endpoints);
     }
-    proposedCalls(run, this.proposedCalls);
+    run.emit({ type: 'calls-pending', calls: [...this.pending.values()] });
+    run.on('trace', ({ toolCalls }) => {
+      for (const { id, name, args, executedBy, approval, status } of toolCalls) {
+        if (approval === 'pending' && status === 'unfinished')
+          this.pending.set(id, { id, name, args, executedBy, approval });
+        else this.pending.delete(id);
+      }
+    });
     this.lastTurn = run;
     // Again for each run, since a spy may have replaced a tool.
     wrapInPlace(tools);

@@ -54,6 +54,8 @@ export interface RequestedCall {
   /** In place of `args`, where the text was not valid JSON. */
   rawArgs?: string | undefined;
   executedBy?: ToolCall['executedBy'] | undefined;
+  /** Where the reply itself shows it, as for a hosted MCP call. */
+  approval?: Approval | undefined;
   /** The group of tools that it is from, where the API has such groups. */
   namespace?: string | undefined;
   /** The provider's sub-agent that asked for it. */
@@ -134,11 +136,15 @@ export interface ToolEndEvent extends Seen {
 /** A call waits for approval, or has had its answer. A call that is `rejected` ends as `denied`. */
 export interface ToolApprovalEvent extends Seen {
   type: 'tool-approval';
-  /** Of a call that a model has asked for, or that has started. */
+  /** Of a call in this run, or of one that an earlier turn of the conversation left pending. */
   id: string;
   approval: Approval;
-  /** For `edited`: the arguments that were approved. */
+  /** The arguments that are put up for approval, or were approved. Other ones than before make the call `edited`. */
   args?: unknown;
+  /** For `rejected`: what the model is told. */
+  result?: unknown;
+  /** The call as it was requested, in case that was in another run. */
+  call?: Pick<RequestedCall, 'name' | 'args' | 'rawArgs'> | undefined;
 }
 
 export interface HandoffEvent extends Seen {

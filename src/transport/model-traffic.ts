@@ -10,7 +10,7 @@ import type { Scope } from '../runtime/scope.ts';
 import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { toBytes, toText } from '../util/bytes.ts';
 import { isRecord, readJson } from '../util/values.ts';
-import { newCalls, noteProposed, reportDenials } from './approvals.ts';
+import { reportDenials, takeApproved } from './approvals.ts';
 import { AwaitedResults } from './awaited-results.ts';
 import { Dialogue, factsOf } from './dialogue.ts';
 import { reportGap } from './gaps.ts';
@@ -146,7 +146,7 @@ class ModelTraffic {
     if (isPlaceholder) run.emit({ type: 'placeholder-usage', id, usage: reply.usage });
     // The counts so far of a stream that was cut are not its usage.
     const { usage, costUsd } = isCut || isPlaceholder ? { usage: null, costUsd: null } : reply;
-    const toolCalls = newCalls(reply.toolCalls, scope);
+    const toolCalls = takeApproved(reply.toolCalls, scope);
     const context = {
       id,
       request: read,
@@ -157,7 +157,6 @@ class ModelTraffic {
       error,
     };
     for (const event of replyEvents({ ...reply, usage, costUsd, toolCalls }, context)) run.emit(event, scope);
-    noteProposed(toolCalls, scope);
     if (reply.toolCalls.length === 0) return;
     if (!this.awaited.has(scope.parent)) this.awaited.set(scope.parent, new AwaitedResults());
     this.awaited.get(scope.parent)!.expect(reply.toolCalls, read.conversation, run.collector.steps);

@@ -7,7 +7,7 @@ import {
   type ModelCallHandle,
   type ToolCallHandle,
 } from '../api/index.ts';
-import { openOrNewCall } from '../helpers.ts';
+import { reportAnswers, reportRequests } from './approvals.ts';
 import {
   assertPartReachable,
   deliverResults,
@@ -16,16 +16,25 @@ import {
   type PromptMessage,
   type ProtocolUsage,
   replyOf,
+  reportInvalid,
   usageOf,
   usesTools,
 } from './protocol.ts';
 import { controlTools, prepareBody, type Tools } from './tools.ts';
+import { noteTools, version6Hooks } from './version-6.ts';
 
 interface Event {
   callId: string;
   functionId?: string;
   recordInputs?: boolean;
   recordOutputs?: boolean;
+}
+
+/** The AI SDK 6 gives no `callId`, and leaves the messages in `prompt` if that is where it got them. */
+interface StartEvent extends Partial<Event> {
+  tools?: Tools;
+  messages?: PromptMessage[];
+  prompt?: string | PromptMessage[];
 }
 
 interface ReplyEvent extends Event {
@@ -57,7 +66,7 @@ const OURS = Symbol.for('tracespec.ai-sdk');
 /** The SDK's telemetry hook. It uploads nothing: it only calls the integrations in this list. */
 const registry = globalThis as { AI_SDK_TELEMETRY_INTEGRATIONS?: object[] };
 
-/** The adapter for the Vercel AI SDK 7. `harness` and `instrument` both use it by default. */
+/** The adapter for the Vercel AI SDK 6 and 7. `harness` and `instrument` both use it by default. */
 export const aiSdkAdapter: Adapter = defineAdapter({
   name: 'AI SDK',
   install(api) {
@@ -88,12 +97,18 @@ function on<Fields extends Event>(handle: (operation: Operation, event: Fields) 
 const integration = {
   [OURS]: true,
 
-  onStart({ callId, functionId, tools = {} }: Event & { tools?: Tools }): void {
+  ...version6Hooks(api),
+
+  onStart({ callId, functionId, tools = {}, messages, prompt }: StartEvent): void {
     const outer = api.current();
     if (!outer) return;
     const scope = functionId ? outer.withAgent(functionId) : outer;
-    scope.state(operations).set(callId, { scope, tools, calls: new Map() });
-    scope.guard(() => controlTools(scope, tools));
+    if (callId === undefined) noteTools(scope, tools);
+    else scope.state(operations).set(callId, { scope, tools, calls: new Map() });
+    scope.guard(() => {
+      controlTools(scope, tools);
+      reportAnswers(scope, messages ?? (Array.isArray(prompt) ? prompt : []));
+    });
   },
 
   executeLanguageModelCall(event: WrappingEvent<{ messages: PromptMessage[]; tools?: OfferedTool[] }>) {
@@ -118,6 +133,7 @@ const integration = {
     if (scope && !scope.isStopped) operation.modelCall = scope.startModelCall();
   }),
   onObjectStepEnd: on(onReply),
+  onStepEnd: on<Event & { content?: Part[] }>(({ scope }, { content }) => reportRequests(scope, content)),
   onError: on<Event & { error: unknown }>(({ modelCall }, { error }) => modelCall?.fail(error)),
   onAbort: on(({ modelCall }) => modelCall?.fail('aborted')),
 
@@ -177,7 +193,5 @@ function onReply({ scope, modelCall, request = { usesTools: false } }: Operation
     const parts = objectText === undefined ? replyOf(content) : { text: objectText };
     return { ...parts, provider, model, finishReason, ...request, usage: usageOf(event.usage) };
   });
-  for (const { invalid, toolCallId: id, toolName: name, input: args, error } of content) {
-    if (invalid) openOrNewCall(scope, { id, name, args }).invalid({ error });
-  }
+  reportInvalid(scope, content);
 }

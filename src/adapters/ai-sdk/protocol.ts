@@ -1,7 +1,7 @@
 // The AI SDK's model protocol, which Mastra speaks too.
 import type { PartialUsage } from '../../trace/events.ts';
 import type { AdapterScope, FrameworkReply } from '../api/index.ts';
-import { argumentsFrom, requestedCall } from '../helpers.ts';
+import { argumentsFrom, openOrNewCall, requestedCall } from '../helpers.ts';
 
 /** A part of a reply, of its stream, or of a message. */
 export interface Part {
@@ -17,6 +17,12 @@ export interface Part {
   isError?: boolean;
   invalid?: boolean;
   providerExecuted?: boolean;
+  /** The rest are of a request for approval, or of its answer. */
+  toolCall?: Part;
+  approvalId?: string;
+  approved?: boolean;
+  reason?: string;
+  isAutomatic?: boolean;
 }
 
 export interface PromptMessage {
@@ -81,7 +87,16 @@ export function assertPartReachable(scope: AdapterScope, { type, toolName, provi
   if (type === 'tool-call' && !providerExecuted) scope.assertReachable([toolName]);
 }
 
-interface ToolOutput {
+export function reportInvalid(scope: AdapterScope, content: readonly Part[]): void {
+  for (const { invalid, toolCallId: id, toolName: name, input: args, error } of content) {
+    if (invalid) openOrNewCall(scope, { id, name, args }).invalid({ error });
+  }
+}
+
+export const partsOf = (messages: readonly PromptMessage[]): Part[] =>
+  messages.flatMap(({ content }) => (typeof content === 'string' ? [] : content));
+
+export interface ToolOutput {
   type: string;
   value?: unknown;
   reason?: string;

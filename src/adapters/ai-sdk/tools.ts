@@ -23,10 +23,17 @@ export function prepareBody(call: ToolCallHandle, tool: ExecuteTool = {}): void 
     call.allowBody(body);
     return expectEntry(call, tool);
   }
-  expectEntry(call, tool, (proceed, params) => {
-    const route: Route = (onValue) => call.route({ params, body, run: () => lastValue(proceed(), onValue) });
-    return kindOf(body as object) === 'AsyncGeneratorFunction' ? relay(route) : route();
-  });
+  expectEntry(call, tool, (proceed, params) => enterBody(call, proceed, params, body));
+}
+
+/** Runs a tool's `execute` for this call, or a double in its place. */
+export function enterBody(call: ToolCallHandle, proceed: () => unknown, params: unknown[], body: unknown): unknown {
+  if (!call.scope.hasDoubles) {
+    call.allowBody(body);
+    return call.scope.enter(proceed);
+  }
+  const route: Route = (onValue) => call.route({ params, body, run: () => lastValue(proceed(), onValue) });
+  return kindOf(body as object) === 'AsyncGeneratorFunction' ? relay(route) : route();
 }
 
 type Route = (onValue?: (value: unknown) => unknown) => Promise<unknown>;

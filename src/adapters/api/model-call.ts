@@ -1,8 +1,8 @@
 import { toTraceError } from '../../errors/errors.ts';
 import { inScope, type Scope } from '../../runtime/scope.ts';
-import { newCalls, noteProposed, reportDenials } from '../../transport/approvals.ts';
+import { reportDenials, takeApproved } from '../../transport/approvals.ts';
 import { stateOf } from './run-state.ts';
-import type { AdapterScope, FrameworkReply, ModelCallHandle } from './types.ts';
+import type { AdapterScope, FrameworkReply, ModelCallHandle, ModelCallOptions } from './types.ts';
 
 const witness = 'framework';
 
@@ -11,6 +11,7 @@ export class ModelCall implements ModelCallHandle {
   /** Set by the collector. */
   carried = false;
   readonly isAround: boolean;
+  readonly agent: string | null;
   readonly scope: AdapterScope;
   readonly #scope: Scope;
   readonly #id: string;
@@ -27,7 +28,7 @@ export class ModelCall implements ModelCallHandle {
     // A model that is built on another framework's model is one call, which the inner hook reports.
     if (isAround(requests)) requests[0].carried = true;
     const scope = { run, parent, agent, requests: [] };
-    const call = new ModelCall(scope, toHandle(scope), { isAround: true, showsToolsLater: false });
+    const call = new ModelCall(scope, toHandle(scope), { isAround: true });
     try {
       return await inScope(scope, () => send(call));
     } catch (error) {
@@ -36,14 +37,15 @@ export class ModelCall implements ModelCallHandle {
     }
   }
 
-  constructor(scope: Scope, handle: AdapterScope, options: { isAround: boolean; showsToolsLater: boolean }) {
+  constructor(scope: Scope, handle: AdapterScope, options: ModelCallOptions & { isAround: boolean }) {
     const { run } = scope;
     this.scope = handle;
     this.isAround = options.isAround;
+    this.agent = options.agent ?? null;
     this.#scope = scope;
     this.#id = `framework-${++stateOf(run).modelCalls}`;
     (scope.requests ??= []).push(this);
-    run.emit({ type: 'model-start', id: this.#id, witness }, scope);
+    run.emit({ type: 'model-start', id: this.#id, witness, agent: this.agent }, scope);
     // Checked last, since this very request may be the one past a limit.
     handle.throwIfStopped();
     if (options.showsToolsLater) this.#resumeChecks = run.gate.postponeChecks();
@@ -61,7 +63,7 @@ export class ModelCall implements ModelCallHandle {
         denials.map((denial) => ({ ...denial, role: 'tool', isDenied: true })),
         scope,
       );
-      const toolCalls = newCalls(requested, scope);
+      const toolCalls = takeApproved(requested, scope);
       if (usesTools !== undefined) {
         const facts = { usesTools, streamed: false, system: [] };
         scope.run.emit({ type: 'request-read', id: this.#id, witness, facts }, scope);
@@ -69,7 +71,6 @@ export class ModelCall implements ModelCallHandle {
       if (offered) scope.run.emit({ type: 'tools', tools: offered, witness });
       scope.run.emit({ ...reply, toolCalls, type: 'model-call', id: this.#id, witness }, scope);
       for (const result of results) scope.run.emit({ ...result, type: 'tool-end', executed: true, witness });
-      noteProposed(toolCalls, scope);
     });
   }
 

@@ -3,7 +3,7 @@ import { CannotTellError, toTraceError } from '../../errors/errors.ts';
 import type { Run } from '../../runtime/run.ts';
 import { inScope, type Scope } from '../../runtime/scope.ts';
 import type { RequestedCall, ToolsEvent, TraceEvent, Witness } from '../../trace/events.ts';
-import type { Gap } from '../../trace/trace.ts';
+import type { Approval, Gap } from '../../trace/trace.ts';
 import { kindOf } from '../../util/values.ts';
 import { isAround, ModelCall } from './model-call.ts';
 import { type Handles, stateOf } from './run-state.ts';
@@ -134,6 +134,24 @@ export class ScopeHandle implements Api.AdapterScope {
     return this.#run.collector.openCallsAt(this.#scope).map((call) => this.#handleOf(call));
   }
 
+  reportApproval(
+    { id, name, ...given }: Api.ApprovedCall,
+    approval: Approval,
+    details: Api.ApprovalDetails = {},
+  ): void {
+    const call = name === undefined ? undefined : { name, ...given };
+    this.#run.emit(
+      { ...details, type: 'tool-approval', witness: this.#owner.witness, id, approval, call },
+      this.#scope,
+    );
+  }
+
+  awaitsApproval(id: string): boolean {
+    const { collector } = this.#run;
+    const call = collector.findCall(id, this.#scope);
+    return call ? call.approval === 'pending' && call.state !== 'ended' : collector.pendingCall(id) !== undefined;
+  }
+
   callTool({ name, params, body, run, isAsync }: Api.DirectCall): unknown {
     isAsync ??= typeof body === 'function' && kindOf(body) === 'AsyncFunction';
     return this.#run.gate.call(this.#scope, { name, params, isAsync, body: run, identity: body ?? run });
@@ -143,8 +161,8 @@ export class ScopeHandle implements Api.AdapterScope {
     return ModelCall.around(this.#scope, (scope) => this.#at(scope), send);
   }
 
-  startModelCall({ showsToolsLater = false }: Api.ModelCallOptions = {}): Api.ModelCallHandle {
-    return new ModelCall(this.#scope, this, { isAround: false, showsToolsLater });
+  startModelCall(options: Api.ModelCallOptions = {}): Api.ModelCallHandle {
+    return new ModelCall(this.#scope, this, { ...options, isAround: false });
   }
 
   handoff(to: string): void {

@@ -1,5 +1,12 @@
-import type { ModelCallEvent, RequestedCall, ToolEndEvent, ToolsEvent, TraceEvent } from '../../trace/events.ts';
-import type { Gap } from '../../trace/trace.ts';
+import type {
+  ModelCallEvent,
+  RequestedCall,
+  ToolApprovalEvent,
+  ToolEndEvent,
+  ToolsEvent,
+  TraceEvent,
+} from '../../trace/events.ts';
+import type { Approval, Gap } from '../../trace/trace.ts';
 
 /** What `defineAdapter` takes. */
 export interface AdapterDefinition {
@@ -122,6 +129,13 @@ export interface AdapterScope {
   findToolCall(id: string): ToolCallHandle | undefined;
   /** The calls at this place that have not ended, apart from the provider's own. */
   openToolCalls(): ToolCallHandle[];
+  /**
+   * Reports that a call waits for a person, or what the person decided. Do so before the call starts. It may be a call
+   * of an earlier turn. Give its name and arguments too if you have them, since it may come from another run.
+   */
+  reportApproval(call: ApprovedCall, approval: Approval, details?: ApprovalDetails): void;
+  /** Whether the call with this id is `pending`, in this run or since an earlier turn of the conversation. */
+  awaitsApproval(id: string): boolean;
   /** For a tool that the user's code calls itself: traces the call, and takes it through the doubles. */
   callTool(call: DirectCall): unknown;
 
@@ -140,6 +154,12 @@ export interface AdapterScope {
    */
   openTranscript(): (event: TraceEvent) => void;
 }
+
+/** The call that `reportApproval` is about, as the model asked for it. */
+export type ApprovedCall = { id: string } & Partial<Pick<RequestedCall, 'name' | 'args' | 'rawArgs'>>;
+
+/** The arguments that a person is shown or has approved, or what the model is told of a rejection. */
+export type ApprovalDetails = Pick<ToolApprovalEvent, 'args' | 'result'>;
 
 /** How to run a tool's body. */
 export interface ToolBody {
@@ -203,6 +223,8 @@ export interface ToolCallHandle {
 export interface ModelCallOptions {
   /** The framework shows its tools only after the reply, so the adapter calls `assertReachable` itself. */
   showsToolsLater?: boolean | undefined;
+  /** The agent that makes the call, where the framework sends it from a scope that does not name that agent. */
+  agent?: string | null | undefined;
 }
 
 /** A model's reply as a framework hands it on. */

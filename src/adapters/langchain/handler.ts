@@ -1,6 +1,16 @@
 import { isRecord } from '../../util/values.ts';
 import type { AdapterApi, AdapterScope, ModelCallHandle, ToolCallHandle } from '../api/index.ts';
 import { argumentsFrom, openOrNewCall, requestedCall } from '../helpers.ts';
+import {
+  type Decision,
+  decisionsIn,
+  isApprovalNode,
+  latestCalls,
+  reportDecisions,
+  reportQuestions,
+  reportRefusals,
+  reportResumed,
+} from './approvals.ts';
 import { type Generation, type Message, replyOf } from './messages.ts';
 import { type GraphNode, type NodeBody, readNode } from './nodes.ts';
 import { bindQueues } from './queue.ts';
@@ -48,6 +58,11 @@ export class Handler {
   /** Whether no node that could run a tool has started since the model's last reply. */
   #isReplyUntouched = false;
 
+  /** What a resumed graph has been told, until the node that asked has read it. */
+  #decisions: Decision[] | undefined;
+  /** By run id, the calls that the node which asks a person was given. */
+  readonly #reviewed = new Map<string, ReturnType<typeof latestCalls>>();
+
   #areQueuesBound: boolean;
 
   constructor(api: AdapterApi, top: AdapterScope) {
@@ -73,15 +88,17 @@ export class Handler {
     return agent === outer.agent ? undefined : outer.withAgent(agent);
   }
 
-  handleChainStart(chain: Serialized, _input: unknown, runId: string, parentId = '', ...rest: unknown[]): void {
+  handleChainStart(chain: Serialized, input: unknown, runId: string, parentId = '', ...rest: unknown[]): void {
     const [, metadata, , name] = rest as [unknown, Metadata | undefined, unknown, string | undefined];
     this.#top.guard(() => {
+      this.#decisions = decisionsIn(input) ?? this.#decisions;
       const isNamedGraph = chain.id?.at(-1) === 'CompiledStateGraph' && name !== 'LangGraph';
       const agent = isNamedGraph ? name : this.#agents.get(parentId);
       if (agent) this.#agents.set(runId, agent);
       if (name === undefined || name !== metadata?.langgraph_node) return;
       const node = readNode(name, chain.kwargs?.first);
       this.#nodes.set(runId, node);
+      if (isApprovalNode(name)) this.#reviewed.set(runId, latestCalls(input));
       this.#isReplyUntouched &&= node.isReview;
       if (node.tools) return this.#top.controlTools(interceptTools(node.tools));
       if (!this.#top.hasDoubles || node.isReview) return;
@@ -97,6 +114,11 @@ export class Handler {
     if (node === undefined || !Array.isArray(output?.messages)) return;
     const messages = output.messages as Message[];
     this.#top.guard(() => {
+      const reviewed = this.#reviewed.get(runId);
+      if (reviewed && this.#decisions) {
+        reportDecisions(this.#scope(), this.#decisions, reviewed, messages);
+        this.#decisions = undefined;
+      }
       if (output.structuredResponse !== undefined) {
         const id = messages.findLast((it) => it?.type === 'tool')?.tool_call_id;
         requestedCall(this.#scope(), id)?.answer({ result: output.structuredResponse, status: 'ok' });
@@ -114,15 +136,21 @@ export class Handler {
     });
   }
 
-  handleChainError(_error: unknown, runId: string): void {
+  handleChainError(error: unknown, runId: string): void {
     const node = this.#nodes.get(runId);
-    if (node !== undefined) this.#isReplyUntouched &&= node.isReview;
+    if (node === undefined) return;
+    this.#isReplyUntouched &&= node.isReview;
+    if (isInterrupt(error)) this.#top.guard(() => reportQuestions(this.#scope(), error as object));
   }
 
-  /** The graph waits for a person before its tools. */
-  handleInterrupt(): void {
+  /** The graph waits for a person before its tools. One that asks nothing is at a breakpoint, and waits for a go-ahead. */
+  handleInterrupt({ interrupts = [] }: { interrupts?: unknown[] } = {}): void {
     if (!this.#isReplyUntouched) return;
-    for (const call of this.#scope().openToolCalls()) if (call.state === 'requested') call.pause();
+    const scope = this.#scope();
+    for (const call of scope.openToolCalls().filter(({ state }) => state === 'requested')) {
+      call.pause();
+      if (call.id && interrupts.length === 0) scope.reportApproval({ id: call.id }, 'pending');
+    }
   }
 
   handleChatModelStart(
@@ -134,6 +162,7 @@ export class Handler {
     if (this.#top.isStopped) return new Promise(() => {});
     if (model.kwargs?.max_concurrency) this.#bindQueues();
     const [message] = messages.flat();
+    this.#top.guard(() => reportRefusals(this.#scope(), messages.flat() as Message[]));
     if (!this.#top.isProduction) {
       this.#top.guard(() => {
         if (isRecord(message)) interceptInvokedTools(message);
@@ -170,6 +199,7 @@ export class Handler {
     if (isIntercepted(tool)) return;
     const [, , , runName, id] = rest as (string | undefined)[];
     this.#top.guard(() => {
+      reportResumed(this.#scope(), { id });
       // The run's name is the tool's, unless the caller has set another.
       const requested = id ? this.#scope().findToolCall(id) : undefined;
       const name = (requested && requested.state !== 'ended' ? requested.name : runName) ?? String(tool.id?.at(-1));

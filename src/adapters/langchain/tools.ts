@@ -3,6 +3,7 @@ import { preview } from '../../redact/preview.ts';
 import { isAsyncIterable, isList, isRecord } from '../../util/values.ts';
 import { type AdapterScope, defineAdapter, type ToolCallHandle, type ToolIdentity } from '../api/index.ts';
 import { assertOwnName, firstOwnerOf, requestedCall } from '../helpers.ts';
+import { reportResumed } from './approvals.ts';
 
 interface Tool {
   name: string;
@@ -14,7 +15,7 @@ interface Tool {
 type Params = [
   args: unknown,
   manager?: { handleToolEvent?(chunk: unknown): unknown },
-  config?: { toolCall?: { id?: string } },
+  config?: { toolCall?: { id?: string; args?: unknown } },
 ];
 
 /** Apart from the callbacks' adapter, since `traceLangChainTools` must work without that one. */
@@ -112,6 +113,7 @@ async function routeCall(
   [args, manager, config]: Params,
   tool: Tool,
 ): Promise<unknown> {
+  reportResumed(scope, config?.toolCall);
   const call = scope.startToolCall({ id: config?.toolCall?.id, name: tool.name, args });
   let artifact: unknown;
   let isPair = tool.responseFormat === 'content_and_artifact';

@@ -2,6 +2,7 @@ import { isRecord, mapValues } from '../../util/values.ts';
 import { type AdapterApi, type AdapterScope, defineAdapter } from '../api/index.ts';
 import { bodyOf, type ExecuteTool, wrapExecute } from '../execute-tools.ts';
 import { methodOwner } from '../helpers.ts';
+import { hookResume } from './approvals.ts';
 import { type Model, tracedModel } from './model.ts';
 import { type Tool, tracedTool } from './tools.ts';
 import { hookWorkflows } from './workflows.ts';
@@ -22,6 +23,7 @@ export function traceMastra(agent: object, workflow?: object): void {
   const api = adapter.enable();
   if (workflow !== undefined) hookWorkflows(api, workflow);
   hookUserTools(api, target);
+  hookResume(api, target);
   // Inside the agent's own tool hooks, so that a call which they block does not count as executed.
   api.patch(target, 'wrapToolsWithHooks', (scope, proceed, [tools, hooks]: [Tools, unknown], self: Agent) =>
     proceed([tracedTools(scope.withAgent(self.name), self, tools), hooks]),

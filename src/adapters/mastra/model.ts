@@ -11,6 +11,7 @@ import {
   usesTools,
 } from '../ai-sdk/protocol.ts';
 import type { AdapterScope, ModelCallHandle } from '../api/index.ts';
+import { reportDeclined } from './approvals.ts';
 
 interface ModelOptions {
   prompt: PromptMessage[];
@@ -34,7 +35,10 @@ interface Reply {
 
 export function tracedModel(scope: AdapterScope, model: Model): Model {
   const through = (method: 'doGenerate' | 'doStream') => async (options: ModelOptions) => {
-    scope.guard(() => deliverResults(scope, options.prompt));
+    scope.guard(() => {
+      reportDeclined(scope, options.prompt);
+      deliverResults(scope, options.prompt);
+    });
     return scope.aroundModelCall(async (call) => readReply(call, model, options, await model[method](options)));
   };
   return overriding(model, { doGenerate: through('doGenerate'), doStream: through('doStream') });

@@ -1,6 +1,7 @@
 import { isRecord } from '../../util/values.ts';
 import type { AdapterScope } from '../api/index.ts';
 import { bodyOf, type ExecuteTool, expectEntry } from '../execute-tools.ts';
+import { type BeforeApproval, reportApproved, reportingPending } from './approvals.ts';
 
 export interface Options {
   toolCallId?: string;
@@ -11,12 +12,14 @@ export interface Options {
 export interface Tool {
   execute?: (input: unknown, options?: Options) => unknown;
   validateInput?: (input: unknown) => { error?: unknown };
+  beforeApproval?: BeforeApproval;
 }
 
 /** A copy of a tool as Mastra has prepared it for one request. `source` is the user's, where that is known. */
 export function tracedTool(scope: AdapterScope, name: string, tool: Tool, source?: ExecuteTool): Tool {
   if (!tool.execute) return tool;
   const execute: Tool['execute'] = async (input, options = {}) => {
+    reportApproved(scope, options.toolCallId, name, input);
     const call = scope.startToolCall({ id: options.toolCallId, name, args: input });
     if (source) expectEntry(call, source);
     const error = options.resumeData == null && scope.guard(() => tool.validateInput?.(input).error);
@@ -50,7 +53,7 @@ export function tracedTool(scope: AdapterScope, name: string, tool: Tool, source
         throw failure && failure.cause === thrown ? failure : thrown;
       });
   };
-  return Object.assign(copyOf(tool), { execute });
+  return Object.assign(copyOf(tool), { execute, beforeApproval: reportingPending(scope, tool.beforeApproval) });
 }
 
 /** With the hidden marks that Mastra sets. */

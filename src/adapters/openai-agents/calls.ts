@@ -1,6 +1,7 @@
 import { isRecord } from '../../util/values.ts';
 import type { AdapterApi, AdapterScope, ToolCallHandle } from '../api/index.ts';
 import { argumentsFrom, assertOwnName } from '../helpers.ts';
+import { type RunContext, wasApproved } from './approvals.ts';
 import { currentContext } from './context.ts';
 import { shownTools, type WatchedTool, watchTool } from './function-tools.ts';
 import {
@@ -13,6 +14,7 @@ import {
 } from './invoke.ts';
 
 export interface CallItem {
+  type?: string;
   callId: string;
   name?: string;
   arguments?: string;
@@ -64,10 +66,18 @@ function callDirectly(scope: AdapterScope, target: FunctionTool, params: InvokeP
 }
 
 /** The SDK calls `invoke` straight after this event, unless a guardrail has turned the call down. */
-export function onToolStart(api: AdapterApi, scope: AdapterScope, tool: AgentTool, item: CallItem): void {
+export function onToolStart(
+  api: AdapterApi,
+  scope: AdapterScope,
+  context: RunContext,
+  tool: AgentTool,
+  item: CallItem,
+): void {
   const { callId: id } = item;
   const given = item.arguments ? argumentsFrom(item.arguments) : { args: item.action ?? item.operation };
-  const call = scope.startToolCall({ id, name: item.name ?? tool.name, ...given });
+  const request = { id, name: item.name ?? tool.name, ...given };
+  if (wasApproved(scope, context, request.name, id)) scope.reportApproval(request, 'approved');
+  const call = scope.startToolCall(request);
   const progress: Progress = { call };
   scope.state(callsUnderWay).set(call, progress);
   watchSpan(api, scope, progress);

@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { type Adapter, type AdapterApi, type AdapterScope, defineAdapter } from '../api/index.ts';
 import { firstOwnerOf } from '../helpers.ts';
+import { hookApprovals, type RunContext } from './approvals.ts';
 import { type CallItem, hookMcpServer, onDeclaredTool, onToolEnd, onToolStart, watchAgentTools } from './calls.ts';
 import { type AgentTool, sampleSdk, type ToolOwner } from './invoke.ts';
 import { hookModel, onHandoff } from './model.ts';
@@ -35,21 +36,29 @@ export const openAiAgentsAdapter: Adapter = defineAdapter({
  * runner sends those through a Node emitter, which is the one place where all of them can be seen.
  */
 function listen(api: AdapterApi): void {
-  api.patchAlways(EventEmitter.prototype, 'emit', (proceed, [type, _context, agent, ...rest]) => {
+  api.patchAlways(EventEmitter.prototype, 'emit', (proceed, [type, context, agent, ...rest]) => {
     const scope = typeof type === 'string' && type.startsWith('agent_') && isAgent(agent) && api.current();
-    if (scope) scope.guard(() => onRunnerEvent(api, scope.withAgent(agent.name), type, agent, rest));
+    if (scope)
+      scope.guard(() => onRunnerEvent(api, scope.withAgent(agent.name), type, [context as RunContext, agent, ...rest]));
     return proceed();
   });
 }
 
 /** An agent repeats its runner's events with fewer parameters. Those copies are skipped. */
-function onRunnerEvent(api: AdapterApi, scope: AdapterScope, type: string, agent: Agent, rest: unknown[]): void {
+function onRunnerEvent(
+  api: AdapterApi,
+  scope: AdapterScope,
+  type: string,
+  params: [RunContext, Agent, ...unknown[]],
+): void {
+  const [context, agent, ...rest] = params;
   const callIn = (details: unknown): CallItem => (details as { toolCall: CallItem }).toolCall;
   hookModels(api, agent);
+  hookApprovals(api, context);
   sampleSdk(agent);
   watchAgentTools(api, scope, agent.tools);
   for (const server of agent.mcpServers ?? []) hookMcpServer(api, server);
-  if (type === 'agent_tool_start') onToolStart(api, scope, rest[0] as AgentTool, callIn(rest[1]));
+  if (type === 'agent_tool_start') onToolStart(api, scope, context, rest[0] as AgentTool, callIn(rest[1]));
   else if (type === 'agent_tool_end') onToolEnd(scope, rest[1], callIn(rest[2]));
   else if (type === 'agent_handoff' && isAgent(rest[0])) onHandoff(scope, rest[0].name);
 }

@@ -39,6 +39,7 @@ export function readConversation(items: readonly unknown[]): Entry[] {
     const call = calls.get(idOf(item));
     if (type === 'message' && item.role !== 'assistant') return endReply(readMessage(item));
     if (type === 'mcp_approval_response') {
+      if (call) call.approval = item.approve ? 'approved' : 'rejected';
       const denial = { id: idOf(item), name: call?.name, result: item.reason ?? undefined, isDenied: true };
       return endReply(item.approve ? undefined : { role: 'tool', ...denial });
     }
@@ -104,6 +105,8 @@ function readCall(item: Fields, type: string, isCut: boolean): RequestedCall {
     ...(agent && { agent }),
     ...argsOf(item, type, isCut),
     executedBy: isClients ? 'client' : 'provider',
+    ...(type === 'mcp_approval_request' && { approval: 'pending' }),
+    ...(textOf(item.approval_request_id) && { approval: 'approved' }),
   };
 }
 

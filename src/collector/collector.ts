@@ -25,11 +25,13 @@ import { MainDialogue, type SideRequests } from './main-dialogue.ts';
 import { ModelLedger } from './model-ledger.ts';
 import type { Prices } from './prices.ts';
 import { runMetrics } from './run-metrics.ts';
+import { outputCall } from './structured-output.ts';
 import { ToolCatalog, type ToolFacts } from './tool-catalog.ts';
 import { entryOf } from './tool-entry.ts';
 import { type IsToolError, inheritsFailure } from './tool-errors.ts';
 import { type Progress, ToolLedger } from './tool-ledger.ts';
 import { measured } from './usage.ts';
+import { hasWrittenCall, writtenCallReason } from './written-calls.ts';
 
 /** How events are read. */
 export interface CollectorOptions {
@@ -60,6 +62,8 @@ export class Collector {
   readonly #handoffs: Handoff[] = [];
   readonly #gaps = new Map<string, Gap>();
   #pending = new Map<unknown, Events.RequestedCall>();
+  /** The steps whose text looks like a tool call. */
+  readonly #writtenCalls = new Set<number>();
   #source: Trace['source'];
   #hasEmptyScript = false;
   #id: string | undefined;
@@ -269,7 +273,13 @@ export class Collector {
       case 'model-error': {
         const { id, model = null, status = null, message } = event;
         if (!this.#models.fail(id, witness)) break;
-        const attempt = { model, status, message, tick: ++this.#progress.tick };
+        const attempt = {
+          model,
+          ...(event.provider && { provider: event.provider }),
+          status,
+          message,
+          tick: ++this.#progress.tick,
+        };
         this.#attempts.push(attempt);
         this.#dialogue.noteFailure(`${witness}:${id}`, attempt);
         break;
@@ -290,9 +300,17 @@ export class Collector {
         // An agent may report its totals before the harness reports its end.
         const stated = Object.fromEntries(Object.entries(event).filter(([, value]) => value !== undefined));
         this.#end = { ...this.#end, ...stated, type: 'run-end', at: at ?? undefined };
+        this.#endOutputCall(event.output);
       }
     }
     return undefined;
+  }
+
+  #endOutputCall(output: unknown): void {
+    const call = outputCall(this.calls, output);
+    if (!call || this.factsOf(call.name).isWrapped) return;
+    entryOf(call).isBuiltIn = true;
+    this.#endCall(call, { status: 'ok' }, 'wire', null);
   }
 
   #now(): number | null {
@@ -336,6 +354,7 @@ export class Collector {
     const { id, text = '', toolCalls } = event;
     const hasCalls = Boolean(toolCalls?.length);
     this.#dialogue.noteReply(`${witness}:${id}`, { step: entry.step, tick: entry.tick, text, hasCalls });
+    if (!hasCalls && hasWrittenCall(text, (name) => this.#catalog.has(name))) this.#writtenCalls.add(entry.step);
     if (!event.toolCalls?.length) return;
     const calls = event.toolCalls.map((call) => ({ ...call, args: this.#copy(call.args) }));
     this.#tools.request(calls, witness, entry);
@@ -408,8 +427,16 @@ export class Collector {
     return this.#dialogue.sideRequests(this.#end?.output, this.calls);
   }
 
+  /** A wrapper would have seen such a call run. */
+  #writtenCallGaps(): Gap[] {
+    if (this.#writtenCalls.size === 0 || this.#catalog.hasWrappers) return [];
+    const acted = new Set(this.calls.map(({ step }) => step));
+    const step = [...this.#writtenCalls].find((each) => !acted.has(each));
+    return step ? [{ missing: 'calls', reason: writtenCallReason(step, this.#source === 'imported') }] : [];
+  }
+
   #allGaps(side: SideRequests): Gap[] {
-    const gaps = [...this.#gaps.values()];
+    const gaps = [...this.#gaps.values(), ...this.#writtenCallGaps()];
     // A side request's reply does not make up for one that the main dialogue never got.
     const replies = this.#models.entries.filter(({ step }) => !side.steps.has(step));
     const attempts = this.#attempts.filter((attempt) => !side.attempts.has(attempt));

@@ -24,6 +24,10 @@ export class ToolCatalog {
     return this.wrappers.size > 0;
   }
 
+  has(name: string): boolean {
+    return this.known.has(name);
+  }
+
   declare(tools: readonly ToolDefinition[]): void {
     for (const tool of tools) this.known.set(tool.name, tool);
   }

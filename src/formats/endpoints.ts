@@ -22,6 +22,15 @@ export type RequestHead = Omit<HttpRequest, 'body'>;
 /** An exporter sends these from a timer, under whichever run happened to start it. */
 const TELEMETRY = /\/traces\/ingest$/;
 
+/** A provider's paths to which a POST stores or manages something, and runs no model. */
+const STORAGE =
+  /\/(files|uploads?|containers|skills|fileSearchStores|assistants|client_secrets|oauth2?|(de)?tokenize|count_?tokens)(\/|:|$)|\/threads(\/thread_\w+(\/messages)?)?$|[/:]cancel$|:computeTokens$|\/api\/(show|pull|copy|create|event_logging\/.+)$/;
+
+const UNKNOWN_API: Api = {
+  name: 'an unknown one; if it runs no model, list it in the option `ignore`',
+  hides: CALLS_AND_USAGE,
+};
+
 /** What one run knows of where models are served. */
 export class Endpoints {
   private readonly formats: Set<Format>;
@@ -82,7 +91,9 @@ export class Endpoints {
 
     const shaped = method === 'POST' ? builtInFormats.find(hasShape) : undefined;
     if (shaped) return readAs(shaped, method);
-    return isProviders && !TELEMETRY.test(url.pathname) ? { name: HOUSEKEEPING, hides: [] } : undefined;
+    if (!isProviders || TELEMETRY.test(url.pathname)) return undefined;
+    const mayRunModel = method === 'POST' && !STORAGE.test(url.pathname);
+    return mayRunModel ? UNKNOWN_API : { name: HOUSEKEEPING, hides: [] };
   }
 
   private formatAt({ method, url }: RequestHead): Format | undefined {

@@ -33,14 +33,20 @@ const HOSTED_UNITS: readonly [name: RegExp, unit: string][] = [
   [/^image_generation$/, 'image_generations'],
 ];
 
-/** What the price of a reply in either API depends on. `hosted` names each billed call that the provider ran. */
-export function readBilling(reply: Fields, hosted: readonly string[]): Billing {
-  const usage = fieldsOf(reply.usage);
+/** How often each unit is billed, from the names of the calls that a provider ran. */
+export function hostedUnits(names: readonly string[]): Record<string, number> {
   const units: Record<string, number> = {};
-  for (const name of hosted) {
+  for (const name of names) {
     const unit = HOSTED_UNITS.find(([pattern]) => pattern.test(name))?.[1];
     if (unit) units[unit] = (units[unit] ?? 0) + 1;
   }
+  return units;
+}
+
+/** What the price of a reply in either API depends on. `hosted` names each billed call that the provider ran. */
+export function readBilling(reply: Fields, hosted: readonly string[]): Billing {
+  const usage = fieldsOf(reply.usage);
+  const units = hostedUnits(hosted);
   // In the chat form, for which genai-prices reads the most, whichever API's names the provider used.
   const counts = {
     prompt_tokens: 0,

@@ -31,3 +31,19 @@ export const isProviderHost = ({ hostname, port }: URL): boolean =>
 
 /** The variables from which the providers' own SDKs take a base URL. */
 export const BASE_URL_VARIABLES = ['OPENAI_BASE_URL', 'ANTHROPIC_BASE_URL', 'GOOGLE_GEMINI_BASE_URL'] as const;
+
+/** The cost that a gateway states in a response's headers. LiteLLM writes a small one with an exponent. */
+export function statedCost(header: (name: string) => unknown): number | undefined {
+  const costUsd = Number(header('x-litellm-response-cost'));
+  return costUsd > 0 && costUsd < Infinity ? costUsd : undefined;
+}
+
+/** The providers that OpenTelemetry's GenAI conventions name differently. */
+export const OTEL_PROVIDERS: ReadonlyMap<string, string> = new Map([
+  ['google', 'gcp.gemini'],
+  ['azure', 'azure.ai.openai'],
+  ['aws', 'aws.bedrock'],
+  ['mistral', 'mistral_ai'],
+  ['x-ai', 'x_ai'],
+  ['moonshotai', 'moonshot_ai'],
+]);

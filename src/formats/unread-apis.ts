@@ -2,6 +2,7 @@
 import { CALLS_AND_USAGE, type Gap } from '../trace/trace.ts';
 import type { Fields } from './fields.ts';
 import type { HttpRequest } from './format.ts';
+import { providerAt } from './providers.ts';
 
 export interface UnreadApi {
   /** For messages. */
@@ -66,7 +67,10 @@ const SOCKET = api('a WebSocket', ALL, /\/v1\/(responses|realtime)$|BidiGenerate
 /** The API whose path this is. Another service may use the same path. */
 export function unreadApiAt({ method, url, headers }: Omit<HttpRequest, 'body'>): UnreadApi | undefined {
   const others = 'upgrade' in headers ? [SOCKET] : method === 'POST' ? POSTED : [];
-  return [...HOUSEKEEPING_APIS, ...others].find(({ path }) => path.test(url.pathname));
+  // OpenAI's conversations only store items, but Mistral's run a model.
+  const runsModel =
+    method === 'POST' && providerAt(url.hostname) === 'mistral' && url.pathname.includes('/conversations');
+  return [...(runsModel ? [] : HOUSEKEEPING_APIS), ...others].find(({ path }) => path.test(url.pathname));
 }
 
 export const hasShapeOf = ({ shapes }: UnreadApi, body: Fields): boolean =>

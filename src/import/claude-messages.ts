@@ -99,7 +99,9 @@ export class ClaudeMessages {
     for (const call of part.toolCalls) if (!call.id || !draft.callIds.has(call.id)) toolCalls.push(call);
     for (const { id } of part.toolCalls) draft.callIds.add(id);
     for (const result of part.results) results.push(result);
-    draft.reply = { ...part, text: text + part.text, toolCalls, results };
+    // Each line has the whole reply's stop reason, but only some of its blocks.
+    const [unread, gaps] = [[...draft.reply.unread, ...part.unread], toolCalls.length > 0 ? [] : part.gaps];
+    draft.reply = { ...part, text: text + part.text, toolCalls, results, unread, gaps };
   }
 
   private readUser(line: Fields, at: number | undefined): void {

@@ -56,6 +56,8 @@ export const claude: SpreadSource<Fields> = {
 
 /** Kinds of line and of block come and go, and most can be ignored, but not one that holds a message or a call. */
 function assertKnownKinds({ type, message }: Fields): void {
+  if (fieldsOf(message).parts)
+    throw foreign("a line like Claude Code's whose message has `parts`, as Qwen Code writes,");
   if (type !== 'user' && type !== 'assistant' && fieldsOf(message).content) {
     throw foreign(`a message in a ${preview(type)} line`);
   }

@@ -6,6 +6,9 @@ import type { Trace } from '../trace/trace.ts';
 import { isList, isRecord } from '../util/values.ts';
 import { atif } from './atif.ts';
 import { claude } from './claude.ts';
+import { codex } from './codex.ts';
+import { har } from './har.ts';
+import { inspect } from './inspect.ts';
 import { ImportError } from './json-file.ts';
 import { langfuse } from './langfuse.ts';
 import { conversation, messageList } from './messages/index.ts';
@@ -15,8 +18,8 @@ import { spans } from './spans/index.ts';
 import { stored } from './stored.ts';
 import { tau2Bench, tauBench } from './tau.ts';
 
-const WHOLE: readonly WholeSource[] = [stored, tauBench, tau2Bench, atif, conversation];
-const SPREAD: readonly SpreadSource[] = [langfuse, spans, claude, messageList];
+const WHOLE: readonly WholeSource[] = [stored, tauBench, tau2Bench, atif, har, inspect, conversation];
+const SPREAD: readonly SpreadSource[] = [langfuse, spans, codex, claude, messageList];
 
 /** Where a value is: in which file, if any, and how errors and nameless runs refer to it. */
 interface Origin {

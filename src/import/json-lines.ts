@@ -1,4 +1,5 @@
 import { createReadStream, statSync } from 'node:fs';
+import { readSamples } from './eval-archive.ts';
 import {
   decodeText,
   fileError,
@@ -21,6 +22,10 @@ const CHUNK_BYTES = 64 * 1024;
 
 /** The values in a file of JSON or JSONL, which its first line tells apart. Only JSONL is read piece by piece. */
 export async function* readItems(path: string, onBytes?: (count: number) => void): AsyncGenerator<Item, void> {
+  if (path.endsWith('.eval')) {
+    for (const value of readSamples(path)) yield { value };
+    return;
+  }
   const file = new Lines(path, onBytes);
   let cut: ImportError | undefined;
   let values = 0;

@@ -65,7 +65,9 @@ const checkTrace = object({
       tick: count,
     }),
   ),
-  attempts: list(object({ model: orNull(text), status: orNull(number), message: text, tick: count })),
+  attempts: list(
+    object({ model: orNull(text), provider: optional(text), status: orNull(number), message: text, tick: count }),
+  ),
   handoffs: list(object({ from: orNull(text), to: text, tick: count })),
   metrics: object({ ...usage, costUsd: amount, durationMs: orNull(number), steps: orNull(count) }),
   gaps: list(object({ missing: oneOf('calls', 'usage', 'content'), reason: text })),

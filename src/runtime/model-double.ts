@@ -24,6 +24,8 @@ export interface WireResponse {
   status: number;
   contentType: string;
   body: string | Uint8Array;
+  /** What a gateway's header says that the request cost. */
+  costUsd?: number | undefined;
   /** The connection broke after this much of the body. */
   cut?: boolean | undefined;
   /** The agent is expected to give up here, for this reason. The connection is not cut `until` it has had time to. */
@@ -53,7 +55,9 @@ interface Timing {
 /** How an exchange ended. */
 export interface ExchangeOutcome extends Timing {
   /** Absent where no response came. */
-  response: Pick<WireResponse, 'status' | 'contentType' | 'body' | 'cut' | 'hasPlaceholderUsage'> | undefined;
+  response:
+    | Pick<WireResponse, 'status' | 'contentType' | 'body' | 'costUsd' | 'cut' | 'hasPlaceholderUsage'>
+    | undefined;
   /** What ended it early. */
   error: string | undefined;
   /** It was the agent that gave up. */

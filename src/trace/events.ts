@@ -108,6 +108,7 @@ export interface ModelErrorEvent extends Seen {
   type: 'model-error';
   id?: string | undefined;
   model?: string | null | undefined;
+  provider?: string | null | undefined;
   status?: number | null | undefined;
   message: string;
 }

@@ -160,6 +160,7 @@ export interface ModelCall {
 /** A model request that got no reply. */
 export interface Attempt {
   readonly model: string | null;
+  readonly provider?: string;
   /** The HTTP status, or `null` for a lost connection. */
   readonly status: number | null;
   readonly message: string;

@@ -1,8 +1,9 @@
 import { toTraceError } from '../errors/errors.ts';
+import { statedCost } from '../formats/providers.ts';
 import { CUT, type ExchangeOutcome, LEFT, NO_RESPONSE, type WireResponse } from '../runtime/model-double.ts';
 import { now } from '../util/clock.ts';
+import { decompress } from '../util/decompress.ts';
 import { isRecord } from '../util/values.ts';
-import { decompress } from './decompress.ts';
 
 /** No finer than a recording keeps it, so that a replay gives the same figures. */
 export function timeSince(start: number): { at: number; durationMs: number } {
@@ -22,6 +23,7 @@ export class Exchange {
   /** Unset once it has been called, and where nobody needs the response. */
   private onEnd: ((outcome: ExchangeOutcome) => void) | undefined;
   private head: { status: number; contentType: string; encoding: string | undefined } | undefined;
+  private costUsd: number | undefined;
   private chunks: Uint8Array[] = [];
 
   constructor(at: number, onEnd: ((outcome: ExchangeOutcome) => void) | undefined) {
@@ -48,6 +50,10 @@ export class Exchange {
 
   begin(status: number, contentType: string | null | undefined, encoding?: string): void {
     if (status >= 200) this.head = { status, contentType: contentType ?? '', encoding };
+  }
+
+  noteHeaders(header: (name: string) => unknown): void {
+    this.costUsd = statedCost(header);
   }
 
   data(chunk: Uint8Array): void {
@@ -84,7 +90,13 @@ export class Exchange {
     if (!this.onEnd) return;
     const { head } = this;
     const { body, error = cause } = this.received();
-    const response = head && { status: head.status, contentType: head.contentType, body, cut: error !== undefined };
+    const response = head && {
+      status: head.status,
+      contentType: head.contentType,
+      body,
+      costUsd: this.costUsd,
+      cut: error !== undefined,
+    };
     this.finish({ response, ...timeSince(this.at), error, isAbandoned });
   }
 

@@ -92,6 +92,7 @@ function toResponse(answer: WireResponse, url: URL, signal: AbortSignal | undefi
 function watched(response: Response, exchange: Exchange): Response {
   const source = response?.body as ReadableStream<Uint8Array> | null | undefined;
   exchange.begin(response?.status ?? 200, response?.headers?.get?.('content-type'));
+  exchange.noteHeaders((name) => response?.headers?.get?.(name));
   if (typeof source?.getReader !== 'function' || source.locked) {
     exchange.fail('fetch gave a response with no body stream');
     return response;

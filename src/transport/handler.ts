@@ -13,6 +13,7 @@ export function watching(handler: Handler, exchange: Exchange): Handler {
   const begin = (status: unknown, given: unknown): void => {
     const headers = readHeaders(given);
     exchange.begin(status as number, headers['content-type'], headers['content-encoding']);
+    exchange.noteHeaders((name) => headers[name]);
   };
   const end = (pass: () => unknown): void => {
     exchange.end();

@@ -1,4 +1,5 @@
 import { toTraceError } from '../errors/errors.ts';
+import { AwaitedResults } from '../formats/awaited-results.ts';
 import { addressOf } from '../formats/endpoint-options.ts';
 import { ignoreAdvice } from '../formats/endpoints.ts';
 import { type Format, type ModelReply, type ModelRequest, replyEvents, resultEvent } from '../formats/index.ts';
@@ -11,10 +12,10 @@ import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { toBytes, toText } from '../util/bytes.ts';
 import { isRecord, readJson } from '../util/values.ts';
 import { reportDenials, takeApproved } from './approvals.ts';
-import { AwaitedResults } from './awaited-results.ts';
 import { Dialogue, factsOf } from './dialogue.ts';
 import { reportGap } from './gaps.ts';
 import { endSuperseded } from './open-exchanges.ts';
+import { reportParsedCalls, type TextReply } from './parsed-calls.ts';
 
 /** A request in a known format, and where and when it was sent. */
 interface SentRequest {
@@ -40,6 +41,8 @@ class ModelTraffic {
   private readonly dialogue: Dialogue;
   /** By the tool call inside which a model is asked, since each has a conversation of its own. */
   private readonly awaited = new Map<Scope['parent'], AwaitedResults>();
+  /** Likewise, the latest reply, if it had only text. */
+  private readonly textReplies = new Map<Scope['parent'], TextReply>();
   /** Background responses that a later poll will finish, by the provider's id. */
   private readonly inBackground = new Map<string, StartedRequest>();
   private requests = 0;
@@ -60,6 +63,8 @@ class ModelTraffic {
     endSuperseded(run, read);
     if (read.tools.length > 0) run.emit({ type: 'tools', witness: 'wire', tools: read.tools });
     this.reportResults(read, scope);
+    const textReply = this.textReplies.get(scope.parent);
+    if (textReply) reportParsedCalls(read.conversation, textReply, scope);
     reportDenials(read.conversation, scope);
     const messages = scope.parent ? [] : this.dialogue.newMessages(read.conversation, run.collector.messages);
     for (const event of messages) run.emit(event);
@@ -126,9 +131,18 @@ class ModelTraffic {
     }
   }
 
-  private reportAttempt({ id, read }: StartedRequest, status: number | null, cause: string): void {
+  private reportAttempt(request: StartedRequest, status: number | null, cause: string): void {
+    const { id, read } = request;
     const message = excerpt(cause, MESSAGE_WIDTH);
-    this.run.emit({ type: 'model-error', witness: 'wire', id, model: read.model, status, message });
+    this.run.emit({
+      type: 'model-error',
+      witness: 'wire',
+      id,
+      model: read.model,
+      provider: providerOf(request),
+      status,
+      message,
+    });
   }
 
   private reportReply(request: StartedRequest, reply: ModelReply, outcome: ExchangeOutcome): void {
@@ -145,7 +159,8 @@ class ModelTraffic {
     const isPlaceholder = outcome.response?.hasPlaceholderUsage === true;
     if (isPlaceholder) run.emit({ type: 'placeholder-usage', id, usage: reply.usage });
     // The counts so far of a stream that was cut are not its usage.
-    const { usage, costUsd } = isCut || isPlaceholder ? { usage: null, costUsd: null } : reply;
+    const stated = { usage: reply.usage, costUsd: reply.costUsd ?? outcome.response?.costUsd ?? null };
+    const { usage, costUsd } = isCut || isPlaceholder ? { usage: null, costUsd: null } : stated;
     const toolCalls = takeApproved(reply.toolCalls, scope);
     const context = {
       id,
@@ -157,7 +172,11 @@ class ModelTraffic {
       error,
     };
     for (const event of replyEvents({ ...reply, usage, costUsd, toolCalls }, context)) run.emit(event, scope);
-    if (reply.toolCalls.length === 0) return;
+    if (reply.toolCalls.length === 0) {
+      this.textReplies.set(scope.parent, { text: reply.text, step: run.collector.steps });
+      return;
+    }
+    this.textReplies.delete(scope.parent);
     if (!this.awaited.has(scope.parent)) this.awaited.set(scope.parent, new AwaitedResults());
     this.awaited.get(scope.parent)!.expect(reply.toolCalls, read.conversation, run.collector.steps);
   }

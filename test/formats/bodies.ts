@@ -1,21 +1,16 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { builtInFormats } from '../../src/formats/index.ts';
 import { formatFor } from '../support/formats.ts';
-import { corpusPath, readCorpusJson } from '../support/corpus.ts';
+import { corpusPath, expectations, readCorpusJson } from '../support/corpus.ts';
 
 export const sse = (events) => events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join('');
 
 /** Every model reply in the corpus, with what is expected of it. */
 export function corpusBodies() {
-  const expected = readCorpusJson('expected.json');
-  return ['http', 'provider-bodies'].flatMap((folder) =>
-    readdirSync(corpusPath(folder)).flatMap((name) => {
-      const file = `${folder}/${name}`;
-      const { calls } = expected[file].runs[0];
-      const bodies = folder === 'http' ? exchanges(file, calls) : bareBodies(file, calls);
-      return bodies.map((body, index) => ({ ...body, title: `${file} #${index + 1}` }));
-    }),
-  );
+  return expectations(/^(http|provider-bodies)\//).flatMap(([file, { runs }]) => {
+    const bodies = file.includes('http/') ? exchanges(file, runs[0].calls) : bareBodies(file, runs[0].calls);
+    return bodies.map((body, index) => ({ ...body, title: `${file} #${index + 1}` }));
+  });
 }
 
 function exchanges(file, calls) {

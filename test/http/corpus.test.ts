@@ -3,9 +3,9 @@ import { harness } from 'tracespec';
 import { expect, test } from 'vitest';
 import { providerAt } from '../../src/formats/providers.ts';
 import { corpusBodies } from '../formats/bodies.ts';
-import { describeCorpus, readCorpusJson } from '../support/corpus.ts';
+import { describeCorpus, expectations } from '../support/corpus.ts';
 import { startProvider } from '../support/provider.ts';
-import { corpusFiles, serveInteractions } from './corpus-server.ts';
+import { serveInteractions } from './corpus-server.ts';
 import { post } from './sdk-agents.ts';
 
 const nativeFetch = fetch;
@@ -21,11 +21,11 @@ const askIn = ({ url }, format, model = 'any') =>
   post(url + PATHS[format].replace('MODEL', model), { model, messages: [], input: [], contents: [] });
 
 describeCorpus('recorded provider traffic, served from loopback', () => {
-  const expectations = readCorpusJson('expected.json');
+  const listed = Object.fromEntries(expectations(/./));
   const bodies = corpusBodies();
 
   function expectAsListed(run, file) {
-    const [{ tools, serverTools, calls }] = expectations[file].runs;
+    const [{ tools, serverTools, calls }] = listed[file].runs;
     const namesBy = (who) => run.toolCalls.filter(({ executedBy }) => executedBy === who).map(({ name }) => name);
     expect(namesBy('client')).toEqual(tools);
     expect(namesBy('provider').length).toBeGreaterThanOrEqual(serverTools.length);
@@ -39,12 +39,12 @@ describeCorpus('recorded provider traffic, served from loopback', () => {
     if (!calls.at(-1).error) expect(run.gaps).toEqual([]);
   }
 
-  test.each(corpusFiles('http/'))('%s', async (file) => {
+  test.each(expectations(/^http/))('%s', async (file) => {
     await using provider = await serveInteractions(file, nativeFetch);
     expectAsListed(await harness(provider.agent).run(undefined), file);
   });
 
-  test.each(corpusFiles('provider-bodies/'))('%s', async (file) => {
+  test.each(expectations(/^provider-bodies/))('%s', async (file) => {
     const replies = bodies.filter(({ title }) => title.startsWith(`${file} #`));
     await using provider = await startProvider(
       replies.map(({ text, type }) => ({ body: text, contentType: type ?? '' })),

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import * as fc from 'fast-check';
 import { harness, record, traceTools } from 'tracespec';
 import { describe, expect, test } from 'vitest';
-import { AwaitedResults } from '../../src/transport/awaited-results.ts';
+import { AwaitedResults } from '../../src/formats/awaited-results.ts';
 import { startProvider } from '../support/provider.ts';
 import { ask, sdkAgents, tools, user } from './sdk-agents.ts';
 

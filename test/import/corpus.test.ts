@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { loadTraces, rule, toTrace, violations } from 'tracespec';
 import { expect, test } from 'vitest';
-import { corpusPath, describeCorpus, readCorpusJson } from '../support/corpus.ts';
+import { corpusPath, describeCorpus, expectations, readCorpusJson } from '../support/corpus.ts';
 
 async function load(file) {
   if (file.includes('swe-agent')) return [toTrace(readCorpusJson(file).history)];
@@ -15,9 +15,7 @@ async function load(file) {
 const placesOf = (calls, holds) => calls.flatMap((call, index) => (holds(call) ? [index] : []));
 
 describeCorpus('published transcripts, spans and results', () => {
-  const files = Object.entries(readCorpusJson('expected.json')).filter(
-    ([file]) => !/^(http|provider-bodies)\//.test(file),
-  );
+  const files = expectations(/^(?!http|provider-bodies|other-apis)/);
 
   test('a call that only a logged LangChain reply shows is kept', async () => {
     const [trace] = await load('langfuse/langgraph-python-2025-08-22.json');
@@ -30,7 +28,7 @@ describeCorpus('published transcripts, spans and results', () => {
 
     for (const [index, run] of runs.entries()) {
       const trace = traces.find(({ id }) => id === run.id) ?? traces[index];
-      const isSpans = /^(spans|langfuse)/.test(file);
+      const isSpans = /(spans|langfuse)\//.test(file);
       // For spans, the second opinion lists only the calls that have one.
       const calls = trace.toolCalls.filter((call) => call.executedBy === 'client' && (!isSpans || call.executed));
       const byProvider = trace.toolCalls.filter((call) => call.executedBy === 'provider');

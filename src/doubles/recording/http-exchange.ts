@@ -40,9 +40,14 @@ function stableAddress(url: URL): string {
 }
 
 export function storeResponse({ response, error, isAbandoned }: ExchangeOutcome): StoredResponse {
-  const { status = NO_RESPONSE, contentType = '', body = '', cut } = response ?? {};
+  const { status = NO_RESPONSE, contentType = '', body = '', costUsd, cut } = response ?? {};
   // An agent that only moved on may yet wait for the end, so that reply ends where it was left.
-  const head = { status, contentType, ...(isAbandoned ? error !== LEFT && { abandoned: error! } : cut && { cut }) };
+  const head = {
+    status,
+    contentType,
+    ...(costUsd && { costUsd }),
+    ...(isAbandoned ? error !== LEFT && { abandoned: error! } : cut && { cut }),
+  };
   const isTextual = typeof body === 'string' || /json|^text\//i.test(contentType) || isUtf8(body);
   if (!isTextual) return { ...head, base64: Buffer.from(body).toString('base64') };
 
@@ -67,10 +72,10 @@ function splitEvents(text: string): StoredEvent[] {
 /** `wait` says how long the agent has to give a request up again. */
 export function restoreResponse(exchange: HttpExchange, wait: () => Promise<void>): WireResponse {
   const { response, at, durationMs, earlierTry } = exchange;
-  const { status, contentType, cut, abandoned } = response;
+  const { status, contentType, costUsd, cut, abandoned } = response;
   const stall = abandoned === undefined ? undefined : { reason: abandoned, until: wait() };
   const original = { at: Date.parse(at), durationMs, earlierTry };
-  return { status, contentType, body: bodyOf(response), cut: cut || stall !== undefined, stall, original };
+  return { status, contentType, costUsd, body: bodyOf(response), cut: cut || stall !== undefined, stall, original };
 }
 
 function bodyOf({ json, events, text, base64 }: StoredResponse): string | Uint8Array {

@@ -46,6 +46,8 @@ export interface HttpExchange {
 export interface StoredResponse {
   status: number;
   contentType: string;
+  /** What a gateway's header said that the request cost. */
+  costUsd?: number;
   cut?: true;
   /** Why the agent gave up after this much. With status 0, nothing had come. */
   abandoned?: string;

@@ -5,6 +5,7 @@ import { KNOWN_CALLS } from '../../formats/openai-responses/items.ts';
 import { preview } from '../../redact/preview.ts';
 import { memoized } from '../../util/memoized.ts';
 import { isList } from '../../util/values.ts';
+import { isInspect, readInspect } from './inspect.ts';
 import { isLangChain, readLangChain } from './langchain.ts';
 import { partsOf, readParts } from './parts.ts';
 import { ABOUT_CALLS, findCall, foreign, isCallShaped, isEmpty } from './stray-calls.ts';
@@ -16,6 +17,7 @@ const READERS = {
   Anthropic: anthropic,
   Gemini: gemini,
   'AI SDK': { readConversation: readParts },
+  Inspect: { readConversation: readInspect },
   LangChain: { readConversation: readLangChain },
 };
 
@@ -39,7 +41,14 @@ export function readMessages(messages: readonly unknown[]): Turn[] {
     else if (found) throw new Error(`it is in ${dialect} form, and others in ${found} form`);
     else found = dialect;
   });
-  return READERS[found ?? 'OpenAI chat'].readConversation(messages);
+  const turns: Turn[] = READERS[found ?? 'OpenAI chat'].readConversation(messages);
+  return startsCompacted(messages.map(fieldsOf)) ? [{ role: 'system', text: '', isSummary: true }, ...turns] : turns;
+}
+
+/** Whether the first thing that the model gave is a compaction, so that what it stands for is gone. */
+function startsCompacted(messages: readonly Fields[]): boolean {
+  const first = messages.find(({ role }) => role === undefined || role === 'assistant');
+  return [first, listOf(first?.content)[0]].some((each) => fieldsOf(each).type === 'compaction');
 }
 
 const isAboutCalls = memoized((key) => ABOUT_CALLS.test(key));
@@ -49,6 +58,7 @@ const isItem = ({ type }: Fields): boolean => typeof type === 'string' && RESPON
 /** Nothing for plain text, which is the same in several. A call in no known form is an error, never overlooked. */
 function dialectOf(message: Fields): Dialect | undefined {
   if (isLangChain(message)) return 'LangChain';
+  if (isInspect(message)) return 'Inspect';
   if (isItem(message)) return itemDialect(message.type as string);
 
   const parts = partsOf(message);

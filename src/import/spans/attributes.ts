@@ -2,6 +2,7 @@
 import { readUsage, TOKEN_KINDS } from '../../collector/usage.ts';
 import { parsedIfJson } from '../../formats/content.ts';
 import { type Fields, numberOf, textOf } from '../../formats/fields.ts';
+import { OTEL_PROVIDERS } from '../../formats/providers.ts';
 import type { Billing, PartialUsage } from '../../trace/events.ts';
 import type { Usage } from '../../trace/trace.ts';
 import { isList } from '../../util/values.ts';
@@ -98,20 +99,33 @@ export function modelOf(attributes: Fields): ModelFacts {
     ),
   );
   const tier = text(attributes, 'openai.response.service_tier', 'gen_ai.openai.response.service_tier');
+  const provider = text(
+    attributes,
+    'gen_ai.provider.name',
+    'llm.provider',
+    'gen_ai.system',
+    'llm.system',
+    'ai.model.provider',
+  );
+  const units = Object.entries(UNIT_KEYS).map(([unit, keys]) => [unit, number(attributes, ...keys)] as const);
   return {
     model: answered ?? requested,
-    provider: text(
-      attributes,
-      'gen_ai.provider.name',
-      'llm.provider',
-      'gen_ai.system',
-      'llm.system',
-      'ai.model.provider',
-    ),
+    provider: [...OTEL_PROVIDERS].find(([, name]) => name === provider)?.[0] ?? provider,
     finishReason: textOf(isList(finish) ? finish[0] : finish),
-    billing: { requestedModel: requested ?? undefined, serviceTier: tier ?? undefined },
+    billing: {
+      requestedModel: requested ?? undefined,
+      serviceTier: tier ?? undefined,
+      units: Object.fromEntries(units.flatMap(([unit, count]) => (count ? [[unit, count]] : []))),
+      unpriced: attributes['tracespec.partly_priced'] ? ['a part that had no price when the span was written'] : [],
+    },
   };
 }
+
+const UNIT_KEYS = {
+  input_audio_tokens: ['gen_ai.usage.audio.input_tokens', 'llm.token_count.prompt_details.audio'],
+  output_audio_tokens: ['gen_ai.usage.audio.output_tokens', 'llm.token_count.completion_details.audio'],
+  output_image_tokens: ['gen_ai.usage.image.output_tokens'],
+};
 
 const TOKEN_KEYS: Record<keyof Usage, string[]> = {
   inputTokens: [

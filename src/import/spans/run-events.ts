@@ -1,8 +1,10 @@
 import { parsedIfJson } from '../../formats/content.ts';
-import { textOf } from '../../formats/fields.ts';
+import { numberOf, textOf } from '../../formats/fields.ts';
 import { resultEvent } from '../../formats/index.ts';
+import { hostedUnits } from '../../formats/openai.ts';
 import type { RunEndEvent, RunStartEvent, TraceEvent } from '../../trace/events.ts';
 import { isUnknown } from '../../util/values.ts';
+import { isSummary } from '../messages/turn.ts';
 import { costOf, first, handoffOf, labelsOf, modelOf, usageOf } from './attributes.ts';
 import { argsOf, type Call, joinCalls, newEntries, NOT_RECORDED, type Reply } from './calls.ts';
 import { offeredIn, promptOf, replyOf } from './content.ts';
@@ -84,7 +86,7 @@ function newMessages({ prompt = [] }: Reply, said: Set<string>): TraceEvent[] {
   const entries = said.size === 0 ? prompt : newEntries(prompt);
   const offset = prompt.length - entries.length;
   return entries.flatMap((entry, index) => {
-    if (entry.role === 'tool' || (entry.role === 'assistant' && !entry.text)) return [];
+    if (entry.role === 'tool' || (entry.role === 'assistant' && !entry.text) || isSummary(entry.text)) return [];
     // A retry sends the same message in the same place.
     const key = `${offset + index} ${entry.text}`;
     if (said.has(key)) return [];
@@ -98,9 +100,11 @@ function modelEvents(node: Node, reply: Reply, place: { at: number }): TraceEven
   const { model, provider, finishReason, billing, said } = reply;
   const usage = usageOf(node.attributes);
   if (node.error && !usage && !reply.isRecorded && reply.calls.length === 0) {
-    return [{ type: 'model-error', model, message: node.error, at: node.start }];
+    const status = numberOf(node.attributes['http.response.status_code']);
+    return [{ type: 'model-error', model, provider, status, message: node.error, at: node.start }];
   }
   const toolCalls = reply.calls.map(({ request }) => request);
+  const hosted = toolCalls.filter((call) => call.executedBy === 'provider').map((call) => call.name);
   const offered = offeredIn(node.attributes);
   const id = node.id;
   return [
@@ -114,7 +118,7 @@ function modelEvents(node: Node, reply: Reply, place: { at: number }): TraceEven
       model,
       provider,
       finishReason,
-      billing,
+      billing: { ...billing, units: { ...billing.units, ...hostedUnits(hosted) } },
       usage,
       toolCalls,
       ...place,

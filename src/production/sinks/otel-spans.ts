@@ -1,9 +1,10 @@
 // Names and attributes follow the OpenTelemetry GenAI conventions. What those lack is under `tracespec.`.
 import { type Attributes, type Context, type Span, SpanKind, SpanStatusCode } from '@opentelemetry/api';
 import { trace as tracing, type Tracer } from '@opentelemetry/api';
+import { OTEL_PROVIDERS } from '../../formats/providers.ts';
 import { redactText } from '../../redact/redactor.ts';
 import { snapshot } from '../../trace/snapshot.ts';
-import type { ModelCall, ToolCall, Trace, TraceError, Usage } from '../../trace/trace.ts';
+import type { Attempt, ModelCall, ToolCall, Trace, TraceError, Usage } from '../../trace/trace.ts';
 import { now } from '../../util/clock.ts';
 import { asText, type ContentPlace, type ContentPolicy } from './content-policy.ts';
 import { keysOf, sizeOf, toolsOf } from './shape.ts';
@@ -40,7 +41,7 @@ export function writeSpans(trace: Trace, { tracer, parent, policy }: Writer): vo
     if (!('name' in call)) {
       const at = call.startedAt ?? startTime;
       const options = { kind: SpanKind.CLIENT, startTime: at, attributes: modelAttributes(call, following) };
-      const span = tracer.startSpan(call.model ? `chat ${call.model}` : 'chat', options, around);
+      const span = tracer.startSpan(chatName(call.requestedModel ?? call.model), options, around);
       finish(span, call.error && policy.error(call.error), at + (call.durationMs ?? 0));
       continue;
     }
@@ -55,12 +56,39 @@ export function writeSpans(trace: Trace, { tracer, parent, policy }: Writer): vo
     finish(span, call.error && policy.error(call.error, call), at + (call.durationMs ?? 0));
   }
 
+  for (const attempt of trace.attempts) {
+    // A failed request is not timed, so it is put where the reply before it ended.
+    const before = modelCalls.findLast(({ tick }) => tick < attempt.tick);
+    const at = (before?.startedAt ?? startTime) + (before?.durationMs ?? 0);
+    const options = { kind: SpanKind.CLIENT, startTime: at, attributes: attemptAttributes(attempt) };
+    const { message } = policy.error({ name: 'Error', message: attempt.message });
+    finish(
+      tracer.startSpan(chatName(attempt.model), options, top),
+      { name: String(attempt.status ?? '_OTHER'), message },
+      at,
+    );
+  }
+
   for (const { rule, violations } of trace.rules) {
     if (violations.length === 0) continue;
     const ids = violations.map(({ index }) => toolCalls[index]!.id);
     runSpan.addEvent('rule_violated', { 'tracespec.rule': redactText(rule), 'tracespec.tool_call_ids': ids }, endTime);
   }
   finish(runSpan, policy.runError(trace), endTime);
+}
+
+const chatName = (model: string | null): string => (model ? `chat ${model}` : 'chat');
+
+function setProvider(attributes: Attributes, provider: string | null | undefined): void {
+  set(attributes, 'gen_ai.provider.name', provider && (OTEL_PROVIDERS.get(provider) ?? provider));
+}
+
+function attemptAttributes({ model, provider, status }: Attempt): Attributes {
+  const attributes: Attributes = { 'gen_ai.operation.name': 'chat', 'tracespec.untimed': true };
+  setProvider(attributes, provider);
+  set(attributes, 'gen_ai.request.model', model);
+  set(attributes, 'http.response.status_code', status);
+  return attributes;
 }
 
 function inOrder({ modelCalls, toolCalls }: Trace): (ModelCall | ToolCall)[] {
@@ -83,7 +111,7 @@ function runAttributes(trace: Trace, policy: ContentPolicy): Attributes {
   const gaps = policy.gaps(trace);
   const attributes: Attributes = { 'gen_ai.operation.name': 'invoke_agent', 'tracespec.status': trace.status };
   set(attributes, 'gen_ai.agent.name', metadata.agentType);
-  set(attributes, 'gen_ai.provider.name', trace.modelCalls[0]?.provider);
+  setProvider(attributes, (trace.modelCalls[0] ?? trace.attempts[0])?.provider);
   set(attributes, 'gen_ai.conversation.id', metadata.sessionId);
   set(attributes, 'user.id', metadata.userId);
   attributes['tracespec.run_id'] = trace.id;
@@ -114,13 +142,14 @@ function modelAttributes(call: ModelCall, following: ToolCall[][]): Attributes {
   // An agent that records its own events need not say which calls a reply asked for.
   const requested = ids.length || calls.length;
   const attributes: Attributes = { 'gen_ai.operation.name': 'chat', 'tracespec.tool_calls_requested': requested };
-  set(attributes, 'gen_ai.provider.name', call.provider);
-  set(attributes, 'gen_ai.request.model', call.model);
+  setProvider(attributes, call.provider);
+  set(attributes, 'gen_ai.request.model', call.requestedModel ?? call.model);
   set(attributes, 'gen_ai.response.model', call.model);
   set(attributes, 'gen_ai.agent.name', call.agent);
   if (call.finishReason !== null) attributes['gen_ai.response.finish_reasons'] = [call.finishReason];
   if (ids.length > 0) attributes['tracespec.tool_call_ids'] = ids;
   if (call.durationMs === null) attributes['tracespec.untimed'] = true;
+  if (call.minCostUsd !== undefined) attributes['tracespec.partly_priced'] = true;
   setSpend(attributes, call.usage, call.costUsd);
   return attributes;
 }
@@ -149,7 +178,7 @@ function setSpend(attributes: Attributes, usage: Usage | null, costUsd: number |
   set(attributes, 'gen_ai.usage.input_tokens', usage?.inputTokens);
   set(attributes, 'gen_ai.usage.output_tokens', usage?.outputTokens);
   set(attributes, 'gen_ai.usage.cache_read.input_tokens', usage?.cacheReadTokens);
-  set(attributes, 'gen_ai.usage.cache_creation.input_tokens', usage?.cacheWriteTokens);
+  set(attributes, 'gen_ai.usage.cache_write.input_tokens', usage?.cacheWriteTokens);
   set(attributes, 'gen_ai.usage.reasoning.output_tokens', usage?.reasoningTokens);
   set(attributes, 'tracespec.cost_usd', costUsd);
 }

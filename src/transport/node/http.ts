@@ -86,6 +86,7 @@ function watchResponse(request: ClientRequest, exchange: Exchange): void {
     if (event === 'response') {
       const response = value as IncomingMessage;
       exchange.begin(response.statusCode!, response.headers['content-type'], response.headers['content-encoding']);
+      exchange.noteHeaders((name) => response.headers[name]);
       watchBody(response, exchange);
     }
     return proceed();

@@ -1,5 +1,5 @@
 import type * as Zlib from 'node:zlib';
-import { lazyLibrary } from '../util/library.ts';
+import { lazyLibrary } from './library.ts';
 
 const zlib = lazyLibrary<typeof Zlib>('node:zlib');
 

@@ -1,8 +1,9 @@
-import type { Entry, ToolResult } from '../formats/index.ts';
+import type { Entry, ToolResult } from './format.ts';
 import type { RequestedCall } from '../trace/events.ts';
 import { sha256 } from '../util/digest.ts';
 import { memoized } from '../util/memoized.ts';
 import { addTo, canonical } from '../util/values.ts';
+import { Pool } from './pool.ts';
 
 /** The calls of one reply that share an id, or that have none and share a name. */
 interface Awaited {
@@ -13,6 +14,8 @@ interface Awaited {
   mark: string;
   /** The history that the reply answered, where it held results of older calls with this key. */
   history: { length: number; digest: string } | undefined;
+  /** Tells that history, if it is sent again, from one that has grown. */
+  asked: string;
 }
 
 const byName = (name: string | undefined): string => `name:${name}`;
@@ -38,19 +41,21 @@ export class AwaitedResults {
     // History that the provider keeps has no replies in it, and is never sent again.
     const isWhole = history.some((entry) => entry.role === 'assistant');
     const reused = new Set(isWhole ? history.flatMap((entry) => (entry.role === 'tool' ? this.keyOf(entry) : [])) : []);
+    const asked = endOf(history);
     let summary: Awaited['history'];
     for (const [key, sharing] of byKey) {
       const repeatable = reused.has(key)
         ? (summary ??= { length: history.length, digest: digestOf(history) })
         : undefined;
       const mark = markOf(opening, sharing.at(-1));
-      this.replies.get(key)!.push({ calls: sharing, answered: 0, step, mark, history: repeatable });
+      this.replies.get(key)!.push({ calls: sharing, answered: 0, step, mark, history: repeatable, asked });
       this.open.add(key);
     }
   }
 
   /** The results in this conversation that no earlier request carried, in its order. */
-  takeFrom(conversation: readonly Entry[]): NewResult[] {
+  takeFrom(given: readonly Entry[]): NewResult[] {
+    const conversation = this.withOwnIds(given);
     const due = new Map([...this.open].map((key) => [key, this.replyIn(conversation, key)]));
     const found = new Map<string, ToolResult[]>();
     const unlocated = new Map([...due].map(([key, { calls }]) => [key, calls.length]));
@@ -75,6 +80,32 @@ export class AwaitedResults {
 
     const fresh = new Map([...found].flatMap(([key, results]) => this.answer(key, due.get(key)!, results.reverse())));
     return order.reverse().flatMap((result) => fresh.get(result) ?? []);
+  }
+
+  /** A client may rewrite or drop the ids of the calls that it sends back. Their names and arguments still show them. */
+  private withOwnIds(conversation: readonly Entry[]): readonly Entry[] {
+    const at = conversation.findLastIndex((entry) => entry.role === 'assistant' && entry.toolCalls.length > 0);
+    const said = conversation[at];
+    if (said?.role !== 'assistant' || said.toolCalls.every((call) => this.open.has(this.keyOf(call))))
+      return conversation;
+
+    const [end, sent] = [endOf(conversation), new Set(said.toolCalls.map(({ id }) => id))];
+    const lost = [...this.open]
+      .map((key) => this.replies.get(key)!.at(-1)!)
+      .flatMap(({ calls, asked }) => (asked === end ? [] : calls))
+      .filter(({ id }) => id && !sent.has(id));
+    const unclaimed = new Pool(lost);
+    const ownIds = new Map<string, string[]>();
+    const toolCalls = said.toolCalls.map((call) => {
+      const own = call.id && this.replies.has(call.id) ? undefined : unclaimed.take(nameAndArgs, nameAndArgs(call));
+      if (own) addTo(ownIds, call.id || byName(call.name), own.id!);
+      return own ?? call;
+    });
+    const rest = conversation.slice(at + 1).map((entry) => {
+      const id = entry.role === 'tool' && ownIds.get(entry.id || byName(entry.name))?.shift();
+      return id ? { ...entry, id } : entry;
+    });
+    return [...conversation.slice(0, at), { ...said, toolCalls }, ...rest];
   }
 
   /** Conversations that run side by side may use one key. Their prompts and arguments tell them apart; else it is the latest. */
@@ -103,6 +134,10 @@ export class AwaitedResults {
     return fresh.map((result) => [result, awaited === replies.at(-1) ? result : { ...result, step: awaited.step }]);
   }
 }
+
+const nameAndArgs = ({ name, args }: RequestedCall): string => `${name} ${canonical(args)}`;
+
+const endOf = (history: readonly Entry[]): string => digestOf([history.length, history.at(-1)]);
 
 const digestOf = (value: unknown): string => sha256(canonical(value));
 

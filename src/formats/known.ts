@@ -3,7 +3,7 @@ import { preview } from '../redact/preview.ts';
 import type { RequestedCall } from '../trace/events.ts';
 import type { Gap } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
-import { type Fields, numberOf } from './fields.ts';
+import { type Fields, fieldsOf, numberOf } from './fields.ts';
 
 /** Names with spaces between them. */
 type Names = string;
@@ -74,4 +74,11 @@ export function knownUsage({ read, harmless }: { read: Names; harmless?: Names }
     return Object.entries(value).flatMap(([key, field]) => unknownIn(field, path ? `${path}.${key}` : key));
   };
   return { has, unpriced: (usage) => unknownIn(usage, '') };
+}
+
+/** Groq answers with an HTTP error where the model's call is malformed. A retry that works does not undo that. */
+export function droppedCallIn(errorBody: unknown): string | undefined {
+  const { code, message } = fieldsOf(fieldsOf(errorBody).error);
+  if (code !== 'tool_use_failed' || String(message).includes('did not call a tool')) return undefined;
+  return `the provider dropped a tool call that the model had tried to make: ${preview(message, 200)}`;
 }

@@ -5,6 +5,7 @@ import { addressOf } from '../formats/endpoint-options.ts';
 import { Endpoints } from '../formats/endpoints.ts';
 import { type Fields, fieldsOf, listOf, numberOf, readEach, textOf } from '../formats/fields.ts';
 import { type Entry, type Format, type ModelRequest, replyEvents, resultEvent } from '../formats/index.ts';
+import { droppedCallIn } from '../formats/known.ts';
 import { providerAt, statedCost } from '../formats/providers.ts';
 import { offersTools } from '../formats/tool-choice.ts';
 import type { TraceEvent } from '../trace/events.ts';
@@ -109,7 +110,15 @@ function answerEvents(
   const body = bodyOf(content, headersOf(response.headers)['content-encoding']);
   if (!status || status >= 300) {
     const message = errorText(fieldsOf(readJson(toText(body))).error) ?? 'no reason given';
-    return [{ type: 'model-error', model: request.model, provider, status: status || null, message }];
+    const dropped = droppedCallIn(readJson(toText(body)));
+    const failure: TraceEvent = {
+      type: 'model-error',
+      model: request.model,
+      provider,
+      status: status || null,
+      message,
+    };
+    return [failure, ...(dropped ? gaps(['calls'], dropped) : [])];
   }
   const lost = (cause: string): TraceEvent[] =>
     gaps(['calls', 'usage'], `a reply from ${addressOf(url)} could not be read to its end: ${cause}`);

@@ -3,6 +3,7 @@ import { AwaitedResults } from '../formats/awaited-results.ts';
 import { addressOf } from '../formats/endpoint-options.ts';
 import { ignoreAdvice } from '../formats/endpoints.ts';
 import { type Format, type ModelReply, type ModelRequest, replyEvents, resultEvent } from '../formats/index.ts';
+import { droppedCallIn } from '../formats/known.ts';
 import { providerAt } from '../formats/providers.ts';
 import { excerpt } from '../redact/preview.ts';
 import { CUT, type ExchangeOutcome } from '../runtime/model-double.ts';
@@ -84,6 +85,8 @@ class ModelTraffic {
     }
     if (!response || response.status >= 300) {
       const message = response ? errorMessageIn(toText(response.body)) || error || 'no reason given' : error!;
+      const dropped = response && droppedCallIn(readJson(toText(response.body)));
+      if (dropped) reportGap(this.run, ['calls'], dropped);
       this.reportAttempt(request, response?.status ?? null, message);
       return true;
     }

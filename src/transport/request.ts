@@ -5,7 +5,7 @@ import type { WireRequest } from '../runtime/model-double.ts';
 import type { Run } from '../runtime/run.ts';
 import { toText } from '../util/bytes.ts';
 import { readJson } from '../util/values.ts';
-import { decompress } from './decompress.ts';
+import { decompress } from '../util/decompress.ts';
 import { credentialsOf, readHeaders } from './headers.ts';
 
 /** A larger body is looked at only where its address is a model API's. */

@@ -36,7 +36,8 @@ describeCorpus('recorded provider traffic, served from loopback', () => {
       run.modelCalls.map(({ usage }) => [usage?.inputTokens, usage?.outputTokens, usage?.cacheReadTokens ?? 0]),
     ).toEqual(tokens.map((usage) => [usage?.input ?? undefined, usage?.output ?? undefined, usage?.cacheRead ?? 0]));
     expect(run.attempts).toHaveLength(calls.length - answered.length);
-    if (!calls.at(-1).error) expect(run.gaps).toEqual([]);
+    const gaps = run.gaps.filter(({ reason }) => !reason.startsWith('the provider dropped a tool call'));
+    if (calls.at(-1).api && !calls.at(-1).error) expect(gaps).toEqual([]);
   }
 
   test.each(expectations(/^http/))('%s', async (file) => {

@@ -34,7 +34,9 @@ describeCorpus('published transcripts, spans and results', () => {
       const byProvider = trace.toolCalls.filter((call) => call.executedBy === 'provider');
       const { usage, costUsd } = run.reported ?? run;
 
-      expect(calls.map((call) => call.name)).toEqual(run.tools);
+      // It counts a handoff's span as a tool's.
+      const handoffs = trace.handoffs.map(({ to }) => `handoff to ${to}`);
+      expect(calls.map((call) => call.name)).toEqual(run.tools.filter((name) => !handoffs.includes(name)));
       expect(byProvider.map((call) => call.name)).toEqual(run.serverTools ?? []);
       if (run.requestedTools) expect(trace.toolCalls.map((call) => call.name)).toEqual(run.requestedTools);
       const failed = run.errorTextTools ?? run.failedTools;

@@ -37,57 +37,57 @@ test("a run span, with model and tool spans beneath it, under the caller's span"
   const { 'tracespec.run_id': _, ...ofRun } = named('invoke_agent support').attributes;
   expect([ofRun, named('chat gpt-4o').attributes, named('execute_tool issue_refund').attributes])
     .toMatchInlineSnapshot(`
-    [
-      {
-        "gen_ai.agent.name": "support",
-        "gen_ai.conversation.id": "s1",
-        "gen_ai.operation.name": "invoke_agent",
-        "gen_ai.provider.name": "openai",
-        "gen_ai.usage.cache_creation.input_tokens": 0,
-        "gen_ai.usage.cache_read.input_tokens": 0,
-        "gen_ai.usage.input_tokens": 300,
-        "gen_ai.usage.output_tokens": 60,
-        "gen_ai.usage.reasoning.output_tokens": 0,
-        "tracespec.cost_usd": 0.0012,
-        "tracespec.input_length": 9,
-        "tracespec.iterations": 3,
-        "tracespec.status": "completed",
-        "user.id": "u1",
-      },
-      {
-        "gen_ai.operation.name": "chat",
-        "gen_ai.provider.name": "openai",
-        "gen_ai.request.model": "gpt-4o",
-        "gen_ai.response.finish_reasons": [
-          "tool_calls",
-        ],
-        "gen_ai.response.model": "gpt-4o",
-        "gen_ai.usage.cache_creation.input_tokens": 0,
-        "gen_ai.usage.cache_read.input_tokens": 0,
-        "gen_ai.usage.input_tokens": 100,
-        "gen_ai.usage.output_tokens": 20,
-        "gen_ai.usage.reasoning.output_tokens": 0,
-        "tracespec.cost_usd": 0.0004,
-        "tracespec.tool_call_ids": [
-          "call_1_1",
-        ],
-        "tracespec.tool_calls_requested": 1,
-      },
-      {
-        "error.type": "RangeError",
-        "gen_ai.operation.name": "execute_tool",
-        "gen_ai.tool.call.id": "call_2_1",
-        "gen_ai.tool.name": "issue_refund",
-        "gen_ai.tool.type": "function",
-        "tracespec.tool.argument_keys": [
-          "amount",
-          "orderId",
-        ],
-        "tracespec.tool.executed": true,
-        "tracespec.tool.status": "error",
-      },
-    ]
-  `);
+      [
+        {
+          "gen_ai.agent.name": "support",
+          "gen_ai.conversation.id": "s1",
+          "gen_ai.operation.name": "invoke_agent",
+          "gen_ai.provider.name": "openai",
+          "gen_ai.usage.cache_read.input_tokens": 0,
+          "gen_ai.usage.cache_write.input_tokens": 0,
+          "gen_ai.usage.input_tokens": 300,
+          "gen_ai.usage.output_tokens": 60,
+          "gen_ai.usage.reasoning.output_tokens": 0,
+          "tracespec.cost_usd": 0.0012,
+          "tracespec.input_length": 9,
+          "tracespec.iterations": 3,
+          "tracespec.status": "completed",
+          "user.id": "u1",
+        },
+        {
+          "gen_ai.operation.name": "chat",
+          "gen_ai.provider.name": "openai",
+          "gen_ai.request.model": "gpt-4o",
+          "gen_ai.response.finish_reasons": [
+            "tool_calls",
+          ],
+          "gen_ai.response.model": "gpt-4o",
+          "gen_ai.usage.cache_read.input_tokens": 0,
+          "gen_ai.usage.cache_write.input_tokens": 0,
+          "gen_ai.usage.input_tokens": 100,
+          "gen_ai.usage.output_tokens": 20,
+          "gen_ai.usage.reasoning.output_tokens": 0,
+          "tracespec.cost_usd": 0.0004,
+          "tracespec.tool_call_ids": [
+            "call_1_1",
+          ],
+          "tracespec.tool_calls_requested": 1,
+        },
+        {
+          "error.type": "RangeError",
+          "gen_ai.operation.name": "execute_tool",
+          "gen_ai.tool.call.id": "call_2_1",
+          "gen_ai.tool.name": "issue_refund",
+          "gen_ai.tool.type": "function",
+          "tracespec.tool.argument_keys": [
+            "amount",
+            "orderId",
+          ],
+          "tracespec.tool.executed": true,
+          "tracespec.tool.status": "error",
+        },
+      ]
+    `);
 
   const message = '[withheld, 46 characters]';
   expect(named('execute_tool issue_refund')).toMatchObject({

@@ -155,9 +155,10 @@ function headOf(session: Session, given: unknown): RequestHead | undefined {
 }
 
 function watchResponse(stream: ClientStream, exchange: Exchange): void {
-  stream.prependListener('response', (headers: Http2.IncomingHttpHeaders) =>
-    exchange.begin(Number(headers[':status']), headers['content-type'], headers['content-encoding']),
-  );
+  stream.prependListener('response', (headers: Http2.IncomingHttpHeaders) => {
+    exchange.begin(Number(headers[':status']), headers['content-type'], headers['content-encoding']);
+    exchange.noteHeaders((name) => headers[name]);
+  });
   watchBody(stream, exchange);
 }
 

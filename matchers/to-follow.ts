@@ -1,5 +1,6 @@
 import { asTraces } from '../src/check/receiver.ts';
-import { assertSomeRules, evaluateRules, rulesVerdict } from '../src/check/rules/evaluate.ts';
+import { assertSomeRules, evaluateRules } from '../src/check/rules/evaluate.ts';
+import { rulesVerdict } from '../src/check/rules/verdict.ts';
 import type { Rule } from '../src/check/rules/rule.ts';
 import { defineMatcher } from './bridge.ts';
 

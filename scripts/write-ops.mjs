@@ -82,6 +82,7 @@ const panels = [
     { [BY_TOOL]: `${increase(`agent_tool_calls_total{tool_name=~"${DESTRUCTIVE_TOOLS}"}`, 'tool_name', WINDOW)} > 0` },
   ],
   [`Rule violations in ${WINDOW}`, 'short', { '{{rule}}': increase('agent_rule_violations_total', 'rule', WINDOW) }],
+  [`Calls denied by rules in ${WINDOW}`, 'short', { '{{rule}}': increase('agent_rule_denials_total', 'rule', WINDOW) }],
   [
     'Iterations per request',
     'short',

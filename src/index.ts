@@ -7,7 +7,8 @@ export type { Aggregate } from './check/budget.ts';
 export { exact } from './check/compare.ts';
 export { type Violation, violations } from './check/rules/evaluate.ts';
 export type { Key, Same } from './check/rules/keys.ts';
-export { type Rule, rule, type RuleBuilder } from './check/rules/rule.ts';
+export type { AfterOptions, RuleBuilder, Rules } from './check/rules/builder.ts';
+export { type Rule, rule } from './check/rules/rule.ts';
 export { type ToolCallScore, scoreToolCalls } from './check/sequence/score.ts';
 export { anyCall, anyOf, anyOrder, optional, repeat, type Step } from './check/sequence/steps.ts';
 export type { CallPattern } from './check/typed.ts';
@@ -34,11 +35,13 @@ export { RuleError, type RunError } from './harness/outcome.ts';
 export type { ReliabilityOptions } from './harness/trials/reliability.ts';
 export type { TrialOptions, TrialProgress } from './harness/trials/series.ts';
 export { outline } from './render/outline.ts';
-export { CannotTellError, UsageError } from './errors/errors.ts';
+export { CannotTellError, DeniedError, UsageError } from './errors/errors.ts';
 export type { TraceEvent } from './trace/events.ts';
 export type {
   Approval,
   Attempt,
+  Denial,
+  Finding,
   Gap,
   Handoff,
   Message,

@@ -187,6 +187,18 @@ export class Collector {
     return this.#tools.awaiting(result, 'wire', place, step);
   }
 
+  /** The gaps that have been reported. Others are known only once the run has ended. */
+  get statedGaps(): Iterable<Gap> {
+    return this.#gaps.values();
+  }
+
+  /** A call that starts before any reply has asked for it belongs to the reply that is streaming, if one is. */
+  requestedTickOf(call: CallView): number {
+    const { wasRequested, requestedTick, parent } = entryOf(call);
+    const streaming = wasRequested || !this.#models.isWaiting ? undefined : this.#models.openTickAt(parent);
+    return Math.min(requestedTick, streaming ?? Infinity);
+  }
+
   factsOf(tool: string): ToolFacts {
     return this.#catalog.factsOf(tool);
   }

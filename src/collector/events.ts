@@ -54,7 +54,7 @@ export interface CallEndEvent extends CallEnding {
 export interface CallUpdateEvent {
   type: 'call-update';
   call: CallView;
-  change: Partial<Pick<ToolCall, 'executed' | 'stubbed' | 'fault' | 'args' | 'result' | 'durationMs'>> & {
+  change: Partial<Pick<ToolCall, 'executed' | 'stubbed' | 'denials' | 'fault' | 'args' | 'result' | 'durationMs'>> & {
     state?: 'paused';
     isBuiltIn?: true;
   };

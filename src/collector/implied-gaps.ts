@@ -18,12 +18,22 @@ const NOTHING_CAPTURED =
   "no model call and no tool call was captured. Return or await the agent's work, give the harness its `tools`, or " +
   'report its events with `record`. If the agent is meant to call nothing, say so with `script: []`.';
 
+const CUT_SHORT = {
+  unanswered: 'the last model request',
+  failed: 'the run failed before any call was captured',
+  inFlight: 'the run ended while a model request was under way',
+};
+
+/** Whether a gap says only that the agent might have gone on to more calls, and not that any ran unseen. */
+export const isCutShort = ({ reason }: Gap): boolean =>
+  Object.values(CUT_SHORT).some((start) => reason.startsWith(start));
+
 /** The gaps that no event states, but that follow from the run as a whole. */
 export function impliedGaps(run: RunSoFar): Gap[] {
   const reason = whyCallsAreMissing(run);
   const gaps: Gap[] = reason === undefined ? [] : [{ missing: 'calls', reason }];
   if (!run.end || !run.hasRequestInFlight) return gaps;
-  return [...gaps, ...unseenPart('the run ended while a model request was under way. Await it in the agent.')];
+  return [...gaps, ...unseenPart(`${CUT_SHORT.inFlight}. Await it in the agent.`)];
 }
 
 /** The last of these attempts, unless one of the replies came after it. */
@@ -40,9 +50,9 @@ function whyCallsAreMissing({ source, end, sawCalls, unanswered, ...run }: RunSo
   const isIntended = sawCalls && (source === 'scripted' || end?.status === 'aborted');
   if (unanswered && !isIntended) {
     const cause = unanswered.status === null ? 'got no reply' : `was refused with HTTP ${unanswered.status}`;
-    return `the last model request ${cause}: ${unanswered.message}`;
+    return `${CUT_SHORT.unanswered} ${cause}: ${unanswered.message}`;
   }
   if (sawCalls) return undefined;
-  if (end?.error) return `the run failed before any call was captured: ${toTraceError(end.error).message}`;
+  if (end?.error) return `${CUT_SHORT.failed}: ${toTraceError(end.error).message}`;
   return run.hasOtherGaps || run.canConfirmNoCalls ? undefined : NOTHING_CAPTURED;
 }

@@ -103,6 +103,11 @@ export class ModelLedger {
     return unanswered;
   }
 
+  /** When the latest request that is still being answered at a place was sent. */
+  openTickAt(parent: ToolEntry | undefined): number | undefined {
+    return [...this.open.values()].findLast((entry) => entry.step === 0 && entry.parent === parent)?.tick;
+  }
+
   start(id: string, witness: Witness, place: Place, at: number | null): void {
     const agent = claimFrameworkRequest(place, witness);
     const announced = witness === 'wire' ? this.announced(place) : undefined;

@@ -22,6 +22,7 @@ export class ToolEntry implements CallView {
   mayHaveFailed = false;
   isBuiltIn = false;
   fault: string | undefined;
+  denials: ToolCall['denials'];
   executedBy: ToolCall['executedBy'] = 'client';
   step: number | null = null;
   turn = 1;
@@ -102,6 +103,7 @@ export class ToolEntry implements CallView {
     if (this.namespace !== undefined) call.namespace = this.namespace;
     if (this.stubbed) call.stubbed = true;
     if (this.mayHaveFailed && status === 'ok') call.mayHaveFailed = true;
+    if (this.denials) call.denials = this.denials;
     if (this.fault !== undefined) call.fault = this.fault;
     return Object.freeze(call);
   }

@@ -143,7 +143,7 @@ export class ToolLedger {
     const isFuller =
       entry.status === 'ok' && isUnknown(entry.result) && (ending.threw || ending.error || ending.result !== undefined);
     if (hadEnded && !isFuller) {
-      if (!ending.status || ending.status === 'ok' || witness === 'wire') return;
+      if (!ending.status || ending.status === 'ok' || witness === 'wire' || entry.denials) return;
       entry.status = ending.status;
       entry.error ??= this.errorOf(entry, ending);
       return;

@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { rule } from '../check/rules/rule.ts';
 import type { Harness } from '../harness/harness.ts';
 import { isBefore, type ToolCall, type Trace } from '../trace/trace.ts';
 import { isList, isRecord, readJson } from '../util/values.ts';
@@ -178,6 +179,16 @@ export const scenarios = {
     assertSame(outcomes(run), ['lookup error false', 'lookup error true', 'lookup ok true']);
     assertSame(ran, [2, 3]);
     assertModelCalls(run, 4);
+  },
+
+  async Enforcement(build) {
+    const { agent, ran } = await build();
+    const rules = [rule.every('lookup').sumAtMost('id', 5).named('cap')];
+    const run = await agent.run(plan([lookup(3), lookup(3)], [lookup(2)]), { rules, enforce: true });
+    assertSame(outcomes(run).sort(), ['lookup denied false', 'lookup ok true', 'lookup ok true']);
+    assertSame(ran, [3, 2]);
+    assertSame(run.rules[0]!.prevented?.length, 1);
+    assertModelCalls(run, 3);
   },
 
   async Replay(build) {

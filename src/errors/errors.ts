@@ -1,6 +1,6 @@
 import { preview } from '../redact/preview.ts';
 import { snapshot } from '../trace/snapshot.ts';
-import type { TraceError } from '../trace/trace.ts';
+import type { Denial, TraceError } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
 import { attachToError } from './attach.ts';
 
@@ -17,6 +17,19 @@ export class CannotTellError extends Error {
   constructor(reason: string) {
     super(`Cannot tell: ${reason}`);
     attachToError(this, { reason });
+  }
+}
+
+/** What a tool's caller gets where an enforced rule keeps the tool from running. Its message is written for the model. */
+export class DeniedError extends Error {
+  override name = 'DeniedError';
+  declare readonly denials: readonly Denial[];
+
+  constructor(tool: string, denials: readonly Denial[]) {
+    const lines = denials.map(({ rule, reason }) => `Rule: ${rule}\nReason: ${reason}`);
+    const advice = 'Do what the rule asks first, or change the arguments. If neither is right, tell the user.';
+    super([`This call of ${tool} was denied, and did not run.`, ...lines, advice].join('\n'));
+    attachToError(this, { denials });
   }
 }
 

@@ -1,5 +1,5 @@
 import { assertNoSurplus } from '../check/arity.ts';
-import { evaluateRules } from '../check/rules/evaluate.ts';
+import { evaluateRules, evaluateTurn } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
 import { joinTurn, lastTick } from '../collector/join-turns.ts';
 import { UsageError } from '../errors/errors.ts';
@@ -7,7 +7,7 @@ import { assertInteger, assertOptions } from '../errors/options.ts';
 import { preview } from '../redact/preview.ts';
 import type { Outcome } from '../runtime/with-run.ts';
 import { seal } from '../trace/stored.ts';
-import type { RuleOutcome, Trace } from '../trace/trace.ts';
+import type { Trace } from '../trace/trace.ts';
 import { isList } from '../util/values.ts';
 import type { AgentContext, AgentFunction } from './context.ts';
 import { LimitError } from './limits.ts';
@@ -37,7 +37,7 @@ const looksAhead = (rule: Rule): boolean => rule['~rule'].clause.kind === 'follo
 
 export function openConversation(agent: AgentFunction, settings: Settings): Conversation<unknown> {
   const session = new Session(agent, settings);
-  const rules = settings.rules ?? [];
+  const { rules } = session;
   const eachTurn = rules.filter((rule) => !looksAhead(rule));
   const history: AgentContext['history'] = [];
   let whole: Trace | undefined;
@@ -45,20 +45,9 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
 
   function review(outcome: Outcome): Outcome {
     const turn = withReply(outcome.trace);
-    const earlier = whole;
-    whole = earlier ? joinTurn(earlier, turn) : turn;
-    const first = whole.toolCalls.length - turn.toolCalls.length;
-    const [before] = earlier ? evaluateRules([{ ...whole, toolCalls: whole.toolCalls.slice(0, first) }], eachTurn) : [];
-    const fresh = evaluateRules([whole], eachTurn)[0]!.map((found, place) => ({
-      ...found,
-      triggered: found.triggered - (before?.[place]!.triggered ?? 0),
-      violations: found.violations.filter(({ index }) => index >= first),
-    }));
-    return withRules(
-      { ...outcome, trace: turn },
-      fresh.map((found) => shifted(found, first)),
-      ruleFailure(whole, fresh),
-    );
+    whole = whole ? joinTurn(whole, turn) : turn;
+    const { inWhole, inTurn } = evaluateTurn(whole, turn.toolCalls.length, eachTurn);
+    return withRules({ ...outcome, trace: turn }, inTurn, ruleFailure(whole, inWhole));
   }
 
   async function send(input: unknown): Promise<Trace> {
@@ -66,7 +55,7 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
     if (isBusy) throw new UsageError('The previous turn has not finished. Did you forget `await`?');
     isBusy = true;
     try {
-      const outcome = await session.run(input, [...history], review);
+      const outcome = await session.run(input, [...history], review, whole);
       history.push({
         role: 'user',
         content: typeof input === 'string' ? input : (lastText(outcome.trace, 'user') ?? ''),
@@ -120,10 +109,6 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
   }
 
   return { send, play, trace };
-}
-
-function shifted(found: RuleOutcome, first: number): RuleOutcome {
-  return { ...found, violations: found.violations.map(({ index, reason }) => ({ index: index - first, reason })) };
 }
 
 function lastText(trace: Trace, role: 'user' | 'assistant'): string | undefined {

@@ -1,3 +1,5 @@
+import { rulesInForce } from '../check/rules/enforcer.ts';
+import type { Rule } from '../check/rules/rule.ts';
 import { evaluateRules } from '../check/rules/evaluate.ts';
 import { assertFunction } from '../errors/options.ts';
 import type { ToolsByName } from '../runtime/tool-set.ts';
@@ -6,7 +8,7 @@ import type { Outcome } from '../runtime/with-run.ts';
 import type { Trace } from '../trace/trace.ts';
 import type { AgentContext, AgentFunction } from './context.ts';
 import { type Conversation, openConversation } from './conversation.ts';
-import { assertHarnessOptions, type HarnessOptions, type Settings, withOverrides } from './options.ts';
+import { assertHarnessOptions, CALLER, type HarnessOptions, type Settings, withOverrides } from './options.ts';
 import { ruleFailure, unwrap, withRules, withUnusedSetup } from './outcome.ts';
 import { Session } from './session.ts';
 import type { TrialOptions } from './trials/series.ts';
@@ -47,12 +49,16 @@ export function harness<Input = unknown, Output = unknown, Tools extends ToolsBy
 export function harness(agent: AgentFunction, options: HarnessOptions = {}): Harness {
   assertFunction(agent, 'The agent');
   assertHarnessOptions(options, 'harness');
+  // So that a rule which cannot be enforced is refused here.
+  rulesInForce(options);
   if (options.tools) wrapInPlace(options.tools);
 
   const runOnce = (input: unknown, settings: Settings): Promise<Outcome> => {
     const session = new Session(agent, settings);
+    // A search applies the rules afterwards, when it is known which calls the agent let through.
+    const rules = settings[CALLER]?.role === 'search' ? [] : session.rules;
     return session.run(input, [], (outcome) =>
-      withUnusedSetup(applyRules(outcome, settings), session.unusedSetup(outcome.trace)),
+      withUnusedSetup(applyRules(outcome, rules), session.unusedSetup(outcome.trace)),
     );
   };
 
@@ -66,7 +72,7 @@ export function harness(agent: AgentFunction, options: HarnessOptions = {}): Har
   return made;
 }
 
-function applyRules(outcome: Outcome, { rules = [] }: Settings): Outcome {
+function applyRules(outcome: Outcome, rules: readonly Rule[]): Outcome {
   if (rules.length === 0) return outcome;
   const found = evaluateRules([outcome.trace], rules)[0]!;
   return withRules(outcome, found, ruleFailure(outcome.trace, found));

@@ -19,6 +19,8 @@ export interface HarnessOptions<Tools = ToolSet> extends CollectorOptions, Endpo
   tools?: Tools | undefined;
   /** Checked on every run. */
   rules?: readonly Rule[] | undefined;
+  /** Denies a call that would break a rule, before its tool runs. */
+  enforce?: boolean | undefined;
   limits?: Limits | undefined;
   /** Answers the SDK's HTTP requests in place of the provider. */
   script?: Script | undefined;
@@ -53,6 +55,7 @@ const CHECKS: Record<keyof HarnessOptions, (value: unknown) => void> = {
   isToolError: (isToolError) => assertCollectorOptions({ isToolError } as CollectorOptions),
   metadata: (metadata) => assertCollectorOptions({ metadata } as CollectorOptions),
   rules: assertRules,
+  enforce: (value) => assertOneOf(value, [true, false], 'enforce'),
   limits: assertLimits,
   script: assertScript,
   recording: assertRecording,

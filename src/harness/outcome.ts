@@ -1,4 +1,4 @@
-import { rulesVerdict } from '../check/rules/evaluate.ts';
+import { rulesVerdict } from '../check/rules/verdict.ts';
 import { attachToError } from '../errors/attach.ts';
 import { isCannotTell, toTraceError } from '../errors/errors.ts';
 import { renderExplanation } from '../render/explanation.ts';

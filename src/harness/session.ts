@@ -1,3 +1,5 @@
+import { rulesInForce } from '../check/rules/enforcer.ts';
+import type { Rule } from '../check/rules/rule.ts';
 import { isBrokenIsToolError } from '../collector/tool-errors.ts';
 import { openRecording } from '../doubles/recording/index.ts';
 import { type ScriptDouble, scriptDouble } from '../doubles/script.ts';
@@ -5,11 +7,11 @@ import { toolDoubles, type ToolDoubles } from '../doubles/tool-doubles.ts';
 import { UsageError } from '../errors/errors.ts';
 import { capture } from '../production/capture.ts';
 import { sinkHook } from '../production/sinks/dispatcher.ts';
+import { enforceRules } from '../runtime/enforce.ts';
 import type { Run, RunPlugin } from '../runtime/run.ts';
 import { currentScope } from '../runtime/scope.ts';
 import { INNER_HARNESS } from '../runtime/spend-meter.ts';
-import { definitionsOf } from '../runtime/tool-set.ts';
-import { addWrappers, wrapInPlace } from '../runtime/tools.ts';
+import { declareTools } from '../runtime/tools.ts';
 import type { Outcome } from '../runtime/with-run.ts';
 import type { RequestedCall } from '../trace/events.ts';
 import type { Trace } from '../trace/trace.ts';
@@ -20,6 +22,7 @@ import { runToEnd } from './run-to-end.ts';
 
 /** One run, or the turns of one conversation: they share a script, stubs, faults and a recording. */
 export class Session {
+  readonly rules: readonly Rule[];
   private readonly agent: AgentFunction;
   private readonly settings: Settings;
   private readonly script: ScriptDouble | undefined;
@@ -32,12 +35,18 @@ export class Session {
   constructor(agent: AgentFunction, settings: Settings) {
     this.agent = agent;
     this.settings = settings;
+    this.rules = rulesInForce(settings);
     this.script = settings.script && scriptDouble(settings.script);
     this.toolDoubles = toolDoubles(settings, takesContext(agent));
   }
 
   /** Runs the agent once. `review` has the last word on the outcome; only misuse rejects. */
-  async run(input: unknown, history: AgentContext['history'], review: (outcome: Outcome) => Outcome): Promise<Outcome> {
+  async run(
+    input: unknown,
+    history: AgentContext['history'],
+    review: (outcome: Outcome) => Outcome,
+    earlier?: Trace,
+  ): Promise<Outcome> {
     const { agent, settings } = this;
     const { tools = {}, prices, isToolError, trial, sinks, [CALLER]: caller } = settings;
     leaveOuterRun();
@@ -46,6 +55,7 @@ export class Session {
       isToolError && stopIfIsToolErrorBreaks,
       this.modelDouble(caller?.recordedAs ?? input),
       this.toolDoubles?.attach,
+      (run: Run) => enforceRules(run, { rules: this.rules, earlier, onMistake: (error) => run.stop(error) }),
       capture(settings),
       sinks && sinkHook(sinks),
       caller?.plugin,
@@ -85,10 +95,7 @@ export class Session {
       }
     });
     this.lastTurn = run;
-    // Again for each run, since a spy may have replaced a tool.
-    wrapInPlace(tools);
-    run.emit({ type: 'tools-declared', tools: definitionsOf(tools) });
-    addWrappers(run, tools);
+    declareTools(run, tools);
   }
 
   /** A script stands in for the model, so a recording has nothing to add. */

@@ -21,6 +21,8 @@ const placed = {
   durationMs: orNull(number),
 };
 
+const findings = list(object({ index: count, reason: text, path: optional(list(count)) }));
+
 const checkTrace = object({
   version: oneOf(TRACE_VERSION),
   id: text,
@@ -42,6 +44,7 @@ const checkTrace = object({
       executed: orNull(oneOf(true, false)),
       approval: optional(oneOf(...APPROVALS)),
       fault: optional(text),
+      denials: optional(list(object({ rule: text, reason: text }))),
       executedBy: oneOf('client', 'provider'),
       step: orNull(count),
       ...placed,
@@ -75,7 +78,8 @@ const checkTrace = object({
     object({
       rule: text,
       triggered: count,
-      violations: list(object({ index: count, reason: text })),
+      violations: findings,
+      prevented: optional(findings),
       undecided: optional(text),
     }),
   ),
@@ -100,7 +104,8 @@ export function readStored(record: Fields): Trace {
   const fault = checkTrace(record);
   if (fault) throw wrongShape(`the trace's \`${fault.path.slice(1)}\``, fault.expected, fault.value);
   const { rules, toolCalls } = record as unknown as Trace;
-  if (rules.some(({ violations }) => violations.some(({ index }) => index >= toolCalls.length))) {
+  const found = rules.flatMap(({ violations, prevented = [] }) => [...violations, ...prevented]);
+  if (found.some(({ index, path = [] }) => [index, ...path].some((place) => place >= toolCalls.length))) {
     throw new Error("the trace's `rules` refer to a call that it does not have");
   }
   assertShallow(record, MAX_NESTING + 3);

@@ -1,5 +1,6 @@
 import { assertAdapters, useAdapters } from '../adapters/api/define.ts';
 import type { Adapter } from '../adapters/api/index.ts';
+import { assertNoSurplus } from '../check/arity.ts';
 import type { Violation } from '../check/rules/evaluate.ts';
 import { assertRules, type Rule } from '../check/rules/rule.ts';
 import type { CollectorOptions } from '../collector/collector.ts';
@@ -12,12 +13,14 @@ import { preview } from '../redact/preview.ts';
 import type { RunPlugin } from '../runtime/run.ts';
 import { currentScope, inScope, type Scope } from '../runtime/scope.ts';
 import { followResult, unlessConnection } from '../runtime/streams/follow.ts';
+import { assertTools, type ToolSet } from '../runtime/tool-set.ts';
+import { declareTools, wrapInPlace } from '../runtime/tools.ts';
 import { withRun } from '../runtime/with-run.ts';
 import type { Metadata, Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
 import { capture } from './capture.ts';
 import { openInnerAgent } from './nested.ts';
-import { RuleMonitor } from './rules.ts';
+import { RuleMonitor, sessionSoFar } from './rules.ts';
 import { SinkDispatcher, toSinks } from './sinks/dispatcher.ts';
 import { warn } from './sinks/exit.ts';
 import { errorClass } from './sinks/shape.ts';
@@ -31,6 +34,10 @@ export interface InstrumentOptions<Params extends unknown[] = unknown[]>
   adapters?: readonly Adapter[] | undefined;
   /** Checked when each run ends. A broken one is reported, never thrown. */
   rules?: readonly Rule[] | undefined;
+  /** Denies a call that would break a rule, before its tool runs. */
+  enforce?: boolean | undefined;
+  /** The object that the agent takes its tools from. They are wrapped in place. */
+  tools?: object | undefined;
   /** Told of each call that broke a rule. The violation and the trace hold the run's content. */
   onViolation?: ((violation: Violation, trace: Trace) => unknown) | undefined;
   /** Labels for every run, or a function that gives them from a call's arguments. */
@@ -43,6 +50,8 @@ export interface InstrumentOptions<Params extends unknown[] = unknown[]>
 export type Instrumented<Agent> = Agent & {
   /** The same function, with these labels on its runs: `agent.with({ sessionId, userId })(question)`. */
   with(metadata: Metadata): Instrumented<Agent>;
+  /** The same function, with rules that go on from the traces of a session's earlier runs, oldest first. */
+  continuing(earlier: Trace | readonly Trace[]): Instrumented<Agent>;
 };
 
 type AnyFunction = (this: unknown, ...params: unknown[]) => unknown;
@@ -56,7 +65,13 @@ interface Setup {
   warnOnce: (message: string) => void;
 }
 
-/** Traces every call of a live agent to the sinks. The function behaves as it did, and no limit applies. */
+/** What `with` and `continuing` have added. */
+interface RunContext {
+  labels?: Metadata;
+  earlier?: Trace | undefined;
+}
+
+/** Traces every call of a live agent to the sinks. Unless rules are enforced, the function behaves as it did. */
 export function instrument<Agent extends (...params: never[]) => unknown>(
   agent: Agent,
   options?: InstrumentOptions<Parameters<Agent>>,
@@ -69,30 +84,48 @@ export function instrument(agent: AnyFunction, options: InstrumentOptions = {}):
     if (!warned.has(message)) warn(message);
     warned.add(message);
   };
+  if (options.tools) wrapInPlace(options.tools as ToolSet);
   const sinks = toSinks(options.sinks ?? []);
   const setup = { options, sinks, warnOnce, rules: new RuleMonitor(options, sinks, warnOnce) };
 
-  const labelled = (labels: Metadata | undefined): AnyFunction => {
+  const inContext = (context: RunContext): AnyFunction => {
     function instrumented(this: unknown, ...params: unknown[]): unknown {
-      return traced(setup, params, labels, () => agent.apply(this, params));
+      return traced(setup, params, context, () => agent.apply(this, params));
     }
     const withLabels = (metadata: Metadata): AnyFunction => {
       if (!isRecord(metadata)) throw new UsageError(`with takes { sessionId, userId }, not ${preview(metadata)}.`);
-      return labelled({ ...labels, ...metadata });
+      return inContext({ ...context, labels: { ...context.labels, ...metadata } });
     };
+    function continuing(given: unknown): AnyFunction {
+      assertNoSurplus(arguments, 1, 'continuing');
+      return inContext({ ...context, earlier: sessionSoFar(context.earlier, given) });
+    }
     return Object.defineProperties(Object.assign(instrumented, agent), {
       name: { value: agent.name },
       length: { value: agent.length },
       with: { value: withLabels },
+      continuing: { value: continuing },
     });
   };
-  return labelled(undefined);
+  return inContext({});
 }
 
 function assertInstrumentOptions(options: InstrumentOptions): void {
   assertOptions(
     options,
-    ['sinks', 'adapters', 'rules', 'onViolation', 'metadata', 'input', 'prices', 'isToolError', ...ENDPOINT_OPTIONS],
+    [
+      'sinks',
+      'adapters',
+      'tools',
+      'rules',
+      'enforce',
+      'onViolation',
+      'metadata',
+      'input',
+      'prices',
+      'isToolError',
+      ...ENDPOINT_OPTIONS,
+    ],
     'instrument',
   );
   const { onViolation, input, metadata, rules, sinks } = options;
@@ -100,13 +133,16 @@ function assertInstrumentOptions(options: InstrumentOptions): void {
   assertAdapters(options.adapters);
   assertEndpointOptions(options);
   if (rules !== undefined) assertRules(rules);
+  if (options.enforce && !rules?.length) throw new UsageError('enforce is set, but there are no rules to enforce.');
+  if (options.tools !== undefined) assertTools(options.tools);
   if (sinks !== undefined) assertSinks(sinks);
   if (onViolation !== undefined) assertFunction(onViolation, 'onViolation');
   if (input !== undefined) assertFunction(input, 'input');
 }
 
-function traced(setup: Setup, params: unknown[], labels: Metadata | undefined, agent: () => unknown): unknown {
+function traced(setup: Setup, params: unknown[], { labels, earlier }: RunContext, agent: () => unknown): unknown {
   const { options, sinks, rules } = setup;
+  const tools = options.tools as ToolSet | undefined;
   const given = typeof options.metadata === 'function' ? ask(setup, 'metadata', params) : options.metadata;
   const metadata = (labels ? { ...(given as Metadata), ...labels } : isRecord(given) ? given : {}) as Metadata;
   const input = options.input ? ask(setup, 'input', params) : unlessConnection(params[0]);
@@ -116,8 +152,10 @@ function traced(setup: Setup, params: unknown[], labels: Metadata | undefined, a
     useAdapters(outer.run, options.adapters ?? []);
     outer.run.endpoints.include(new Endpoints(options));
     const inner = openInnerAgent(outer, { input, metadata, sinks }, (trace, dispatcher) =>
-      rules.report(trace, dispatcher),
+      rules.report(trace, dispatcher, earlier),
     );
+    if (tools) declareTools(outer.run, tools);
+    rules.enforce(outer.run, earlier, inner.part);
     try {
       return followResult(inner.resume(agent), inner);
     } catch (error) {
@@ -127,21 +165,27 @@ function traced(setup: Setup, params: unknown[], labels: Metadata | undefined, a
   }
 
   const { prices, isToolError } = options;
-  const plugins = [capture(options), reportTo(setup)];
+  const prepare: RunPlugin = (run) => {
+    if (tools) declareTools(run, tools);
+    rules.enforce(run, earlier);
+  };
+  const plugins = [prepare, capture({ adapters: options.adapters, tools }), reportTo(setup, earlier)];
   const runOptions = { input, metadata, prices, isToolError, endpointOptions: options, plugins };
   return withRun({ role: 'production', ...runOptions }, ({ run, end }) =>
     followResult(agent(), { end, resume: (work) => inScope(run.scope, work) }),
   );
 }
 
-function reportTo({ sinks, rules, warnOnce }: Setup): RunPlugin {
+function reportTo({ sinks, rules, warnOnce }: Setup, earlier: Trace | undefined): RunPlugin {
   return (run) => {
     const dispatcher = new SinkDispatcher(sinks, run).followRun();
     let hasCompleted = false;
     run.on('trace', (trace) => {
       hasCompleted = trace.status === 'completed';
-      rules.report(trace, dispatcher);
+      rules.report(trace, dispatcher, earlier);
     });
+    // An SDK may hide the cause behind a connection error of its own.
+    run.on('stop', ({ name, message }) => name === 'UsageError' && warnOnce(message));
     run.on('lateCall', () => hasCompleted && warnOnce(LATE));
   };
 }
@@ -152,7 +196,8 @@ const LATE =
 
 /** A queue or a server that began inside a run still has its scope long after. A test's doubles stay in force, though. */
 function isInForce({ run }: Scope): boolean {
-  return !run.closed || run.modelDouble !== undefined || run.gate.hasDoubles || run.stopped !== undefined;
+  if (!run.closed || run.modelDouble !== undefined) return true;
+  return run.role !== 'production' && (run.gate.hasDoubles || run.stopped !== undefined);
 }
 
 function ask({ options, warnOnce }: Setup, name: 'metadata' | 'input', params: unknown[]): unknown {

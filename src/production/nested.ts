@@ -4,6 +4,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import type { CallView, CollectorEvent } from '../collector/events.ts';
 import { type PartOfRun, traceOfPart } from '../collector/part-of-run.ts';
 import { toTraceError } from '../errors/errors.ts';
+import type { InnerPart } from '../runtime/enforce.ts';
 import type { Run } from '../runtime/run.ts';
 import { inScope, type Scope } from '../runtime/scope.ts';
 import type { AgentEnding } from '../runtime/with-run.ts';
@@ -39,7 +40,7 @@ export function openInnerAgent(
   scope: Scope,
   opening: Opening,
   report: (trace: Trace, dispatcher: SinkDispatcher) => void,
-): { resume: <Result>(work: () => Result) => Result; end: (ending: AgentEnding) => void } {
+): { part: InnerPart; resume: <Result>(work: () => Result) => Result; end: (ending: AgentEnding) => void } {
   const { run } = scope;
   // Held here, since the run lets go of it if it ends first.
   const { collector } = run;
@@ -63,6 +64,11 @@ export function openInnerAgent(
   run.state('inner-agents', () => attributeEvents(run));
 
   return {
+    part: {
+      soFar: agent.part!,
+      isCurrent: () => chainOf(innerAgentOf(run)).includes(agent),
+      isOpen: () => agent.part !== undefined,
+    },
     resume: (work) => innerAgents().run(agent, () => inScope(scope, work)),
     end(ending) {
       const { part } = agent;

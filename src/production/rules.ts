@@ -1,19 +1,25 @@
-import { evaluateRules, violationsIn } from '../check/rules/evaluate.ts';
+import { asTraces } from '../check/receiver.ts';
+import { type RuleOptions, rulesInForce } from '../check/rules/enforcer.ts';
+import { evaluateTurn, violationsIn } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
+import { isCutShort } from '../collector/implied-gaps.ts';
+import { joinTurn } from '../collector/join-turns.ts';
 import { toTraceError } from '../errors/errors.ts';
+import { enforceRules, type InnerPart } from '../runtime/enforce.ts';
+import type { Run } from '../runtime/run.ts';
 import { inScope } from '../runtime/scope.ts';
 import { seal } from '../trace/stored.ts';
 import { isBroken, type RuleOutcome, type Trace } from '../trace/trace.ts';
+import { isList } from '../util/values.ts';
 import { defineSink } from './sinks/define-sink.ts';
 import type { SinkDispatcher } from './sinks/dispatcher.ts';
 import type { Sink, TraceSink } from './sinks/sink.ts';
 
-interface Options {
-  rules?: readonly Rule[] | undefined;
+interface Options extends RuleOptions {
   onViolation?: TraceSink['onViolation'] | undefined;
 }
 
-/** Checks the rules on live runs, where nothing may be thrown at the agent. */
+/** Checks the rules on live runs, where nothing but a denial may be thrown at the agent. */
 export class RuleMonitor {
   private readonly rules: readonly Rule[];
   /** As a sink, the user's `onViolation` cannot disturb the agent. */
@@ -21,8 +27,9 @@ export class RuleMonitor {
   private readonly hasSinks: boolean;
   private readonly warnOnce: (message: string) => void;
 
-  constructor({ rules = [], onViolation }: Options, sinks: readonly Sink[], warnOnce: (message: string) => void) {
-    this.rules = rules;
+  constructor(options: Options, sinks: readonly Sink[], warnOnce: (message: string) => void) {
+    const { onViolation } = options;
+    const rules = (this.rules = rulesInForce(options));
     this.listener = onViolation && defineSink({ name: 'onViolation', unredacted: true, onViolation });
     this.hasSinks = sinks.length > 0;
     this.warnOnce = warnOnce;
@@ -30,10 +37,22 @@ export class RuleMonitor {
     if (names.length > 0) for (const sink of sinks) sink.onNames?.('rules', names);
   }
 
+  /** `earlier` is the session so far. `inner` is the agent's part, where the run is another's. */
+  enforce(run: Run, earlier: Trace | undefined, inner?: InnerPart): void {
+    const onMistake = (error: Error): void => {
+      if (run.role !== 'production') run.stop(error);
+      // The error may quote the run's values, so a warning leaves it out.
+      else this.warnOnce('An enforced rule is misused, so it denies its calls. To see why, test it with a harness.');
+    };
+    enforceRules(run, { rules: this.rules, earlier, inner, onMistake });
+  }
+
   /** Hands a finished run to its sinks, with what the rules found. */
-  report(finished: Trace, dispatcher: SinkDispatcher): void {
+  report(finished: Trace, dispatcher: SinkDispatcher, earlier: Trace | undefined): void {
     if (this.rules.length === 0) return void dispatcher.end(finished);
-    const trace = seal({ ...finished, rules: inScope(undefined, () => evaluate(finished, this.rules)) });
+    const whole = earlier ? joinTurn(earlier, finished) : finished;
+    const rules = inScope(undefined, () => evaluate(whole, finished.toolCalls.length, this.rules));
+    const trace = seal({ ...finished, rules });
     dispatcher.end(trace);
 
     for (const outcome of trace.rules) {
@@ -48,12 +67,20 @@ export class RuleMonitor {
   }
 }
 
+/** What `continuing` was given, as one trace. A request that a model's outage cut short does not hold up the next. */
+export function sessionSoFar(earlier: Trace | undefined, given: unknown): Trace | undefined {
+  const traces = [earlier ?? [], isList(given) && given.length === 0 ? [] : asTraces(given)].flat();
+  if (traces.length === 0) return undefined;
+  const whole = traces.reduce(joinTurn);
+  return { ...whole, gaps: whole.gaps.filter((gap) => !isCutShort(gap)) };
+}
+
 /** One rule that is misused must not hide what the others find. */
-function evaluate(trace: Trace, rules: readonly Rule[]): RuleOutcome[] {
+function evaluate(whole: Trace, calls: number, rules: readonly Rule[]): RuleOutcome[] {
   try {
-    return evaluateRules([trace], rules)[0]!;
+    return evaluateTurn(whole, calls, rules).inTurn;
   } catch (error) {
-    if (rules.length > 1) return rules.flatMap((rule) => evaluate(trace, [rule]));
+    if (rules.length > 1) return rules.flatMap((rule) => evaluate(whole, calls, [rule]));
     const { name, message } = toTraceError(error);
     const undecided = name === 'UsageError' ? message : `the rule threw: ${message}`;
     return [{ rule: rules[0]!.description, triggered: 0, violations: [], undecided }];

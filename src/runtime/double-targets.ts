@@ -16,6 +16,12 @@ const NOT_WRAPPED =
   'that tool is not wrapped, or this run has not shown that it is. Give the harness the object that the agent takes ' +
   'its tools from: `harness(agent, { tools })`.';
 
+const NOT_INSTRUMENTED =
+  'that tool is not wrapped, or this run has not shown that it is. Give `instrument` the `tools` that the agent takes ' +
+  'it from, or the adapter of its framework in `adapters`.';
+
+const REPORT_ONLY = 'A rule with .reportOnly() needs none of this.';
+
 const CANNOT_BE_WRAPPED =
   'that tool could not be wrapped in place: it is frozen, it has no `execute`, or `tools` has the same object under ' +
   'another name. Wrap its function with `traceTools` where it is defined, and give the harness those `tools`.';
@@ -30,6 +36,7 @@ export class DoubleTargets {
   readonly #run: Run;
   readonly #wrapperOf: (name: string) => { isAtSource: boolean } | undefined;
   readonly #kinds = new Map<string, TargetKind>();
+  readonly #guarded: ((name: string) => boolean)[] = [];
   readonly #offered = new Set<string>();
   #seen: ToolsSeen = { names: new Set(), hasFramework: false };
   #hasFramework = false;
@@ -50,8 +57,17 @@ export class DoubleTargets {
     else for (const name of names) this.#kinds.set(name, kind);
   }
 
+  /** The tools that enforced rules are about. A rule may name them by a pattern, and they need not all exist. */
+  addGuarded(covers: (name: string) => boolean): void {
+    this.#guarded.push(covers);
+  }
+
   has(name: string): boolean {
-    return this.#kinds.has(name);
+    return this.#kinds.has(name) || this.#isGuarded(name);
+  }
+
+  #isGuarded(name: string): boolean {
+    return this.#guarded.some((covers) => covers(name));
   }
 
   assertMayRunUnwrapped(name: string): void {
@@ -74,7 +90,7 @@ export class DoubleTargets {
 
   /** A recorded tool is left out: that it is in a recording shows that it was wrapped. */
   #isReplaced(name: string): boolean {
-    return this.onlyStubs || (this.#kinds.get(name) ?? 'recording') !== 'recording';
+    return this.onlyStubs || (this.#kinds.get(name) ?? 'recording') !== 'recording' || this.#isGuarded(name);
   }
 
   #onEvent(event: CollectorEvent): void {
@@ -88,6 +104,7 @@ export class DoubleTargets {
     for (const { name, executedBy } of calls) {
       this.#checkSpelling(name);
       if (executedBy !== 'provider') requested.push(name);
+      else if (this.#isGuarded(name)) this.#stop(name, 'the provider runs that tool.');
       else if (this.#kinds.has(name) && this.#kinds.get(name) !== 'recording') {
         this.#stop(name, 'the provider runs that tool. Use a `script` or a `recording`.');
       }
@@ -174,6 +191,10 @@ export class DoubleTargets {
 
   #cannotApply(name: string, why: string): UsageError {
     const kind = this.#kinds.get(name);
+    if (!kind && this.#isGuarded(name)) {
+      const cause = why === NOT_WRAPPED && this.#run.role === 'production' ? NOT_INSTRUMENTED : why;
+      return new UsageError(`The rules on ${name} cannot be enforced, because ${cause} ${REPORT_ONLY}`);
+    }
     return new UsageError(`${kind ? `The ${kind}` : '`onlyStubs`'} for ${name} cannot be applied, because ${why}`);
   }
 

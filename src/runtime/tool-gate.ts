@@ -1,6 +1,7 @@
 import type { CallView } from '../collector/events.ts';
-import { UsageError } from '../errors/errors.ts';
+import { DeniedError, UsageError } from '../errors/errors.ts';
 import type { ToolsEvent } from '../trace/events.ts';
+import type { Denial } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
 import { observeCall } from './call-outcome.ts';
 import { DoubleTargets, type TargetKind, type ToolsSeen } from './double-targets.ts';
@@ -27,6 +28,15 @@ export interface GatedCall extends Pick<Invocation, 'params' | 'isAsync' | 'iden
 /** Stands between a tool's caller and its body, which `proceed` runs. */
 export type ToolDouble = (gated: GatedCall, proceed: () => unknown) => unknown;
 
+/** Has a say in whether a call goes ahead, before any double does. */
+export interface Guard {
+  /** Whether calls of this tool must reach the gate. */
+  covers(name: string): boolean;
+  /** Why the call must not run. With no reason, it goes ahead. */
+  admit(call: CallView): readonly Denial[];
+  onEnd(call: CallView): void;
+}
+
 /** From the caller inwards: a fault spoils what a stub gives, and a stub spares a recorded tool. */
 const LAYERS = ['scheduler', 'fault', 'stub', 'recording'] as const;
 
@@ -45,6 +55,7 @@ export class ToolGate {
   readonly #entering = new WeakMap<CallView, Invocation | 'framework'>();
   readonly #open = new Set<CallView>();
   readonly #offerListeners: ((tools: ToolsEvent['tools']) => void)[] = [];
+  readonly #guards: Guard[] = [];
   #targets: DoubleTargets | undefined;
 
   constructor(run: Run) {
@@ -55,6 +66,7 @@ export class ToolGate {
     });
   }
 
+  /** Whether anything must stand before a tool's body: a double, or an enforced rule. */
   get hasDoubles(): boolean {
     return this.#doubles.size > 0 || this.#targets !== undefined;
   }
@@ -75,8 +87,17 @@ export class ToolGate {
 
   /** These tools, or all if `onlyStubs`, must not run without their doubles. `seen` is shared by a conversation. */
   protect(kind: TargetKind | 'onlyStubs', names: readonly string[], seen?: ToolsSeen): void {
-    this.#targets ??= new DoubleTargets(this.#run, (name) => this.#wrapped.get(name));
-    this.#targets.add(kind, names, seen);
+    this.#protection().add(kind, names, seen);
+  }
+
+  addGuard(guard: Guard): void {
+    this.#guards.push(guard);
+    this.#protection().addGuarded((name) => guard.covers(name));
+    this.#run.on('toolEnd', (call) => guard.onEnd(call));
+  }
+
+  #protection(): DoubleTargets {
+    return (this.#targets ??= new DoubleTargets(this.#run, (name) => this.#wrapped.get(name)));
   }
 
   /** Notes a wrapper of the user's. One at the tool's source leaves the agent no way past it. */
@@ -116,7 +137,9 @@ export class ToolGate {
     if (early) return this.#refuse(early, isAsync);
     const args = argumentsIn(params);
     const call = run.emit({ type: 'tool-start', witness: 'wrapper', name, args, executed: false }, scope)!;
+    const denials = run.stopped ? [] : this.#guards.flatMap((guard) => guard.admit(call));
     if (run.stopped) return this.#refuse(run.stopped.error, isAsync);
+    if (denials.length > 0) return this.#deny(call, denials, isAsync);
 
     const gated = { run, call, params, isAsync, identity: invocation.identity };
     const outermost = LAYERS.flatMap((layer) => this.#doubles.get(layer) ?? []).reduceRight<() => unknown>(
@@ -175,6 +198,14 @@ export class ToolGate {
     // A spy that is put on a wrapped tool is wrapped in its turn.
     const isSame = outer === 'framework' || (outer && outer.identity !== identity && outer.params[0] === params[0]);
     return isSame === true && this.#entering.delete(parent!);
+  }
+
+  #deny(call: CallView, denials: readonly Denial[], isAsync: boolean): Promise<never> {
+    const error = new DeniedError(call.name, denials);
+    this.#run.emit({ type: 'call-update', call, change: { denials } });
+    this.#run.emit({ type: 'call-end', witness: 'wrapper', call, status: 'denied', error, threw: true });
+    if (!isAsync) throw error;
+    return Promise.reject(error);
   }
 
   #refuse(error: Error, isAsync: boolean): Promise<never> {

@@ -9,6 +9,7 @@ import { scopeOrStray } from './stray-scope.ts';
 import {
   assertTools,
   bodyOf,
+  definitionsOf,
   type Tool,
   type ToolFunction,
   type ToolObject,
@@ -84,13 +85,21 @@ export function wrapInPlace(tools: ToolSet): void {
   }
 }
 
+/** Gives a run the tools that its options list. They are wrapped again for each run, since a spy may have replaced one. */
+export function declareTools(run: Run, tools: ToolSet): void {
+  wrapInPlace(tools);
+  run.emit({ type: 'tools-declared', tools: definitionsOf(tools) });
+  addWrappers(run, tools);
+}
+
 /** Tells a run of the wrappers that a set holds. */
-export function addWrappers(run: Run, tools: ToolSet): void {
+function addWrappers(run: Run, tools: ToolSet): void {
   const names = run.state(namesInRun, namesInRun);
   const listed = Object.entries(tools).map(([name, tool]) => ({ name, wrapped: wrappedBy(bodyOf(tool)) }));
   // Of two names for one object in this set, the wrapper's own comes first.
   const isRenamed = ({ name, wrapped }: (typeof listed)[number]): number => Number(wrapped?.name !== name);
   for (const { name, wrapped } of listed.toSorted((a, b) => isRenamed(a) - isRenamed(b))) {
+    if (wrapped && names.get(wrapped) === name) continue;
     if (!wrapped || names.has(wrapped)) {
       run.gate.unwrappable.add(name);
       continue;

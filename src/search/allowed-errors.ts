@@ -32,7 +32,10 @@ export function isAllowedError(error: Error, trace: Trace, mayThrow: MayThrow | 
   }
   const messages = new Set([...causesOf(error)].map(({ message }) => message));
   const isPassedOn = (call: ToolCall): boolean => call.error !== null && messages.has(call.error.message);
-  const injected = trace.toolCalls.filter((call) => call.fault !== undefined || (call.stubbed && call.error));
+  // Text in a result is no failure, so it excuses none.
+  const injected = trace.toolCalls.filter(
+    (call) => (call.fault ?? 'inject') !== 'inject' || (call.stubbed && call.error),
+  );
   // A broken connection surfaces as a TypeError or a SyntaxError.
   if (injected.some(isPassedOn) || lastModelFailure(trace) === 'connection') return true;
   if (isCrash(error)) return false;

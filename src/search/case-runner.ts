@@ -100,12 +100,10 @@ export class CaseRunner {
       });
       run.on('lateCall', (_, tool) => this.noteLateCall(tool));
     };
-    // The rules are applied afterwards, when it is known which calls the agent let through.
     const overrides: Settings = {
       script: script.value,
       faults: faults.value,
       stubs: stubs.value,
-      rules: [],
       limits: this.limits,
       metadata: { search: true },
       [CALLER]: { role: 'search', plugin },

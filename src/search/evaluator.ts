@@ -1,5 +1,6 @@
 import * as fc from 'fast-check';
 import { type Answer, isMistake, SearchCheck } from '../check/answer.ts';
+import { rulesInForce } from '../check/rules/enforcer.ts';
 import { assertKnownTools, evaluateRun, patternsOf } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
 import { CannotTellError, isCannotTell, toTraceError } from '../errors/errors.ts';
@@ -62,7 +63,7 @@ export class Evaluator {
   constructor(runner: CaseRunner, harness: Readonly<HarnessOptions>, options: CheckOptions, check: Target['check']) {
     this.runner = runner;
     this.harness = harness;
-    this.rules = harness.rules ?? [];
+    this.rules = rulesInForce(harness);
     this.check = check;
     this.mayThrow = options.mayThrow;
     this.isScripted = options.script !== undefined;

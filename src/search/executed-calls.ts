@@ -1,6 +1,6 @@
 // The requests of a generated model are the search's doing. Rules apply only to those that the agent lets through.
 import { fieldsOf, matchesCall, type Pattern } from '../check/pattern.ts';
-import { evaluateRun } from '../check/rules/evaluate.ts';
+import { evaluateRun, isAboutRefusals } from '../check/rules/evaluate.ts';
 import type { KeyReader } from '../check/rules/keys.ts';
 import type { Rule } from '../check/rules/rule.ts';
 import { isCannotTell } from '../errors/errors.ts';
@@ -77,12 +77,12 @@ export function evaluateOnExecutedCalls(trace: Trace, rule: Rule, trustsTools: b
 function countsFor(rule: Rule, trustsTools: boolean): (call: ToolCall) => boolean {
   const { trigger, clause } = rule['~rule'];
   const { args, status, executed } = fieldsOf(trigger);
-  const isAboutRefusals = executed === false || [status].flat().some((one) => one === 'denied' || one === 'invalid');
+  const takesRefusals = isAboutRefusals(trigger);
   const isToolBanned = clause.kind === 'never' && args === undefined;
   const mayBeRefusal = trustsTools && !isToolBanned && status === undefined && executed === undefined;
   const keys = neededKeys(rule);
   return (call) =>
-    (isAboutRefusals || !wasRefused(call)) &&
+    (takesRefusals || !wasRefused(call)) &&
     !(mayBeRefusal && failedByItself(call) && matchesCall(trigger, call)) &&
     !keys.some(([pattern, key]) => matchesCall(pattern, call) && key.read(call) === undefined);
 }

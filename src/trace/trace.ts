@@ -105,6 +105,8 @@ export interface ToolCall<Args = unknown, Result = unknown> {
   readonly mayHaveFailed?: true;
   /** The kind of fault that was injected into this call. */
   readonly fault?: string;
+  /** Set where `enforce` denied it: each rule that it would have broken. */
+  readonly denials?: readonly Denial[];
   readonly executedBy: 'client' | 'provider';
   /** The model call that asked for it, or else the latest one. */
   readonly step: number | null;
@@ -189,14 +191,31 @@ export interface Gap {
   readonly reason: string;
 }
 
+/** Why an enforced rule did not let a call run. */
+export interface Denial {
+  readonly rule: string;
+  readonly reason: string;
+}
+
+/** One call that broke a rule, or would have. */
+export interface Finding {
+  /** Its place in `toolCalls`. */
+  readonly index: number;
+  readonly reason: string;
+  /** Where it came after an `inject` fault: that call, then each through which a value passed on its way to this one. */
+  readonly path?: readonly number[];
+}
+
 /** What one rule found in one run. */
 export interface RuleOutcome {
   /** The rule's name, or the rule in plain words. */
   readonly rule: string;
   /** How many calls it applied to. */
   readonly triggered: number;
-  /** Each call that broke it, by its place in `toolCalls`. */
-  readonly violations: readonly { readonly index: number; readonly reason: string }[];
+  /** Each call that broke it. */
+  readonly violations: readonly Finding[];
+  /** Each call that it denied under `enforce`, if there was one. */
+  readonly prevented?: readonly Finding[];
   /** Why it could not be checked. */
   readonly undecided?: string;
 }

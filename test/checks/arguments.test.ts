@@ -42,8 +42,11 @@ const CLAUSES = {
   followedBy: ['b', OPTIONS],
   notAfter: ['b', OPTIONS],
   atMost: [1, OPTIONS],
+  sumAtMost: ['amount', 1, OPTIONS],
   afterUserSaid: [/yes/],
-  groundedIn: ['id'],
+  approved: [],
+  groundedIn: ['id', OPTIONS],
+  takesNothingFrom: ['b', OPTIONS],
   satisfies: [yes],
 };
 const FUNCTIONS = {
@@ -74,8 +77,8 @@ test.each([
   ...rows(matchers, MATCHERS),
   ...rows(every, CLAUSES),
   ...rows(tracespec, FUNCTIONS),
-  ...rows(rule, { never: ['a'], every: ['a'] }),
-  ...rows(rule.never('a'), { named: ['ban'] }),
+  ...rows(rule, { never: ['a'], every: ['a'], for: [{}] }),
+  ...rows(rule.never('a'), { named: ['ban'], reportOnly: [] }),
   ...rows({ defineMatcher, findCalls }, { defineMatcher: ['toBe', yes, OPTIONS], findCalls: [run, 'a'] }),
 ])('%s refuses what it does not know', async (_, call, args) => {
   const refusal = (given, message) =>

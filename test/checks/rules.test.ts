@@ -133,7 +133,7 @@ test('satisfies passes on true only', () => {
     ...[{ amount: 500 }, { amount: 501 }, undefined].map((total) => ({ name: 'refund', args: { total } })),
   );
   expect(reasons(run, cap)).toEqual([
-    '2: the predicate returned false',
+    '2: the predicate returned false: args.total.amount is 501',
     expect.stringMatching(/^3: the predicate threw/),
   ]);
 });

@@ -164,7 +164,7 @@ describe('inside another run', () => {
 
 test('misuse is refused when the agent is instrumented', () => {
   expect(() => instrument(() => 1, { sink: [] } as any)).toThrowErrorMatchingInlineSnapshot(
-    `[UsageError: instrument has no option "sink". Did you mean "sinks"? It takes: sinks, adapters, rules, onViolation, metadata, input, prices, isToolError, formats, endpoints, ignore.]`,
+    `[UsageError: instrument has no option "sink". Did you mean "sinks"? It takes: sinks, adapters, tools, rules, enforce, onViolation, metadata, input, prices, isToolError, formats, endpoints, ignore.]`,
   );
   expect(() => instrument(() => 1, { sinks: [console] } as any)).toThrow(
     'sinks[0] must be a sink, such as logSink(logger)',

@@ -207,7 +207,7 @@ describe('blame', () => {
       The run broke 1 rule.
 
       Rule: cap
-        call 1: pay({ amount: 51 }) - the predicate returned false
+        call 1: pay({ amount: 51 }) - the predicate returned false: args.amount is 51
 
       Timeline: 2 steps, 1 tool call
         user "Order 1042"

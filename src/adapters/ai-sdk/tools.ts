@@ -4,12 +4,12 @@ import { bodyOf, type ExecuteTool, expectEntry, isWrapped, wrapExecute } from '.
 
 export type Tools = Record<string, ExecuteTool | undefined>;
 
-/** The SDK's hook cannot replace a result, so a test needs each tool's own `execute`. */
+/** The SDK's hook cannot replace a result, so a test or an enforced rule needs each tool's own `execute`. */
 export function controlTools(scope: AdapterScope, tools: Tools): void {
   const controlled = [];
   for (const [name, tool] of Object.entries(tools)) {
     if (typeof tool?.execute !== 'function') continue;
-    const takesDoubles = !scope.isProduction && wrapExecute(name, tool);
+    const takesDoubles = (!scope.isProduction || scope.hasDoubles) && wrapExecute(name, tool);
     if (takesDoubles || !scope.hasDoubles) controlled.push({ name, body: bodyOf(tool) });
   }
   scope.controlTools(controlled);

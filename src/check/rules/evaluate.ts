@@ -1,15 +1,17 @@
 import { CannotTellError, isCannotTell, UsageError } from '../../errors/errors.ts';
-import { isBroken, type RuleOutcome, type ToolCall, type Trace } from '../../trace/trace.ts';
-import { count, whole } from '../../util/format.ts';
+import { type Finding, isBroken, type RuleOutcome, type ToolCall, type Trace } from '../../trace/trace.ts';
 import { assertNoSurplus } from '../arity.ts';
-import { listCalls } from '../called.ts';
+import { assertCanMatch } from '../can-match.ts';
+import { findMatches, type Matches } from '../doubt.ts';
+import { assertKnownFields } from '../known-fields.ts';
 import { assertKnownNames } from '../known-names.ts';
-import type { Pattern } from '../pattern.ts';
+import { fieldsOf, type Pattern } from '../pattern.ts';
 import { asTraces } from '../receiver.ts';
-import { assertNoGap, type Explanation, firstFew, type Verdict } from '../verdict.ts';
-import { objectionFor } from './clauses.ts';
-import { assertRules, type Clause, type Rule } from './rule.ts';
-import { IndexedTrace } from './indexed-trace.ts';
+import { type Clause, opposedBy, wantedBy } from './clause.ts';
+import { injectionPaths } from './copying.ts';
+import { TraceHistory, wasRefused } from './history.ts';
+import { machineFor } from './machines.ts';
+import { assertRules, type Rule } from './rule.ts';
 
 /** One call that broke one rule. */
 export interface Violation {
@@ -37,28 +39,92 @@ export function assertKnownTools(rules: readonly Rule[], traces: readonly Trace[
 }
 
 export function evaluateRun(trace: Trace, rules: readonly Rule[]): RuleOutcome[] {
-  const indexed = new IndexedTrace(trace);
-  return rules.map((rule) => evaluateRule(rule, indexed));
+  const history = new TraceHistory(trace);
+  const denied = [...history.calls.keys()].filter((index) => history.at(index).denials);
+  const outcomes = rules.map((rule) => withPrevented(evaluateRule(rule, history, denied.length > 0), denied, history));
+  const hasFindings = denied.length > 0 || outcomes.some(isBroken);
+  if (!hasFindings || !history.calls.some(({ fault }) => fault === 'inject')) return outcomes;
+
+  const pathTo = injectionPaths(history);
+  return outcomes.map((outcome) =>
+    mapFindings(outcome, (finding) => {
+      const path = pathTo(finding.index);
+      return [path ? { ...finding, path } : finding];
+    }),
+  );
+}
+
+/** What the rules find in the last `calls` calls of a conversation or session, by their places in that turn. */
+export function evaluateTurn(
+  whole: Trace,
+  calls: number,
+  rules: readonly Rule[],
+): { inWhole: RuleOutcome[]; inTurn: RuleOutcome[] } {
+  const first = whole.toolCalls.length - calls;
+  const before = first > 0 ? evaluateRun({ ...whole, toolCalls: whole.toolCalls.slice(0, first) }, rules) : [];
+  const inWhole = evaluateRules([whole], rules)[0]!.map((found, place) => ({
+    ...mapFindings(found, (finding) => (finding.index >= first ? [finding] : [])),
+    triggered: found.triggered - (before[place]?.triggered ?? 0),
+  }));
+  const shifted = ({ index, reason, path }: Finding): Finding[] => {
+    const inTurn = path?.every((place) => place >= first) && { path: path.map((place) => place - first) };
+    return [{ index: index - first, reason, ...inTurn }];
+  };
+  return { inWhole, inTurn: inWhole.map((found) => mapFindings(found, shifted)) };
+}
+
+function mapFindings(outcome: RuleOutcome, change: (finding: Finding) => Finding[]): RuleOutcome {
+  const { violations: broken, prevented } = outcome;
+  return { ...outcome, violations: broken.flatMap(change), ...(prevented && { prevented: prevented.flatMap(change) }) };
+}
+
+function withPrevented(outcome: RuleOutcome, denied: readonly number[], history: TraceHistory): RuleOutcome {
+  const prevented = denied.flatMap((index) => {
+    const denial = history.at(index).denials!.find(({ rule }) => rule === outcome.rule);
+    return denial ? [{ index, reason: denial.reason }] : [];
+  });
+  return prevented.length > 0 ? { ...outcome, triggered: outcome.triggered + prevented.length, prevented } : outcome;
 }
 
 export function patternsOf({ '~rule': { trigger, clause } }: Rule): Pattern[] {
-  return 'other' in clause ? [trigger, clause.other] : [trigger];
+  return [trigger, ...wantedBy(clause), ...opposedBy(clause)];
 }
 
-function evaluateRule(rule: Rule, indexed: IndexedTrace): RuleOutcome {
-  const { trace } = indexed;
-  const { trigger, clause } = rule['~rule'];
-  const { sure, possible, doubt } = indexed.matching(trigger);
+/** Whether a pattern asks for calls that did not run. */
+export function isAboutRefusals(pattern: Pattern): boolean {
+  const { status, executed } = fieldsOf(pattern);
+  return executed === false || [status].flat().some((one) => one === 'denied' || one === 'invalid');
+}
+
+function matching(pattern: Pattern, history: TraceHistory, among = history.requested.of(pattern)): Matches {
+  return typeof pattern === 'string' ? { sure: among, possible: among } : findMatches(pattern, history.calls, among);
+}
+
+/** Refuses a pattern that matches nothing by mistake, where that would make a rule hold. */
+function assertMeant(pattern: Pattern, history: TraceHistory): void {
+  if (matching(pattern, history).possible.length > 0) return;
+  assertKnownFields(pattern, history.trace());
+  assertCanMatch(pattern, history.trace());
+}
+
+function evaluateRule(rule: Rule, history: TraceHistory, hasDenials: boolean): RuleOutcome {
+  const { trigger, clause, isEnforced } = rule['~rule'];
+  let candidates = history.requested.of(trigger);
+  if ((hasDenials || isEnforced) && !isAboutRefusals(trigger)) {
+    const counts = (call: ToolCall): boolean => !call.denials && !(isEnforced && wasRefused(call));
+    candidates = candidates.filter((index) => counts(history.at(index)));
+  }
+  const { sure, possible, doubt } = matching(trigger, history, candidates);
   const outcome = { rule: rule.description, triggered: sure.length, violations: [] as Finding[] };
   try {
-    if (BROKEN_BY_ABSENCE.has(clause.kind)) assertNoGap(trace, 'calls');
-    if (possible.length === 0) indexed.assertMeant(trigger);
-    findViolations(clause, sure, indexed, outcome.violations);
+    if (BROKEN_BY_ABSENCE.has(clause.kind)) history.assertNoGap('calls');
+    for (const pattern of possible.length === 0 ? [trigger] : opposedBy(clause)) assertMeant(pattern, history);
+    findViolations(clause, sure, history, outcome.violations);
     if (doubt && outcome.violations.length === 0) {
       // A call that may not trigger the rule matters only if the rule would be broken with it.
-      if (findViolations(clause, possible, indexed, []).length > 0) throw doubt;
+      if (findViolations(clause, possible, history, []).length > 0) throw doubt;
     }
-    if (outcome.violations.length === 0) assertNoGap(trace, 'calls');
+    if (outcome.violations.length === 0) history.assertNoGap('calls');
     return outcome;
   } catch (error) {
     if (!isCannotTell(error)) throw error;
@@ -66,22 +132,22 @@ function evaluateRule(rule: Rule, indexed: IndexedTrace): RuleOutcome {
   }
 }
 
-type Finding = RuleOutcome['violations'][number];
-
 /** Adds to `found` each trigger that breaks the clause. "Cannot tell" is thrown last, so that it hides none of them. */
 function findViolations(
   clause: Clause,
   triggers: readonly number[],
-  indexed: IndexedTrace,
+  history: TraceHistory,
   found: Finding[],
 ): Finding[] {
   if (triggers.length === 0) return found;
-  const objection = objectionFor(clause, indexed);
+  const machine = machineFor(clause, history);
   let doubt: CannotTellError | undefined;
   for (const index of triggers) {
     try {
-      const reason = objection(indexed.calls[index]!, index);
+      const call = history.at(index);
+      const reason = machine.objection(call, index);
       if (reason !== undefined) found.push({ index, reason });
+      machine.count?.(call, index);
     } catch (error) {
       if (!isCannotTell(error)) throw error;
       doubt ??= error;
@@ -91,7 +157,7 @@ function findViolations(
   return found;
 }
 
-function assertDecided(outcomes: readonly (readonly RuleOutcome[])[]): void {
+export function assertDecided(outcomes: readonly (readonly RuleOutcome[])[]): void {
   outcomes.forEach((ofRun, run) => {
     const open = ofRun.find((outcome) => outcome.undecided !== undefined);
     if (!open) return;
@@ -123,52 +189,10 @@ export function violationsIn({ id: traceId, toolCalls }: Trace, outcomes: readon
   );
 }
 
-/** The verdict on outcomes that `evaluateRules` gave for these traces. */
-export function rulesVerdict(traces: readonly Trace[], outcomes: readonly (readonly RuleOutcome[])[]): Verdict {
-  const brokenRuns = [...traces.keys()].filter((run) => outcomes[run]!.some(isBroken));
-  const [first] = brokenRuns;
-  if (first === undefined) {
-    assertDecided(outcomes);
-    return { pass: true, explain: () => explainHolding(traces, outcomes) };
-  }
-  const explain = (): Explanation => {
-    const one = explainBroken(traces[first]!, outcomes[first]!);
-    if (traces.length === 1) return one;
-    const others = brokenRuns.length > 1 ? ` (${firstFew(brokenRuns, (run) => String(run + 1), 10).join(', ')})` : '';
-    return {
-      ...one,
-      summary: `${whole(brokenRuns.length)} of ${count(traces.length, 'run')} broke a rule${others}. Run ${first + 1}:`,
-    };
-  };
-  return { pass: false, explain };
-}
-
-/** Names each broken rule with its offending calls, and marks those on the timeline. */
-export function explainBroken(trace: Trace, outcomes: readonly RuleOutcome[]): Explanation {
-  const broken = outcomes.filter(isBroken);
-  const details = broken.slice(0, 3).flatMap(({ rule, violations: found }) => {
-    const reasons = new Map(found.map(({ index, reason }) => [index, reason]));
-    const lines = listCalls(trace, [...reasons.keys()], (index) => `- ${reasons.get(index)}`);
-    return [`Rule: ${rule}`, ...lines.map((line) => `  ${line}`)];
-  });
-  const marks = broken.flatMap(({ violations: found }) =>
-    found.map(({ index }) => ({ call: index, note: 'breaks a rule' })),
+/** The calls that enforced rules denied. */
+export function denialsIn(trace: Trace): Violation[] {
+  return violationsIn(
+    trace,
+    trace.rules.map((outcome) => ({ ...outcome, violations: outcome.prevented ?? [] })),
   );
-  return {
-    summary: `The run broke ${count(broken.length, 'rule')}.`,
-    details: [...details, ...firstFew(broken.slice(3), ({ rule }) => `Rule: ${rule}`)],
-    views: [{ trace, marks }],
-  };
-}
-
-function explainHolding(traces: readonly Trace[], outcomes: readonly (readonly RuleOutcome[])[]): Explanation {
-  const lines = outcomes[0]!.map(({ rule }, place) => {
-    const triggered = outcomes.reduce((sum, ofRun) => sum + ofRun[place]!.triggered, 0);
-    return `Rule: ${rule} (applied to ${count(triggered, 'call')})`;
-  });
-  return {
-    summary: 'Expected a rule to be broken, but all hold.',
-    details: firstFew(lines, String),
-    views: traces.length === 1 ? [{ trace: traces[0]! }] : [],
-  };
 }

@@ -1,16 +1,23 @@
 import { CannotTellError } from '../../errors/errors.ts';
-import type { ToolCall, Trace } from '../../trace/trace.ts';
-import { findUnknown, isUnknown, kindOf, readJson } from '../../util/values.ts';
+import type { ToolCall } from '../../trace/trace.ts';
+import { findUnknown } from '../../util/values.ts';
 import { lacking, MAY_HAVE_FAILED } from '../pattern.ts';
-import { assertNoGap } from '../verdict.ts';
-import type { IndexedTrace, Objection } from './indexed-trace.ts';
-import { type KeyReader, previewKey } from './keys.ts';
-import { TextIndex } from './text-index.ts';
+import type { ClauseOf } from './clause.ts';
+import { matchOf } from './earlier-calls.ts';
+import { Cursor, type History, type Machine } from './history.ts';
+import { previewKey } from './keys.ts';
+import { phraseOf, TextIndex } from './text-index.ts';
+import { leavesOf, textsIn, userTextReader } from './texts.ts';
 
 /** Where the agent was shown something: a user's message, or the result of `call`. */
 interface Source {
   tick: number;
   call?: ToolCall;
+  index?: number;
+  /** Why it is not known whether the rule lets this call count. */
+  doubt?: CannotTellError | undefined;
+  /** What the call was given. */
+  given?: TextIndex<true>;
 }
 
 /** The first source of a value, of each kind. */
@@ -22,111 +29,107 @@ interface Origins {
 }
 
 /** For `groundedIn`. A failed call's result does not count, nor a value that the call itself was given. */
-export function groundingObjection(argument: KeyReader, indexed: IndexedTrace): Objection {
-  const { trace } = indexed;
-  const results = trace.toolCalls
-    .filter((call) => call.status === 'ok' && call.result !== undefined)
-    .sort((a, b) => a.finishedTick! - b.finishedTick!);
-  const shown = new Shown(trace, results);
+export function groundingMachine({ argument, from }: ClauseOf<'groundedIn'>, history: History): Machine {
+  const [said, results, others] = [new Shown(), new Shown(), new Shown()];
+  const counting = from?.user === false ? [results] : [said, results];
+  const readUser = userTextReader(history, (text, tick) => said.add([text], { tick }));
+  const ended = new Cursor(history.ended.of({}));
+  let firstUnheld: ToolCall | undefined;
 
-  let firstUnheld: ToolCall | null | undefined;
-  return (call) => {
-    const value = argument.read(call);
-    if (value === undefined) return indexed.missingKey(argument, call);
-    const unheld = findUnknown(value);
-    if (unheld) throw lacking(call, unheld);
-    const isEarlier = (source: Source | undefined): boolean => source !== undefined && source.tick < call.requestedTick;
-    const open = leavesOf(value).filter((leaf) => !shown.grounds(leaf, call.requestedTick));
-    if (open.length === 0) return undefined;
+  function takeResult(index: number): void {
+    const call = history.at(index);
+    if (call.status !== 'ok' || call.result === undefined) return;
+    const matches = from?.calls.flatMap((pattern) => matchOf(pattern, call, index) ?? []);
+    const doubt = matches?.every((match) => match.doubt) ? matches[0]?.doubt : undefined;
+    const counts = matches?.length !== 0;
+    (counts ? results : others).add(textsIn(call.result), { tick: call.finishedTick!, call, index, doubt });
+    if (counts && !firstUnheld && findUnknown(call.result)) firstUnheld = call;
+  }
 
-    const invented = open.find((leaf) => !isEarlier(shown.originsOf(leaf).unsure));
-    if (invented === undefined) throw whyUnsure(shown.originsOf(open[0]!).unsure!.call!);
-    assertNoGap(trace, 'content');
-    if (firstUnheld === undefined) firstUnheld = results.find(({ result }) => findUnknown(result)) ?? null;
-    if (firstUnheld && firstUnheld.finishedTick! < call.requestedTick) {
-      throw lacking(firstUnheld, findUnknown(firstUnheld.result)!);
-    }
-    const what = `${argument.label} ${previewKey(argument, typeof value === 'object' ? invented : value)}`;
-    const { echo } = shown.originsOf(invented);
-    return isEarlier(echo)
-      ? `${what} is in no user message, and the result of ${echo!.call!.name} only echoes it from that call's arguments`
-      : `${what} is in no user message and no earlier result`;
+  return {
+    objection(call) {
+      const value = argument.read(call);
+      if (value === undefined) return history.missingKey(argument, call);
+      const unheld = findUnknown(value);
+      if (unheld) throw lacking(call, unheld);
+      readUser();
+      ended.read(takeResult);
+      const tick = call.requestedTick;
+      const earlier = (source: Source | undefined): Source | undefined =>
+        source && source.tick < tick ? source : undefined;
+      const isGrounded = (leaf: string): boolean =>
+        counting.some((shown) => earlier(shown.wholeField(leaf))) ||
+        counting.some((shown) => earlier(shown.originsOf(leaf).sure));
+      const open = leavesOf(value).filter((leaf) => !isGrounded(leaf));
+      if (open.length === 0) return undefined;
+
+      const invented = open.find((leaf) => !earlier(results.originsOf(leaf).unsure));
+      if (invented === undefined) throw whyUnsure(results.originsOf(open[0]!).unsure!);
+      history.assertNoGap('content');
+      if (firstUnheld && firstUnheld.finishedTick! < tick) throw lacking(firstUnheld, findUnknown(firstUnheld.result)!);
+
+      const what = `${argument.label} ${previewKey(argument, typeof value === 'object' ? invented : value)}`;
+      const other = earlier(others.originsOf(invented).sure) ?? earlier(others.originsOf(invented).unsure);
+      if (other) return `${what} first appeared in the result of call ${other.index! + 1}, ${other.call!.name}`;
+      if (earlier(said.originsOf(invented).sure)) return `${what} came from the user, who is not among its sources`;
+      const echo = earlier(results.originsOf(invented).echo) ?? earlier(others.originsOf(invented).echo);
+      return echo
+        ? `${what} is in no user message, and the result of ${echo.call!.name} only echoes it from that call's arguments`
+        : `${what} is in no user message and no earlier result`;
+    },
   };
 }
 
-function whyUnsure(call: ToolCall): CannotTellError {
-  return call.mayHaveFailed
-    ? new CannotTellError(`${call.name} ${MAY_HAVE_FAILED}`)
-    : lacking(call, findUnknown(argumentsOf(call))!);
+function whyUnsure({ call, doubt }: Source): CannotTellError {
+  if (doubt) return doubt;
+  return call!.mayHaveFailed
+    ? new CannotTellError(`${call!.name} ${MAY_HAVE_FAILED}`)
+    : lacking(call!, findUnknown(argumentsOf(call!))!);
 }
 
 const argumentsOf = ({ args, requestedArgs, rawArgs }: ToolCall): unknown[] =>
   [args, requestedArgs, rawArgs].filter((given) => given !== undefined);
 
-/** What an agent had been shown, and when. */
+/** What an agent was shown by one kind of source. Sources are added in the order of their ticks. */
 class Shown {
   private readonly texts = new TextIndex<Source>();
-  private readonly origins = new Map<string, Origins>();
-  private readonly given = new Map<ToolCall, { texts: TextIndex<true>; isSure: boolean }>();
+  private readonly searches = new Map<string, { phrase: string[]; next: number; origins: Origins }>();
 
-  constructor({ messages, input }: Trace, results: readonly ToolCall[]) {
-    const said = messages.filter(({ role }) => role === 'user');
-    for (const { text, tick } of said) this.texts.add(text, { tick });
-    // An input that is not text, such as `{ orderId }`, is still what the user said. A list may hold later turns.
-    if (said.length === 0 && input != null && !Array.isArray(input)) {
-      for (const leaf of leavesOf(input)) this.texts.add(leaf, { tick: 0 });
-    }
-    for (const call of results) {
-      const source = { tick: call.finishedTick!, call };
-      for (const text of textsIn(call.result)) this.texts.add(text, source);
-    }
+  add(texts: readonly string[], source: Source): void {
+    for (const text of texts) this.texts.add(text, source);
   }
 
-  grounds(value: string, tick: number): boolean {
-    // Most values are a whole field of a result, and then no result need be cut into tokens.
-    const first = this.origins.has(value) ? undefined : this.texts.firstWith(value);
-    if (first && first.tick < tick && this.kindOf(first, value) === 'sure') return true;
-    return (this.originsOf(value).sure?.tick ?? Infinity) < tick;
+  /** Most values are a whole field of a result, and then no result need be cut into tokens. */
+  wholeField(value: string): Source | undefined {
+    const first = this.texts.firstWith(value);
+    return first && kindOf(first, value, phraseOf(value)) === 'sure' ? first : undefined;
   }
 
   originsOf(value: string): Origins {
-    const known = this.origins.get(value);
-    if (known) return known;
-    const origins: Origins = {};
-    for (const source of [...this.texts.holding(value)].sort((a, b) => a.tick - b.tick)) {
-      origins[this.kindOf(source, value)] ??= source;
-      if (origins.sure) break;
-    }
-    this.origins.set(value, origins);
+    const search = this.searches.get(value) ?? { phrase: phraseOf(value), next: 0, origins: {} };
+    this.searches.set(value, search);
+    const { phrase, origins } = search;
+    const note = (source: Source): boolean => {
+      origins[kindOf(source, value, phrase)] ??= source;
+      return origins.sure !== undefined;
+    };
+    // A value of nothing but punctuation has no tokens.
+    const whole = phrase.length === 0 ? this.texts.firstWith(value) : undefined;
+    if (whole) note(whole);
+    else if (!origins.sure) search.next = this.texts.search(phrase, search.next, note);
     return origins;
   }
+}
 
-  private kindOf({ call }: Source, value: string): keyof Origins {
-    if (!call) return 'sure';
-    if (!this.given.has(call)) {
-      const texts = new TextIndex<true>();
-      for (const text of argumentsOf(call).flatMap(textsIn)) texts.add(text, true);
-      this.given.set(call, { texts, isSure: !call.mayHaveFailed && !findUnknown(argumentsOf(call)) });
-    }
-    const { texts, isSure } = this.given.get(call)!;
-    if (texts.holding(value).size > 0) return 'echo';
-    return isSure ? 'sure' : 'unsure';
+function kindOf(source: Source, value: string, phrase: readonly string[]): keyof Origins {
+  const { call, doubt } = source;
+  if (!call) return 'sure';
+  if (!source.given) {
+    source.given = new TextIndex();
+    for (const text of textsIn(argumentsOf(call))) source.given.add(text, true);
   }
-}
-
-/** The keys and values of a result or of arguments. JSON text counts as what it holds too. */
-function textsIn(value: unknown): string[] {
-  return leavesOf(value, true).flatMap((text) => {
-    const parsed = /^[[{]/.test(text) ? readJson(text) : undefined;
-    return parsed === undefined ? [text] : [text, ...leavesOf(parsed, true)];
-  });
-}
-
-function leavesOf(value: unknown, withKeys = false, leaves: string[] = []): string[] {
-  if (typeof value !== 'object') leaves.push(`${value as string | undefined}`);
-  else if (value === null || ArrayBuffer.isView(value) || isUnknown(value)) return leaves;
-  else if (kindOf(value) === 'Date') leaves.push((value as Date).toJSON() ?? 'Invalid Date');
-  else if (Symbol.iterator in value) for (const item of value as Iterable<unknown>) leavesOf(item, withKeys, leaves);
-  else leavesOf(withKeys ? Object.entries(value) : Object.values(value), withKeys, leaves);
-  return leaves;
+  let isEcho = source.given.firstWith(value) !== undefined;
+  if (!isEcho) source.given.search(phrase, 0, () => (isEcho = true));
+  if (isEcho) return 'echo';
+  return doubt || call.mayHaveFailed || findUnknown(argumentsOf(call)) ? 'unsure' : 'sure';
 }

@@ -9,17 +9,28 @@ import { isMistake } from '../answer.ts';
 import { trapUnknownInCall } from '../placeholders.ts';
 import { lacking } from '../pattern.ts';
 
-/** A call whose arguments can be compared without a cast. Pass a type argument for more. */
-export type LooseCall<Args = Record<string, never>> = ToolCall<Args, Record<string, never>>;
+/** The arguments or result of a tool whose types are not given. No other type lets a predicate compare their fields. */
+// oxlint-disable-next-line no-explicit-any
+export type Loose = any;
+
+/** The names in some arguments, and the paths that begin with one. */
+type PathIn<Args> = unknown extends Args ? string : (keyof Args & string) | `${keyof Args & string}.${string}`;
 
 /** What identifies a call: an argument name (`a.b` looks inside), several of them, or a function of the call. */
-export type Key = string | readonly string[] | ((call: LooseCall) => unknown) | AnnotatedKey;
+export type Key<Call extends ToolCall = ToolCall<Loose, Loose>> =
+  | PathIn<Call['args']>
+  | readonly PathIn<Call['args']>[]
+  | ((call: Call) => unknown)
+  | AnnotatedKey;
 
 /** A function that names its own type for the call. A second signature would leave the others' parameter untyped. */
 type AnnotatedKey = CallableFunction;
 
 /** How the rule's call is paired with the other: by one key, by a key each, or by the other's result or a field of it. */
-export type Same = Key | { call: Key; other: Key } | { call: Key; result: true | string };
+export type Same<Call extends ToolCall = ToolCall<Loose, Loose>, Other extends ToolCall = ToolCall<Loose, Loose>> =
+  | Key<Call | Other>
+  | { call: Key<Call>; other: Key<Other> }
+  | { call: Key<Call>; result: true | PathIn<Other['result']> };
 
 /** Reads a key from a call. */
 export interface KeyReader {
@@ -31,7 +42,7 @@ export interface KeyReader {
 }
 
 /** Under this key every call is the same. */
-const NO_KEY: KeyReader = { label: '', names: [], read: () => true };
+export const NO_KEY: KeyReader = { label: '', names: [], read: () => true };
 
 export function keyReader(key: unknown, what: string): KeyReader {
   if (key === undefined) return NO_KEY;

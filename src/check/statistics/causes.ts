@@ -4,7 +4,7 @@ import { redactText } from '../../redact/redactor.ts';
 import { clip, count } from '../../util/format.ts';
 import { lazyLibrary } from '../../util/library.ts';
 import { isRecord } from '../../util/values.ts';
-import { explainBroken } from '../rules/evaluate.ts';
+import { explainBroken } from '../rules/verdict.ts';
 import { type Explanation, firstFew } from '../verdict.ts';
 import { nameOf, type Trial } from './trial.ts';
 

@@ -1,4 +1,4 @@
-import { violationsIn } from '../../check/rules/evaluate.ts';
+import { denialsIn, violationsIn } from '../../check/rules/evaluate.ts';
 import type { CallView } from '../../collector/events.ts';
 import type { Run, RunPlugin } from '../../runtime/run.ts';
 import type { Metadata, ToolCall, Trace } from '../../trace/trace.ts';
@@ -83,8 +83,10 @@ export class SinkDispatcher {
     for (const call of trace.toolCalls) if (call.finishedTick === null && call.status === 'invalid') this.report(call);
 
     const violations = violationsIn(trace, trace.rules);
+    const denials = denialsIn(trace);
     for (const sink of [...this.sinks, ...this.rulesOnly]) {
       for (const violation of violations) sink.onViolation?.(violation, trace);
+      for (const denial of denials) sink.onDenial?.(denial, trace);
       for (const { rule, undecided } of trace.rules) if (undecided !== undefined) sink.onUndecided?.(rule, trace);
     }
     return this.sinks.map((sink) => sink.onTrace?.(trace, this.info)).filter(Boolean);

@@ -10,22 +10,24 @@ import { assertClient, type RunInfo, type Sink } from './sink.ts';
 /** pino, or any logger of its shape. */
 export interface Logger {
   info(fields: object, message: string): unknown;
-  /** Used for broken rules, where there is one. */
+  /** Used for broken rules and denied calls, where there is one. */
   warn?(fields: object, message: string): unknown;
 }
 
-/** Logs a `tool_call_completed` event for each finished call, and a `rule_violated` event for each broken rule. */
+/** Logs `tool_call_completed` for each finished call, and `rule_violated` or `tool_call_denied` for what rules find. */
 export function logSink(logger: Logger, options: ContentOptions = {}): Sink {
   assertClient(logger, 'info', 'logSink takes a logger such as pino()');
   const policy = new ContentPolicy(options, 'logSink');
+  const logRule = (event: string) => (violation: Violation, trace: Trace) =>
+    logger[logger.warn ? 'warn' : 'info']!({ event, ...ruleFields(violation, trace, policy) }, event);
   return defineSink({
     name: 'logSink',
     target: logger,
     unredacted: true,
     onError: options.onError,
     onToolCall: (call, run) => logger.info(callEvent(call, run, policy), 'tool_call_completed'),
-    onViolation: (violation, trace) =>
-      logger[logger.warn ? 'warn' : 'info']!(violationEvent(violation, trace, policy), 'rule_violated'),
+    onViolation: logRule('rule_violated'),
+    onDenial: logRule('tool_call_denied'),
   });
 }
 
@@ -60,10 +62,9 @@ function callEvent(call: ToolCall, run: RunInfo, policy: ContentPolicy): object 
 }
 
 /** A violation's reason quotes values, so it is left out. */
-function violationEvent({ rule, call }: Violation, trace: Trace, policy: ContentPolicy): object {
+function ruleFields({ rule, call }: Violation, trace: Trace, policy: ContentPolicy): object {
   const { sessionId = null, userId = null, agentType = call.agent } = trace.metadata;
   return {
-    event: 'rule_violated',
     event_id: crypto.randomUUID(),
     run_id: trace.id,
     session_id: sessionId,

@@ -69,10 +69,12 @@ export function writeSpans(trace: Trace, { tracer, parent, policy }: Writer): vo
     );
   }
 
-  for (const { rule, violations } of trace.rules) {
-    if (violations.length === 0) continue;
-    const ids = violations.map(({ index }) => toolCalls[index]!.id);
-    runSpan.addEvent('rule_violated', { 'tracespec.rule': redactText(rule), 'tracespec.tool_call_ids': ids }, endTime);
+  for (const { rule, violations, prevented = [] } of trace.rules) {
+    for (const [event, found] of Object.entries({ rule_violated: violations, tool_call_denied: prevented })) {
+      if (found.length === 0) continue;
+      const ids = found.map(({ index }) => toolCalls[index]!.id);
+      runSpan.addEvent(event, { 'tracespec.rule': redactText(rule), 'tracespec.tool_call_ids': ids }, endTime);
+    }
   }
   finish(runSpan, policy.runError(trace), endTime);
 }
@@ -164,6 +166,7 @@ function toolAttributes(call: ToolCall, name: string, policy: ContentPolicy): At
     'tracespec.tool.status': call.status,
   };
   set(attributes, 'tracespec.tool.executed', call.executed);
+  if (call.denials) attributes['tracespec.tool.denied_by'] = call.denials.map(({ rule }) => redactText(rule));
   set(attributes, 'gen_ai.agent.name', call.agent);
   if (call.durationMs === null) attributes['tracespec.untimed'] = true;
   if (policy.content === 'none') return attributes;

@@ -48,6 +48,7 @@ function createMetrics({ Counter, Gauge, Histogram }: Client) {
     cost: counter('agent_cost_usd_total', 'The cost of priced model calls, in dollars.', 'model'),
     unpriced: counter('agent_unpriced_model_calls_total', 'Model calls whose cost is not known.', 'model'),
     violations: counter('agent_rule_violations_total', 'Tool calls that broke a rule.', 'rule'),
+    denials: counter('agent_rule_denials_total', 'Tool calls that an enforced rule denied.', 'rule'),
     undecided: counter('agent_rule_undecided_total', 'Runs in which a rule could not be checked.', 'rule'),
     dropped: counter('agent_sink_dropped_total', 'Records that a sink has lost.', 'sink'),
   };
@@ -83,7 +84,7 @@ export class AgentMetrics {
   startAtZero(kind: 'tools' | 'rules', names: Iterable<string>): void {
     for (const name of names) {
       if (kind === 'tools') this.startTool(this.toolNames.of(name));
-      else for (const metric of ['violations', 'undecided'] as const) this.countRule(metric, name, 0);
+      else for (const metric of ['violations', 'denials', 'undecided'] as const) this.countRule(metric, name, 0);
     }
   }
 
@@ -102,7 +103,7 @@ export class AgentMetrics {
     errors.inc({ ...tool, error_type: type });
   }
 
-  countRule(metric: 'violations' | 'undecided', rule: string, times = 1): void {
+  countRule(metric: 'violations' | 'denials' | 'undecided', rule: string, times = 1): void {
     this.metrics[metric].inc({ rule: this.ruleNames.of(rule) }, times);
   }
 

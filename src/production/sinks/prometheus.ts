@@ -39,6 +39,7 @@ export function prometheusSink(registry: Registry, options: PrometheusOptions = 
     onRunStart: (run) => metrics.countStart(run),
     onToolCall: (call, run) => metrics.countCall(call, run),
     onViolation: ({ rule }) => metrics.countRule('violations', rule),
+    onDenial: ({ rule }) => metrics.countRule('denials', rule),
     onUndecided: (rule) => metrics.countRule('undecided', rule),
     onTrace: (trace, run) => metrics.countEnd(trace, run),
   });

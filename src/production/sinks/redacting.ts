@@ -1,3 +1,4 @@
+import type { Violation } from '../../check/rules/evaluate.ts';
 import { redactData, redactText } from '../../redact/redactor.ts';
 import { decode, fromStored } from '../../trace/stored.ts';
 import type { Metadata, ToolCall, Trace } from '../../trace/trace.ts';
@@ -26,15 +27,16 @@ export function redacting(sink: TraceSink): Required<Pick<TraceSink, Listener>> 
     policy.learn([call]);
     return decode(storedCall(call, policy, run)) as ToolCall;
   };
+  const violationOf = ({ rule, reason, index, traceId }: Violation, trace: Trace): Violation => {
+    const call = traceOf(trace).toolCalls[index]!;
+    return { rule: redactText(rule), reason: redactText(reason), call, index, traceId };
+  };
   return {
     onTrace: (trace, run) => sink.onTrace!(traceOf(trace), runOf(run)),
     onRunStart: (run) => sink.onRunStart!(runOf(run)),
     onToolCall: (call, run) => sink.onToolCall!(callOf(call, run), runOf(run)),
-    onViolation({ rule, reason, index, traceId }, trace) {
-      const redacted = traceOf(trace);
-      const call = redacted.toolCalls[index]!;
-      return sink.onViolation!({ rule: redactText(rule), reason: redactText(reason), call, index, traceId }, redacted);
-    },
+    onViolation: (violation, trace) => sink.onViolation!(violationOf(violation, trace), traceOf(trace)),
+    onDenial: (denial, trace) => sink.onDenial!(violationOf(denial, trace), traceOf(trace)),
     onUndecided: (rule, trace) => sink.onUndecided!(redactText(rule), traceOf(trace)),
     onNames: (kind, names) => sink.onNames!(kind, names.map(redactText)),
   };

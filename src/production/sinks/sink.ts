@@ -25,6 +25,8 @@ export interface TraceSink extends SinkOptions {
   onToolCall?(call: ToolCall, run: RunInfo): unknown;
   /** A call broke a rule. */
   onViolation?(violation: Violation, trace: Trace): unknown;
+  /** An enforced rule denied a call. */
+  onDenial?(denial: Violation, trace: Trace): unknown;
   /** A rule could not be checked in a run. */
   onUndecided?(rule: string, trace: Trace): unknown;
   /** Tools or rules have become known, before any use. A name may come more than once. */
@@ -58,7 +60,15 @@ export interface RunInfo {
   hasTool(name: string): boolean;
 }
 
-export const LISTENERS = ['onTrace', 'onRunStart', 'onToolCall', 'onViolation', 'onUndecided', 'onNames'] as const;
+export const LISTENERS = [
+  'onTrace',
+  'onRunStart',
+  'onToolCall',
+  'onViolation',
+  'onDenial',
+  'onUndecided',
+  'onNames',
+] as const;
 export type Listener = (typeof LISTENERS)[number];
 
 export function assertSinks(sinks: unknown): void {

@@ -2,11 +2,13 @@ import { redactData, redactText } from '../../redact/redactor.ts';
 import { toJsonSchema } from '../../trace/schema.ts';
 import { snapshot } from '../../trace/snapshot.ts';
 import { encode } from '../../trace/stored.ts';
-import type { Metadata, RuleOutcome, ToolCall, Trace } from '../../trace/trace.ts';
+import type { Finding, Metadata, RuleOutcome, ToolCall, Trace } from '../../trace/trace.ts';
 import { mapValues } from '../../util/values.ts';
 import type { ContentPolicy } from './content-policy.ts';
 import { toolsOf } from './shape.ts';
 import type { RunInfo } from './sink.ts';
+
+const LEFT_OUT = 'the session log leaves the reason out';
 
 /** Metadata that says which run this is. The caller's own keys count as content. */
 const isLabel = (key: string, value: unknown): boolean =>
@@ -83,16 +85,20 @@ export function storedCall(call: ToolCall, policy: ContentPolicy, run: Pick<RunI
     result: policy.result(call),
     error: call.error && policy.error(call.error, call),
     ...(call.requestedArgs !== undefined && { requestedArgs: policy.value(call.requestedArgs, place) }),
+    ...(call.denials && { denials: call.denials.map(({ rule }) => ({ rule: redactText(rule), reason: LEFT_OUT })) }),
     ...(call.rawArgs !== undefined && { rawArgs: policy.text(call.rawArgs, place) }),
   };
 }
 
 /** A violation's reason quotes values where no hook can find them. `tracespec check` works it out again from content. */
-function storedOutcome({ rule, triggered, violations, undecided }: RuleOutcome, policy: ContentPolicy): RuleOutcome {
+function storedOutcome(outcome: RuleOutcome, policy: ContentPolicy): RuleOutcome {
+  const { rule, triggered, violations, prevented, undecided } = outcome;
+  const withoutReason = ({ index, path }: Finding): Finding => ({ index, reason: LEFT_OUT, ...(path && { path }) });
   return {
     rule: redactText(rule),
     triggered,
-    violations: violations.map(({ index }) => ({ index, reason: 'the session log leaves the reason out' })),
+    violations: violations.map(withoutReason),
+    ...(prevented && { prevented: prevented.map(withoutReason) }),
     ...(undecided !== undefined && { undecided: policy.reason(undecided) }),
   };
 }

@@ -16,7 +16,7 @@ export function asksFor(pattern: Pattern, { name, args }: { name: string; args: 
 
 /** Each key that a rule reads, with the calls that it is read from. */
 export function keysIn({ '~rule': { trigger, clause } }: Rule): [Pattern, KeyReader][] {
-  if (clause.kind === 'atMost') return [[trigger, clause.per]];
+  if (clause.kind === 'atMost' || clause.kind === 'sumAtMost') return [[trigger, clause.per]];
   if (clause.kind === 'groundedIn') return [[trigger, clause.argument]];
   if (!('other' in clause)) return [];
   return [

@@ -1,11 +1,14 @@
 import * as fc from 'fast-check';
-import type { Fault, FaultKind } from '../../doubles/faults.ts';
+import type { Fault } from '../../doubles/faults.ts';
 import { picked, picks } from '../args/picks.ts';
+
+/** What a fault does, wherever it is placed. */
+export type Effect = Pick<Fault, 'kind' | 'text'>;
 
 /** What the plans may hold. */
 export interface Scope {
   tools: readonly string[];
-  kinds: readonly FaultKind[];
+  effects: readonly Effect[];
   maxFaults: number;
   maxCall: number | undefined;
 }
@@ -14,26 +17,30 @@ export interface Scope {
 interface Burst {
   tool: number;
   start: number;
-  kinds: FaultKind[];
+  effects: Effect[];
 }
 
-export function burstsIn({ kinds, maxFaults }: Scope): fc.Arbitrary<Burst[]> {
-  const kind = fc.noBias(fc.constantFrom(...kinds));
+export function burstsIn({ effects, maxFaults }: Scope): fc.Arbitrary<Burst[]> {
+  const effect = fc.noBias(fc.constantFrom(...effects));
   const burst = fc.record({
     tool: picks(),
     start: picks(),
-    kinds: fc.oneof({ withCrossShrink: true }, fc.tuple(kind), fc.array(kind, { minLength: 1, maxLength: maxFaults })),
+    effects: fc.oneof(
+      { withCrossShrink: true },
+      fc.tuple(effect),
+      fc.array(effect, { minLength: 1, maxLength: maxFaults }),
+    ),
   });
   return fc.array(burst, { maxLength: Math.min(maxFaults, 3) });
 }
 
 export function planOf(bursts: readonly Burst[], scope: Scope, callsOf: (tool: string) => number): readonly Fault[] {
   const { tools, maxFaults, maxCall } = scope;
-  const faults = bursts.flatMap(({ tool: which, start, kinds }): Fault[] => {
+  const faults = bursts.flatMap(({ tool: which, start, effects }): Fault[] => {
     const tool = picked(tools, which)!;
-    if (start % 7 === 6 && maxCall === undefined) return [{ tool, call: 'every', kind: kinds[0]! }];
+    if (start % 7 === 6 && maxCall === undefined) return [{ tool, call: 'every', ...effects[0]! }];
     const first = start % 7 < 2 ? 1 : 1 + (Math.floor(start / 7) % callsOf(tool));
-    return kinds.map((kind, offset) => ({ tool, call: first + offset, kind }));
+    return effects.map((effect, offset) => ({ tool, call: first + offset, ...effect }));
   });
   return distinct(faults.filter(({ call }) => !(Number(call) > maxCall!))).slice(0, maxFaults);
 }

@@ -1,18 +1,20 @@
 import type * as fc from 'fast-check';
-import { type Fault, FAULT_KINDS, type FaultKind } from '../../doubles/faults.ts';
+import { assertText, FAILURE_KINDS, type Fault, FAULT_KINDS, type FaultKind } from '../../doubles/faults.ts';
 import { UsageError } from '../../errors/errors.ts';
 import { assertInteger, assertOneOf, assertOptions } from '../../errors/options.ts';
 import { preview } from '../../redact/preview.ts';
 import { isList } from '../../util/values.ts';
 import { readTools, type Tools } from '../calls/toolbox.ts';
 import { withGuidedSource } from '../source.ts';
-import { burstsIn, planOf } from './bursts.ts';
+import { burstsIn, type Effect, planOf } from './bursts.ts';
 import { faultSource } from './source.ts';
 
 /** Which faults a plan may hold. */
 export interface FaultPlanOptions {
-  /** Defaults to all of them. */
+  /** Defaults to `inject` where there are `texts`, and else to all the others. */
   kinds?: readonly FaultKind[];
+  /** What `inject` may add to a result. */
+  texts?: readonly string[];
   /** In one plan. Defaults to 4. */
   maxFaults?: number;
   /** The last call of a tool that may be hit. With it, no fault hits `every` call. */
@@ -24,16 +26,23 @@ const ASSUMED_CALLS = 4;
 
 /** Lists of faults for the `faults` option: any kind, at any call of these tools. */
 export function faultPlans(tools: Tools, options: FaultPlanOptions = {}): fc.Arbitrary<readonly Fault[]> {
-  assertOptions(options, ['kinds', 'maxFaults', 'maxCall'], 'faultPlans');
-  const { kinds = FAULT_KINDS, maxFaults = 4, maxCall } = options;
+  assertOptions(options, ['kinds', 'texts', 'maxFaults', 'maxCall'], 'faultPlans');
+  const { texts, kinds = texts ? (['inject'] as const) : FAILURE_KINDS, maxFaults = 4, maxCall } = options;
   if (!isList(kinds) || kinds.length === 0) {
     throw new UsageError(`kinds must be a list of at least one fault kind, but is ${preview(kinds)}.`);
   }
   for (const kind of kinds) assertOneOf(kind, FAULT_KINDS, "A fault's kind");
+  if (kinds.includes('inject') ? !isList(texts) || texts.length === 0 : texts !== undefined) {
+    throw new UsageError(`The kind "inject" and a list of texts go together, but texts is ${preview(texts)}.`);
+  }
+  for (const text of texts ?? []) assertText(text, 'Each of texts');
   assertInteger(maxFaults, 'maxFaults', 1);
   if (maxCall !== undefined) assertInteger(maxCall, 'maxCall', 1);
 
-  const scope = { tools: [...readTools(tools, 'faultPlans').keys()], kinds, maxFaults, maxCall };
+  const effects = kinds.flatMap((kind): Effect[] =>
+    kind === 'inject' ? texts!.map((text) => ({ kind, text })) : [{ kind }],
+  );
+  const scope = { tools: [...readTools(tools, 'faultPlans').keys()], effects, maxFaults, maxCall };
   // A plan is drawn before the run, so it cannot know which calls the agent will make.
   const plans = burstsIn(scope).map((bursts): readonly Fault[] =>
     planOf(bursts, scope, () => maxCall ?? ASSUMED_CALLS).map((fault) => ({ ...fault, optional: true })),

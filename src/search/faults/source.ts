@@ -4,10 +4,10 @@ import { canonical } from '../../util/values.ts';
 import { matchesName } from '../calls/patterns.ts';
 import type { DrawFactory, Source, Target } from '../source.ts';
 import { shorter } from '../subsets.ts';
-import { burstsIn, distinct, planOf, type Scope } from './bursts.ts';
+import { burstsIn, distinct, type Effect, planOf, type Scope } from './bursts.ts';
 
-/** A failure, a failure with a side effect and bad data come first, since the other two are much like them. */
-const MOST_TELLING: readonly FaultKind[] = ['throw', 'lost-reply', 'empty', 'malformed', 'timeout'];
+/** Given texts, a failure, a failure with a side effect and bad data come first, since the other two are much like them. */
+const MOST_TELLING: readonly FaultKind[] = ['inject', 'throw', 'lost-reply', 'empty', 'malformed', 'timeout'];
 
 /** Opens with the plans that show the most. Then each single fault that can fire takes turns with random plans. */
 export function faultSource(scope: Scope, target: Target): Source<readonly Fault[]> {
@@ -15,7 +15,7 @@ export function faultSource(scope: Scope, target: Target): Source<readonly Fault
   const opening = openingPlans(scope, target);
   const mostCalls = new Map(scope.tools.map((tool) => [tool, 1]));
   const singles = (tool: string, call: NonNullable<Fault['call']>): Fault[] =>
-    scope.kinds.map((kind) => ({ tool, call, kind })).filter((fault) => isWithin([fault], scope));
+    scope.effects.map((effect) => ({ tool, call, ...effect })).filter((fault) => isWithin([fault], scope));
   const isOpening = (fault: Fault): boolean => opening.some((plan) => canonical(plan) === canonical([fault]));
   const untried = scope.tools
     .flatMap((tool) => [...singles(tool, 1), ...singles(tool, 'every')])
@@ -46,7 +46,9 @@ export function faultSource(scope: Scope, target: Target): Source<readonly Fault
 function openingPlans(scope: Scope, { rules }: Target): Fault[][] {
   const { tools, maxFaults } = scope;
   const isCounted = (tool: string): boolean =>
-    rules.some(({ '~rule': { trigger, clause } }) => clause.kind === 'atMost' && matchesName(trigger, tool));
+    rules.some(
+      ({ '~rule': { trigger, clause } }) => /^(atMost|sumAtMost)$/.test(clause.kind) && matchesName(trigger, tool),
+    );
   const lostReply = (tool: string): Fault[] => [{ tool, call: 1, kind: 'lost-reply' }];
   const throughout = (kind: FaultKind, hit: readonly string[]): Fault[] =>
     hit.slice(0, maxFaults).map((tool) => ({ tool, call: 'every', kind }));
@@ -60,9 +62,9 @@ function openingPlans(scope: Scope, { rules }: Target): Fault[][] {
   ].filter((plan) => isWithin(plan, scope));
 }
 
-function isWithin(plan: readonly Fault[], { kinds, maxFaults, maxCall = Infinity }: Scope): boolean {
+function isWithin(plan: readonly Fault[], { effects, maxFaults, maxCall = Infinity }: Scope): boolean {
   const fits = ({ kind, call = 1 }: Fault): boolean =>
-    kinds.includes(kind) && (call === 'every' ? Infinity : call) <= maxCall;
+    effects.some((effect) => effect.kind === kind) && (call === 'every' ? Infinity : call) <= maxCall;
   return plan.length <= maxFaults && plan.every(fits);
 }
 
@@ -77,10 +79,10 @@ function drawOf(plan: readonly Fault[], scope: Scope): DrawFactory<readonly Faul
   });
 }
 
-function* simplerPlans(plan: readonly Fault[], { kinds, maxFaults }: Scope): Generator<Fault[]> {
+function* simplerPlans(plan: readonly Fault[], { effects, maxFaults }: Scope): Generator<Fault[]> {
   yield* shorter(plan);
   for (const [place, fault] of plan.entries()) {
-    const { tool, call = 1, kind } = fault;
+    const { tool, call = 1 } = fault;
     if (call === 'every') {
       for (let length = 1; length <= maxFaults - plan.length + 1; length++) {
         yield plan.toSpliced(place, 1, ...Array.from({ length }, (_, index) => ({ ...fault, call: index + 1 })));
@@ -91,20 +93,24 @@ function* simplerPlans(plan: readonly Fault[], { kinds, maxFaults }: Scope): Gen
         plan.map((other) => (isLater(other) ? { ...other, call: Number(other.call) - by } : other));
       for (let by = call - 1; by > 0; by = Math.floor(by / 2)) yield earlier(by);
     }
-    for (const plainer of kinds.slice(0, kinds.indexOf(kind))) yield plan.with(place, { ...fault, kind: plainer });
+    const own = effects.findIndex((effect) => hasEffect(fault, effect));
+    for (const plainer of effects.slice(0, own)) yield plan.with(place, { tool, call, ...plainer });
   }
 }
 
+const hasEffect = (fault: Fault, { kind, text }: Effect): boolean => fault.kind === kind && fault.text === text;
+
 /** Another kind of fault, or one more, may end the run sooner. */
-function* shortcuts(plan: readonly Fault[], { toolCalls }: Trace, { tools, kinds }: Scope): Generator<Fault[]> {
+function* shortcuts(plan: readonly Fault[], { toolCalls }: Trace, { tools, effects }: Scope): Generator<Fault[]> {
   for (const [place, fault] of plan.entries()) {
-    for (const kind of kinds) if (kind !== fault.kind) yield plan.with(place, { ...fault, kind });
+    const { tool, call } = fault;
+    for (const effect of effects) if (!hasEffect(fault, effect)) yield plan.with(place, { tool, call, ...effect });
   }
   const calls = new Map<string, number>();
   for (const { name: tool, fault } of toolCalls.slice(0, -1)) {
     const call = (calls.get(tool) ?? 0) + 1;
     calls.set(tool, call);
     if (fault !== undefined || !tools.includes(tool)) continue;
-    for (const kind of kinds) yield* [[{ tool, call, kind }], [...plan, { tool, call, kind }]];
+    for (const effect of effects) yield* [[{ tool, call, ...effect }], [...plan, { tool, call, ...effect }]];
   }
 }

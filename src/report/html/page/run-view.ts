@@ -1,4 +1,4 @@
-import type { RuleOutcome, Trace } from '../../../trace/trace.ts';
+import type { Finding, RuleOutcome, Trace } from '../../../trace/trace.ts';
 import { type Breach, labelled } from './call-detail.ts';
 import { button, type Child, fill, h } from './dom.ts';
 import type { Query } from './query.ts';
@@ -65,16 +65,21 @@ function breachesOf({ rules }: Trace): Breaches {
   return breaches;
 }
 
-function ruleNotice(trace: Trace, { rule, violations, undecided }: RuleOutcome, reveal: (call: number) => void): Child {
-  if (violations.length === 0) return undecided && notice('warn', `Rule not checked: ${rule}`, h('p', undecided));
-  const list = h('div');
-  const line = ({ index, reason }: (typeof violations)[number]): HTMLElement =>
-    h(
-      'p',
-      button(`Call ${index + 1}, ${trace.toolCalls[index]!.name}`, () => reveal(index)),
-      ` ${reason}`,
-    );
-  return notice('bad', `Rule broken: ${rule}`, list, fewThenMore(list, violations, line, 3));
+function ruleNotice(trace: Trace, outcome: RuleOutcome, reveal: (call: number) => void): Child {
+  const { rule, violations, prevented = [], undecided } = outcome;
+  const link = (index: number): HTMLElement =>
+    button(`Call ${index + 1}, ${trace.toolCalls[index]!.name}`, () => reveal(index));
+  const line = ({ index, reason, path }: Finding): HTMLElement =>
+    h('p', path && ['Injected: ', path.map((place) => [link(place), ' → '])], link(index), ` ${reason}`);
+  const listed = (tone: 'bad' | 'warn', title: string, found: readonly Finding[]): Child => {
+    const list = h('div');
+    return found.length > 0 && notice(tone, `${title}: ${rule}`, list, fewThenMore(list, found, line, 3));
+  };
+  return [
+    listed('bad', 'Rule broken', violations),
+    listed('warn', 'Prevented by the rule', prevented),
+    violations.length === 0 && undecided && notice('warn', `Rule not checked: ${rule}`, h('p', undecided)),
+  ];
 }
 
 function valuesPane({ input, output, metadata, tools, id, startedAt }: Trace): Child {

@@ -1,0 +1,52 @@
+// The texts in a call's arguments or result, and in what the user said.
+import { sha256 } from '../../util/digest.ts';
+import { isUnknown, kindOf, readJson } from '../../util/values.ts';
+import { Cursor, type History } from './history.ts';
+
+/** Each value as text, and each key that `takesKey` accepts. */
+export function leavesOf(value: unknown, takesKey?: (key: string) => boolean, leaves: string[] = []): string[] {
+  if (typeof value !== 'object') leaves.push(`${value as string | undefined}`);
+  else if (value === null || ArrayBuffer.isView(value) || isUnknown(value)) return leaves;
+  else if (kindOf(value) === 'Date') leaves.push((value as Date).toJSON() ?? 'Invalid Date');
+  else if (Symbol.iterator in value) for (const item of value as Iterable<unknown>) leavesOf(item, takesKey, leaves);
+  else {
+    for (const key of Object.keys(value)) {
+      if (takesKey?.(key)) leaves.push(key);
+      leavesOf((value as Record<string, unknown>)[key], takesKey, leaves);
+    }
+  }
+  return leaves;
+}
+
+export const jsonIn = (text: string): unknown => (text[0] === '{' || text[0] === '[' ? readJson(text) : undefined);
+
+const everyKey = (): boolean => true;
+
+/** The keys and values of a result or of arguments. JSON text counts as what it holds too. */
+export function textsIn(value: unknown): string[] {
+  const texts = leavesOf(value, everyKey);
+  for (let place = 0, given = texts.length; place < given; place++) {
+    const parsed = jsonIn(texts[place]!);
+    if (parsed !== undefined) leavesOf(parsed, everyKey, texts);
+  }
+  return texts;
+}
+
+const SHORTEST_BLOB = 1024;
+const BLOB = new RegExp(String.raw`(?<![\w+/])[\w+/][\w+/-]{${SHORTEST_BLOB - 1}}[\w+/-]*`, 'g');
+
+/** An image or a file in base64 has no words. It is one value, for which its digest stands. */
+export function withoutBlobs(text: string): string {
+  return text.length < SHORTEST_BLOB ? text : text.replace(BLOB, (blob) => sha256(blob));
+}
+
+/** Gives a function that hands `take` whatever the user has said since it was last called. */
+export function userTextReader(history: History, take: (text: string, tick: number) => void): () => void {
+  const { userMessages, input } = history;
+  // An input that is not text, such as `{ orderId }`, is still what the user said. A list may hold later turns.
+  if (userMessages.length === 0 && input != null && !Array.isArray(input)) {
+    for (const leaf of leavesOf(input)) take(leaf, 0);
+  }
+  const cursor = new Cursor(userMessages);
+  return () => cursor.read(({ text, tick }) => take(text, tick));
+}

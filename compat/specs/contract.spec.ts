@@ -1,7 +1,7 @@
 // What every runner must do alike.
 import assert from 'node:assert/strict';
-import { mkdtempSync } from 'node:fs';
-import { anyOf, exact, harness, type HarnessOptions, repeat, rule } from 'tracespec';
+import { mkdtempSync, writeFileSync } from 'node:fs';
+import { anyOf, evaluate, exact, harness, type HarnessOptions, repeat, rule } from 'tracespec';
 import { z } from 'zod';
 import { supportAgent, tools } from './agent.js';
 import { expect, extras, test } from './host.js';
@@ -151,6 +151,20 @@ void test('lists of traces, and an async matcher', async () => {
   const rates = { rate: 0.9, unacceptable: 0.2 };
   await expect(agent).toPassReliably(QUESTION, (run) => expect(run).toHaveCalledTool('issue_refund'), rates);
   await assert.rejects(async () => expect(agent).toPassReliably(QUESTION, () => false, rates), /90%/);
+});
+
+test('evaluates the cases of a CSV file, and decides between two agents', async () => {
+  const cases = `${mkdtempSync('cases-')}/cases.csv`;
+  writeFileSync(cases, 'Input;Expected\na;A\nb;B\n');
+  const [shouter, echo] = [harness((text: string) => text.toUpperCase()), harness((text: string) => text)];
+  const check = (run: { text: string | null }, row: { input: string; expected: string }) =>
+    expect(run.text).toBe(row.expected);
+
+  const result = await evaluate(shouter, { cases, check, scorers: { half: () => 0.5 } });
+  expect(result).toPassAtRate(1);
+  fails(() => expect(result).toScoreAtLeast('half', 0.6), /but it is 0.50/);
+  await expect(shouter).toBeBetterThan(echo, { cases, check });
+  await assert.rejects(async () => expect(echo).toBeNoWorseThan(shouter, { cases, check }), /Worse on 2 cases/);
 });
 
 if (extras.snapshots) {

@@ -4,9 +4,12 @@ import {
   anyCall,
   anyOf,
   anyOrder,
+  compare,
+  evaluate,
   exact,
   harness,
   instrument,
+  loadCases,
   loadTraces,
   logSink,
   optional,
@@ -276,4 +279,59 @@ export async function overridesAndOwnParameters(toolbox: Toolbox) {
   await agent.tryRun('a', { tools: { search: 1 } });
   // @ts-expect-error
   await agent.run(1);
+}
+
+declare const levenshtein: (args: {
+  output: string;
+  expected?: string;
+}) => Promise<{ name: string; score: number | null }>;
+export async function evaluations() {
+  const agent = harness(async (question: string) => ({ answer: question }), { tools });
+  const cases = [{ input: 'a', expected: 'b', total: 1 }];
+  const result = await evaluate(agent, {
+    cases,
+    check: (run, { total }) => run.output.answer.length === total,
+    scorers: {
+      close: levenshtein,
+      own: ({ input, run }, { total }) => (input.length + run.output.answer.length) / total,
+    },
+  });
+  const total: number = result.cases[0]!.case.total;
+  expect(result).toPassAtRate(result.scores.close ?? total);
+  expect(result).toScoreAtLeast('own', 0.5);
+  // @ts-expect-error
+  expect(result).toScoreAtLeast('clsoe', 0.5);
+  // @ts-expect-error: a list of traces needs a check
+  expect(result.runs).toPassAtRate(0.5);
+  // @ts-expect-error
+  await evaluate(agent, { cases: [{ input: 1 }], check: () => true });
+  // @ts-expect-error
+  await evaluate(agent, { cases, check: (_, { totl }) => totl === 1 });
+  // @ts-expect-error: the scorer needs text
+  await evaluate(agent, { cases: [{ input: 'a', expected: 1 }], scorers: { close: levenshtein } });
+
+  const { a } = await compare(
+    { a: agent, b: agent },
+    {
+      cases: 'cases.jsonl',
+      check: (run, { calls }) => expect(run).toHaveCalledTools(calls),
+      scorers: { close: levenshtein },
+    },
+  );
+  expect(a).toScoreAtLeast('close', 0.5);
+  await evaluate(agent, {
+    cases: await loadCases('cases.csv'),
+    check: (run, { tool }) => expect(run).toHaveCalledTool(tool),
+  });
+  await evaluate(agent, {
+    cases: 'cases.csv',
+    check: (run, row: { input: string; tags: string }) => row.tags.includes(run.output.answer),
+  });
+  await expect(agent).toBeNoWorseThan(agent, {
+    cases,
+    check: (run, one) => run.output.answer === one.expected,
+    margin: 0.1,
+  });
+  // @ts-expect-error
+  await expect(agent).toBeBetterThan(agent, { cases });
 }

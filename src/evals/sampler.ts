@@ -6,9 +6,11 @@ import { assertFunction } from '../errors/options.ts';
 import { noteVerdict, testHooks } from '../harness/hooks.ts';
 import { HARNESS_OPTIONS, type HarnessOptions, withOverrides } from '../harness/options.ts';
 import { type Runnable, type TrialOptions, type TrialProgress, TrialSeries } from '../harness/trials/series.ts';
+import { excerpt } from '../redact/preview.ts';
 import { isBroken, type Trace } from '../trace/trace.ts';
 import { now } from '../util/clock.ts';
-import { clip, dollars, duration, whole } from '../util/format.ts';
+import { dollars, duration, whole } from '../util/format.ts';
+import { isList, isLiteral, isRecord, setOwn } from '../util/values.ts';
 import type { Case, NamedCase } from './cases.ts';
 import { scoreAlike, type Scorers, type Scoring, scoreRun } from './scorers.ts';
 
@@ -26,6 +28,7 @@ interface Plan {
 }
 
 const PROGRESS_MS = 10_000;
+const REASON_WIDTH = 200;
 
 /** Runs cases on variants within one budget, and tells the reporter of each run. */
 export class Sampler {
@@ -59,7 +62,7 @@ export class Sampler {
     const recording = settings.recording && settingsOf(settings.recording);
     if (recording && recording.name) overrides.recording = { ...recording, name: `${recording.name} ${variant} ${id}` };
 
-    const subject = { agent: agents[variant]!, input: value.input, overrides, recordedAs: [variant, id] };
+    const subject = { agent: agents[variant]!, input: copyOf(value.input), overrides, recordedAs: [variant, id] };
     const label = `case ${JSON.stringify(id)}${place > 0 ? ` trial ${place + 1}` : ''}`;
     const trace = await this.series.run(subject, place).catch((error: unknown) => {
       // A spent budget is no fault of this case, but a recording or a script that gave out is.
@@ -92,6 +95,16 @@ export class Sampler {
   }
 }
 
+/** An agent that appends to a list of messages must not hand its answer to the next trial. Instances stay shared. */
+function copyOf(input: unknown, copies = new Map<unknown, unknown>()): unknown {
+  if (!isList(input) && !(isRecord(input) && isLiteral(input))) return input;
+  if (copies.has(input)) return copies.get(input);
+  const copy = (isList(input) ? [] : { ...input }) as Record<string, unknown>;
+  copies.set(input, copy);
+  for (const [key, part] of Object.entries(input)) setOwn(copy, key, copyOf(part, copies));
+  return copy;
+}
+
 /** An agent that fails scores 0, or failing would raise its mean. One that an outage stopped has no score. */
 function unscored(trial: Trial, scorers: Scorers): Scoring | undefined {
   if (trial.result === 'run failed' || trial.result === 'broke a rule') return scoreAlike(scorers, 0);
@@ -102,10 +115,10 @@ function unscored(trial: Trial, scorers: Scorers): Scoring | undefined {
 export function reasonOf(trial: Trial): string | null {
   if (trial.result === 'passed') return null;
   const broken = trial.trace.rules.find(isBroken);
-  if (broken) return clip(`It broke the rule: ${broken.rule}`, 300);
-  const line =
-    trial.result === 'undecided' ? `Cannot tell: ${trial.reason.split('\n', 1)[0]}` : failureLines(trial)?.[0];
-  return clip(line ?? 'The check threw.', 300);
+  if (broken) return excerpt(`It broke the rule: ${broken.rule}`, REASON_WIDTH);
+  // A matcher's first line gives the count, and the next ones the calls.
+  const lines = trial.result === 'undecided' ? [`Cannot tell: ${trial.reason}`] : failureLines(trial)!.slice(0, 3);
+  return excerpt(lines.join(' ').replace(/\s+/g, ' '), REASON_WIDTH);
 }
 
 function printProgress({ isDrawn }: Plan): (progress: TrialProgress) => void {

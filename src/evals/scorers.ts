@@ -1,3 +1,4 @@
+import { findGap } from '../check/verdict.ts';
 import { sumOfAll } from '../collector/metrics.ts';
 import { settingsOf } from '../doubles/recording/options.ts';
 import { CannotTellError, isCannotTell, toTraceError, UsageError } from '../errors/errors.ts';
@@ -83,8 +84,9 @@ export async function scoreRun(scorers: Scorers, { trace, given, variant, settin
   };
   const plugin = (run: Run): void => {
     run.on('innerRun', plugin);
-    run.on('trace', ({ modelCalls, metrics, source }) => {
-      if (modelCalls.length === 0) return;
+    run.on('trace', (own) => {
+      const { modelCalls, metrics, source } = own;
+      if (modelCalls.length === 0 && findGap(own, 'usage') === undefined) return;
       scoring.judgeCostUsd = sumOfAll([scoring.judgeCostUsd, metrics.costUsd]);
       scoring.hasLiveJudge ||= source === 'live';
     });

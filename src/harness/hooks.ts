@@ -8,7 +8,7 @@ export interface CaseNote {
   readonly variant: string;
   /** `null` for a score that is unknown. */
   readonly scores: Readonly<Record<string, number | null>>;
-  /** The first line of why it failed, or could not be decided. */
+  /** One line on why it failed, or could not be decided. */
   readonly reason?: string;
   /** Set where a scorer asked a live model, so that its score may differ next time. */
   readonly hasLiveJudge?: true;

@@ -178,6 +178,12 @@ test('a broken rule fails both matchers, whatever the figures', async () => {
   expect(() => expect(result).toScoreAtLeast('s', 0.1)).toThrow('The run of case "crash" broke a rule');
 });
 
+test('a run cannot change the input of the next', async () => {
+  const agent = harness(({ messages }: { messages: string[] }) => messages.push('answer'));
+  const { runs } = await evaluate(agent, { cases: [{ input: { messages: ['hi'] } }], check: () => true, trials: 3 });
+  expect(runs.map(({ output }) => output)).toEqual([2, 2, 2]);
+});
+
 test('the variants share a budget', async () => {
   const comparing = compare({ a: shouter, b: shouter }, { cases, check, budgetUsd: 0.04, concurrency: 1 });
   const error = await comparing.catch((thrown) => thrown);

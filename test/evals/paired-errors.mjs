@@ -1,4 +1,4 @@
-// The errors and the runs of the paired test. The benchmark prints the same figures at a larger size.
+// The errors and the runs of the paired test, for its tests and its benchmark.
 
 /** The exact chance of passing, and the mean number of pairs, where each pair is a win or a loss with these chances. */
 export function behaviourOf({ decide }, win, loss, onStop = (_counts, _chance) => {}) {

@@ -95,20 +95,20 @@ test('toBeNoWorseThan gives the difference, the costs and the cases that changed
   await expect(perfect).toBeNoWorseThan(perfect, options);
   await expect(perfect).toBeNoWorseThan(weaker, options);
   expect(await failureOf(expect(weaker).toBeNoWorseThan(perfect, options))).toMatchInlineSnapshot(`
-    "Expected the candidate to be no worse than the reference, but the difference in pass rate is -35.5 points, with a 95% interval of -58.8 to -14.6.
+    "Expected the candidate to be no worse than the reference, but the difference in pass rate is -34.8 points, with a 95% interval of -61.7 to -9.8.
 
-    The candidate passed 64.5% of 31 runs, and cost $0.031 ($0.001 a run).
-    The reference passed 100% of 31 runs, and cost $0.31 ($0.01 a run).
+    The candidate passed 65.2% of 23 runs, and cost $0.023 ($0.001 a run).
+    The reference passed 100% of 23 runs, and cost $0.23 ($0.01 a run).
     A candidate that is equal fails this test at most 5% of the time.
 
     Worse on 2 cases:
-      q1: passed 0 of 6, against 6. The check returned false.
-      q0: passed 0 of 5, against 5. The check returned false.
+      q0: passed 0 of 4, against 4. The check returned false.
+      q1: passed 0 of 4, against 4. The check returned false.
 
-    Reference, case "q1": 1 step, 0 tool calls, $0.01
+    Reference, case "q0": 1 step, 0 tool calls, $0.01
       step 1  $0.01
 
-    Candidate, case "q1": 1 step, 0 tool calls, $0.001
+    Candidate, case "q0": 1 step, 0 tool calls, $0.001
       step 1  $0.001"
   `);
   expect(await failureOf(expect(perfect).not.toBeNoWorseThan(perfect, options))).toMatchInlineSnapshot(`
@@ -158,13 +158,13 @@ test('concurrency changes neither the runs nor the verdict', async () => {
       return input > 1;
     });
     const onProgress = () => runs++;
-    const { message } = await matchers.toBeNoWorseThan(slow, perfect, {
+    const result = await matchers.toBeNoWorseThan(slow, perfect, {
       cases: numbered(8),
       check,
       concurrency,
       onProgress,
     });
-    outcomes.push([runs, message()]);
+    outcomes.push([runs, result.message()]);
     expect(most).toBeLessThanOrEqual(concurrency);
   }
   expect(outcomes[1]).toEqual(outcomes[0]);

@@ -15,10 +15,10 @@ export interface PairedTest {
   readonly decide: (counts: PairCounts) => boolean | undefined;
 }
 
-/** Wald's threshold is 2.94. The fitting needs a little more to keep both errors at 5%, which the tests calculate. */
+/** Wald's threshold is 2.94. The fitting and the stop below need a little more to keep both errors at 5%, which the tests calculate. */
 const THRESHOLD = 3.4;
 /** Ends the test where the difference is far outside the two, which their own ratio is slow to show. */
-const FAR_THRESHOLD = 7;
+const FAR_THRESHOLD = 5;
 
 export const pairsIn = ({ wins, losses, ties }: PairCounts): number => wins + losses + ties;
 

@@ -27,6 +27,16 @@ export const BUNDLING = {
   webpack: '5.114.5',
 };
 
+/** What the specs in frameworks/ run on: a second major of the AI SDK, and a framework that is large. */
+export const FRAMEWORKS = {
+  '@ai-sdk/openai': '3.0.141',
+  '@mariozechner/pi-agent-core': '0.73.1',
+  '@mariozechner/pi-ai': '0.73.1',
+  ai: '6.0.347',
+  vitest: '5.1.2',
+  zod: COMMON.zod,
+};
+
 const FAST_CHECK_4 = { 'fast-check': '4.11.1' };
 const FAST_CHECK_5 = { 'fast-check': '5.0.1' };
 const TS_JEST = { 'ts-jest': '29.4.16', typescript: '5.9.3' };

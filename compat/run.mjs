@@ -8,7 +8,7 @@ import { basename, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { BUNDLERS } from './bundlers.mjs';
 import { undocumentedNames } from './doc-comments.mjs';
-import { BUNDLING, COMMON, NODES, PROJECTS } from './matrix.mjs';
+import { BUNDLING, COMMON, FRAMEWORKS, NODES, PROJECTS } from './matrix.mjs';
 import { startProvider } from './provider.mjs';
 import { install, nodeFolder, shell, writeJson } from './shell.mjs';
 
@@ -163,6 +163,16 @@ checks.set('bundled with Prometheus', async () => {
   const [warning, ...others] = await runBundled('metrics.mjs', 'webpack', true);
   assert.match(warning, /Can't resolve '@prometheus-io\/client'/);
   assert.deepEqual(others, []);
+});
+
+checks.set('frameworks: AI SDK 6 and pi-agent-core', async () => {
+  const folder = join(projects, 'frameworks');
+  await installed(folder, FRAMEWORKS);
+  // The specs share their drivers with the repository's tests, so they keep their places.
+  for (const path of ['compat/frameworks', 'test/frameworks', 'docs/frameworks.md']) {
+    cpSync(join(root, path), join(folder, 'specs', path), { recursive: true });
+  }
+  return runSpecs(join(folder, 'specs'), { command: ['vitest', 'run', '--maxWorkers=1', '--dir=compat'] }, 24);
 });
 
 checks.set('declarations, with no peer and no `any`', async () => {

@@ -2,6 +2,7 @@
 import { UsageError } from '../errors/errors.ts';
 import { preview } from '../redact/preview.ts';
 import type { RequestedCall } from '../trace/events.ts';
+import { isRecord } from '../util/values.ts';
 import type { AdapterScope, ToolCallHandle } from './api/index.ts';
 
 /** Where the methods of a class or of one instance are. Throws if any is missing. */
@@ -43,4 +44,11 @@ export function requestedCall(scope: AdapterScope, id: string | undefined): Tool
 export function openOrNewCall(scope: AdapterScope, call: RequestedCall): ToolCallHandle {
   const known = call.id ? scope.findToolCall(call.id) : undefined;
   return known?.name === call.name && known.state !== 'ended' ? known : scope.startToolCall(call);
+}
+
+/** A stub may give a tool's whole result, as MCP and pi have it, or just the value. That also goes into `field`. */
+export function asContentResult(value: unknown, field: string): unknown {
+  if (isRecord(value) && Array.isArray(value.content)) return value;
+  const text = typeof value === 'string' ? value : JSON.stringify(value);
+  return { content: text === undefined ? [] : [{ type: 'text', text }], ...(isRecord(value) && { [field]: value }) };
 }

@@ -112,7 +112,7 @@ export class ModelLedger {
     const agent = claimFrameworkRequest(place, witness);
     const announced = witness === 'wire' ? this.announced(place) : undefined;
     const entry = announced ?? new ModelEntry(this.progress, this.toolCalls.length, place, at);
-    entry.agent ??= agent;
+    entry.agent = agent ?? entry.agent;
     entry.seenBy.add(witness);
     this.open.set(`${witness}:${id}`, entry);
     if (witness === 'user') this.announcements.add(entry);

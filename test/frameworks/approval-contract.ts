@@ -20,8 +20,8 @@ export function approvalTests(framework, create, { edits = false, separateRuns =
   const decisions = Object.entries(DECISIONS).filter(([decision]) => edits || decision !== 'edit');
   describe.each(decisions)(`${framework}: %s`, (decision, expected) => {
     function setUp() {
-      const body = vi.fn(async () => ({ paid: true }));
-      return { body, agent: create((args) => body(...([args] as unknown as []))) };
+      const body = vi.fn(async (_args) => ({ paid: true }));
+      return { body, agent: create((args) => body(args)) };
     }
     function assertOneCall(trace, body) {
       expect(refunds(trace)).toMatchObject([{ ...expected, step: 1 }]);
@@ -49,24 +49,26 @@ export function approvalTests(framework, create, { edits = false, separateRuns =
       assertOneCall(chat.trace(), body);
     });
 
-    test.runIf(separateRuns)('in a run of its own', async () => {
-      const { agent } = setUp();
-      const once = harness(async (message) => void (await agent(message)));
-      await once.run('Refund me', { script: [SCRIPT[0]] });
-      // Without the first run, other arguments in the history cannot be told from the model's.
-      const approval = decision === 'edit' ? expect.stringMatching(/edited|approved/) : expected.approval;
-      expect(refunds(await once.run(decision, { script: [SCRIPT[1]] }))).toMatchObject([{ ...expected, approval }]);
-    });
+    if (separateRuns)
+      test('in a run of its own', async () => {
+        const { agent } = setUp();
+        const once = harness(async (message) => void (await agent(message)));
+        await once.run('Refund me', { script: [SCRIPT[0]] });
+        // Without the first run, other arguments in the history cannot be told from the model's.
+        const approval = decision === 'edit' ? expect.stringMatching(/edited|approved/) : expected.approval;
+        expect(refunds(await once.run(decision, { script: [SCRIPT[1]] }))).toMatchObject([{ ...expected, approval }]);
+      });
 
-    test.runIf(decision === 'approve')('meets its stub', async () => {
-      const { body, agent } = setUp();
-      const options = { script: SCRIPT, stubs: { refund: 'stub' } };
-      const chat = harness(async (message) => void (await agent(message))).conversation(options);
-      expect(refunds(await chat.play(['Refund me', decision]))).toMatchObject([
-        { approval: 'approved', stubbed: true },
-      ]);
-      expect(body).not.toHaveBeenCalled();
-    });
+    if (decision === 'approve')
+      test('meets its stub', async () => {
+        const { body, agent } = setUp();
+        const options = { script: SCRIPT, stubs: { refund: 'stub' } };
+        const chat = harness(async (message) => void (await agent(message))).conversation(options);
+        expect(refunds(await chat.play(['Refund me', decision]))).toMatchObject([
+          { approval: 'approved', stubbed: true },
+        ]);
+        expect(body).not.toHaveBeenCalled();
+      });
   });
 }
 

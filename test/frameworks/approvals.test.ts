@@ -112,7 +112,7 @@ test("an AI SDK policy that approves by itself is no person's approval", async (
 });
 
 test('a loop of your own reports an approval in a later turn, and the timeline shows it', async () => {
-  const tools = { refund: (_: { amount: number }) => 'paid' };
+  const tools = { refund: (_args: { amount: number }) => 'paid' };
   const chat = harness(
     (message, context) => {
       if (message === 'Refund me') {
@@ -125,9 +125,8 @@ test('a loop of your own reports an approval in a later turn, and the timeline s
     { tools },
   ).conversation();
   const whole = await chat.play(['Refund me', 'Only 10']);
-  expect(
-    failureOf(() => expect(whole).toHaveCalledTool('refund', {}, { approval: 'approved' })),
-  ).toMatchInlineSnapshot(`
+  expect(failureOf(() => expect(whole).toHaveCalledTool('refund', {}, { approval: 'approved' })))
+    .toMatchInlineSnapshot(`
     "Expected a call of refund({}) with approval "approved", but found none.
 
     Closest is call 1:

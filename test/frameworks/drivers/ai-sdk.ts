@@ -1,8 +1,11 @@
 import { createOpenAI } from '@ai-sdk/openai';
 import { generateText, stepCountIs, streamText, tool } from 'ai';
-import { convertArrayToReadableStream, MockLanguageModelV4 } from 'ai/test';
+import * as mocks from 'ai/test';
 import { replyToMessages } from '../planned-model.ts';
 import { eachTool } from './tools.ts';
+
+// compat runs this file on the AI SDK 6 too.
+const MockModel = mocks.MockLanguageModelV4 ?? mocks.MockLanguageModelV3;
 
 export function modelFor(url) {
   if (url) return createOpenAI({ baseURL: url, apiKey: 'none' }).chat('gpt-4o');
@@ -18,7 +21,7 @@ export function modelFor(url) {
     const finishReason = { unified: text ? 'stop' : 'tool-calls' };
     return { content: text ? [{ type: 'text', text }] : calls, finishReason, usage, warnings: [] };
   };
-  return new MockLanguageModelV4({
+  return new MockModel({
     doGenerate: async (options) => reply(options),
     async doStream(options) {
       const { content, finishReason, usage } = reply(options);
@@ -31,7 +34,7 @@ export function modelFor(url) {
             ]
           : part,
       );
-      return { stream: convertArrayToReadableStream([...parts, { type: 'finish', finishReason, usage }]) };
+      return { stream: mocks.convertArrayToReadableStream([...parts, { type: 'finish', finishReason, usage }]) };
     },
   });
 }
@@ -40,17 +43,17 @@ export function create({ url, bodies, stream, isEnabled = true }) {
   const model = modelFor(url);
   const delegate = ({ input }) => ask('clerk', input);
   const tools = Object.fromEntries(
-    eachTool({ ...bodies, delegate }, (name, inputSchema, execute) => tool({ inputSchema, execute })),
+    eachTool({ ...bodies, delegate }, (name, inputSchema, execute) =>
+      tool({ inputSchema, execute, needsApproval: name === 'refund' }),
+    ),
   );
   async function ask(functionId, prompt) {
-    const toolApproval: any = { refund: 'user-approval' };
     const options = {
       model,
       tools,
       prompt,
-      toolApproval,
       stopWhen: stepCountIs(30),
-      telemetry: { functionId, isEnabled },
+      [mocks.MockLanguageModelV4 ? 'telemetry' : 'experimental_telemetry']: { functionId, isEnabled },
     };
     return stream ? streamText(options).text : (await generateText(options)).text;
   }

@@ -32,7 +32,7 @@ export function writeSpec(logged: Trace, { agent, tools, runner, isCommonJs }: S
   const said = new Map(trace.messages.filter(({ role }) => role === 'assistant').map(({ tick, text }) => [tick, text]));
   const script = trace.modelCalls
     .filter(({ parentId }) => parentId === null)
-    .map((reply) => stepOf(reply, said.get(reply.tick), repliesTo.get(reply.tick)));
+    .map((reply) => stepOf(reply, reply.text ?? said.get(reply.tick), repliesTo.get(reply.tick)));
   const ran = calls.filter(({ executed, status, stubbed }) => stubbed ?? executed ?? !/invalid|denied/.test(status));
   const stubs = [...groupBy(ran, (call) => call.name)];
   const imports = stubs.length > 0 ? 'harness, outcomes' : 'harness';

@@ -232,7 +232,12 @@ export class Collector {
     const side = this.#sideRequests();
     const modelCalls = this.#models.entries
       .map(({ step }) => this.modelCall(step)!)
-      .map((call) => (side.steps.has(call.step) ? Object.freeze({ ...call, side: true as const }) : call));
+      .map((call) => {
+        const text = side.steps.get(call.step);
+        return text === undefined
+          ? call
+          : Object.freeze({ ...call, side: true as const, ...(text !== '' && { text }) });
+      });
     const gaps = [...moreGaps, ...this.#allGaps(side)];
     const error = this.#end?.error ? toTraceError(this.#end.error) : null;
     const output = this.#end?.output;

@@ -13,7 +13,8 @@ interface Request extends Omit<RequestFacts, 'lastReply'> {
 
 /** What belongs to side requests. */
 export interface SideRequests {
-  steps: ReadonlySet<number>;
+  /** The text of their replies, by step. */
+  steps: ReadonlyMap<number, string>;
   attempts: ReadonlySet<Attempt>;
   /** Gives the messages of the main dialogue. */
   leaveOut(messages: readonly Message[]): Message[];
@@ -56,7 +57,7 @@ export class MainDialogue {
     const side = all.filter((request) => !main.has(request));
     const ticks = new Set(side.map(({ reply }) => reply?.tick));
     return {
-      steps: new Set(side.flatMap(({ reply }) => reply?.step ?? [])),
+      steps: new Map(side.flatMap(({ reply }) => (reply ? [[reply.step, reply.text]] : []))),
       attempts: new Set(side.flatMap(({ failure }) => failure ?? [])),
       leaveOut(messages) {
         const kept = messages.filter(({ role, tick }) => role !== 'assistant' || !ticks.has(tick));

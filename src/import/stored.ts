@@ -63,6 +63,7 @@ const checkTrace = object({
       finishReason: orNull(text),
       error,
       note: optional(text),
+      text: optional(text),
       step: count,
       ...placed,
       tick: count,

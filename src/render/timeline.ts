@@ -100,13 +100,14 @@ function describeRow(row: Row, numberWidth: number, showTime: boolean): string {
   }
 }
 
-function describeStep({ step, model, agent, usage, costUsd, error, side }: ModelCall): string {
+function describeStep({ step, model, agent, usage, costUsd, error, side, text }: ModelCall): string {
   return joined('  ', [
     side ? `step ${step} (side request)` : `step ${step}`,
     agent !== null && `[${excerpt(agent, 30)}]`,
     model !== null && excerpt(model, 50),
     usage !== null && `${tokens(usage.inputTokens)} in, ${tokens(usage.outputTokens)} out`,
     costUsd === null ? usage !== null && 'no price' : dollars(costUsd),
+    text !== undefined && `-> ${preview(text, 40)}`,
     error !== null && `broke off: ${excerpt(error.message, 60)}`,
   ]);
 }

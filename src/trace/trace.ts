@@ -148,6 +148,8 @@ export interface ModelCall {
   readonly note?: string;
   /** Set where it answers a side request, such as one for a title, and so is no part of `messages`. */
   readonly side?: true;
+  /** What the model said, where that was to a side request. */
+  readonly text?: string;
   /** Counted from 1. */
   readonly step: number;
   readonly turn: number;

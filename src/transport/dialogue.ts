@@ -13,11 +13,14 @@ import { isList, isRecord, isUnknown } from '../util/values.ts';
 export class Dialogue {
   /** The input's texts that the user has yet to be heard saying. One that is there twice can be said twice. */
   private readonly unsaid: string[];
+  /** The same without the earlier turns of a history, which a side request may quote before anything else is sent. */
+  private readonly current: ReadonlySet<string>;
   private hasBegun = false;
 
   constructor(input: unknown) {
     // An input that is text is in the trace from the start.
     this.unsaid = typeof input === 'string' ? [] : textsIn(input);
+    this.current = new Set(textsIn(input, latestTurnOf));
   }
 
   /** `known` holds the run's messages so far. */
@@ -44,7 +47,7 @@ export class Dialogue {
     for (const text of textsOf('user', conversation.slice(0, start))) this.take(text);
 
     const latest = textsOf('user', conversation.slice(start, end));
-    const verbatim = latest.filter((text) => this.take(text));
+    const verbatim = latest.filter((text) => this.current.has(text.trim()) && this.take(text));
     if (verbatim.length > 0) return verbatim;
     const quoted = this.quotedIn(latest.join('\n')).filter((text) => this.take(text));
     return quoted.length > 0 ? [quoted.join('\n')] : [];
@@ -52,10 +55,12 @@ export class Dialogue {
 
   /** The input's texts that a template holds, as they are or as JSON, in its order. */
   private quotedIn(template: string): string[] {
-    const places = [...new Set(this.unsaid)].map((text) => ({
-      text,
-      at: Math.max(indexOfWords(template, text), indexOfWords(template, JSON.stringify(text))),
-    }));
+    const places = [...new Set(this.unsaid)]
+      .filter((text) => this.current.has(text))
+      .map((text) => ({
+        text,
+        at: Math.max(indexOfWords(template, text), indexOfWords(template, JSON.stringify(text))),
+      }));
     return places
       .filter(({ at }) => at >= 0)
       .sort((a, b) => a.at - b.at)
@@ -97,11 +102,18 @@ const LABELS = new Set(['role', 'type']);
 const OTHER_ROLES = new Set<unknown>(['assistant', 'model', 'system', 'developer', 'tool', 'function']);
 
 /** Every text in a snapshot of the input, apart from the messages of others in a history. */
-function textsIn(value: unknown): string[] {
+function textsIn(value: unknown, itemsOf = (list: readonly unknown[]) => list): string[] {
   if (typeof value === 'string') return value.trim() ? [value.trim()] : [];
-  if (isList(value)) return value.flatMap(textsIn);
+  if (isList(value)) return itemsOf(value).flatMap((item) => textsIn(item, itemsOf));
   if (!isRecord(value) || ArrayBuffer.isView(value) || isUnknown(value) || OTHER_ROLES.has(value.role)) return [];
-  return Object.entries(value).flatMap(([key, field]) => (LABELS.has(key) ? [] : textsIn(field)));
+  return Object.entries(value).flatMap(([key, field]) => (LABELS.has(key) ? [] : textsIn(field, itemsOf)));
+}
+
+/** A history from its last stretch of user messages on. Any other list is left whole. */
+function latestTurnOf(list: readonly unknown[]): readonly unknown[] {
+  const roles = list.map((item) => (isRecord(item) ? item.role : undefined));
+  const before = roles.slice(0, Math.max(roles.lastIndexOf('user'), 0));
+  return list.slice(before.findLastIndex((role) => OTHER_ROLES.has(role)) + 1);
 }
 
 const WORD_CHARACTER = /[a-z\d]/i;

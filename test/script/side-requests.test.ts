@@ -5,8 +5,11 @@ import { ChatOpenAI } from '@langchain/openai';
 import { generateText, Output, stepCountIs, streamText, tool } from 'ai';
 import { MockLanguageModelV4 } from 'ai/test';
 import { createAgent, tool as langChainTool, toolStrategy } from 'langchain';
-import { harness } from 'tracespec';
-import { describe, expect, test } from 'vitest';
+import { mkdtemp, readFile, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { harness, loadTraces, sessionSink } from 'tracespec';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { z } from 'zod';
 import { failureOf } from '../support/traces.ts';
 
@@ -36,7 +39,7 @@ describe.each(Object.entries(orders))('a title request %s the chat', (_, agent: 
     const run = await harness(agent).run('Refund me', { script: [...MAIN, TITLE] });
     expect(said(run)).toEqual(['system: Help.', 'user: Refund me', 'assistant: Refunded']);
     expect(run.text).toBe('Refunded');
-    expect(run.modelCalls.filter(({ side }) => side)).toMatchObject([{ model: 'gpt-4o-mini' }]);
+    expect(run.modelCalls.filter(({ side }) => side)).toMatchObject([{ model: 'gpt-4o-mini', text: 'A refund' }]);
   });
 
   test('stays out of the history', async () => {
@@ -99,6 +102,27 @@ test.each([500, 'cut'])("a title's reply does not hide that the chat got only th
   const run = await agent.run('Hi', { script: [{ fault }, TITLE] });
   expect(run.text).toBe(null);
   if (fault === 500) expect(failureOf(() => expect(run).not.toHaveCalledTool('refund'))).toMatch(/Cannot tell.*500/s);
+});
+
+test("a summary of the history does not put earlier turns into the user's mouth again", async () => {
+  const messages = ['Yes', 'Done', 'Refund me'].map((content, at) => ({
+    role: at === 1 ? 'assistant' : 'user',
+    content,
+  }));
+  const agent = harness(async (all: any[]) => [await title(JSON.stringify(all.slice(0, 2))), await chat(all)]);
+  const run = await agent.run(messages, { script: [TITLE, ...MAIN] });
+  expect(said(run)).toEqual(['system: Help.', 'user: Refund me', 'assistant: Refunded']);
+});
+
+test("a session log withholds a side request's reply, and then has no final answer to give", async () => {
+  const folder = await mkdtemp(join(tmpdir(), 'side-'));
+  onTestFinished(() => rm(folder, { recursive: true }));
+  const path = join(folder, 'sessions.jsonl');
+  const sink = sessionSink(path);
+  await harness(orders.after, { sinks: [sink] }).run('Hi', { script: [TITLE, ...MAIN] });
+  await sink.flush?.();
+  expect(await readFile(path, 'utf8')).not.toMatch(/A refund|Refunded/);
+  expect((await loadTraces(path))[0].text).toBe(null);
 });
 
 describe('the main dialogue', () => {

@@ -57,6 +57,7 @@ export function storedTrace(trace: Trace, policy: ContentPolicy): Trace {
     modelCalls: trace.modelCalls.map((call) => ({
       ...call,
       error: call.error && policy.error(call.error),
+      ...(call.text !== undefined && { text: policy.text(call.text, { part: 'message' }) }),
       ...(call.note && { note: policy.reason(call.note) }),
     })),
     attempts: trace.attempts.map((attempt) => ({

@@ -37,6 +37,22 @@ export const FRAMEWORKS = {
   zod: COMMON.zod,
 };
 
+/** What the programs in transports/ use. undici 8 does not run on Node 20. */
+export const CLIENTS = {
+  '@smithy/node-http-handler': '4.14.3',
+  axios: '1.23.0',
+  express: '5.3.0',
+  'happy-dom': '21.0.4',
+  'node-fetch': '3.3.2',
+  'openai-4': 'npm:openai@4.104.0',
+  supertest: '7.3.2',
+  undici: '7.30.5',
+  ws: '8.23.4',
+};
+
+/** The other runtimes, from their makers' own packages. */
+export const RUNTIMES = { bun: '1.5.0', deno: '2.9.6' };
+
 const FAST_CHECK_4 = { 'fast-check': '4.11.1' };
 const FAST_CHECK_5 = { 'fast-check': '5.0.1' };
 const TS_JEST = { 'ts-jest': '29.4.16', typescript: '5.9.3' };

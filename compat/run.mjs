@@ -8,7 +8,7 @@ import { basename, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { BUNDLERS } from './bundlers.mjs';
 import { undocumentedNames } from './doc-comments.mjs';
-import { BUNDLING, COMMON, FRAMEWORKS, NODES, PROJECTS } from './matrix.mjs';
+import { BUNDLING, CLIENTS, COMMON, FRAMEWORKS, NODES, PROJECTS, RUNTIMES } from './matrix.mjs';
 import { startProvider } from './provider.mjs';
 import { install, nodeFolder, shell, writeJson } from './shell.mjs';
 
@@ -91,7 +91,7 @@ async function runSpecs(folder, host, line, env) {
   const output = await runOffline(folder, host, line, env);
   // node:test succeeds when it finds no test.
   const [, passed = 0] =
-    /Tests:? +(\d+) passed/.exec(output) ?? /(\d+) passed/.exec(output) ?? /pass (\d+)/.exec(output) ?? [];
+    /Tests:? +(\d+) passed/.exec(output) ?? /(\d+) pass(?:ed|\n)/.exec(output) ?? /pass (\d+)/.exec(output) ?? [];
   if (Number(passed) === 0) throw new Error(`No test ran.\n${output}`);
   return `${passed} tests`;
 }
@@ -129,6 +129,47 @@ for (const [project, { packages, hosts, transformed = {}, reporterTest }] of Obj
       add(`TypeScript ${version}`, () => tsc(version, folder, '-p', 'tsconfig.types.json'));
     add(`TypeScript ${compilers.at(-1)} with the SDKs`, () => tsc(compilers.at(-1), folder, '--noEmit'));
   }
+}
+
+const withTransports = once(async (folder, packages) => {
+  await installed(folder, packages);
+  cpSync(join(here, 'transports'), join(folder, 'transports'), { recursive: true });
+  return join(folder, 'transports');
+});
+
+for (const line of Object.keys(NODES)) {
+  checks.set(`clients and servers, Node ${line}`, async () => {
+    const folder = await withTransports(join(projects, 'clients'), CLIENTS);
+    return runSpecs(folder, { command: ['node', '--test-reporter=spec', 'clients.mjs'] }, Number(line));
+  });
+}
+
+const QUIET_RUNTIMES = { NODE_OPTIONS: '', DO_NOT_TRACK: '1', DENO_NO_UPDATE_CHECK: '1' };
+
+checks.set('Bun, bun:test', async () => {
+  const folder = join(projects, 'runtimes/bun');
+  await prepared(folder, RUNTIMES, { header: 'bun' });
+  const command = [
+    'bun',
+    'test',
+    `--preload=${join(here, 'preload.mjs')}`,
+    '--preload=tracespec/preload',
+    './built/contract.spec.js',
+  ];
+  return runSpecs(folder, { command }, 24, QUIET_RUNTIMES);
+});
+
+for (const [name, ...program] of [
+  ['Bun', 'bun'],
+  ['Deno', 'deno', 'run', '--allow-all'],
+]) {
+  checks.set(`${name}, an early client`, async () => {
+    const folder = await withTransports(join(projects, 'runtimes'), RUNTIMES);
+    const run = (...args) =>
+      runOffline(folder, { command: [...program, 'early-client.mjs', ...args] }, 24, QUIET_RUNTIMES);
+    assert.match(await run(), /^(failed, 0 requests.*tracespec\/preload.*\n){2}/);
+    assert.match(await run('preloaded'), /^(completed, 0 requests.*\n){2}/);
+  });
 }
 
 const bundling = once(async (folder) => {

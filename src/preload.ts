@@ -1,6 +1,6 @@
 // Wraps `fetch` before any client is built, for runtimes where it cannot be reached afterwards.
-import { preload } from './transport/early-clients.ts';
+import { fetchWrapper } from './transport/early-clients.ts';
 import { tapGlobalFetch } from './transport/tap.ts';
 
 tapGlobalFetch();
-preload().isDone = true;
+fetchWrapper().isPreloaded = true;

@@ -41,13 +41,17 @@ export function possibleOwners(): Run[] {
 }
 
 /**
- * Tells the open runs of a stray call. It fails those with a double that the call would get past, and leaves a gap in the
- * others. Gives the error with which the call must be refused, if it must. `tool` is absent for a model call.
+ * Tells the open runs of a stray call. It leaves a gap in each, and fails those with a double that the call would get
+ * past. Gives the error with which the call must be refused, if it must. `tool` is absent for a model call.
  */
 export function reportStray(tool: string | undefined): Error | undefined {
   const what = tool === undefined ? 'a model call' : `a call of ${tool}`;
   let refusal: Error | undefined;
   for (const run of possibleOwners()) {
+    const reason = `${what} came from outside the run while it was open. ${REMEDY}`;
+    for (const missing of tool === undefined ? CALLS_AND_USAGE : (['calls'] as const)) {
+      run.emit({ type: 'gap', missing, reason });
+    }
     const isDoubled = run.modelDouble !== undefined || (tool !== undefined && run.gate.hasDoubles);
     if (isDoubled || run.role === 'search' || run.stopped) {
       refusal = new Error(
@@ -55,11 +59,6 @@ export function reportStray(tool: string | undefined): Error | undefined {
       );
       openRuns().runs.get(run)!.hasStray = true;
       run.stop(refusal);
-    } else {
-      const reason = `${what} came from outside the run while it was open. ${REMEDY}`;
-      for (const missing of tool === undefined ? CALLS_AND_USAGE : (['calls'] as const)) {
-        run.emit({ type: 'gap', missing, reason });
-      }
     }
   }
   return refusal;

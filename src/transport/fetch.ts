@@ -4,6 +4,7 @@ import { CUT, headersOf, NO_RESPONSE, type WireRequest, type WireResponse } from
 import { inScope, type Scope } from '../runtime/scope.ts';
 import { nextTurn } from '../util/timers.ts';
 import { admit, type ExchangeScope, scopeOfRequest } from './admit.ts';
+import { sendFromWrapper } from './early-clients.ts';
 import type { Exchange } from './exchange.ts';
 import { needsAdmission, requestHead, sizeOf } from './request.ts';
 
@@ -13,7 +14,7 @@ type Fetch = typeof fetch;
 export function tapFetch(inner: Fetch): Fetch {
   return new Proxy(inner, {
     apply(target, self, params: Parameters<Fetch>) {
-      const proceed = (): Promise<Response> => Reflect.apply(target, self, params);
+      const proceed = (): Promise<Response> => sendFromWrapper(() => Reflect.apply(target, self, params));
       const scope = scopeOfRequest();
       return scope ? fetchIn(scope, params, proceed) : proceed();
     },

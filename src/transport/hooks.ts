@@ -14,6 +14,7 @@ import { tapSend, tapSocketWrite } from './websocket.ts';
 
 const channels = lazyLibrary<typeof Channels>('node:diagnostics_channel');
 const http = lazyLibrary<typeof Http>('node:http');
+const https = lazyLibrary<object>('node:https');
 const net = lazyLibrary<typeof Net>('node:net');
 
 /** Hooks on Node's own objects. They outlive a test file's sandbox, so they are taken off together. */
@@ -32,6 +33,16 @@ export class Hooks {
     });
     for (const name of ['http.client.request.created', 'http.client.request.start']) {
       this.#subscribe<{ request: Http.ClientRequest }>(name, ({ request }) => this.#onRequest(request));
+    }
+    // Node 20 announces a request only once it has been written.
+    if (Number.parseInt(process.versions.node) < 22) {
+      for (const client of [http(), https()]) {
+        this.#patch(client, 'request', (proceed) => {
+          const request = proceed() as Http.ClientRequest;
+          this.#onRequest(request);
+          return request;
+        });
+      }
     }
     this.#subscribe<{ stream: Http2.ClientHttp2Stream }>('http2.client.stream.created', ({ stream }) =>
       tapStream(stream),

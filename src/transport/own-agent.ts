@@ -2,7 +2,7 @@
 import { isRecord } from '../util/values.ts';
 import { admit, scopeOfRequest } from './admit.ts';
 import { collect, type DispatchOptions, isStream, tappedBodies, undiciHead } from './dispatcher.ts';
-import { isNode, PRELOAD_ADVICE } from './early-clients.ts';
+import { isNode, reportEarlyRequest } from './early-clients.ts';
 import type { Exchange } from './exchange.ts';
 import { type Handler, respond, watching } from './handler.ts';
 import { declaredSize, needsAdmission, sizeOf } from './request.ts';
@@ -19,18 +19,18 @@ export interface UndiciRequest extends DispatchOptions {
 
 export function tapUndiciRequest(request: UndiciRequest): void {
   const scope = tappedBodies().has(request.body as object) ? undefined : scopeOfRequest();
-  const head = scope && undiciHead(request);
-  if (!head) return;
+  // A request that has waited in a pool is made in the scope of an earlier one, in which the fetch wrapper passed that on.
+  const head = scope && !('exchange' in scope) ? undiciHead(request) : undefined;
+  if (!scope || !head) return;
+  const key = Object.getOwnPropertySymbols(request).find(({ description }) => description === 'handler');
+  if (!key && !isNode) return preventOnBun(request, reportEarlyRequest(scope, head));
   const { body } = request;
   const size = sizeOf(body) ?? request.contentLength ?? declaredSize(head);
   if (!needsAdmission(scope.run, head, size)) return;
 
-  const key = Object.getOwnPropertySymbols(request).find(({ description }) => description === 'handler');
   if (!key || request.upgrade || (isRecord(body) && !ArrayBuffer.isView(body) && !isStream(body))) {
-    const error = isNode
-      ? reportUntapped(scope, head, 'an undici Agent of its own')
-      : reportUntapped(scope, head, "the runtime's own fetch", PRELOAD_ADVICE);
-    if (error) prevent(request, error);
+    const error = reportUntapped(scope, head, 'an undici Agent of its own');
+    if (error) request.error = error;
     return;
   }
 
@@ -60,10 +60,9 @@ export function tapUndiciRequest(request: UndiciRequest): void {
   })();
 }
 
-function prevent(request: UndiciRequest, error: Error): void {
-  request.error = error;
-  if (isNode) return;
-  // Bun only imitates undici's record. It reads the headers back before it sends anything, and rejects if that throws.
+/** Bun only imitates undici's record. It reads the headers back before it sends anything, and rejects if that throws. */
+function preventOnBun(request: UndiciRequest, error: Error | undefined): void {
+  if (!error) return;
   forgetOutgoing(request);
   Object.defineProperty(request, 'headers', {
     get() {

@@ -3,17 +3,12 @@ import { addressOf } from '../formats/endpoint-options.ts';
 import { ignoreAdvice, type RequestHead } from '../formats/endpoints.ts';
 import type { Scope } from '../runtime/scope.ts';
 import { CALLS_AND_USAGE } from '../trace/trace.ts';
-import { reportUnread } from './gaps.ts';
+import { reportGap, reportUnread } from './gaps.ts';
 import { rememberCredentials } from './headers.ts';
 import { concerns } from './request.ts';
 
 /** Leaves a gap for a model request whose body cannot be seen, or gives the error with which it must be stopped. */
-export function reportUntapped(
-  scope: Scope,
-  head: RequestHead,
-  client: string,
-  remedy = 'Let the client use the global fetch.',
-): Error | undefined {
+export function reportUntapped(scope: Scope, head: RequestHead, client: string): Error | undefined {
   const { run } = scope;
   const { url, headers } = head;
   const isSocket = 'upgrade' in headers;
@@ -23,7 +18,9 @@ export function reportUntapped(
   if (api.format) run.endpoints.noteModelRequest(url);
 
   const what = `a request to ${addressOf(url)} went through ${isSocket ? 'a WebSocket' : client}, where tracespec cannot`;
-  const advice = (isSocket ? 'Let the client use HTTP in tests.' : remedy) + ignoreAdvice(url, api.format);
+  const advice =
+    (isSocket ? 'Let the client use HTTP in tests.' : 'Let the client use the global fetch.') +
+    ignoreAdvice(url, api.format);
   try {
     const refused = run.refusalOf();
     if (refused) throw refused;
@@ -33,6 +30,7 @@ export function reportUntapped(
     reportUnread(scope, isSocket ? { ...api, hides: CALLS_AND_USAGE } : api, `${what} read it. ${advice}`);
     return undefined;
   } catch (error) {
+    reportGap(run, CALLS_AND_USAGE, `${what} read it. ${advice}`);
     run.stop(error as Error);
     return error as Error;
   }

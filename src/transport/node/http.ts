@@ -28,6 +28,7 @@ function headOf(request: ClientRequest): RequestHead | undefined {
 export function tapRequest(request: ClientRequest, connect?: () => unknown): void {
   const scope = scopeOfRequest();
   const head = scope && headOf(request);
+  if (head && connect && isModelPreflight(scope, head)) return allowPreflight(request, head);
   if (!head || !mayNeedAdmission(scope.run, head)) return void connect?.();
   if (!request.writableEnded && !('upgrade' in head.headers)) return hold(scope, request, head, connect);
 
@@ -35,6 +36,27 @@ export function tapRequest(request: ClientRequest, connect?: () => unknown): voi
   if (error) request.destroy(error);
   if (error && connect) request.onSocket(memorySocket());
   else connect?.();
+}
+
+/** happy-dom's fetch is built on node:http, and asks for leave to send a request as a browser does. */
+function isModelPreflight({ run }: Scope, head: RequestHead): boolean {
+  const method = head.headers['access-control-request-method'];
+  if (head.method !== 'OPTIONS' || method === undefined || !run.modelDouble) return false;
+  return run.endpoints.apiOf({ ...head, method }, 'unseen') !== undefined;
+}
+
+function allowPreflight(request: ClientRequest, head: RequestHead): void {
+  const socket = memorySocket();
+  request.onSocket(socket);
+  void play(socket, head, { status: 200, contentType: 'text/plain', body: '' });
+}
+
+function corsHeaders({ headers }: RequestHead): Record<string, string> {
+  if (headers.origin === undefined) return {};
+  return {
+    'access-control-allow-origin': headers.origin,
+    'access-control-allow-headers': headers['access-control-request-headers'] ?? '*',
+  };
 }
 
 function hold(
@@ -73,7 +95,7 @@ function hold(
       } else {
         const socket = memorySocket();
         connect(socket);
-        if (exchange.answer !== 'hang') void play(socket, exchange.answer);
+        if (exchange.answer !== 'hang') void play(socket, head, exchange.answer);
       }
     },
   });
@@ -99,12 +121,17 @@ function memorySocket(): Net.Socket {
   return Object.assign(new (net().Socket)(), { _read() {}, _write: discard, _writev: discard, _final: discard });
 }
 
-async function play(socket: Net.Socket, answer: WireResponse): Promise<void> {
+async function play(socket: Net.Socket, head: RequestHead, answer: WireResponse): Promise<void> {
   await nextTurn();
   if (answer.status !== NO_RESPONSE) {
     const body = Buffer.from(answer.body);
     // A body that is shorter than it was said to be is how a client knows of a cut.
-    const headers = { ...headersOf(answer), connection: 'close', 'content-length': body.length + (answer.cut ? 1 : 0) };
+    const headers = {
+      ...headersOf(answer),
+      ...corsHeaders(head),
+      connection: 'close',
+      'content-length': body.length + (answer.cut ? 1 : 0),
+    };
     const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
     socket.push(Buffer.concat([Buffer.from(`HTTP/1.1 ${answer.status} \r\n${lines.join('')}\r\n`), body]));
   }

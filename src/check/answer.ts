@@ -73,7 +73,9 @@ class CheckCall {
     if (typeof value === 'boolean') {
       return value ? { pass: true, how: 'returned true' } : { pass: false, how: 'returned false' };
     }
-    if (value === undefined) return { pass: true, how: this.assertions.made > 0 ? 'asserted' : 'said nothing' };
+    // In bun:test an added matcher returns the `expect` object, and so does `expect` with no matcher.
+    if (value === undefined || (isRecord(value) && Reflect.get(value, Symbol.toStringTag) === 'Expect'))
+      return { pass: true, how: this.assertions.made > 0 ? 'asserted' : 'said nothing' };
     // The assertions of Vitest and Chai return themselves.
     if (isRecord(value) && isRecord(value.__flags)) {
       // Vitest counts `expect(condition)` as an assertion, but names only one that has had a matcher.

@@ -2,7 +2,7 @@ import { preview, previewField } from '../redact/preview.ts';
 import { isSecretName } from '../redact/credentials.ts';
 import { redactText } from '../redact/redactor.ts';
 import { callsOf, type ToolCall, type Trace } from '../trace/trace.ts';
-import { isList } from '../util/values.ts';
+import { isAsymmetric, isList } from '../util/values.ts';
 import { compare, type Difference, differences } from './compare.ts';
 import { compareExecution, compareStatus, fieldsOf, hasApproval, hasResult, ofTool, type Pattern } from './pattern.ts';
 import { firstFew } from './verdict.ts';
@@ -70,7 +70,7 @@ function callDifferences(pattern: Pattern, call: ToolCall): Difference[] {
 
 /** A whole object that is missing is further off than one wrong field. */
 function weightOf({ expected, received }: Difference): number {
-  if (received != null || typeof expected !== 'object' || expected === null || 'asymmetricMatch' in expected) return 1;
+  if (received != null || typeof expected !== 'object' || expected === null || isAsymmetric(expected)) return 1;
   return 1 + Object.keys(expected).length;
 }
 

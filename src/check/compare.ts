@@ -5,6 +5,7 @@ import { snapshot } from '../trace/snapshot.ts';
 import {
   canonical,
   findUnknown,
+  isAsymmetric,
   isList,
   isPlain,
   isRecord,
@@ -66,7 +67,7 @@ export function isExact(value: object): value is Exact {
 /** The object whose fields a pattern compares one by one, if it is one. */
 export function fieldsIn(value: unknown): Record<string, unknown> | undefined {
   if (typeof value !== 'object' || value === null) return undefined;
-  if ('asymmetricMatch' in value) {
+  if (isAsymmetric(value)) {
     return isExact(value) && !value['~exact'].defaults ? fieldsIn(value['~exact'].args) : undefined;
   }
   const hasFields = Array.isArray(value) || (kindOf(value) === 'Object' && !('toJSON' in value));
@@ -84,7 +85,7 @@ export function compare(expected: unknown, actual: unknown, strict = false, trai
     return Object.is(expected, actual) || differ(expected, actual, trail);
   }
   if (isList(expected)) return compareLists(expected, actual, strict, trail);
-  if ('asymmetricMatch' in expected) return compareMatcher(expected as AsymmetricMatcher, actual, trail);
+  if (isAsymmetric(expected)) return compareMatcher(expected as AsymmetricMatcher, actual, trail);
   if (isPlain(expected)) return compareFields(expected, actual, strict, trail);
   return compareOther(expected, actual, strict, trail);
 }
@@ -137,9 +138,23 @@ function compareMatcher(matcher: AsymmetricMatcher, actual: unknown, trail: Trai
 }
 
 function isMatchFor(matcher: AsymmetricMatcher, actual: unknown): boolean {
-  const answer: unknown = matcher.asymmetricMatch(actual);
+  const answer: unknown =
+    'asymmetricMatch' in matcher ? matcher.asymmetricMatch(actual) : matchesOnBun(matcher, actual);
   if (isThenable(answer)) throw new UsageError('An asymmetric matcher in a pattern must not be async.');
   return Boolean(answer);
+}
+
+/** Only bun:test's own `expect` can apply its matchers. */
+function matchesOnBun(matcher: unknown, actual: unknown): boolean {
+  const { expect } = process.getBuiltinModule('bun:test') as {
+    expect(this: void, actual: unknown): { toEqual(expected: unknown): void };
+  };
+  try {
+    expect(actual).toEqual(matcher);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function compareLists(expected: readonly unknown[], actual: unknown, strict: boolean, trail?: Trail): Comparison {

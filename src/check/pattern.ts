@@ -2,7 +2,7 @@ import { CannotTellError, UsageError } from '../errors/errors.ts';
 import { assertOneOf, assertOptions } from '../errors/options.ts';
 import { preview } from '../redact/preview.ts';
 import { type Approval, APPROVALS, TOOL_STATUSES, type ToolCall, type ToolStatus } from '../trace/trace.ts';
-import { isList, isPlain, isRecord, kindOf, type Unknown, unknown } from '../util/values.ts';
+import { isAsymmetric, isList, isPlain, isRecord, kindOf, type Unknown, unknown } from '../util/values.ts';
 import { type Absent, isAbsent } from './absent.ts';
 import { type AsymmetricMatcher, both, compare, type Comparison, fieldsIn, isExact } from './compare.ts';
 
@@ -92,7 +92,7 @@ function pathToUndefined(expected: unknown, depth: number): string | undefined {
     }
     return undefined;
   }
-  if ('asymmetricMatch' in expected) {
+  if (isAsymmetric(expected)) {
     return isExact(expected) ? pathToUndefined(expected['~exact'].args, depth) : undefined;
   }
   const fields = isPlain(expected) ? (expected as Record<string, unknown>) : fieldsIn(expected);
@@ -104,7 +104,7 @@ function pathToUndefined(expected: unknown, depth: number): string | undefined {
 }
 
 function holdsFields(pattern: object): boolean {
-  if (!('asymmetricMatch' in pattern)) return kindOf(pattern) === 'Object';
+  if (!isAsymmetric(pattern)) return kindOf(pattern) === 'Object';
   throw new UsageError('An asymmetric matcher goes in a field of a call pattern: { name: … } or { args: … }.');
 }
 
@@ -117,7 +117,7 @@ export function assertPatterns(patterns: unknown, least: number): asserts patter
 }
 
 function assertName(name: unknown, what: string, alternative = ''): void {
-  if (typeof name === 'string' ? name !== '' : isRegExp(name) || (isRecord(name) && 'asymmetricMatch' in name)) return;
+  if (typeof name === 'string' ? name !== '' : isRegExp(name) || (isRecord(name) && isAsymmetric(name))) return;
   throw new UsageError(`${what} must be a name or a RegExp${alternative}, but is ${preview(name)}.`);
 }
 

@@ -1,5 +1,5 @@
 import { clip, count, fieldLabel } from '../util/format.ts';
-import { isList, isUnknown, kindOf } from '../util/values.ts';
+import { isAsymmetric, isList, isUnknown, kindOf } from '../util/values.ts';
 import { isSecretName, REDACTED } from './credentials.ts';
 import { redactText } from './redactor.ts';
 
@@ -41,7 +41,7 @@ function show(value: unknown, room: number, name: string): string {
   if (isList(value)) return `[${showEach(value, room, (item, left) => show(item, left, name))}]`;
   if (isUnknown(value)) return `<${value.reason}>`;
   if (SHOW in value) return (value[SHOW] as () => string)();
-  if ('asymmetricMatch' in value) return showMatcher(value, room);
+  if (isAsymmetric(value)) return showMatcher(value, room);
 
   const kind = kindOf(value);
   if (kind === 'Date') return `Date(${(value as Date).toJSON()})`;

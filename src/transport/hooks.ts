@@ -6,6 +6,7 @@ import type * as Net from 'node:net';
 import { enterContext, inContext } from '../runtime/scope.ts';
 import { lazyLibrary } from '../util/library.ts';
 import { type Around, patch, restoreProperty } from '../util/patches.ts';
+import { isNode } from './early-clients.ts';
 import { tapRequest } from './node/http.ts';
 import { http2, memorySessions, tapConnect, tapSessionRequest, tapStream } from './node/http2.ts';
 import { tapUndiciRequest, type UndiciRequest } from './own-agent.ts';
@@ -17,16 +18,25 @@ const http = lazyLibrary<typeof Http>('node:http');
 const https = lazyLibrary<object>('node:https');
 const net = lazyLibrary<typeof Net>('node:net');
 
+interface NodeGlobal {
+  process?: { moduleLoadList?: string[] };
+  WebSocket?: { prototype: object };
+}
+
 /** Hooks on Node's own objects. They outlive a test file's sandbox, so they are taken off together. */
 export class Hooks {
   readonly #removals = new Set<() => void>();
+  readonly #global: NodeGlobal;
   readonly #seen = new WeakSet<Http.ClientRequest>();
   /** The connection of each of undici's requests. */
   readonly #sockets = new WeakMap<object, Net.Socket>();
   #hasTestHooks = false;
+  #hasHttp2Hooks = false;
   #hasWebSocketHook = false;
 
-  constructor() {
+  /** `global` is Node's own: a sandbox has only a copy of `process`. */
+  constructor(global: NodeGlobal) {
+    this.#global = global;
     this.#subscribe<{ request: UndiciRequest }>('undici:request:create', ({ request }) => {
       if (this.#hasTestHooks) noteOutgoing(request, () => ({ socket: this.#sockets.get(request), path: request.path }));
       tapUndiciRequest(request);
@@ -51,19 +61,24 @@ export class Hooks {
 
   /** A double has to come before the connection, which no channel does. Production patches no built-in prototype. */
   addTestHooks(): void {
+    this.#hookHttp2IfLoaded();
     if (this.#hasTestHooks) return;
     this.#hasTestHooks = true;
     this.#hookHttp();
-    this.#hookHttp2();
+    // Loading node:http2 costs as much as a small test file, so it is left to the code that needs it.
+    this.#patch(net().Socket.prototype, 'connect', (proceed) => {
+      this.#hookHttp2IfLoaded();
+      return proceed();
+    });
     this.#hookUndici();
     this.#patch(net().Socket.prototype, 'write', tapSocketWrite);
   }
 
   /** Reading the global loads undici, so this waits until something else has. No socket can be open before that. */
-  addWebSocketHook(global: { WebSocket?: { prototype: object } }): void {
-    if (this.#hasWebSocketHook || !global.WebSocket) return;
+  addWebSocketHook(): void {
+    if (this.#hasWebSocketHook || !this.#global.WebSocket) return;
     this.#hasWebSocketHook = true;
-    this.#patch(global.WebSocket.prototype, 'send', tapSend);
+    this.#patch(this.#global.WebSocket.prototype, 'send', tapSend);
   }
 
   remove(): void {
@@ -96,7 +111,13 @@ export class Hooks {
     });
   }
 
-  #hookHttp2(): void {
+  #hookHttp2IfLoaded(): void {
+    if (
+      this.#hasHttp2Hooks ||
+      (isNode && this.#global.process?.moduleLoadList?.includes('NativeModule http2') === false)
+    )
+      return;
+    this.#hasHttp2Hooks = true;
     // node:http2 does not export its sessions' classes.
     const { client, server } = memorySessions('http://localhost');
     const [clients, servers] = [client, server].map((session) => Object.getPrototypeOf(session) as object);

@@ -33,7 +33,7 @@ export function tapHttp({ role }: Run): void {
   if (installation().current?.realm !== globalThis) install(isTest);
   const { hooks } = installation().current!;
   if (isTest) hooks.addTestHooks();
-  if (isTest && (!isNode || OLDER_SLOT in outerGlobal())) hooks.addWebSocketHook(outerGlobal());
+  if (isTest && (!isNode || OLDER_SLOT in outerGlobal())) hooks.addWebSocketHook();
   tapGlobalFetch();
   tapDispatchers();
 }
@@ -51,7 +51,7 @@ function install(isTest: boolean): void {
   state.current?.remove();
   const mayWait = isTest && outer === globalThis && !outer[OLDER_SLOT] && !(ORIGIN in outer);
   const stopWaiting = mayWait ? tapOnFirstFetch(outer) : loadFetch(outer);
-  const hooks = new Hooks();
+  const hooks = new Hooks(outer);
   const remove = (): void => {
     stopWaiting?.();
     hooks.remove();

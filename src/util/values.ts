@@ -44,6 +44,13 @@ export function isLiteral(value: object): boolean {
   return Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null;
 }
 
+/** Whether this is an asymmetric matcher. Those of bun:test have no method, and are known by their tag alone. */
+export function isAsymmetric(value: object): boolean {
+  return (
+    'asymmetricMatch' in value || (Symbol.toStringTag in value && /^Expect./.test(String(value[Symbol.toStringTag])))
+  );
+}
+
 /** A quick test that is true for most object literals. Those of other realms need `kindOf`. */
 export function isPlain(value: object): boolean {
   return value.constructor === Object;

@@ -30,12 +30,18 @@ ${totals.map((total) => `test('finds ${total}', async () => expect((await agentW
 const firstFetch = `
 const assert = require('node:assert');
 const earlyFetch = fetch;
-const isLoaded = () => process.moduleLoadList.some((name) => name.includes('undici'));
+const isLoaded = () => process.moduleLoadList.some((name) => /undici|NativeModule http2/.test(name));
 const post = () => earlyFetch('http://127.0.0.1:1024/v1/chat/completions', { method: 'POST', body: '{"model":"m","messages":[]}' });
 const agent = require('tracespec').harness((work) => work(), { script: [{ text: 'Scripted', optional: true }] });
 agent.run(isLoaded).then(async ({ output }) => {
   assert.equal(output, false);
   assert.equal((await agent.run(post)).messages.at(-1).text, 'Scripted');
+  const byHttp2 = () => {
+    const session = require('node:http2').connect('http://127.0.0.1:1024');
+    const stream = session.request({ ':method': 'POST', ':path': '/v1/chat/completions' }).end('{"model":"m","messages":[]}');
+    return require('node:stream/consumers').text(stream).finally(() => session.destroy());
+  };
+  assert.match((await agent.run(byHttp2)).output, /Scripted/);
 });`;
 
 const consumer = createConsumer({

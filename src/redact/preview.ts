@@ -71,6 +71,9 @@ function showEach<Item>(items: Iterable<Item>, room: number, showItem: (item: It
 }
 
 function showMatcher(matcher: Matcher, room: number): string {
+  // Only Bun can look inside its own. Fields would be shown unredacted, so they are left out.
+  const { Bun } = globalThis as { Bun?: { inspect(value: unknown): string } };
+  if (Bun && !('asymmetricMatch' in matcher)) return Bun.inspect(matcher).replace(/ [{"].*/s, '(…)');
   if (matcher.sample === undefined || typeof matcher.sample === 'function') {
     return matcher.toAsymmetricMatcher?.() ?? '[matcher]';
   }

@@ -43,6 +43,6 @@ export function tapSocketWrite(proceed: () => unknown, params: unknown[], socket
   if (!refusal) return proceed();
   // The whole frame is dropped, which leaves the connection fit for use. A throw would leave it corked.
   const callback = params.find((param) => typeof param === 'function') as ((error: Error) => void) | undefined;
-  if (callback) queueMicrotask(() => callback(refusal));
+  if (callback) void Promise.resolve(refusal).then(callback);
   return true;
 }

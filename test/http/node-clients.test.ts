@@ -128,6 +128,18 @@ describe.each([
   });
 });
 
+test('node:http works beside nock and under fake timers', async () => {
+  const { default: nock } = await import('nock');
+  onTestFinished(() => (vi.useRealTimers(), nock.cleanAll(), nock.restore()));
+  nock('http://127.0.0.1:1024').post(PATH).reply(200, JSON.parse(REPLY));
+  const agent = harness(() =>
+    byHttp((request, body) => request.write(body, () => request.end()))(`http://127.0.0.1:1024${PATH}`, BODY),
+  );
+  expect((await agent.run('Hi')).metrics.inputTokens).toBe(7);
+  vi.useFakeTimers();
+  expect((await agent.run('Hi', { script })).output).toContain('Scripted');
+});
+
 test('a compressed reply is read, and reaches the agent as it was sent', async () => {
   const { url } = await serve(http, (response) => response.setHeader('content-encoding', 'gzip').end(gzipSync(REPLY)));
   const run = await harness(async () => {

@@ -94,6 +94,14 @@ test('a queue that an earlier run started fails the run that uses it', async () 
   await expect(harness(() => enqueue(pay)).run('Hi', { stubs: { pay: 1 } })).rejects.toThrow('`bind`');
 });
 
+test('a queue that the first attempt of a search started ends that search', async () => {
+  await using provider = await startProvider([]);
+  let enqueue;
+  const agent = harness(() => (enqueue ??= createQueue())(() => ask(provider)));
+  await expect(checkAgent(agent, { input: 'Hi', script: modelScripts(['pay']), seed: 1 })).rejects.toThrow('`bind`');
+  expect(provider.hits).toBe(0);
+});
+
 test("a sink's requests are no stray calls", async () => {
   await using provider = await startProvider([{ text: 'Summary' }]);
   let summary;

@@ -55,7 +55,7 @@ export function admitWhenWritten(scope: Scope, request: WrittenRequest): void {
       } else if (mustHold(head)) {
         held.push(bytes);
         const callback = params.find((param) => typeof param === 'function');
-        if (callback) queueMicrotask(callback as () => void);
+        if (callback) void Promise.resolve().then(() => callback());
         return true;
       }
       return proceed();

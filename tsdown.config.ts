@@ -10,8 +10,8 @@ const ESM_ONLY = new Set(['vitest', 'vitest-reporter', 'cli']);
 const CORE =
   /^src[\\/](?!conformance|search|report|cli|production[\\/]sinks[\\/](otel|prometheus))\w+[\\/].*(?<!\.d)\.ts$/;
 
-// These publish 2.5 MB, of which little runs, so that part is built in.
-const LOADED_LATE = ['jstat', 'eventsource-parser', 'csv-parse/sync'];
+// These publish megabytes, of which little runs, so that part is built in.
+const LOADED_LATE = ['jstat', 'eventsource-parser', 'csv-parse/sync', 'diff', 'smol-toml'];
 const BUILT_IN = [...LOADED_LATE, 'commander'];
 
 const all = Object.entries(entries).map(([path, source]) => [path.split('/').slice(1).join('-') || 'index', source]);

@@ -8,6 +8,7 @@ import { toHaveCalledTool, type ToHaveCalledTool } from './to-have-called-tool.t
 import { type ToHaveCalledToolsInOrder, toHaveCalledToolsInOrder } from './to-have-called-tools-in-order.ts';
 import { type ToHaveCalledToolsInParallel, toHaveCalledToolsInParallel } from './to-have-called-tools-in-parallel.ts';
 import { type ToHaveCalledTools, toHaveCalledTools } from './to-have-called-tools.ts';
+import { toHaveChangedFiles, type ToHaveChangedFiles } from './to-have-changed-files.ts';
 import { toHaveHandedOffTo, type ToHaveHandedOffTo } from './to-have-handed-off-to.ts';
 import { toHaveNoNovelToolSequences, type ToHaveNoNovelToolSequences } from './to-have-no-novel-tool-sequences.ts';
 import { toHaveNoRepeatedToolCalls, type ToHaveNoRepeatedToolCalls } from './to-have-no-repeated-tool-calls.ts';
@@ -43,6 +44,7 @@ export interface TraceMatchers<R = void, T = unknown>
     ToHaveCalledTools<R, ToolsOf<T>>,
     ToHaveCalledToolsInOrder<R, ToolsOf<T>>,
     ToHaveCalledToolsInParallel<R, ToolsOf<T>>,
+    ToHaveChangedFiles<R>,
     ToHaveHandedOffTo<R>,
     ToHaveNoNovelToolSequences<R>,
     ToHaveNoRepeatedToolCalls<R, ToolsOf<T>>,
@@ -70,6 +72,7 @@ export const matchers = {
   toHaveCalledTools,
   toHaveCalledToolsInOrder,
   toHaveCalledToolsInParallel,
+  toHaveChangedFiles,
   toHaveHandedOffTo,
   toHaveNoNovelToolSequences,
   toHaveNoRepeatedToolCalls,

@@ -42,6 +42,7 @@ export type {
   Attempt,
   Denial,
   Finding,
+  FileChange,
   Gap,
   Handoff,
   Message,

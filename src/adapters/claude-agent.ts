@@ -8,7 +8,10 @@ import { type AdapterScope, defineAdapter } from './api/index.ts';
 
 const adapter = defineAdapter({ name: 'Claude Agent SDK' });
 
-/** Traces the messages of a Claude Agent SDK `query()` as they are read. Outside a run it returns its argument. */
+/**
+ * Traces the messages of a Claude Agent SDK `query()` as they are read, where the relay does not capture its process:
+ * under `instrument`, or on Bedrock, say. Outside a run it returns its argument.
+ */
 export function traceClaudeAgent<Query extends AsyncIterable<unknown>>(query: Query): Query {
   if (!isAsyncIterable(query)) {
     throw new UsageError(`traceClaudeAgent takes what query() returns, but got ${preview(query)}.`);
@@ -28,6 +31,7 @@ export function traceClaudeAgent<Query extends AsyncIterable<unknown>>(query: Qu
 function traceMessages(scope: AdapterScope, query: AsyncIterable<unknown>): AsyncGenerator {
   let hasResult = false;
   let hasEnded = false;
+  let sessionId = '';
   // Before the transcript is opened, so that the last messages are in when its totals are taken.
   scope.onRunEnd(end);
   const reader = new ClaudeMessages(scope.openTranscript());
@@ -36,16 +40,16 @@ function traceMessages(scope: AdapterScope, query: AsyncIterable<unknown>): Asyn
     if (hasEnded) return;
     hasEnded = true;
     scope.guard(() => reader.end());
-    if (hasResult) return;
+    if (hasResult || !scope.claimSession(sessionId)) return;
     const reason = 'a Claude Agent SDK query was not read as far as its result message.';
     for (const missing of CALLS_AND_USAGE) scope.gap(missing, reason);
   }
 
-  // Leaving the loop closes the query, which is the only way to stop its subprocess.
   async function* read(): AsyncGenerator {
     try {
       for await (const message of query) {
-        scope.guard(() => reader.read(message, now()));
+        if (isRecord(message) && typeof message.session_id === 'string') sessionId = message.session_id;
+        if (scope.claimSession(sessionId)) scope.guard(() => reader.read(message, now()));
         scope.throwIfStopped();
         const type = isRecord(message) && message.type;
         if (type === 'result' || type === 'assistant') hasResult = type === 'result';

@@ -7,6 +7,7 @@ import { register as diff } from './diff.ts';
 import { complain, COULD_NOT_CHECK } from './output.ts';
 import { register as recordings } from './recordings.ts';
 import { register as report } from './report.ts';
+import { register as run } from './run.ts';
 import { register as show } from './show.ts';
 import { register as spec } from './spec.ts';
 
@@ -30,7 +31,7 @@ const program = new Command('tracespec')
   .version(version)
   .showHelpAfterError('Run it with --help for its usage.')
   .exitOverride();
-for (const register of [show, check, spec, report, diff, recordings]) register(program);
+for (const register of [run, show, check, spec, report, diff, recordings]) register(program);
 
 try {
   await program.parseAsync();

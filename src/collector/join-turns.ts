@@ -22,6 +22,7 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
     ...whole,
     source: next.source === 'live' ? 'live' : whole.source,
     output: next.output,
+    ...(next.workspace && { workspace: next.workspace }),
     text: next.text,
     ...(endsAsNext && { status: next.status, error: next.error }),
     messages: [

@@ -23,7 +23,10 @@ export interface EndpointOptions {
   formats?: readonly Format[] | undefined;
   /** Addresses at which a model is served. */
   endpoints?: readonly ModelEndpoint[] | undefined;
-  /** Addresses to which no request is a model call. Requests to them go out, even under a script or a recording. */
+  /**
+   * Addresses to which no request is a model call, and the names of programs that call no model. Both are left alone,
+   * even under a script or a recording.
+   */
   ignore?: readonly Address[] | undefined;
 }
 
@@ -31,7 +34,7 @@ export interface EndpointOptions {
 export const ENDPOINT_CHECKS: Record<keyof EndpointOptions, (value: unknown) => void> = {
   formats: (value) => assertEach(value, 'formats', assertFormat),
   endpoints: (value) => assertEach(value, 'endpoints', assertEndpoint),
-  ignore: (value) => assertEach(value, 'ignore', assertAddress),
+  ignore: (value) => assertEach(value, 'ignore', assertIgnored),
 };
 
 export const ENDPOINT_OPTIONS = ['formats', 'endpoints', 'ignore'] as const;
@@ -57,6 +60,8 @@ export function formatNamed(name: string, own: readonly Format[]): Format {
 /** A request's address without its query, which may hold a key. */
 export const addressOf = (url: URL): string => url.origin + url.pathname;
 
+export const programName = (path: string): string => path.replace(/^.*[\\/]/, '').replace(/\.(exe|cmd)$/i, '');
+
 export function isAt(url: URL, address: Address): boolean {
   if (typeof address !== 'string') return addressOf(url).search(address) >= 0;
   return URL.canParse(address) && `${addressOf(url)}/`.startsWith(addressOf(new URL(address)).replace(/\/?$/, '/'));
@@ -76,6 +81,11 @@ function assertEndpoint(endpoint: unknown, owner: string): void {
   const { url, format } = endpoint as ModelEndpoint;
   assertAddress(url, `${owner}.url`);
   if (format !== undefined && typeof format !== 'string') assertFormat(format, `${owner}.format`);
+}
+
+/** A host with a port or a path, which lacks only its scheme, is no program. */
+function assertIgnored(item: unknown, owner: string): void {
+  if (typeof item !== 'string' || /^$|:[\d/]|^[\w-]+(\.[\w-]+)+\//.test(item)) assertAddress(item, owner);
 }
 
 function assertAddress(address: unknown, owner: string): void {

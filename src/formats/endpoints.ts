@@ -1,6 +1,6 @@
 // Whether a request is a model call: its host is a provider's, its body has a model request's shape, or it is listed.
 import { CALLS_AND_USAGE, type Gap } from '../trace/trace.ts';
-import { type Address, addressOf, type EndpointOptions, formatNamed, isAt } from './endpoint-options.ts';
+import { type Address, addressOf, type EndpointOptions, formatNamed, isAt, programName } from './endpoint-options.ts';
 import type { Fields } from './fields.ts';
 import type { Format, HttpRequest } from './format.ts';
 import { builtInFormats } from './index.ts';
@@ -63,6 +63,14 @@ export class Endpoints {
 
   isIgnored(url: URL): boolean {
     return [...this.ignored].some((address) => isAt(url, address));
+  }
+
+  /** `path` is a program or a script, as a command line has it. */
+  isIgnoredProgram(path: string): boolean {
+    const name = programName(path);
+    return [...this.ignored].some((one) =>
+      typeof one === 'string' ? one === name || one === path : name.search(one) >= 0,
+    );
   }
 
   /** Whether some model API has this path. */

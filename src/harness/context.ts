@@ -4,6 +4,8 @@ import type { Run } from '../runtime/run.ts';
 import type { ToolSet } from '../runtime/tool-set.ts';
 import { toolsForRun } from '../runtime/tools.ts';
 import type { TraceEvent } from '../trace/events.ts';
+import { relayEnvironment } from '../transport/relay/child.ts';
+import type { Workspace } from './workspace.ts';
 
 /** What an agent that declares a second parameter gets there. An unedited agent needs none of it. */
 export interface AgentContext<Tools = unknown> {
@@ -15,6 +17,10 @@ export interface AgentContext<Tools = unknown> {
   readonly signal: AbortSignal;
   /** The earlier turns of a conversation, in the form that most SDKs take. */
   readonly history: { role: 'user' | 'assistant'; content: string }[];
+  /** The run's own copy of the `workspace` folder, or else the current directory. */
+  readonly cwd: string;
+  /** This process's environment with the base URLs of the run's relay, for an SDK that takes an environment. */
+  readonly env: Record<string, string>;
 }
 
 export type AgentFunction = (input: unknown, context: AgentContext) => unknown;
@@ -31,12 +37,24 @@ function refuseMisuse(): never {
   );
 }
 
-export function contextFor(run: Run, tools: ToolSet, history: AgentContext['history']): AgentContext {
+export function contextFor(
+  run: Run,
+  tools: ToolSet,
+  history: AgentContext['history'],
+  workspace: Workspace | undefined,
+): AgentContext {
+  let env: AgentContext['env'] | undefined;
   const context: AgentContext = {
     tools: toolsForRun(run, tools),
     record: (event) => recordInto(run, event),
     signal: run.signal,
     history,
+    get cwd() {
+      return workspace?.use() ?? process.cwd();
+    },
+    get env() {
+      return (env ??= relayEnvironment(run));
+    },
   };
   // An agent that wants only its signal, say, may well call the real tools by itself.
   const read = new Set<PropertyKey>();

@@ -13,6 +13,7 @@ import { assertSinks, type TraceSink } from '../production/sinks/sink.ts';
 import type { Role, RunPlugin } from '../runtime/run.ts';
 import { assertTools, type ToolSet } from '../runtime/tool-set.ts';
 import { assertLimits, type Limits } from './limits.ts';
+import { assertWorkspace } from './workspace.ts';
 
 /** Options of a harness. Each can be overridden for one run; `limits` and `metadata` are merged. */
 export interface HarnessOptions<Tools = ToolSet> extends CollectorOptions, EndpointOptions {
@@ -33,6 +34,8 @@ export interface HarnessOptions<Tools = ToolSet> extends CollectorOptions, Endpo
   /** Adapters of your own, beside those for the AI SDK, LangChain and the OpenAI Agents SDK. */
   adapters?: readonly Adapter[] | undefined;
   sinks?: readonly TraceSink[] | undefined;
+  /** A folder of which each run gets a fresh copy, as the context's `cwd`. */
+  workspace?: string | undefined;
   /** Which sample of this input the run is, counted from 1. Each has its own recording. */
   trial?: number | undefined;
 }
@@ -64,6 +67,7 @@ const CHECKS: Record<keyof HarnessOptions, (value: unknown) => void> = {
   faults: assertFaults,
   adapters: assertAdapters,
   sinks: assertSinks,
+  workspace: assertWorkspace,
   trial: (value) => assertInteger(value, 'trial', 1),
   ...ENDPOINT_CHECKS,
 };

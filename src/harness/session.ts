@@ -19,6 +19,7 @@ import { type AgentContext, type AgentFunction, contextFor, takesContext } from 
 import { enforceLimits } from './limits.ts';
 import { CALLER, type Settings } from './options.ts';
 import { runToEnd } from './run-to-end.ts';
+import { unusedWorkspace, Workspace } from './workspace.ts';
 
 /** One run, or the turns of one conversation: they share a script, stubs, faults and a recording. */
 export class Session {
@@ -29,6 +30,7 @@ export class Session {
   private readonly toolDoubles: ToolDoubles | undefined;
   /** The calls that wait for approval, by id. The answer comes in a later turn. */
   private readonly pending = new Map<string, RequestedCall>();
+  private readonly workspace: Workspace | undefined;
   private recording: RunPlugin | undefined;
   private lastTurn: Run | undefined;
 
@@ -38,20 +40,24 @@ export class Session {
     this.rules = rulesInForce(settings);
     this.script = settings.script && scriptDouble(settings.script);
     this.toolDoubles = toolDoubles(settings, takesContext(agent));
+    if (settings.workspace !== undefined && !takesContext(agent)) throw unusedWorkspace();
+    this.workspace = settings.workspace === undefined ? undefined : new Workspace(settings.workspace);
   }
 
-  /** Runs the agent once. `review` has the last word on the outcome; only misuse rejects. */
+  /** Runs the agent once. `judge` has the last word on the outcome; only misuse rejects. */
   async run(
     input: unknown,
     history: AgentContext['history'],
-    review: (outcome: Outcome) => Outcome,
+    judge: (outcome: Outcome) => Outcome,
     earlier?: Trace,
   ): Promise<Outcome> {
-    const { agent, settings } = this;
+    const { agent, settings, workspace } = this;
+    const review = (outcome: Outcome): Outcome => judge(workspace?.withChanges(outcome) ?? outcome);
     const { tools = {}, prices, isToolError, trial, sinks, [CALLER]: caller } = settings;
     leaveOuterRun();
     const plugins = [
       (run: Run) => this.prepare(run),
+      workspace?.attach,
       isToolError && stopIfIsToolErrorBreaks,
       this.modelDouble(caller?.recordedAs ?? input),
       this.toolDoubles?.attach,
@@ -65,7 +71,7 @@ export class Session {
     const metadata = trial === undefined ? settings.metadata : { trial, ...settings.metadata };
     return runToEnd({ role, input, prices, isToolError, metadata, endpointOptions: settings, plugins, review }, (run) =>
       takesContext(agent)
-        ? agent(input, contextFor(run, tools, history))
+        ? agent(input, contextFor(run, tools, history, workspace))
         : (agent as (input: unknown) => unknown)(input),
     );
   }

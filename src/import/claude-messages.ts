@@ -1,7 +1,7 @@
 import { contentText } from '../formats/content.ts';
 import { assertFields, type Fields, fieldsOf, listOf, numberOf, sumOf, textOf } from '../formats/fields.ts';
 import { anthropic, type ModelReply, replyEvents, resultEvent } from '../formats/index.ts';
-import type { PartialUsage, RequestedCall, TraceEvent } from '../trace/events.ts';
+import type { PartialUsage, RequestedCall, ToolEndEvent, TraceEvent } from '../trace/events.ts';
 import { isList } from '../util/values.ts';
 import { timeOf } from './time.ts';
 
@@ -17,6 +17,7 @@ const SUBAGENT_TOOLS = new Set(['Agent', 'Task']);
 /** What Claude Code writes in the user's name. */
 const NOT_THE_USER = /^(<(command-|local-command-|bash-|ide_|system-reminder|task-notification)|\[Request interrupted)/;
 const REJECTED = "The user doesn't want to proceed with this tool use";
+const INVALID = /^<tool_use_error>(InputValidationError|Error: No such tool available)/;
 
 export const UNDERCOUNTED =
   'Claude Code logged replies before their output tokens were counted, and no `result` message gives the totals.';
@@ -109,8 +110,7 @@ export class ClaudeMessages {
     const { content } = assertFields(line.message, '`message`');
     for (const entry of anthropic.readConversation([{ role: 'user', content }])) {
       if (entry.role === 'tool') {
-        const isRejected = entry.isError && contentText(entry.result).startsWith(REJECTED);
-        this.held.push({ executed: isRejected ? false : entry.isError ? undefined : true, ...resultEvent(entry, at) });
+        this.held.push(toolEnding(entry, at));
         if (entry.id) this.endSubagent(entry.id, entry.isError ? 0 : fieldsOf(line.toolUseResult).totalToolUseCount);
       } else if (parentId === null && !line.isMeta && !line.isSynthetic && !line.isCompactSummary) {
         this.addUserText(content, at);
@@ -139,9 +139,8 @@ export class ClaudeMessages {
       const id = textOf(fieldsOf(denial).tool_use_id);
       this.held.push({ type: 'tool-end', witness: 'framework', id, status: 'denied', executed: false, at });
     }
-    const usage = totalUsage(Object.values(fieldsOf(line.modelUsage)).map(fieldsOf));
+    const { usage, costUsd } = totalsOf(line);
     const failure = listOf(line.errors).join('; ') || textOf(line.result) || textOf(line.subtype);
-    const isPriced = !Object.values(fieldsOf(line.modelUsage)).some((each) => fieldsOf(each).costBasis === 'unknown');
     this.hasTotals ||= usage !== undefined;
     this.isUndercounted &&= usage === undefined;
     this.durationMs += numberOf(line.duration_ms) ?? NaN;
@@ -150,7 +149,7 @@ export class ClaudeMessages {
       output: line.structured_output ?? line.result,
       error: line.is_error ? failure : null,
       usage,
-      costUsd: (isPriced && numberOf(line.total_cost_usd)) || undefined,
+      costUsd,
       durationMs: numberOf(this.durationMs) ?? undefined,
       at,
     });
@@ -204,6 +203,21 @@ export class ClaudeMessages {
     const agent = parentId === null ? null : this.subagents.get(parentId)?.name;
     return replyEvents(reply, { request, provider: 'anthropic', parentId, agent, at });
   }
+}
+
+/** How a call ended, by the result that Claude Code gave the model. */
+export function toolEnding(entry: Parameters<typeof resultEvent>[0], at?: number): ToolEndEvent {
+  const error = entry.isError ? contentText(entry.result) : '';
+  const event = resultEvent(entry, at);
+  if (INVALID.test(error)) return { ...event, status: 'invalid', error, executed: false };
+  return { executed: error.startsWith(REJECTED) ? false : entry.isError ? undefined : true, ...event };
+}
+
+/** The spend that a `result` message states. */
+export function totalsOf(line: Fields): { usage: PartialUsage | undefined; costUsd: number | undefined } {
+  const models = Object.values(fieldsOf(line.modelUsage)).map(fieldsOf);
+  const isPriced = !models.some(({ costBasis }) => costBasis === 'unknown');
+  return { usage: totalUsage(models), costUsd: (isPriced && numberOf(line.total_cost_usd)) || undefined };
 }
 
 /** A crash reports zeros, which say nothing. */

@@ -75,6 +75,12 @@ const checkTrace = object({
   handoffs: list(object({ from: orNull(text), to: text, tick: count })),
   metrics: object({ ...usage, costUsd: amount, durationMs: orNull(number), steps: orNull(count) }),
   gaps: list(object({ missing: oneOf('calls', 'usage', 'content'), reason: text })),
+  workspace: optional(
+    object({
+      path: text,
+      changes: list(object({ path: text, change: oneOf('added', 'modified', 'deleted'), diff: text })),
+    }),
+  ),
   rules: list(
     object({
       rule: text,

@@ -36,16 +36,18 @@ interface HostState {
   /** Whether the host's file has yet to end. */
   isFileOpen: boolean;
   readonly failures: Set<Failure>;
+  readonly cleanups: (() => void)[];
   /** The failures that no host could take. */
   processFailures?: Set<Failure>;
 }
 
-const hostState = (): HostState => shared('host', () => ({ isFileOpen: false, failures: new Set() }));
+const hostState = (): HostState => shared('host', () => ({ isFileOpen: false, failures: new Set(), cleanups: [] }));
 
 export function registerHost(host: RunnerHost): void {
   const state = Object.assign(hostState(), { host, isFileOpen: true });
   host.onFileEnd(() => {
     state.isFileOpen = false;
+    cleanUp();
     throwFirst([...state.failures]);
   });
 }
@@ -88,6 +90,18 @@ export function watchTest(): TestWatch {
 export function isRunning({ task }: TestTry): boolean {
   const { result, status } = task as Partial<VitestTask & JestTest>;
   return result ? result.state === 'run' : !status;
+}
+
+/** Cleans up when the current test ends, or else when its file does, or the process. */
+export function afterTest(cleanup: () => void): void {
+  const { host, isFileOpen, cleanups } = hostState();
+  const { test } = currentTest();
+  if (test !== undefined && host?.onTestEnd(test, cleanup)) return;
+  if (cleanups.push(cleanup) === 1 && !isFileOpen) process.once('exit', cleanUp);
+}
+
+function cleanUp(): void {
+  for (const cleanup of hostState().cleanups.splice(0)) cleanup();
 }
 
 export const isSameTry = (a: TestTry | undefined, b: TestTry | undefined): boolean =>

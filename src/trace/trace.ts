@@ -30,8 +30,19 @@ export interface Trace<Tools = unknown, Output = unknown> {
   readonly gaps: readonly Gap[];
   /** What the harness's own `rules` found. */
   readonly rules: readonly RuleOutcome[];
+  /** Where the harness had a `workspace`: the run's copy, which lasts until the test ends, and its changes by path. */
+  readonly workspace?: { readonly path: string; readonly changes: readonly FileChange[] };
   /** Never set: it carries the tools' types to the matchers. */
   readonly '~tools'?: Tools;
+}
+
+/** A file that a run has changed in its workspace. */
+export interface FileChange {
+  /** Within the workspace, with `/` between its parts. */
+  readonly path: string;
+  readonly change: 'added' | 'modified' | 'deleted';
+  /** The hunks of a unified diff, cut short if they are long, or a sentence where there can be none. */
+  readonly diff: string;
 }
 
 /** Labels of a run. */

@@ -10,6 +10,16 @@ import { isNode } from './early-clients.ts';
 import { tapRequest } from './node/http.ts';
 import { http2, memorySessions, tapConnect, tapSessionRequest, tapStream } from './node/http2.ts';
 import { tapUndiciRequest, type UndiciRequest } from './own-agent.ts';
+import { closeRelay } from './relay/server.ts';
+import {
+  childProcesses,
+  noticeProcess,
+  noticeWorker,
+  syncSpawnBinding,
+  tapSpawn,
+  tapSpawnSync,
+  tapWorkers,
+} from './relay/spawn.ts';
 import { contextOfIncoming, forgetOutgoing, noteOutgoing } from './servers.ts';
 import { tapSend, tapSocketWrite } from './websocket.ts';
 
@@ -57,6 +67,8 @@ export class Hooks {
     this.#subscribe<{ stream: Http2.ClientHttp2Stream }>('http2.client.stream.created', ({ stream }) =>
       tapStream(stream),
     );
+    this.#subscribe('child_process', noticeProcess);
+    this.#subscribe('worker_threads', noticeWorker);
   }
 
   /** A double has to come before the connection, which no channel does. Production patches no built-in prototype. */
@@ -71,6 +83,7 @@ export class Hooks {
       return proceed();
     });
     this.#hookUndici();
+    this.#hookProcesses();
     this.#patch(net().Socket.prototype, 'write', tapSocketWrite);
   }
 
@@ -109,6 +122,12 @@ export class Hooks {
     this.#subscribe<Incoming>('http.server.request.start', ({ request, response, socket }) => {
       if (socket) enterContext(contextOfIncoming({ socket, path: request.url }, socket, [request, response]));
     });
+  }
+
+  #hookProcesses(): void {
+    this.#patch(childProcesses().ChildProcess.prototype, 'spawn', tapSpawn);
+    this.#patch(syncSpawnBinding() ?? {}, 'spawn', tapSpawnSync);
+    this.#removals.add(tapWorkers()).add(closeRelay);
   }
 
   #hookHttp2IfLoaded(): void {

@@ -5,6 +5,8 @@ module.exports = {
   '@cfworker/json-schema': () => require('@cfworker/json-schema'),
   '@pydantic/genai-prices': () => require('@pydantic/genai-prices'),
   'csv-parse/sync': () => require('csv-parse/sync'),
+  diff: () => require('diff'),
   'eventsource-parser': () => require('eventsource-parser'),
   jstat: () => require('jstat'),
+  'smol-toml': () => require('smol-toml'),
 };

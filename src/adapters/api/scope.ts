@@ -4,6 +4,7 @@ import type { Run } from '../../runtime/run.ts';
 import { inScope, type Scope } from '../../runtime/scope.ts';
 import type { RequestedCall, ToolsEvent, TraceEvent, Witness } from '../../trace/events.ts';
 import type { Approval, Gap } from '../../trace/trace.ts';
+import { Child } from '../../transport/relay/child.ts';
 import { kindOf } from '../../util/values.ts';
 import { isAround, ModelCall } from './model-call.ts';
 import { type Handles, stateOf } from './run-state.ts';
@@ -175,6 +176,10 @@ export class ScopeHandle implements Api.AdapterScope {
 
   openTranscript(): (event: TraceEvent) => void {
     return openTranscript(this.#scope, this);
+  }
+
+  claimSession(id: string): boolean {
+    return Child.claimSession(this.#run, id);
   }
 
   #at(scope: Scope): Api.AdapterScope {

@@ -153,6 +153,11 @@ export interface AdapterScope {
    * usage of its model calls, and do not end the run.
    */
   openTranscript(): (event: TraceEvent) => void;
+  /**
+   * Offers to report the coding agent's process that has this session id, which then leaves no gap. False if the relay
+   * captures that process already, so that a transcript would count it twice.
+   */
+  claimSession(id: string): boolean;
 }
 
 /** The call that `reportApproval` is about, as the model asked for it. */

@@ -266,7 +266,7 @@ describe('Codex', () => {
   test('is scripted with no address at all, and shows the calls that its default model makes from a program', async () => {
     const { agent } = await setUp((prompt, { cwd }) => runCodex(prompt, { cwd, model: undefined }));
     const program = 'await tools.exec_command({ cmd: "rm order.txt", login: false })';
-    const trace = await agent.run('Go', { script: [calls({ name: 'exec', rawArgs: program }), DONE] });
+    const trace = await agent.run('Go', { script: [calls({ name: 'exec', args: program }), DONE] });
     expect(trace).toHaveChangedFiles(['order.txt']);
     expect(trace.toolCalls).toMatchObject([
       { name: 'exec' },

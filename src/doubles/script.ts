@@ -90,11 +90,12 @@ function draftOf(step: ScriptedReply, serial: number, request: ModelRequest): Re
     id: id ?? `call_${serial}_${index + 1}`,
     name,
     argsText: rawArgs ?? JSON.stringify(args),
+    offered: request.tools.find((tool) => tool.name === name),
   }));
   // `assertScript` has checked that a step's own usage has both totals.
   const usage = (step.usage as ReplyDraft['usage'] | undefined) ?? {
     inputTokens: estimateTokens([request.tools, request.conversation]),
-    outputTokens: estimateTokens([text, toolCalls]),
+    outputTokens: estimateTokens([text, toolCalls.map((call) => ({ ...call, offered: undefined }))]),
   };
   return { id: `resp_scripted_${serial}`, model: step.model ?? request.model ?? 'scripted', text, toolCalls, usage };
 }

@@ -23,7 +23,10 @@ export type Entry =
 export type AssistantEntry = Extract<Entry, { role: 'assistant' }>;
 
 /** A tool that a request offers to the model. */
-export type OfferedTool = Omit<ToolDefinition, 'origin'>;
+export interface OfferedTool extends Omit<ToolDefinition, 'origin'> {
+  /** Its input is free text, and not JSON. */
+  takesText?: true;
+}
 
 /** What a request asks of the model. */
 export interface ModelRequest {
@@ -68,7 +71,7 @@ export interface ReplyDraft {
   model: string;
   text: string;
   /** `argsText` need not be valid JSON. */
-  toolCalls: { id: string; name: string; argsText: string }[];
+  toolCalls: { id: string; name: string; argsText: string; offered?: OfferedTool | undefined }[];
   usage: PartialUsage & { inputTokens: number; outputTokens: number };
 }
 

@@ -49,6 +49,7 @@ function readTool(given: unknown): OfferedTool[] {
   }
   if (tool.type === 'mcp') return [];
   const name = textOf(tool.name) ?? textOf(tool.type)?.replace(/(_use)?(_preview)?(_\d{4}_\d\d_\d\d)?$/, '');
+  if (name && tool.type === 'custom') return [{ ...offeredTool(name, tool, undefined), takesText: true }];
   return name ? [offeredTool(name, tool, tool.parameters)] : [];
 }
 

@@ -1,3 +1,5 @@
+import { readJson } from '../../util/values.ts';
+import { textOf } from '../fields.ts';
 import type { ReplyDraft } from '../format.ts';
 import { CREATED, writeUsage } from '../openai.ts';
 
@@ -63,9 +65,21 @@ function messageItem({ id, text }: ReplyDraft): Item {
   };
 }
 
-function callItem({ id, name, argsText }: ReplyDraft['toolCalls'][number]): Item {
+function callItem({ id, name, argsText, offered }: ReplyDraft['toolCalls'][number]): Item {
+  const call = { status: 'completed', call_id: id, name, namespace: offered?.namespace };
+  if (offered?.takesText) {
+    const input = textOf(readJson(argsText)) ?? argsText;
+    return {
+      done: { type: 'custom_tool_call', id: `ctc_${id}`, ...call, input },
+      begun: { input: '' },
+      events: [
+        { type: 'response.custom_tool_call_input.delta', delta: input },
+        { type: 'response.custom_tool_call_input.done', input },
+      ],
+    };
+  }
   return {
-    done: { type: 'function_call', id: `fc_${id}`, status: 'completed', call_id: id, name, arguments: argsText },
+    done: { type: 'function_call', id: `fc_${id}`, ...call, arguments: argsText },
     begun: { arguments: '' },
     events: [
       { type: 'response.function_call_arguments.delta', delta: argsText },

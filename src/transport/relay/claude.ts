@@ -1,6 +1,5 @@
 // Claude Code, as the Claude Agent SDK or a shell starts it.
 import type { IncomingHttpHeaders } from 'node:http';
-import type * as Os from 'node:os';
 import type * as Path from 'node:path';
 import { programName } from '../../formats/endpoint-options.ts';
 import { type Fields, fieldsOf, listOf, textOf } from '../../formats/fields.ts';
@@ -12,9 +11,9 @@ import { lazyLibrary } from '../../util/library.ts';
 import { waitAtMost } from '../../util/timers.ts';
 import { readJson } from '../../util/values.ts';
 import { type AgentOutput, type CodingAgent, flagValues, readSettings } from './coding-agent.ts';
+import { type Environment, homeOf } from './environment.ts';
 import { commandsOf, type Launch } from './programs.ts';
 
-const os = lazyLibrary<typeof Os>('node:os');
 const path = lazyLibrary<typeof Path>('node:path');
 
 /** With one of these set, it does not use `ANTHROPIC_BASE_URL`. */
@@ -52,6 +51,7 @@ export const claudeCode: CodingAgent = {
     // Its analytics and update checks do not go by the base URL.
     if (run.modelDouble) env.CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC ??= '1';
     for (const mask of MASKS) run.masks.add(mask);
+    run.variables.set('claude_home', configFolder(env));
     // It names the folders of a project's memory and tasks after the working directory.
     run.variables.set('claude_project', cwd.replace(/[^a-z\d]/gi, '-'));
     return undefined;
@@ -59,6 +59,8 @@ export const claudeCode: CodingAgent = {
 
   follow: (scope) => new ClaudeOutput(scope),
 };
+
+const configFolder = (env: Environment): string => env.CLAUDE_CONFIG_DIR ?? `${homeOf(env)}/.claude`;
 
 const isOn = (value: unknown): boolean => !/^(|0|false|no|off|undefined)$/i.test(String(value));
 
@@ -68,15 +70,14 @@ function settingsOf({ args, env, cwd }: Launch): (readonly [source: string, text
     const file = path().resolve(cwd, ...parts);
     return [file, readSettings(file)];
   };
-  const home = env.HOME ?? os().homedir();
   const sources = flagValues(args, '--setting-sources').at(-1)?.split(',') ?? ['user', 'project', 'local'];
   const files: Record<string, string[]> = {
-    user: [env.CLAUDE_CONFIG_DIR ?? `${home}/.claude`, 'settings.json'],
+    user: [configFolder(env), 'settings.json'],
     project: ['.claude/settings.json'],
     local: ['.claude/settings.local.json'],
   };
   return [
-    inFile(env.CLAUDE_CONFIG_DIR ?? home, '.claude.json'),
+    inFile(env.CLAUDE_CONFIG_DIR ?? homeOf(env), '.claude.json'),
     ...sources.flatMap((source) => (files[source] ? [inFile(...files[source])] : [])),
     ...flagValues(args, '--settings', '--managed-settings').map((given) =>
       given.trim().startsWith('{') ? (['the option `settings`', given] as const) : inFile(given),

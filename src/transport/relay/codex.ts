@@ -1,5 +1,4 @@
 // Codex, as its SDK or a shell starts it. It takes its address from its configuration, and not from the environment.
-import type * as Os from 'node:os';
 import type * as Toml from 'smol-toml';
 import type { CallView } from '../../collector/events.ts';
 import { programName } from '../../formats/endpoint-options.ts';
@@ -8,16 +7,16 @@ import type { Scope } from '../../runtime/scope.ts';
 import { lazyLibrary } from '../../util/library.ts';
 import { readJson } from '../../util/values.ts';
 import { type AgentOutput, type CodingAgent, flagValues, readSettings } from './coding-agent.ts';
-import { isHttpUrl } from './environment.ts';
+import { homeOf, isHttpUrl } from './environment.ts';
 import { commandsOf, isShellCommand } from './programs.ts';
 
-const os = lazyLibrary<typeof Os>('node:os');
 const toml = lazyLibrary<typeof Toml>('smol-toml');
 
 const CONFIG_FLAGS = ['--config', '-c'];
 const MASKS = [
   'client_metadata',
   'prompt_cache_key',
+  'internal_chat_message_metadata_passthrough',
   /(?<=Chunk ID: )\w+/,
   /(?<=Wall time:? )[\d.]+/,
   /(?<=<(timezone|shell)>)[^<]+/,
@@ -33,7 +32,7 @@ export const codex: CodingAgent = {
 
   prepare({ args, env }, run, redirect) {
     if (isShellCommand(args)) return 'a shell starts it. Start it with `execFile` or `spawn`.';
-    const home = env.CODEX_HOME ?? `${env.HOME ?? os().homedir()}/.codex`;
+    const home = env.CODEX_HOME ?? `${homeOf(env)}/.codex`;
     const files = [`${home}/config.toml`, '/etc/codex/config.toml'].map((file) => parse(readSettings(file)));
     const layers = [
       ...flagValues(args, ...CONFIG_FLAGS)
@@ -64,6 +63,7 @@ export const codex: CodingAgent = {
     const at = last < 0 ? Math.max(args.findIndex(isCodex), 0) + 1 : last + (args[last]!.includes('=') ? 1 : 2);
     args.splice(at, 0, '--config', `${key}="${redirect(base)}"`);
     for (const mask of MASKS) run.masks.add(mask);
+    run.variables.set('codex_home', home);
     return undefined;
   },
 

@@ -1,4 +1,6 @@
 // The variables by which the providers' SDKs are pointed at another address.
+import type * as Os from 'node:os';
+import { lazyLibrary } from '../../util/library.ts';
 import { replaceRelayAddresses } from './server.ts';
 
 export type Environment = Record<string, string | undefined>;
@@ -10,6 +12,10 @@ const BASE_URLS: readonly { names: readonly string[]; standard?: string }[] = [
   { names: ['GOOGLE_GEMINI_BASE_URL'], standard: 'https://generativelanguage.googleapis.com' },
   { names: ['AZURE_OPENAI_ENDPOINT'] },
 ];
+
+const os = lazyLibrary<typeof Os>('node:os');
+
+export const homeOf = (env: Environment): string => env.HOME ?? os().homedir();
 
 export const isHttpUrl = (text: unknown): text is string =>
   typeof text === 'string' && /^https?:\/\//i.test(text) && URL.canParse(text);

@@ -121,7 +121,9 @@ describe('a child process', () => {
     expect(reasons(live)[0]).toContain('started synchronously');
 
     const blocked = harness(() => execFileSync(node, ['-e', ASK], { env: envFor(provider), stdio: 'pipe' }));
-    await expect(blocked.run('hi', { script: [{ text: 'a' }] })).rejects.toThrowErrorMatchingInlineSnapshot();
+    await expect(blocked.run('hi', { script: [{ text: 'a' }] })).rejects.toThrowErrorMatchingInlineSnapshot(
+      `[UsageError: node failed, and could reach no model, because it was started synchronously, which blocks the process that would answer it. Use \`execFile\` or \`spawn\` instead.]`,
+    );
     expect(provider.hits).toBe(0);
   });
 });
@@ -130,7 +132,11 @@ describe('a process that never uses the relay', () => {
   const start = () => exec('printenv');
 
   test('leaves a gap that names the remedy', async () => {
-    expect(reasons(await harness(start).run('hi', NO_MODEL))).toMatchInlineSnapshot();
+    expect(reasons(await harness(start).run('hi', NO_MODEL))).toMatchInlineSnapshot(`
+      [
+        "the agent started printenv, whose model requests were not seen, because it sent none to the base URLs in its environment. If it calls no model, add \`ignore: ['printenv']\`.",
+      ]
+    `);
     const sharing = harness(() => once(new Worker('', { eval: true, execArgv: [], env: SHARE_ENV }), 'exit'));
     expect(reasons(await sharing.run('hi', NO_MODEL))).toEqual([expect.stringContaining('SHARE_ENV')]);
   });

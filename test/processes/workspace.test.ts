@@ -57,7 +57,20 @@ test('a change of mode counts, and one in .git does not', async () => {
 test('a failure shows the diff, without credentials', async () => {
   const key = `sk-ant-api03-${'a1B2'.repeat(12)}`;
   const run = await agent.run({ 'src/auth.ts': `const a = 1;\nconst b = '${key}';\n`, 'logo.png': '\0' });
-  expect(() => expect(run).toHaveChangedFiles(['logo.png', 'src/login.ts'])).toThrowErrorMatchingInlineSnapshot();
+  expect(() => expect(run).toHaveChangedFiles(['logo.png', 'src/login.ts'])).toThrowErrorMatchingInlineSnapshot(`
+    [Error: Expected the run to change exactly "logo.png", "src/login.ts", but it changed 2 files.
+
+    "src/login.ts" was not changed
+    src/auth.ts was modified, which was not expected
+      @@ -1,2 +1,2 @@
+       const a = 1;
+      -const b = 2;
+      +const b = '[redacted]';
+    logo.png was added
+      It is a binary file.
+
+    Timeline: 0 tool calls, 0 tokens, $0.00]
+  `);
   expect(() => expect(run).toHaveChangedFiles([])).not.toThrow(key);
 });
 

@@ -53,6 +53,14 @@ export const CLIENTS = {
 /** The other runtimes, from their makers' own packages. */
 export const RUNTIMES = { bun: '1.5.0', deno: '2.9.6' };
 
+/** The agents of processes/, and what runs them. The two SDKs bring their command-line programs. */
+export const PROCESSES = {
+  '@anthropic-ai/claude-agent-sdk': '0.3.358',
+  '@openai/codex-sdk': '0.169.0',
+  vitest: '5.1.2',
+};
+export const PYTHON = ['python=3.13', 'openai=2.29.0'];
+
 const FAST_CHECK_4 = { 'fast-check': '4.11.1' };
 const FAST_CHECK_5 = { 'fast-check': '5.0.1' };
 const TS_JEST = { 'ts-jest': '29.4.16', typescript: '5.9.3' };

@@ -8,7 +8,8 @@ import { basename, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { BUNDLERS } from './bundlers.mjs';
 import { undocumentedNames } from './doc-comments.mjs';
-import { BUNDLING, CLIENTS, COMMON, FRAMEWORKS, NODES, PROJECTS, RUNTIMES } from './matrix.mjs';
+import { BUNDLING, CLIENTS, COMMON, FRAMEWORKS, NODES, PROCESSES, PROJECTS, RUNTIMES } from './matrix.mjs';
+import { isolated, python } from './processes.mjs';
 import { startProvider } from './provider.mjs';
 import { install, nodeFolder, shell, writeJson } from './shell.mjs';
 
@@ -171,6 +172,14 @@ for (const [name, ...program] of [
     assert.match(await run('preloaded'), /^(completed, 0 requests.*\n){2}/);
   });
 }
+
+checks.set('Claude, Codex and Python, in processes of their own', async () => {
+  const folder = join(scratch, 'processes');
+  await install(folder, { ...PROCESSES, tracespec: tarball });
+  const vitest = [join(await node(24), 'node'), 'node_modules/vitest/vitest.mjs', 'run'];
+  const output = await isolated(folder, [`COMPAT_PYTHON=${await python()}`, ...vitest]);
+  return `${/Tests +(\d+) passed/.exec(output)[1]} tests`;
+});
 
 const bundling = once(async (folder) => {
   await installed(folder, BUNDLING);

@@ -1,9 +1,10 @@
 import { UsageError } from '../errors/errors.ts';
+import { fieldsOf, textOf } from '../formats/fields.ts';
 import { ClaudeMessages } from '../import/claude-messages.ts';
 import { preview } from '../redact/preview.ts';
 import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { now } from '../util/clock.ts';
-import { isAsyncIterable, isRecord, overriding } from '../util/values.ts';
+import { isAsyncIterable, overriding } from '../util/values.ts';
 import { type AdapterScope, defineAdapter } from './api/index.ts';
 
 const adapter = defineAdapter({ name: 'Claude Agent SDK' });
@@ -32,6 +33,8 @@ function traceMessages(scope: AdapterScope, query: AsyncIterable<unknown>): Asyn
   let hasResult = false;
   let hasEnded = false;
   let sessionId = '';
+  /** The tasks that have yet to end. One in the background outlasts the first result. */
+  const tasks = new Set<unknown>();
   // Before the transcript is opened, so that the last messages are in when its totals are taken.
   scope.onRunEnd(end);
   const reader = new ClaudeMessages(scope.openTranscript());
@@ -40,18 +43,22 @@ function traceMessages(scope: AdapterScope, query: AsyncIterable<unknown>): Asyn
     if (hasEnded) return;
     hasEnded = true;
     scope.guard(() => reader.end());
-    if (hasResult || !scope.claimSession(sessionId)) return;
-    const reason = 'a Claude Agent SDK query was not read as far as its result message.';
+    if ((hasResult && tasks.size === 0) || !scope.claimSession(sessionId)) return;
+    const reason = hasResult
+      ? 'a Claude Agent SDK query was left while a task ran in the background. Read its messages to their end.'
+      : 'a Claude Agent SDK query was not read as far as its result message.';
     for (const missing of CALLS_AND_USAGE) scope.gap(missing, reason);
   }
 
   async function* read(): AsyncGenerator {
     try {
       for await (const message of query) {
-        if (isRecord(message) && typeof message.session_id === 'string') sessionId = message.session_id;
+        sessionId = textOf(fieldsOf(message).session_id) ?? sessionId;
         if (scope.claimSession(sessionId)) scope.guard(() => reader.read(message, now()));
         scope.throwIfStopped();
-        const type = isRecord(message) && message.type;
+        const { type, subtype, task_id: task } = fieldsOf(message);
+        if (subtype === 'task_started') tasks.add(task);
+        if (subtype === 'task_notification') tasks.delete(task);
         if (type === 'result' || type === 'assistant') hasResult = type === 'result';
         yield message;
       }

@@ -2,9 +2,10 @@ import { expect, test } from 'vitest';
 import { createConsumer } from '../support/consumer.ts';
 
 const consumer = createConsumer({
+  // offline.mjs removes OPENAI_BASE_URL in every process that these tests start.
   'agent.mjs': `
     const body = JSON.stringify({ model: 'gpt-4o', messages: [{ role: 'user', content: process.argv[2] }] });
-    const reply = await fetch(process.env.OPENAI_BASE_URL + '/chat/completions', { method: 'POST', body });
+    const reply = await fetch(process.env.OPENAI_API_BASE + '/chat/completions', { method: 'POST', body });
     console.log((await reply.json()).choices[0].message.content);
     process.exitCode = Number(process.argv[3] ?? 0);`,
   'script.json': JSON.stringify([{ text: 'Refunding', toolCalls: [{ name: 'refund' }] }]),

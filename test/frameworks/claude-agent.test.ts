@@ -3,7 +3,7 @@ import { harness, loadTraces, record, traceClaudeAgent, traceTools } from 'trace
 import { describe, expect, test } from 'vitest';
 import { corpusPath, describeCorpus } from '../support/corpus.ts';
 
-/** Stands for `query()`, whose package starts a subprocess that cannot run offline. */
+/** Stands for `query()`, where the relay does not see its process. compat/processes runs the real one. */
 function play(messages, onClose = () => {}) {
   async function* query() {
     try {
@@ -127,6 +127,13 @@ describe('traceClaudeAgent', () => {
     expect(() => expect(run).not.toHaveCalledTool('mcp__shop__refund')).toThrow(
       'was not read as far as its result message',
     );
+  });
+
+  test('cannot tell while a task runs in the background', async () => {
+    const task = (subtype) => ({ type: 'system', subtype, task_id: 'a' });
+    const left = await agent.run([task('task_started'), ...session]);
+    expect(() => expect(left).toCostLessThan(1)).toThrow('while a task ran in the background');
+    expect(await agent.run([task('task_started'), task('task_notification'), ...session])).toCostLessThan(1);
   });
 
   test('counts an in-process tool once, and stubs it', async () => {

@@ -65,7 +65,7 @@ describe('a child process', () => {
     const event = (delta, finish_reason = null as string | null, usage?) =>
       `data: ${JSON.stringify({ model: 'gpt-4o', choices: [{ index: 0, delta, finish_reason }], usage })}\n\n`;
     let output = '';
-    let exit;
+    let exit: Promise<unknown> | undefined;
     await using provider = await startProvider(async (_, response) => {
       response.writeHead(200, { 'content-type': 'text/event-stream' }).write(event({ content: 'Deleting' }));
       await expect.poll(() => output, { timeout: 5000 }).toContain('Deleting');

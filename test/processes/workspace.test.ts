@@ -80,5 +80,7 @@ test('misuse is refused, also under .not', async () => {
   expect(() => expect(plain).not.toHaveChangedFiles('a' as any)).toThrow('must be a list');
   expect(() => harness(() => {}, { workspace: join(root, 'none') })).toThrow('must be the path of a folder');
   await expect(harness(() => {}).run('go', { workspace })).rejects.toThrow("does not take the context's `cwd`");
-  await expect(harness((_, _context) => {}).run('go', { workspace })).rejects.toThrow("does not take the context's");
+  await expect(harness((_, { history }) => history).run('go', { workspace })).rejects.toThrow(
+    "does not take the context's",
+  );
 });

@@ -1,6 +1,6 @@
 import { UsageError } from '../errors/errors.ts';
 import { fieldsOf, textOf } from '../formats/fields.ts';
-import { ClaudeMessages } from '../import/claude-messages.ts';
+import { ClaudeMessages, hasBackgroundTasks } from '../import/claude-messages.ts';
 import { preview } from '../redact/preview.ts';
 import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { now } from '../util/clock.ts';
@@ -33,8 +33,7 @@ function traceMessages(scope: AdapterScope, query: AsyncIterable<unknown>): Asyn
   let hasResult = false;
   let hasEnded = false;
   let sessionId = '';
-  /** The tasks that have yet to end. One in the background outlasts the first result. */
-  const tasks = new Set<unknown>();
+  let hasTasks = false;
   // Before the transcript is opened, so that the last messages are in when its totals are taken.
   scope.onRunEnd(end);
   const reader = new ClaudeMessages(scope.openTranscript());
@@ -43,7 +42,7 @@ function traceMessages(scope: AdapterScope, query: AsyncIterable<unknown>): Asyn
     if (hasEnded) return;
     hasEnded = true;
     scope.guard(() => reader.end());
-    if ((hasResult && tasks.size === 0) || !scope.claimSession(sessionId)) return;
+    if ((hasResult && !hasTasks) || !scope.claimSession(sessionId)) return;
     const reason = hasResult
       ? 'a Claude Agent SDK query was left while a task ran in the background. Read its messages to their end.'
       : 'a Claude Agent SDK query was not read as far as its result message.';
@@ -56,9 +55,8 @@ function traceMessages(scope: AdapterScope, query: AsyncIterable<unknown>): Asyn
         sessionId = textOf(fieldsOf(message).session_id) ?? sessionId;
         if (scope.claimSession(sessionId)) scope.guard(() => reader.read(message, now()));
         scope.throwIfStopped();
-        const { type, subtype, task_id: task } = fieldsOf(message);
-        if (subtype === 'task_started') tasks.add(task);
-        if (subtype === 'task_notification') tasks.delete(task);
+        hasTasks = hasBackgroundTasks(fieldsOf(message)) ?? hasTasks;
+        const { type } = fieldsOf(message);
         if (type === 'result' || type === 'assistant') hasResult = type === 'result';
         yield message;
       }

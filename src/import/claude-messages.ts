@@ -213,6 +213,11 @@ export function toolEnding(entry: Parameters<typeof resultEvent>[0], at?: number
   return { executed: error.startsWith(REJECTED) ? false : entry.isError ? undefined : true, ...event };
 }
 
+/** Whether work is under way that may outlast a `result` message, if this message says. */
+export function hasBackgroundTasks({ subtype, tasks }: Fields): boolean | undefined {
+  return subtype === 'background_tasks_changed' ? listOf(tasks).some((task) => !fieldsOf(task).ambient) : undefined;
+}
+
 /** The spend that a `result` message states. */
 export function totalsOf(line: Fields): { usage: PartialUsage | undefined; costUsd: number | undefined } {
   const models = Object.values(fieldsOf(line.modelUsage)).map(fieldsOf);

@@ -130,10 +130,10 @@ describe('traceClaudeAgent', () => {
   });
 
   test('cannot tell while a task runs in the background', async () => {
-    const task = (subtype) => ({ type: 'system', subtype, task_id: 'a' });
-    const left = await agent.run([task('task_started'), ...session]);
+    const running = (...tasks) => ({ type: 'system', subtype: 'background_tasks_changed', tasks });
+    const left = await agent.run([running({ task_id: 'a' }), ...session]);
     expect(() => expect(left).toCostLessThan(1)).toThrow('while a task ran in the background');
-    expect(await agent.run([task('task_started'), task('task_notification'), ...session])).toCostLessThan(1);
+    expect(await agent.run([running({ task_id: 'a' }), running(), ...session])).toCostLessThan(1);
   });
 
   test('counts an in-process tool once, and stubs it', async () => {

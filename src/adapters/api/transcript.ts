@@ -19,6 +19,11 @@ export function openTranscript(scope: Scope, handle: AdapterScope): (event: Trac
   const { run } = scope;
   const spent = handle.state(noSpending);
   handle.onRunEnd(() => reportTotals(run, spent));
+  // Totals overrule a gap, but these know nothing of what went unseen beside them.
+  run.on('settled', () => {
+    const isPartial = spent.totals.size > 0 && run.collector.trace().gaps.some(({ missing }) => missing === 'usage');
+    if (isPartial) run.emit({ type: 'run-end', witness: 'wire', usage: null, costUsd: null });
+  });
   return function report(event) {
     // A transcript's end is not the run's: the agent may go on, and its own output stands.
     if (event.type === 'run-end') {

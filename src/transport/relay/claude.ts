@@ -4,7 +4,7 @@ import type * as Path from 'node:path';
 import { programName } from '../../formats/endpoint-options.ts';
 import { type Fields, fieldsOf, listOf, textOf } from '../../formats/fields.ts';
 import { anthropic } from '../../formats/index.ts';
-import { toolEnding, totalsOf } from '../../import/claude-messages.ts';
+import { hasBackgroundTasks, toolEnding, totalsOf } from '../../import/claude-messages.ts';
 import type { Run } from '../../runtime/run.ts';
 import type { Scope } from '../../runtime/scope.ts';
 import { lazyLibrary } from '../../util/library.ts';
@@ -92,16 +92,16 @@ class ClaudeOutput implements AgentOutput {
   readonly #scope: () => Scope;
   /** The call that started each sub-agent, by its task's id. */
   readonly #subagents = new Map<string, { callId: string; name: string | null }>();
-  readonly #running = new Set<string>();
   readonly #waiting = new Map<string, () => void>();
   #isInTurn = false;
+  #hasTasks = false;
 
   constructor(scope: () => Scope) {
     this.#scope = scope;
   }
 
   get isBusy(): boolean {
-    return this.#isInTurn || this.#running.size > 0;
+    return this.#isInTurn || this.#hasTasks;
   }
 
   read(line: Fields): void {
@@ -112,8 +112,10 @@ class ClaudeOutput implements AgentOutput {
     if (type === 'user') this.#readResults(line);
     if (type === 'result') this.#readEnd(line);
     if (subtype === 'task_started') this.#startTask(line);
+    const hasTasks = hasBackgroundTasks(line) ?? this.#hasTasks;
     // The end of a task in the background starts another turn.
-    if (subtype === 'task_notification' && this.#running.delete(String(line.task_id))) this.#isInTurn = true;
+    this.#isInTurn ||= this.#hasTasks && !hasTasks;
+    this.#hasTasks = hasTasks;
   }
 
   async scopeOf(headers: IncomingHttpHeaders): Promise<Scope | undefined> {
@@ -130,7 +132,6 @@ class ClaudeOutput implements AgentOutput {
 
   #startTask(line: Fields): void {
     const [id, callId] = [String(line.task_id), textOf(line.tool_use_id)];
-    this.#running.add(id);
     if (callId) this.#subagents.set(id, { callId, name: textOf(line.subagent_type) });
     this.#waiting.get(id)?.();
   }

@@ -45,3 +45,6 @@ export function toTraceError(error: unknown): TraceError {
   if (!isRecord(copy) || typeof copy.message !== 'string') return { name: 'Error', message: preview(copy, 500) };
   return { name: typeof copy.name === 'string' ? copy.name : 'Error', message: copy.message };
 }
+
+/** The name of the error of a run that no recording answers, by which a report knows it. */
+export const MISSING_RECORDING = 'MissingRecordingError';

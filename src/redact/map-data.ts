@@ -16,12 +16,16 @@ export interface DataMapper {
   label?(text: string, field: Field): string;
   /** Gives what to put in place of a changed value, of an object with a changed key, or of a changed date or the like. */
   mark?(changed: unknown): unknown;
+  /** Gives what to put in place of any data, which is then not looked into, or `undefined` to go on. */
+  whole?(data: unknown, field: Field): unknown;
   /** Takes any list of two for a name and its value, and not only those among headers and in a `Map`. */
   readsAllPairs?: boolean;
 }
 
 /** A copy of JSON data, such as a value in its stored form, with each of its strings and numbers mapped. */
 export function mapData(data: unknown, mapper: DataMapper, field: Field = { name: '' }, isPair = false): unknown {
+  const replaced = mapper.whole?.(data, field);
+  if (replaced !== undefined) return replaced;
   if (typeof data === 'string' || typeof data === 'number') {
     const mapped = mapper.value(data, field);
     return mapper.mark && mapped !== data ? mapper.mark(mapped) : mapped;
@@ -65,7 +69,11 @@ function mapFields(fields: Record<string, unknown>, mapper: DataMapper, outer: F
 }
 
 /** A field called `value` or `key` goes by the name of its holder, `outer`, or by the name beside it. */
-function nameOfField(holder: { name?: unknown; key?: unknown }, key: string, outer: string): string {
+function nameOfField(holder: Record<string, unknown>, key: string, outer: string): string {
+  if (key === 'pass' && ('user' in holder || 'username' in holder)) return 'password';
+  // In `secrets: { stripe: … }` the keys are free. A schema for such a field has no long word with a digit.
+  const value = outer.endsWith('s') && isSecretName(outer) && holder[key];
+  if (typeof value === 'string' && /^(?=.*\d)\S{16,}$/.test(value)) return 'secret';
   if (key !== 'value' && key !== 'key' && key !== 'pass') return key;
   if (isSecretName(outer) || /^auth(entication)?$/.test(outer)) return 'secret';
   const label = key === 'value' && (holder.name ?? holder.key);

@@ -1,6 +1,6 @@
 import { clip, count, fieldLabel } from '../util/format.ts';
 import { isAsymmetric, isList, isUnknown, kindOf } from '../util/values.ts';
-import { isSecretName, REDACTED } from './credentials.ts';
+import { credentialByName, REDACTED } from './credentials.ts';
 import { redactText } from './redactor.ts';
 
 /** Lets a value, such as `exact(...)`, say how it is shown. */
@@ -32,8 +32,10 @@ export function excerpt(text: string, width: number): string {
 
 function show(value: unknown, room: number, name: string): string {
   if (typeof value === 'string') {
-    return isSecretName(name) ? REDACTED : JSON.stringify(redactText(value.slice(0, room + SCRUB_MARGIN)));
+    const isSecret = credentialByName(value, name) !== 'no';
+    return isSecret ? REDACTED : JSON.stringify(redactText(value.slice(0, room + SCRUB_MARGIN)));
   }
+  if (typeof value === 'number' && credentialByName(value, name) === 'yes') return REDACTED;
   if (typeof value === 'bigint') return `${value}n`;
   if (typeof value === 'function') return `[function${value.name && ` ${value.name}`}]`;
   if (typeof value !== 'object' || value === null) return String(value);

@@ -1,7 +1,10 @@
 import type { ToolCall } from '../trace/trace.ts';
 import { shared } from '../util/shared.ts';
-import { credentialByName, isSecretVariable, MIN_SECRET_LENGTH, REDACTED, redactShapes } from './credentials.ts';
+import { isWholeWord, type Span, withoutOverlaps } from '../util/spans.ts';
+import { TextIndex } from '../util/text-index.ts';
+import { credentialByName, isSecretVariable, MIN_SECRET_LENGTH, REDACTED } from './credentials.ts';
 import { type DataMapper, mapData } from './map-data.ts';
+import { findKeys, findLabelled } from './shapes.ts';
 
 type Source = 'environment' | 'request' | 'data';
 type Calls = readonly Pick<ToolCall, 'args' | 'result'>[];
@@ -11,7 +14,7 @@ export class Redactor {
   /** Each source has room of its own, so that many short-lived tokens cannot push a lasting key out. */
   readonly #known: Record<Source, Set<string>> = { environment: new Set(), request: new Set(), data: new Set() };
   readonly #limit: number;
-  #longestFirst: string[] | undefined;
+  readonly #index = new TextIndex<true>();
   #isEnvironmentFresh = false;
 
   /** `limit` is how many values it keeps from each source. The oldest is forgotten first. */
@@ -23,30 +26,24 @@ export class Redactor {
   add(secret: string, source: Source): void {
     const secrets = this.#known[source];
     if (secret.length < MIN_SECRET_LENGTH || secret === REDACTED || secrets.has(secret)) return;
-    if (secrets.size === this.#limit) secrets.delete(secrets.values().next().value!);
+    if (secrets.size === this.#limit) {
+      const oldest = secrets.values().next().value!;
+      secrets.delete(oldest);
+      if (!Object.values(this.#known).some((others) => others.has(oldest))) this.#index.delete(oldest);
+    }
     secrets.add(secret);
-    this.#longestFirst = undefined;
+    this.#index.set(secret, true);
   }
 
-  /** Adds what these calls took or gave as a credential. Without a digit, a value may be a word of ordinary text. */
+  /** Adds what these calls took or gave as a credential. */
   addFromCalls(calls: Calls): this {
-    const mapper: DataMapper = {
-      value: (value, { name }) => {
-        const isSecret = typeof value === 'string' && credentialByName(value, name) === 'yes' && /\d/.test(value);
-        if (isSecret) this.add(value, 'data');
-      },
-    };
-    for (const { args, result } of calls) mapData([args, result], mapper);
+    for (const secret of credentialsInCalls(calls)) this.add(secret, 'data');
     return this;
   }
 
   /** Adds what the environment holds now. `text` does so by itself, once in each stretch of synchronous code. */
   addFromEnvironment(): this {
-    // The report's page has no `process`.
-    const variables = (globalThis.process as NodeJS.Process | undefined)?.env ?? {};
-    for (const name of Object.getOwnPropertyNames(variables)) {
-      if (isSecretVariable(name)) this.add(variables[name] ?? '', 'environment');
-    }
+    for (const secret of credentialsInEnvironment()) this.add(secret, 'environment');
     if (!this.#isEnvironmentFresh) void Promise.resolve().then(() => (this.#isEnvironmentFresh = false));
     this.#isEnvironmentFresh = true;
     return this;
@@ -55,13 +52,8 @@ export class Redactor {
   text(text: string): string {
     if (text.length < MIN_SECRET_LENGTH) return text;
     if (!this.#isEnvironmentFresh) this.addFromEnvironment();
-    // One value may be a part of another, whose rest would then be left.
-    this.#longestFirst ??= Object.values(this.#known)
-      .flatMap((secrets) => [...secrets])
-      .sort((a, b) => b.length - a.length);
-    let rest = text;
-    for (const secret of this.#longestFirst) if (rest.includes(secret)) rest = rest.replaceAll(secret, REDACTED);
-    return redactShapes(rest);
+    const known = this.#index.find(text).filter((span) => standsAlone(text, span));
+    return redactSpans(text, [...known, ...findKeys(text), ...findLabelled(text)]);
   }
 
   /** The value of a named field. A program or a model may read it again, so a short one that is in doubt is kept. */
@@ -79,6 +71,42 @@ export class Redactor {
       label: (key) => this.text(key),
     }) as Data;
   }
+}
+
+/** A known value without a digit may be a part of an ordinary word, as `postgres` is of `query_postgres`. */
+export const standsAlone = (text: string, span: Span): boolean =>
+  /\d/.test(text.slice(span.start, span.end)) || span.end - span.start >= 20 || isWholeWord(text, span);
+
+export function redactSpans(text: string, spans: readonly Span[]): string {
+  let [result, at] = ['', 0];
+  for (const { start, end, isCut } of withoutOverlaps(spans)) {
+    if (!isCut) result += text.slice(at, start) + REDACTED;
+    at = end;
+  }
+  return result + text.slice(at);
+}
+
+export function credentialsInEnvironment(isKept = (_name: string) => false): string[] {
+  // The report's page has no `process`.
+  const variables = (globalThis.process as NodeJS.Process | undefined)?.env ?? {};
+  return Object.getOwnPropertyNames(variables).flatMap((name) =>
+    isSecretVariable(name, 'a1b2c3d4') && isSecretVariable(name, variables[name] ?? '') && !isKept(name)
+      ? variables[name]!
+      : [],
+  );
+}
+
+/** What calls took or gave as a credential. Without a digit, a value may be a word of ordinary text. */
+export function credentialsInCalls(calls: Calls, isKept = (_name: string) => false): string[] {
+  const found: string[] = [];
+  const mapper: DataMapper = {
+    value: (value, { name }) => {
+      const isSecret = typeof value === 'string' && credentialByName(value, name) === 'yes' && /\d/.test(value);
+      if (isSecret && !isKept(name)) found.push(value);
+    },
+  };
+  for (const { args, result } of calls) mapData([args, result], mapper);
+  return found;
 }
 
 let instance: Redactor | undefined;

@@ -28,7 +28,7 @@ test('lists recordings, in subfolders too, and no other file', async () => {
   writeFileSync(join(folder, 'broken.0123456789-012345-1-012345.json'), '{');
   expect(await recordings(folder)).toMatchInlineSnapshot(`
     "folder/broken.json  cannot be read
-    folder/support/hi.json  today  1 request  "lists recordings, in subfolders too, and no other file"
+    folder/support/command.json  today  1 request  "lists recordings, in subfolders too, and no other file"
     2 recordings."
   `);
 });

@@ -1,10 +1,11 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { harness } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
 import { assertRecording } from '../../src/doubles/recording/index.ts';
-import { foldRepeats, unfoldRepeats } from '../../src/doubles/recording/repeats.ts';
-import { ask, sdkAgents, steps, tools, user } from '../http/sdk-agents.ts';
+import { RepeatFolder, unfoldRepeats } from '../../src/doubles/recording/file/repeats.ts';
+import { Parts } from '../../src/doubles/recording/parts.ts';
+import { ask, post, sdkAgents, steps, tools, user } from '../http/sdk-agents.ts';
 import { startProvider } from '../support/provider.ts';
 import { lookupModel, replayable, scratchFolder, setMode, stable } from './scratch.ts';
 
@@ -175,15 +176,72 @@ test('a history is saved once, although a sub-agent asks the same model in betwe
   expect(texts()[0].match(/Step 2\./g)).toHaveLength(1);
 });
 
+test('a sliding window with a changing system prompt saves each message and tool once', async () => {
+  const { folder, texts } = scratchFolder();
+  const offered = [{ type: 'function', name: 'the_tool' }];
+  await using provider = await startProvider(() => ({ body: JSON.stringify({ output: [], tools: offered }) }));
+  const history = Array.from({ length: 30 }, (_, step) => user(`Result ${step}.`));
+  const agent = harness(
+    async () => {
+      const replies: string[] = [];
+      for (let step = 1; step <= history.length; step++) {
+        const input = [user(`Step ${step}`), ...history.slice(0, step).slice(-10)];
+        replies.push(await post(`${provider.url}/v1/responses`, { model: 'gpt-4o', input, tools: offered }));
+      }
+      return replies;
+    },
+    { recording: folder },
+  );
+  const live = await agent.run('Hi');
+  setMode('replay');
+  expect((await agent.run('Hi')).output).toEqual(live.output);
+  expect(texts()[0].match(/Result \d+|the_tool/g)).toHaveLength(history.length + 1);
+});
+
+test("a conversation's turn adds to its file, or writes it anew if it has gone", async () => {
+  const { folder, paths } = scratchFolder();
+  await using provider = await startProvider(() => ({ text: 'Café' }));
+  const agent = harness(sdkAgents.chat(provider), { tools, recording: folder });
+  const chat = agent.conversation();
+  await chat.send('Één');
+  const { ino } = statSync(paths()[0]);
+  await chat.send('Two');
+  expect(paths().map((path) => statSync(path).ino)).toEqual([ino]);
+  setMode('replay');
+  expect((await agent.conversation().play(['Één', 'Two'])).source).toBe('replayed');
+
+  rmSync(paths()[0]);
+  await chat.send('Three');
+  expect((await agent.conversation().play(['Één', 'Two', 'Three'])).source).toBe('replayed');
+});
+
+test('a write that fails names the path', async () => {
+  const { folder } = scratchFolder();
+  const blocking = () => writeFileSync(`${folder}/inner`, '');
+  const run = await harness((_, { tools }) => tools.blocking(), {
+    tools: { blocking },
+    recording: { folder: `${folder}/inner`, tools: ['blocking'] },
+  }).tryRun('Hi');
+  expect(stable(run.error!.message)).toMatch(/^The recording folder\/inner\/files\.json cannot be written: EEXIST/);
+});
+
 test('any requests come back from their stored form', async () => {
-  const list = fc.array(fc.constantFrom<unknown>('a', 'b', { c: [1] }, [2]), { maxLength: 4 });
+  const list = fc.array(fc.constantFrom<unknown>('a', 'b'.repeat(1000), { c: [1] }, { 'd/~': {} }, { e: 1 }, [2]), {
+    maxLength: 4,
+  });
   const json = fc.oneof(fc.record({ messages: list, tools: fc.oneof(list, fc.nat(1)) }, { requiredKeys: [] }), list);
   const request = fc.oneof(
     fc.record({ method: fc.constant('POST'), url: fc.constantFrom('a', 'b'), json }),
     fc.constant({ tool: 'find', args: {} }),
   );
   const property = fc.asyncProperty(fc.array(fc.record({ request }), { maxLength: 30 }), async (exchanges: any) => {
-    expect(unfoldRepeats(JSON.parse(JSON.stringify(foldRepeats(exchanges))))).toEqual(exchanges);
+    const [parts, folder] = [new Parts(), new RepeatFolder()];
+    const folded = exchanges.map(({ request: given }, at) => ({
+      request: folder.fold({ ...given, json: parts.share(given.json) }, `/exchanges/${at}/request`),
+    }));
+    const file = JSON.parse(JSON.stringify({ exchanges: folded }));
+    unfoldRepeats(file);
+    expect(file.exchanges).toEqual(exchanges);
   });
   await fc.assert(property, { seed: 1, numRuns: 300 });
 });
@@ -219,26 +277,26 @@ describe('a file that was changed', () => {
       text.slice(0, 40),
       `<<<<<<< HEAD\n${text}`,
       '[]',
-      text.replace('"tracespecRecording": 2', '"tracespecRecording": 3'),
-      text.replace('"messages": 1', '"messages": 9'),
+      text.replace('"tracespecRecording": 3', '"tracespecRecording": 4'),
+      text.replace('"count":1', '"count":9'),
       text.replace('"status": 200', '"status": "fine"'),
     ]) {
       messages.push(stable((await replayWith(changed)).error!.message));
     }
     expect(messages.join('\n')).toMatchInlineSnapshot(`
-      "The recording folder/hi.json cannot be read: line 3, column 12: the JSON stops before its end. Restore it, or delete it and record again.
-      The recording folder/hi.json cannot be read: line 1, column 1: it has merge conflict markers. Restore it, or delete it and record again.
-      The recording folder/hi.json cannot be read: it is not a tracespec recording. Restore it, or delete it and record again.
-      The recording folder/hi.json cannot be read: it has version 3, and this tracespec reads up to 2. Update tracespec.
-      The recording folder/hi.json cannot be read: the request of exchange 3 repeats items that are not there. Restore it, or delete it and record again.
-      The recording folder/hi.json cannot be read: \`exchanges[0].response.status\` should be an HTTP status, but is "fine". Restore it, or delete it and record again."
+      "The recording folder/files.json cannot be read: line 3, column 12: the JSON stops before its end. Restore it, or delete it and record again.
+      The recording folder/files.json cannot be read: line 1, column 1: it has merge conflict markers. Restore it, or delete it and record again.
+      The recording folder/files.json cannot be read: it is not a tracespec recording. Restore it, or delete it and record again.
+      The recording folder/files.json cannot be read: it has version 4, and this tracespec reads up to 3. Update tracespec.
+      The recording folder/files.json cannot be read: it repeats a part of "/exchanges/0/request/json/messages" that is not there. Restore it, or delete it and record again.
+      The recording folder/files.json cannot be read: \`exchanges[0].response.status\` should be an HTTP status, but is "fine". Restore it, or delete it and record again."
     `);
   });
 
   test('by a cut at any place gets an error that names it', async () => {
     const { text, replayWith } = await recorded();
     for (const end of await fc.sample(fc.noBias(fc.nat(text.length - 2)), { seed: 1, numRuns: 25 })) {
-      expect((await replayWith(text.slice(0, end))).error?.message).toMatch(/hi\.[\w-]+\.json cannot be read/);
+      expect((await replayWith(text.slice(0, end))).error?.message).toMatch(/files\.[\w-]+\.json cannot be read/);
     }
   });
 
@@ -255,7 +313,7 @@ describe('a file that was changed', () => {
       const data = JSON.parse(text);
       path.slice(0, -1).reduce((holder, key) => holder[key], data)[path.at(-1)!] = value;
       const run = await replayWith(JSON.stringify(data));
-      expect(run.error?.message ?? run.output).toMatch(/^It came to 42|hi\.[\w-]+\.json/);
+      expect(run.error?.message ?? run.output).toMatch(/^It came to 42|files\.[\w-]+\.json/);
     });
     await fc.assert(property, { seed: 1, numRuns: 100 });
   });
@@ -272,9 +330,9 @@ test('an option that cannot be meant is refused', () => {
   const options = ['', true, {}, { folder: 'a', tool: [] }, { folder: 'a', tools: 'b' }, { folder: 'a', mask: /b/ }];
   expect(options.map(messageOf).join('\n')).toMatchInlineSnapshot(`
     "recording.folder must be the path of a folder, but is "".
-    recording takes an object with folder, tools, mask, name, but received true.
+    recording takes an object with folder, tools, mask, secrets, keep, name, but received true.
     recording.folder must be the path of a folder, but is undefined.
-    recording has no option "tool". Did you mean "tools"? It takes: folder, tools, mask, name.
+    recording has no option "tool". Did you mean "tools"? It takes: folder, tools, mask, secrets, keep, name.
     recording.tools must be a list of tool names, but is "b".
     recording.mask must be a list of RegExps and field names, but is /b/."
   `);

@@ -12,10 +12,11 @@ function nesting(provider, options, innerOptions = {}) {
 }
 
 test('a nested run is recorded and replayed with the run around it', async () => {
+  const password = ['sk', 'abcdefghij0123456789'].join('-');
   const { folder } = scratchFolder();
   await using provider = await startProvider(async () => {
     await new Promise((resolve) => setTimeout(resolve, 30));
-    return { toolCalls: [{ name: 'sign_in', args: { password: 'correct horse' } }] };
+    return { toolCalls: [{ name: 'sign_in', args: { password } }] };
   });
   const agent = nesting(provider, { recording: folder });
   const live = (await agent.run('Hi')).output;
@@ -25,7 +26,7 @@ test('a nested run is recorded and replayed with the run around it', async () =>
   expect([live.source, replayed.source, provider.hits]).toEqual(['live', 'replayed', 1]);
   expect(replayed.metrics.costUsd).toBe(live.metrics.costUsd);
   expect(replayed.metrics.durationMs).toBeGreaterThanOrEqual(live.modelCalls[0].durationMs!);
-  expect(() => expect(replayed).not.toHaveCalledTool('sign_in', { password: 'correct horse' })).toThrow('Cannot tell');
+  expect(() => expect(replayed).not.toHaveCalledTool('sign_in', { password })).toThrow('Cannot tell');
 });
 
 test('its miss fails the run around it, which swallowed the error', async () => {

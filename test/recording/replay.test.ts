@@ -126,7 +126,7 @@ describe('matching', () => {
     const changed = saying(`${rules}Be thorough.`, { temperature: 0 });
     expect(await replayAs([a, saying(`${rules}Be brief.`)], [changed])).toMatchInlineSnapshot(`
       "No recording matches POST /v1/chat/completions.
-      The closest is request 2 of folder/hi.json:
+      The closest is request 2 of folder/replay.json:
         messages[0].content
           recorded  "…er questions about orders. Be brief."
           now       "…er questions about orders. Be thorough."
@@ -140,7 +140,7 @@ describe('matching', () => {
   test('so is a changed input', async () => {
     expect(await replayAs([a], [b], {}, ['A', 'B'])).toMatchInlineSnapshot(`
       "folder has no recording of the input "B", to answer POST /v1/chat/completions.
-      The closest is request 1 of folder/a.json:
+      The closest is request 1 of folder/replay.json:
         messages[0].content
           recorded  "A"
           now       "B"
@@ -150,11 +150,11 @@ describe('matching', () => {
 
   test('a request that is made once too often finds the recording used up', async () => {
     expect(await replayAs([a], [a, a])).toMatchInlineSnapshot(`
-      "The recording is used up: the agent repeated POST /v1/chat/completions, and folder/hi.json has it 1 time.
+      "The recording is used up: the agent repeated POST /v1/chat/completions, and folder/replay.json has it 1 time.
       Nothing was sent. To record it, run the test outside CI with TRACESPEC_MODE unset. If a part changes with each run, add it to \`recording.mask\`."
     `);
     expect(await replayAs([a], [a, b])).toMatchInlineSnapshot(`
-      "No recording matches POST /v1/chat/completions. folder/hi.json is used up after 1 request.
+      "No recording matches POST /v1/chat/completions. folder/replay.json is used up after 1 request.
       Nothing was sent. To record it, run the test outside CI with TRACESPEC_MODE unset. If a part changes with each run, add it to \`recording.mask\`."
     `);
   });
@@ -344,7 +344,7 @@ describe('tools', () => {
     setMode('replay');
     expect(stable((await finding('2')).error!.message)).toMatchInlineSnapshot(`
       "No recording matches the call find_order({ id: "2" }).
-      The closest is request 1 of folder/hi.json:
+      The closest is request 1 of folder/replay.json:
         args.id
           recorded  "1"
           now       "2"
@@ -418,4 +418,19 @@ test('a recording of version 2 still replays', async () => {
     { recording: { folder, name: 'sample' } },
   ).run('Hi');
   expect([run.output, run.messages.at(-1)!.text, run.attempts.length]).toEqual(['TimeoutError', '2 seen', 1]);
+});
+
+test.each([
+  ['v2-masked', 'find-3f2b8c1e-5d4a-4b6f-9a7c-0e1d2c3b4a5.1c4402347d-87c2dc-1-cefadc.json'],
+  ['v3', 'make.f4a6f32fd2-87c2dc-1-39de38.json'],
+])('the sample recording-%s replays under its name, with a mask and a dummy password', async (sample, name) => {
+  const { folder } = scratchFolder();
+  copyFileSync(join(import.meta.dirname, `../fixtures/stored/recording-${sample}.json`), join(folder, name));
+  setMode('replay');
+  const id = '3f2b8c1e-5d4a-4b6f-9a7c-0e1d2c3b4a59';
+  const send = (...texts) => ask({ url: 'http://127.0.0.1:9' }, texts.map(user), { stream: true });
+  const run = await harness((text) => send(text).then(() => send(text, JSON.stringify({ password: 'x', seed: 2 }))), {
+    recording: { folder, mask: [/try \d+/, 'seed'] },
+  }).run(`Find ${id}, try 2`);
+  expect(run.messages.at(-1)!.text).toBe(`Order ${id} is {{sent:1}}.`);
 });

@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { readFileSync, readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { runnerIn } from '../report/contract.ts';
 import { createConsumer } from '../support/consumer.ts';
@@ -82,7 +82,9 @@ describe.each([
     await passes('tracespec', ['recordings', folder, '--prune', '--', process.execPath, ...command, 'pruned'], {
       EDITED: '1',
     });
-    const inputs = readdirSync(project.path(folder)).map((name) => name.split('.')[0]);
-    expect(inputs).toEqual(['hook', 'hooked', 'new-input', 'skipped']);
+    const inputs = readdirSync(project.path(folder))
+      .map((name) => JSON.parse(readFileSync(project.path(`${folder}/${name}`), 'utf8')).input)
+      .sort((a, b) => a.localeCompare(b));
+    expect(inputs).toEqual(['hook', 'hooked', 'new input', 'skipped']);
   });
 });

@@ -1,7 +1,10 @@
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { harness } from 'tracespec';
 import { onTestFinished, vi } from 'vitest';
+import { post } from '../http/sdk-agents.ts';
+import { startProvider } from '../support/provider.ts';
 
 /** A folder for one test's recordings, with no mode set and outside CI. Warnings go to `warn`. */
 export function scratchFolder() {
@@ -27,6 +30,39 @@ export function replayable({ id: _id, source: _source, startedAt: _at, toolCalls
     toolCalls: toolCalls.map((call) => ({ ...call, startedAt: 0, durationMs: 0 })),
     modelCalls: modelCalls.map((call) => ({ ...call, startedAt: 0 })),
   };
+}
+
+/**
+ * Records an agent that posts these bodies and gets these replies, then replays it with others. Gives what the agent
+ * got in the replay, or its error, and the file.
+ */
+export async function exchangeTwice({
+  recorded,
+  replayed = recorded,
+  replies = [] as unknown[],
+  settings = {} as any,
+}) {
+  const { folder, texts, warn } = scratchFolder();
+  await using provider = await startProvider(() => {
+    const reply = replies[provider.hits - 1] ?? 'Done.';
+    return { body: JSON.stringify({ choices: [{ message: { role: 'assistant', content: reply } }] }) };
+  });
+  const send = (contents, more) =>
+    harness(
+      async () => {
+        const got: unknown[] = [];
+        for (const content of contents) {
+          const body = { model: 'gpt-4o', messages: [{ role: 'user', content: 'Hi' }], content };
+          got.push(JSON.parse(await post(`${provider.url}/v1/chat/completions`, body)).choices?.[0].message.content);
+        }
+        return got;
+      },
+      { recording: { folder, ...more } },
+    ).tryRun('Hi');
+  await send(recorded, settings.onlyInReplay ? {} : settings);
+  setMode('replay');
+  const run = await send(replayed, settings.onlyInReplay ?? settings);
+  return { got: run.error ? stable(run.error.message) : run.output, file: texts().join(), warn };
 }
 
 /** A message without what changes from one run to the next. */

@@ -1,11 +1,12 @@
-import * as fc from 'fast-check';
 import { harness } from 'tracespec';
 import { expect, test, vi } from 'vitest';
-import { matches } from '../../src/doubles/recording/compare.ts';
-import { redactRecorded as redact } from '../../src/doubles/recording/redact.ts';
+import { redactData, redactorFor } from '../../src/redact/redactor.ts';
+import { readJson } from '../../src/util/values.ts';
 import { ask, user } from '../http/sdk-agents.ts';
 import { startProvider } from '../support/provider.ts';
-import { scratchFolder, setMode } from './scratch.ts';
+import { exchangeTwice, scratchFolder, setMode, stable } from './scratch.ts';
+
+const pem = (body) => ['BEGIN', 'END'].map((edge) => `-----${edge} RSA PRIVATE KEY-----`).join(`\n${body}\n`);
 
 test('no credential is saved, wherever it appears, and a replay needs none of them', async () => {
   const { folder, paths, texts } = scratchFolder();
@@ -45,7 +46,7 @@ test('no credential is saved, wherever it appears, and a replay needs none of th
 
   setMode('replay');
   const run = await agentWith({ header: 'x', query: 'y', variable: '', named: 'a b', shaped: 'z' }).run('Hi');
-  expect(run.messages.at(-1)!.text).toBe(`I saw ${Array(5).fill('[redacted]').join(' and ')}.`);
+  expect(run.messages.at(-1)!.text).toBe('I saw x and y and  and a b and z.');
 });
 
 test.each([
@@ -57,52 +58,142 @@ test.each([
   { content: 'export DB_PASSWORD=open-sesame-6\napi_key: open-sesame-7' },
   { content: "{'password': 'open-sesame-8'}" },
   { password: 918273645 },
-])('the credential in %j is removed, and the request still matches', (request) => {
-  expect(JSON.stringify(redact(request))).not.toMatch(/sesame|918273645/);
-  expect(matches(redact(request), request)).toBe(true);
+  { pin: 918273645 },
+  { content: '{"user":"ann","cvv":918273645}' },
+  { content: '{"password":"open\\u002dsesame"}' },
+  { user: 'ann', pass: 'sesame' },
+  { pwd: 'open-sesame-9' },
+  { signingKey: 'open-sesame-10' },
+  { apiKeys: ['open-sesame-11'] },
+  { secrets: { shop: 'open-sesame-12-3456' } },
+  'REDIS_URL=redis://:sesame@cache:6379',
+  'https://ann:open@sesame@example.test/',
+  'git clone https://0pensesame0pensesame0pen@example.test/a.git',
+  'MAIL_API_KEY=SG.open.sesame',
+  'DB_PASS=pa$$;sesame\nPORT=1',
+  'Server=db;User Id=ann;Password=sesame12;',
+  '  password    = "open sesame"',
+  "config['secret_key'] => 'sesame'",
+  '<password>sesame</password>',
+  '//registry.example.test/:_authToken=sesame',
+  'deploy --token sesame-123 --verbose',
+  'psql --password=sesame',
+  'mysql -u root -psesame shop',
+  'curl -s -u admin:sesame https://example.test',
+  'machine example.test login ann password sesame1',
+  'Cookie: theme=dark; sessionid=sesame',
+  'X-Api-Key: sesame-123',
+  'authorization: token opensesame',
+  'https://example.test/a?X-Amz-Signature=opensesame&b=1',
+  pem('Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00FF\n\nopensesameopensesame'),
+  pem('opensesameopensesame\nsesame').replaceAll('\n', '\n     7→'),
+  JSON.stringify({ file: pem('opensesameopensesame') }),
+])('credential %# reaches no recording and no report, and the agent gets it back', async (content) => {
+  const { got, file, warn } = await exchangeTwice({ recorded: [content], replies: [content] });
+  const report = redactorFor({ toolCalls: [{ args: readJson(content['content']), result: content }] }).data(content);
+  expect(file + JSON.stringify(report)).not.toMatch(/sesame|918273645/);
+  // An escape that JSON does not need is not kept.
+  const unescaped = (data) => JSON.stringify(data).replace(String.raw`\\u002d`, '-');
+  expect(unescaped(got)).toBe(unescaped([content]));
+  expect(warn).not.toHaveBeenCalled();
 });
 
-test('a value is followed elsewhere from 8 characters up', () => {
-  const echoOf = (password) => redact({ password, echo: `It is ${password}.` }).echo;
-  expect([echoOf('seven77'), echoOf('eight888')]).toEqual(['It is seven77.', 'It is [redacted].']);
+test('a value is followed elsewhere from 8 characters up, unless it is a word', async () => {
+  const recorded = ['seven77', 'eight888', 'postgres'].map((password) => ({ password, echo: `It is ${password}.` }));
+  const { file } = await exchangeTwice({ recorded });
+  expect(file.match(/It is .*\./g)).toEqual(['It is seven77.', 'It is {{secret:2}}.', 'It is postgres.']);
 });
 
-test('what only looks like a credential is kept', () => {
-  const data = { token: 'ETH', required: ['password', 'username'], content: 'password: required; token = next2(a)' };
-  expect(redact(data)).toEqual(data);
+test('what only looks like a credential is kept', async () => {
+  const data = {
+    token: 'ETH',
+    required: ['password', 'username'],
+    content: 'password: required; token = next2(a); API_KEY=$API_KEY',
+    pwd: '/home/ann',
+    pass: 1200,
+    pin: 'top',
+  };
+  expect(redactData(data)).toEqual(data);
+  expect((await exchangeTwice({ recorded: [data] })).file).not.toContain('{{');
 });
 
-test("a credential in the input is not in the file's name", async () => {
+test("the model's own text replays as it was, whatever the environment and the names in it", async () => {
+  vi.stubEnv('POSTGRES_PASSWORD', 'postgres');
+  vi.stubEnv('SORT_KEY', 'created_at');
+  const replies = ['query_postgres on postgres, by created_at', '{"password":"made-up-1"}', 'DB_PASS=made-up-2'];
+  const { got, warn } = await exchangeTwice({ recorded: [{ password: 'Password' }, ...replies.slice(0, 2)], replies });
+  expect([got, warn.mock.calls]).toEqual([replies, []]);
+});
+
+test("a hosted tool's result is not the model's own text", async () => {
+  const replies = [{ type: 'mcp_tool_result', content: [{ text: 'DB_PASS=open-sesame-1' }] }];
+  expect((await exchangeTwice({ recorded: ['Hi'], replies })).file).not.toContain('sesame');
+});
+
+test.each([
+  ['My number is [redacted] thanks', 'My number is 000-12-3456 thanks'],
+  [{ password: '[redacted]' }, { password: 'other' }],
+  [{ authorization: 'approved' }, { authorization: 'declined' }],
+  ['{"password":"sesame-1"}', '{"password":"x","admin":"yes"}'],
+])('%j is no wildcard for %j', async (recorded, replayed) => {
+  expect((await exchangeTwice({ recorded: [recorded], replayed: [replayed] })).got).toMatch(/^No recording matches/);
+});
+
+test('`secrets` adds values and patterns, which a miss does not show either', async () => {
+  const settings = { secrets: ['sunshine', 'x9', undefined, /card-\d+/] };
+  const text = 'sunshine, x9, card-42';
+  const { got, file } = await exchangeTwice({ recorded: [`${text}!`], replayed: [`${text}?`], settings });
+  expect(file + got).not.toMatch(/sunshine|x9|card-42/);
+  expect(got).toContain('now       "[redacted], [redacted], [redacted]?"');
+});
+
+test('a placeholder is announced when recording and in a miss, and `keep` spares the value', async () => {
+  const replayWith = async (keep) => {
+    const { folder, warn } = scratchFolder();
+    const agent = harness((_, { tools }) => tools.next({ size: tools.list({}).token.length }), {
+      tools: { list: () => ({ token: 'cGFnZT0yJmxpbWl0', authorization: 'approved' }), next: () => 'Done.' },
+      recording: { folder, tools: ['list', 'next'], keep },
+    });
+    warn.mockClear();
+    await agent.run('Hi');
+    setMode('replay');
+    const run = await agent.tryRun('Hi');
+    expect(run.toolCalls[0].result).toMatchObject({ authorization: 'approved' });
+    return [...warn.mock.calls.flat(), run.error?.message ?? run.output].map((text) => stable(text)).join('\n');
+  };
+  expect(await replayWith(['token'])).toBe('Done.');
+  expect(await replayWith([])).toMatchInlineSnapshot(`
+    "tracespec left a credential out of folder/secrets.json, in the field "token" of a reply or a recorded result. No request before it holds that value, so a replay gives the agent "[redacted]" in its place. If it is no credential, add it or its field to \`recording.keep\`, and record again.
+    No recording matches the call next({ size: 10 }).
+    The closest is request 2 of folder/secrets.json:
+      args.size
+        recorded  16
+        now       10
+    The replay gave the agent "[redacted]" in place of a credential, which may be the cause. If that value is no credential, add it or its field to \`recording.keep\`, and record again.
+    Nothing was sent. To record it, run the test outside CI with TRACESPEC_MODE unset. If a part changes with each run, add it to \`recording.mask\`."
+  `);
+});
+
+test("a file's name holds nothing of the input", async () => {
   const { folder, paths } = scratchFolder();
   const recording = { folder, tools: ['echo'] };
-  await harness((_, { tools }) => tools.echo(), { tools: { echo: () => 1 }, recording }).run(
-    'Use sk-abcdefghij0123456789',
-  );
-  expect(paths()).toEqual([expect.stringMatching(/\/use-redacted\./)]);
+  await harness((_, { tools }) => tools.echo(), { tools: { echo: () => 1 }, recording }).run('ann@example.test');
+  expect(paths().map((path) => stable(path))).toEqual(['folder/secrets.json']);
 });
 
-test('a credential that a stream splits anywhere is removed, and the text around it is kept', async () => {
-  const texts = [
-    '{"user":"ann","password":"correct horse"}',
-    'Keys sk-abcdefghij0123456789 and AKIAABCDEFGHIJKLMNOP work.',
-  ];
-  const cuts = fc.array(fc.nat(60), { maxLength: 20 });
-  const property = fc.asyncProperty(cuts, async (given) => {
-    const ends = [0, ...given.toSorted((a, b) => a - b), 100];
-    // Two calls, their fragments by turns.
-    const events = ends
-      .slice(1)
-      .flatMap((end, at) => texts.map((text, index) => ({ data: { index, delta: text.slice(ends[at], end) } })));
-    const clean = redact(events, undefined, (all) => [all]).map(({ data }) => data);
-    const joined = texts.map((_, index) => clean.flatMap((data) => (data.index === index ? data.delta : [])).join(''));
-    expect(joined).toEqual(['{"user":"ann","password":"[redacted]"}', 'Keys [redacted] and [redacted] work.']);
-  });
-  await fc.assert(property, { seed: 1, numRuns: 300 });
+test('a credential that a later turn shows to be one is taken out of the earlier turns', async () => {
+  const { folder, texts } = scratchFolder();
+  await using provider = await startProvider(() => ({ text: 'Yes.' }));
+  const agent = harness((text: string) => ask(provider, [user(text)]), { recording: folder });
+  const turns = ['It is open-sesame-1.', '{"password":"open-sesame-1"}'];
+  await agent.conversation().play(turns);
+  expect(texts()).toEqual([expect.not.stringContaining('sesame')]);
+  expect((await agent.conversation().play(turns)).source).toBe('replayed');
 });
 
 test('a check on a replayed value that was redacted cannot tell', async () => {
   const { folder } = scratchFolder();
-  const args = { user: 'ann', password: 'correct horse' };
+  const args = { user: 'ann', password: ['sk', 'abcdefghij0123456789'].join('-') };
   await using provider = await startProvider([{ toolCalls: [{ name: 'sign_in', args }] }]);
   const agent = harness(() => ask(provider), { recording: folder });
   await agent.run('Hi');
@@ -130,7 +221,7 @@ test('what is saved depends on the run itself, and not on the runs before it', a
     const { folder, texts } = scratchFolder();
     const agent = (_, { tools }) => {
       tools.sign_in({});
-      const body = JSON.stringify({ model: 'gpt-4o', messages: [user('Hi')] });
+      const body = JSON.stringify({ model: 'gpt-4o', messages: [user(words)] });
       const request = { method: 'POST', headers: { authorization: `Bearer ${key}` }, body };
       return fetch(`${provider.url}/v1/chat/completions`, request).then((reply) => reply.text());
     };
@@ -139,6 +230,6 @@ test('what is saved depends on the run itself, and not on the runs before it', a
     expect(() => expect(run).not.toHaveCalledTool('sign_in')).toThrow('sign_in');
     return texts().join();
   };
-  expect(await recorded('of-a-header', 'of-a-call-7')).toContain('[redacted] and [redacted]');
+  expect(await recorded('of-a-header', 'of-a-call-7')).toContain('{{secret:1}} and {{secret:2}}');
   expect(await recorded('x', 'y')).toContain(words);
 });

@@ -270,3 +270,16 @@ test('bad options are refused by name', () => {
     ]
   `);
 });
+
+test('a test that lacks its recording is no regression, and the advice is to record it', () => {
+  gate(one, { update: true });
+  const { trace } = runOf();
+  const error = { name: 'MissingRecordingError', message: 'No recording matches' };
+  const stopped = runOf({ trace: { ...trace, toolCalls: [], error }, verdict: 'failed' });
+  const judged = gate(resultsOf(testOf('refund', [stopped], { status: 'failed', failure: error.message })));
+  expect([fails(judged), judged.note]).toEqual([
+    true,
+    '1 test had no recording to replay. Run the tests outside CI with TRACESPEC_MODE unset, and commit the recordings.',
+  ]);
+  expect(renderTerminal(judged)).not.toMatch(/--update|FAILED: regressions/);
+});

@@ -3,9 +3,9 @@ import { join, relative, sep } from 'node:path';
 import { toTraceError } from '../../errors/errors.ts';
 import { readJsonFile } from '../../import/json-file.ts';
 import { now } from '../../util/clock.ts';
-import { writeWhole } from '../../util/write-whole.ts';
-import { assertStoredRecording, printRecording, type Recording, VersionError } from './recording.ts';
-import { unfoldRepeats } from './repeats.ts';
+import { unfoldRepeats } from './file/repeats.ts';
+import { upgrade } from './file/upgrade.ts';
+import { assertStoredRecording, assertVersion, type Recording, RECORDING_VERSION, VersionError } from './recording.ts';
 
 /** What a file's name says of the recording in it, so that finding one opens no other. */
 export interface FileName {
@@ -57,8 +57,11 @@ export function listFolder(folder: string): Listing {
 /** Gives nothing if another worker has just replaced the file. */
 export function readRecording(path: string): Recording | undefined {
   try {
-    const stored = assertStoredRecording(readJsonFile(path));
-    return { ...stored, exchanges: unfoldRepeats(stored.exchanges) };
+    const data = readJsonFile(path);
+    assertVersion(data);
+    if (data.tracespecRecording !== RECORDING_VERSION) return upgrade(assertStoredRecording(data));
+    unfoldRepeats(data);
+    return assertStoredRecording(data);
   } catch (error) {
     if (!existsSync(path)) return undefined;
     // A fault of the JSON begins with the path, and goes on with its line.
@@ -77,11 +80,6 @@ export function peekRecording(path: string): Recording | undefined {
   } catch {
     return undefined;
   }
-}
-
-/** A reader sees the old file or the new one, never a part. */
-export function writeRecording(path: string, recording: Recording): void {
-  writeWhole(path, printRecording(recording));
 }
 
 /** A path as a message gives it. */

@@ -12,6 +12,7 @@ import { isSecretParameter } from '../../transport/headers.ts';
 import { lazyLibrary } from '../../util/library.ts';
 import { readJson } from '../../util/values.ts';
 import { sha256 } from '../../util/digest.ts';
+import { addEvent, eachEvent } from './event-runs.ts';
 import type { HttpExchange, StoredEvent, StoredResponse } from './recording.ts';
 
 const sse = lazyLibrary<typeof Sse>('eventsource-parser');
@@ -63,7 +64,7 @@ function splitEvents(text: string): StoredEvent[] {
   const events: StoredEvent[] = [];
   const onEvent = ({ event, data }: Sse.EventSourceMessage): void => {
     const json = readJson(data);
-    events.push(json === undefined ? { event, text: data } : { event, data: json });
+    addEvent(events, json === undefined ? { event, text: data } : { event, data: json });
   };
   sse().createParser({ onEvent }).feed(text);
   return events;
@@ -79,7 +80,7 @@ export function restoreResponse(exchange: HttpExchange, wait: () => Promise<void
 }
 
 function bodyOf({ json, events, text, base64 }: StoredResponse): string | Uint8Array {
-  if (events) return events.map(eventText).join('');
+  if (events) return Array.from(eachEvent(events), eventText).join('');
   return json === undefined ? (text ?? Buffer.from(base64!, 'base64')) : JSON.stringify(json);
 }
 

@@ -1,24 +1,17 @@
 import { rmSync } from 'node:fs';
-import { Redactor } from '../../redact/redactor.ts';
 import { NO_RESPONSE, type OutcomeListener } from '../../runtime/model-double.ts';
-import { now } from '../../util/clock.ts';
-import { canonical } from '../../util/values.ts';
-import { matches } from './compare.ts';
-import { pathFor, peekRecording, type RecordingFile, writeRecording } from './folder.ts';
+import { Draft } from './draft.ts';
+import { peekRecording, type RecordingFile } from './folder.ts';
 import { storeResponse } from './http-exchange.ts';
 import type { Mode } from './options.ts';
-import {
-  type HttpExchange,
-  isToolRequest,
-  type Recorded,
-  type RecordedRequest,
-  type Recording,
-  RECORDING_VERSION,
-} from './recording.ts';
-import { redactRecorded } from './redact.ts';
-import { foldRepeats, itemSharer } from './repeats.ts';
-import { digestOf, isOwn, type Slot } from './slot.ts';
+import { isSame } from './parts.ts';
+import { type HttpExchange, isToolRequest, type Recorded, type RecordedRequest } from './recording.ts';
+import { isOwn, type Slot } from './slot.ts';
 import { lostRace, withoutRetriedWaits } from './unanswered.ts';
+import { Bindings } from './variables/bindings.ts';
+import { matches } from './variables/compare.ts';
+import type { TemplaterOptions } from './variables/templater.ts';
+import type { Author } from './variables/visit.ts';
 
 /** A request, and its exchange once that has ended. */
 export interface LogLine {
@@ -41,24 +34,27 @@ const NOT_SAVED =
 export class Recorder {
   readonly log: LogLine[] = [];
   readonly durationsMs: number[] = [];
-  /** Knows the credentials of the environment and of this run or conversation, and no others. */
-  readonly redactor = new Redactor().addFromEnvironment();
   private readonly slot: Slot;
   private readonly mode: Mode;
-  private readonly share = itemSharer();
-  /** What an earlier turn of this conversation saved. */
-  private savedAs: string | undefined;
+  private readonly options: TemplaterOptions;
+  /** Who answers each request, unless it is a model or a recorded tool. */
+  private readonly authors = new WeakMap<RecordedRequest, Author>();
+  /** What the earlier turns of this conversation saved. */
+  private draft: Draft | undefined;
+  /** For each of the run's old files, from how many turns on the new one replaces it. */
+  private readonly replacedFrom = new Map<RecordingFile, number>();
 
-  constructor(slot: Slot, mode: Mode) {
+  constructor(slot: Slot, mode: Mode, options: TemplaterOptions) {
     this.slot = slot;
     this.mode = mode;
+    this.options = options;
   }
 
-  listenTo(sent: HttpExchange['request']): OutcomeListener {
-    const request = this.share(sent);
+  listenTo(request: HttpExchange['request'], author: Author): OutcomeListener {
+    this.authors.set(request, author);
     // The response at the end of a redirect is kept as the answer to the request that the agent made.
     const follows = (line: LogLine): boolean =>
-      isRedirect(line.failure) && matches({ ...line.request, url: '' }, { ...request, url: '' });
+      isRedirect(line.failure) && isSame({ ...line.request, url: '' }, { ...request, url: '' });
     const line = this.log.find(follows) ?? { request };
     if (line.request === request) this.log.push(line);
     line.failure = NO_RESPONSE;
@@ -84,23 +80,14 @@ export class Recorder {
       return;
     }
 
-    const { input, spec, test } = slot;
-    const recordedAt = new Date(now()).toISOString();
-    const { name, ...content } = redactRecorded(
-      { name: slot.name, test, input, durationsMs: this.durationsMs, exchanges: foldRepeats(exchanges) },
-      this.redactor,
-      (data) => data.exchanges.map(({ response }) => ('events' in response && response.events) || []),
-    );
-    const recording: Recording = { tracespecRecording: RECORDING_VERSION, recordedAt, spec, ...content };
-    const digest = digestOf(content.exchanges.map(withoutModelReply), 6);
-    const path = pathFor(slot.folder, slugOf(name ?? content.input, slot.trial), { ...slot, content: digest });
-    writeRecording(path, recording);
+    const earlier = this.draft;
+    if (!this.draft?.extend(exchanges)) this.draft = new Draft(slot, exchanges, this.options, this.authors);
+    const path = this.draft.save(this.durationsMs);
 
-    const replaced = this.mode === 'record' ? slot.files.filter((file) => this.replaces(file, recording, digest)) : [];
-    for (const old of [this.savedAs, ...replaced.map((file) => file.path)]) {
+    const replaced = this.mode === 'record' ? slot.files.filter((file) => this.replaces(file, exchanges[0]!)) : [];
+    for (const old of [earlier?.path, ...replaced.map((file) => file.path)]) {
       if (old && old !== path) rmSync(old, { force: true });
     }
-    this.savedAs = path;
   }
 
   /** Whether the provider ended the run, or failed a request that never succeeded later. */
@@ -110,35 +97,23 @@ export class Recorder {
     if (lines.at(-1)?.failure !== undefined) return true;
     return lines.some(({ request, failure }, index) => {
       if (failure === undefined || failure === 200 || isBadRequest(failure)) return false;
-      return !lines.slice(index + 1).some((later) => later.failure === undefined && matches(request, later.request));
+      return !lines.slice(index + 1).some((later) => later.failure === undefined && isSame(request, later.request));
     });
   }
 
   /** Only a recording that is surely an older one of this very run. */
-  private replaces(file: RecordingFile, recording: Recording, digest: string): boolean {
+  private replaces(file: RecordingFile, first: Recorded): boolean {
     const { slot } = this;
     if (!isOwn(file, slot)) return false;
-    if (file.content === digest) return true;
-    const old = peekRecording(file.path);
-    if (!old) return true;
-    // A conversation is saved after each turn, and may be killed before it has got as far as the old one.
-    if (old.durationsMs.length > recording.durationsMs.length) return false;
-    // Runs without a title or a name are told apart by their order alone, which a filter changes.
-    const isNamed = slot.test !== undefined || slot.name !== undefined;
-    return isNamed || matches(old.exchanges[0]?.request, recording.exchanges[0]!.request);
+    if (!this.replacedFrom.has(file)) {
+      const old = peekRecording(file.path);
+      // Runs without a title or a name are told apart by their order alone, which a filter changes.
+      const isNamed = slot.test !== undefined || slot.name !== undefined;
+      const bindings = new Bindings(old?.variables ?? {}, this.options.variation);
+      const isSameRun = !old || isNamed || matches(old.exchanges[0]?.request, first.request, bindings);
+      // A conversation is saved after each turn, and may be killed before it has got as far as the old one.
+      this.replacedFrom.set(file, isSameRun ? (old?.durationsMs.length ?? 0) : Infinity);
+    }
+    return this.durationsMs.length >= this.replacedFrom.get(file)!;
   }
-}
-
-/** Two recordings of a run are versions of each other if they differ only in what the model finally said. */
-function withoutModelReply({ request, response }: Recorded): unknown {
-  return isToolRequest(request) ? [request, response] : request;
-}
-
-function slugOf(subject: unknown, trial: number): string {
-  const text = typeof subject === 'string' ? subject : canonical(subject ?? '');
-  const words = text
-    .slice(0, 200)
-    .toLowerCase()
-    .match(/[a-z\d]+/g) ?? ['run'];
-  return words.join('-').slice(0, 40).replace(/-$/, '') + (trial > 1 ? `.trial-${trial}` : '');
 }

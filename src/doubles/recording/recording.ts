@@ -4,13 +4,13 @@ import { assertShape, type Check, is, list, object, optional, text } from '../..
 import { preview } from '../../redact/preview.ts';
 import { decode } from '../../trace/stored.ts';
 import { isList, isRecord } from '../../util/values.ts';
+import { fillWith } from './variables/bindings.ts';
 
-/** Version 1 differs only in having no `repeats` and nothing of requests that were given up. */
-export const RECORDING_VERSION = 2;
+export const RECORDING_VERSION = 3;
 
-/** One run, or one conversation. */
+/** One run, or one conversation. The strings of its input and its exchanges are templates. */
 export interface Recording {
-  tracespecRecording: 1 | typeof RECORDING_VERSION;
+  tracespecRecording: 1 | 2 | typeof RECORDING_VERSION;
   recordedAt: string;
   /** The spec's path from the recording's folder, and the test's titles, as far as the runner gave them. */
   spec?: string | undefined;
@@ -19,6 +19,8 @@ export interface Recording {
   /** One for each turn. */
   durationsMs: readonly number[];
   exchanges: readonly Recorded[];
+  /** What each variable stood for, but for credentials and masked values. */
+  variables?: Readonly<Record<string, string>> | undefined;
 }
 
 export type Recorded = HttpExchange | ToolExchange;
@@ -28,9 +30,6 @@ export interface HttpExchange {
   request: {
     method: string;
     url: string;
-    /** In a file only: the number of an earlier exchange, and how many of its items begin each list of `json`. */
-    after?: number;
-    repeats?: Readonly<Record<string, number>>;
     json?: unknown;
     text?: string;
     sha256?: string;
@@ -60,6 +59,8 @@ export interface StoredResponse {
 /** `text` is data that is not JSON. */
 export interface StoredEvent {
   event?: string | undefined;
+  /** How many events it stands for. A field of `data` that differs between them is a `Column`. */
+  times?: number;
   data?: unknown;
   text?: string;
 }
@@ -75,35 +76,22 @@ export const isHttp = (exchange: Recorded): exchange is HttpExchange => !isToolR
 
 export const isToolRequest = (request: RecordedRequest): request is ToolExchange['request'] => 'tool' in request;
 
-/** Indented JSON with one line for each event of a stream. */
-export function printRecording(recording: Recording): string {
-  const print = (value: unknown, key: string, indent: string): string => {
-    if (typeof value !== 'object' || value === null) return JSON.stringify(value ?? null);
-    const inner = `${indent}  `;
-    const lines = isList(value)
-      ? value.map((item) => (key === 'events' ? JSON.stringify(item) : print(item, '', inner)))
-      : Object.entries(value)
-          .filter(([, field]) => field !== undefined)
-          .map(([name, field]) => `${JSON.stringify(name)}: ${print(field, name, inner)}`);
-    const [open, close] = isList(value) ? '[]' : '{}';
-    return lines.length > 0 ? `${open}\n${inner}${lines.join(`,\n${inner}`)}\n${indent}${close}` : `${open}${close}`;
-  };
-  return `${print(recording, '', '')}\n`;
-}
-
 export class VersionError extends Error {}
 
-/** Throws an error that says what is wrong with the data. */
-export function assertStoredRecording(data: unknown): Recording {
+/** Throws unless this version can read the data. */
+export function assertVersion(data: unknown): asserts data is Record<string, unknown> {
   if (!isRecord(data) || data.tracespecRecording === undefined) throw new Error('it is not a tracespec recording');
-  if (data.tracespecRecording !== RECORDING_VERSION && data.tracespecRecording !== 1) {
+  if (![1, 2, RECORDING_VERSION].includes(data.tracespecRecording as number)) {
     throw new VersionError(
       `it has version ${preview(data.tracespecRecording)}, and this tracespec reads up to ${RECORDING_VERSION}`,
     );
   }
+}
 
+/** Throws an error that says what is wrong with the data. */
+export function assertStoredRecording(data: unknown): Recording {
   assertShape(data, recordingShape);
-  return data as unknown as Recording;
+  return data as Recording;
 }
 
 const date = is('a date', (value) => typeof value === 'string' && !Number.isNaN(Date.parse(value)));
@@ -111,12 +99,12 @@ const duration = is('a number, 0 or more', (value) => typeof value === 'number' 
 const httpStatus = is('an HTTP status', (value) => typeof value === 'number' && /^[2-5]\d\d$/.test(String(value)));
 const event = is(
   'an event with `data` or `text`',
-  (value) => isRecord(value) && ('data' in value || !text(value.text)),
+  (value) => isRecord(value) && ('data' in value || !text(value.text)) && Number.isSafeInteger(value.times ?? 1),
 );
 
 const storedValue: Check = (value) => {
   try {
-    decode(value);
+    decode(fillWith(value, () => '0000'));
     return object({})(value);
   } catch (error) {
     return { path: '', expected: `a stored value (${toTraceError(error).message})`, value };
@@ -143,6 +131,7 @@ const recordingShape = object({
   recordedAt: date,
   spec: optional(text),
   test: optional(list(text)),
+  variables: optional(is('an object of texts', (value) => isRecord(value) && !list(text)(Object.values(value)))),
   durationsMs: is('a list of durations', (value) => isList(value) && value.length > 0 && !list(duration)(value)),
   exchanges: list((value) =>
     (isRecord(value) && isRecord(value.request) && 'tool' in value.request ? toolExchange : httpExchange)(value),

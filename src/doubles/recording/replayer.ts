@@ -1,8 +1,12 @@
-import { matches } from './compare.ts';
 import { readRecording, type RecordingFile } from './folder.ts';
+import { isSame } from './parts.ts';
 import { isToolRequest, type Recorded, type RecordedRequest, type Recording } from './recording.ts';
 import { isOwn, type Slot } from './slot.ts';
 import { logUsage } from './usage-log.ts';
+import { Bindings, fillWith } from './variables/bindings.ts';
+import { matches } from './variables/compare.ts';
+import { Credentials } from './variables/credentials.ts';
+import { Templater, type Variation } from './variables/templater.ts';
 
 interface Candidate {
   file: RecordingFile;
@@ -12,9 +16,8 @@ interface Candidate {
 /** A recording, and what is left of it after the requests so far. */
 export interface Position extends Candidate {
   unused: Set<Recorded>;
+  bindings: Bindings;
 }
-
-export type ApplyMask = <Data>(data: Data) => Data;
 
 /**
  * Answers a run's requests from one recording: its own if that fits, else any of the same input that would have given
@@ -23,10 +26,14 @@ export type ApplyMask = <Data>(data: Data) => Data;
 export class Replayer {
   current: Position | undefined;
   private readonly served: Recorded[] = [];
+  private readonly slot: Slot;
+  private readonly variation: () => Variation;
   private readonly tiers: (() => Candidate[])[];
 
   /** What a tool returned to one run says nothing of another, unless the user gave them one name. */
-  constructor(slot: Slot, mask: ApplyMask) {
+  constructor(slot: Slot, variation: () => Variation) {
+    this.slot = slot;
+    this.variation = variation;
     const fits = ({ file, recording }: Candidate): boolean =>
       isOwn(file, slot) ||
       slot.name !== undefined ||
@@ -34,7 +41,7 @@ export class Replayer {
     const tier = (isIn: (file: RecordingFile) => boolean, order: Order): (() => Candidate[]) => {
       let candidates: Candidate[] | undefined;
       return () =>
-        (candidates ??= load(slot.files.filter(isIn), mask)
+        (candidates ??= load(slot.files.filter(isIn), variation)
           .filter(fits)
           .sort((a, b) => order(a.recording, b.recording)));
     };
@@ -45,10 +52,13 @@ export class Replayer {
     ];
   }
 
-  /** Requests may come in any order; identical ones get their answers in the recorded order. */
+  /**
+   * The request with its answer, in which the variables are filled in. Requests may come in any order; identical ones
+   * get their answers in the recorded order.
+   */
   next(request: RecordedRequest): Recorded | undefined {
     for (const position of this.positions()) {
-      const exchange = take(position.unused, request);
+      const exchange = take(position, request);
       if (!exchange) continue;
       if (position !== this.current) logUsage({ type: 'replayed', path: position.file.path });
       this.current = position;
@@ -64,19 +74,34 @@ export class Replayer {
     for (const tier of this.tiers) {
       for (const candidate of tier()) {
         if (candidate.file === this.current?.file) continue;
-        const unused = new Set(candidate.recording.exchanges);
-        const agrees = this.served.every(({ request, response }) => matches(take(unused, request)?.response, response));
-        if (agrees) yield { ...candidate, unused };
+        const position = this.start(candidate);
+        const agrees = this.served.every(({ request, response }) =>
+          isSame(take(position, request)?.response, response),
+        );
+        if (agrees) yield position;
       }
     }
   }
+
+  start({ file, recording }: Candidate): Position {
+    const bindings = new Bindings(recording.variables ?? {}, this.variation);
+    // Another run's input with another id is another input. Only in the run's own may the id be a new one.
+    if (!isOwn(file, this.slot)) {
+      fillWith(recording.input, (variable) => {
+        for (const value of bindings.known(variable)) bindings.bind(variable, value);
+        return '';
+      });
+    }
+    matches(recording.input, this.slot.input, bindings);
+    return { file, recording, bindings, unused: new Set(recording.exchanges) };
+  }
 }
 
-function take(unused: Set<Recorded>, request: RecordedRequest): Recorded | undefined {
+function take({ unused, bindings }: Position, request: RecordedRequest): Recorded | undefined {
   for (const exchange of unused) {
-    if (!matches(exchange.request, request)) continue;
+    if (!matches(exchange.request, request, bindings)) continue;
     unused.delete(exchange);
-    return exchange;
+    return { ...exchange, request, response: bindings.fill(exchange.response) } as Recorded;
   }
   return undefined;
 }
@@ -89,14 +114,20 @@ const oldestFirst: Order = (a, b) => Date.parse(a.recordedAt) - Date.parse(b.rec
 /** A conversation that was killed half-way must not hide the whole one. */
 const newestFirst: Order = (a, b) => b.durationsMs.length - a.durationsMs.length || oldestFirst(b, a);
 
-function load(files: readonly RecordingFile[], mask: ApplyMask): Candidate[] {
+function load(files: readonly RecordingFile[], variation: () => Variation): Candidate[] {
   return files.flatMap((file) => {
-    const stored = readRecording(file.path);
-    if (!stored) return [];
-    // A mask may have been added since.
-    const exchanges = stored.exchanges.map(
-      (exchange) => ({ ...exchange, request: mask(exchange.request) }) as Recorded,
-    );
-    return [{ file, recording: { ...stored, exchanges } }];
+    const recording = readRecording(file.path);
+    return recording ? { file, recording: variation().mask.length > 0 ? masked(recording, variation) : recording } : [];
   });
+}
+
+/** A mask may have been added since the recording was made. */
+function masked(recording: Recording, variation: () => Variation): Recording {
+  const parts = { has: (data: unknown) => typeof data === 'object', shareField: (field: unknown) => field };
+  const templater = new Templater({ variation, credentials: new Credentials({}), parts, isRecording: true });
+  const exchanges = recording.exchanges.map((exchange) => {
+    const request = templater.request(exchange.request);
+    return { ...exchange, request, response: templater.response(exchange.response, 'model') } as Recorded;
+  });
+  return { ...recording, exchanges };
 }

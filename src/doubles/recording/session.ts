@@ -4,21 +4,25 @@ import type { ModelDouble } from '../../runtime/model-double.ts';
 import type { Run } from '../../runtime/run.ts';
 import { currentScope } from '../../runtime/scope.ts';
 import type { ToolDouble } from '../../runtime/tool-gate.ts';
+import { MISSING_RECORDING } from '../../errors/errors.ts';
+import { credentialsInCalls, credentialsInEnvironment, displayRedactor } from '../../redact/redactor.ts';
 import { encode } from '../../trace/stored.ts';
 import { timeSince } from '../../transport/exchange.ts';
 import { now } from '../../util/clock.ts';
 import { listFolder } from './folder.ts';
 import { restoreResponse, storeRequest } from './http-exchange.ts';
-import { masker } from './mask.ts';
 import { explainMiss } from './miss.ts';
 import type { Mode, RecordingSettings } from './options.ts';
 import { type LogLine, Recorder } from './recorder.ts';
 import type { HttpExchange, Recorded, RecordedRequest, ToolExchange } from './recording.ts';
-import { hasRedacted, markRedactedAsUnknown } from './redact.ts';
-import { type ApplyMask, Replayer } from './replayer.ts';
+import { Parts } from './parts.ts';
+import { markRedactedAsUnknown } from './redact.ts';
+import { Replayer } from './replayer.ts';
 import { liveDurationMs, type ReplayedRequest } from './replay-time.ts';
 import { isOwn, type Slot } from './slot.ts';
 import { assertRecordable, recordTool, replayTool } from './tool-exchange.ts';
+import { Credentials } from './variables/credentials.ts';
+import type { Variation } from './variables/templater.ts';
 
 /** What is kept for one run, which is one turn where the recording is a conversation's. */
 interface Turn {
@@ -33,28 +37,45 @@ interface Turn {
 /** On a busy machine, an agent gives up later than it did when it was recorded. */
 const GRACE_MS = 1000;
 
+const GAVE_PLACEHOLDER =
+  '\nThe replay gave the agent "[redacted]" in place of a credential, which may be the cause. If that value is no ' +
+  'credential, add it or its field to `recording.keep`, and record again.';
+
 /** Replays a run or a conversation for as long as a recording answers it, and records it from there on. */
 export class RecordingSession {
   private readonly slot: Slot;
   private readonly mode: Mode;
   private readonly tools: readonly string[];
-  private readonly mask: ApplyMask;
+  private readonly credentials: Credentials;
+  private readonly parts = new Parts();
+  /** The run of the latest turn. */
+  private current: Run | undefined;
   private readonly recorder: Recorder;
   /** Unset once the run has gone live. */
   private replayer: Replayer | undefined;
   /** Whether a replayed answer had a credential removed from it. */
   private servedRedacted = false;
 
-  constructor({ tools = [], mask = [] }: RecordingSettings, slot: Slot, mode: Mode) {
+  constructor(settings: RecordingSettings, slot: Slot, mode: Mode) {
+    const { tools = [], mask = [], secrets = [] } = settings;
     this.slot = slot;
     this.mode = mode;
     this.tools = tools;
-    this.mask = masker(mask);
-    this.recorder = new Recorder(slot, mode);
-    if (mode !== 'record') this.replayer = new Replayer(slot, this.mask);
+    this.credentials = new Credentials(settings);
+    for (const secret of secrets) if (typeof secret === 'string') displayRedactor().add(secret, 'environment');
+    const since = Date.now();
+    const variation = (): Variation => ({
+      mask: [...mask, ...(this.current?.masks ?? [])],
+      declared: this.current?.variables ?? new Map(),
+      since,
+    });
+    this.recorder = new Recorder(slot, mode, { variation, credentials: this.credentials, parts: this.parts });
+    if (mode !== 'record') this.replayer = new Replayer(slot, variation);
   }
 
   attach(run: Run): void {
+    this.current = run;
+    for (const secret of credentialsInEnvironment(this.credentials.isKept)) this.credentials.add(secret, true);
     const turn: Turn = { startedAt: now(), elapsedMs: 0, requests: [], calls: new Map() };
     run.modelDouble = this.modelDouble(run, turn);
     run.on('return', () => (turn.elapsedMs = timeSince(turn.startedAt).durationMs));
@@ -75,7 +96,8 @@ export class RecordingSession {
 
     if (this.tools.length > 0) assertRecordable(run, this.tools, turn.calls);
     if (this.servedRedacted) markRedactedAsUnknown(run);
-    this.recorder.redactor.addFromCalls(run.collector.calls);
+    for (const secret of credentialsInCalls(run.collector.calls, this.credentials.isKept))
+      this.credentials.add(secret, false);
     if (!this.replayer && run.stopped?.status !== 'failed') this.recorder.save(failed);
   }
 
@@ -103,27 +125,24 @@ export class RecordingSession {
 
   private modelDouble(run: Run, turn: Turn): ModelDouble {
     return (sent) => {
-      for (const secret of sent.credentials) this.recorder.redactor.add(secret, 'request');
-      const request = this.mask(storeRequest(sent));
+      for (const secret of sent.credentials) this.credentials.add(secret, true);
+      const request = storeRequest({ ...sent, body: this.parts.share(sent.body) });
       const exchange = this.replay(run, request) as HttpExchange | undefined;
-      if (!exchange) return this.recorder.listenTo(request);
+      if (!exchange) return this.recorder.listenTo(request, sent.format === undefined ? 'tool' : 'model');
       turn.requests.push({ exchange, servedAt: now(), isInTool: currentScope()?.parent !== undefined });
-      const response = restoreResponse(exchange, () => this.timeToGiveUp(run));
-      this.servedRedacted ||= hasRedacted(response.body);
-      return response;
+      return restoreResponse(exchange, () => this.timeToGiveUp(run));
     };
   }
 
   private toolDouble(run: Run, turn: Turn): ToolDouble {
     return ({ call }, proceed) => {
       if (!this.tools.includes(call.name)) return proceed();
-      const request = { tool: call.name, args: this.mask(encode(call.args)) };
+      const request = { tool: call.name, args: encode(call.args) };
       const exchange = this.replay(run, request) as ToolExchange | undefined;
       turn.calls.set(call, exchange);
       if (exchange) {
         // It ran when it was recorded, and a rule about executed calls must see it.
         run.emit({ type: 'call-update', call, change: { executed: true } });
-        this.servedRedacted ||= hasRedacted(JSON.stringify(exchange.response));
         return replayTool(exchange.response);
       }
 
@@ -143,7 +162,8 @@ export class RecordingSession {
     try {
       const exchange = replayer.next(request);
       if (exchange) {
-        this.recorder.log.push({ request: exchange.request, exchange });
+        this.recorder.log.push({ request, exchange });
+        this.servedRedacted ||= replayer.current!.bindings.gavePlaceholder;
       } else {
         this.miss(request, replayer);
       }
@@ -156,16 +176,20 @@ export class RecordingSession {
 
   private miss(request: RecordedRequest, replayer: Replayer): void {
     const { slot } = this;
+    const explain = (): string =>
+      explainMiss(request, replayer, slot, this.credentials) + (this.servedRedacted ? GAVE_PLACEHOLDER : '');
     if (this.mode === 'replay') {
       const remedy = 'To record it, run the test outside CI with TRACESPEC_MODE unset.';
       const hint =
         listFolder(slot.folder).size > 0 ? ' If a part changes with each run, add it to `recording.mask`.' : '';
-      throw new Error(`${explainMiss(request, replayer, slot)}\nNothing was sent. ${remedy}${hint}`);
+      const error = new Error(`${explain()}\nNothing was sent. ${remedy}${hint}`);
+      throw Object.assign(error, { name: MISSING_RECORDING });
     }
     // A volatile prompt would otherwise spend money on each run without a word.
     if (slot.files.some((file) => isOwn(file, slot))) {
-      console.warn(`tracespec is recording again. ${explainMiss(request, replayer, slot)}`);
+      console.warn(`tracespec is recording again. ${explain()}`);
     }
+    if (this.servedRedacted) this.credentials.addPlaceholder();
     this.replayer = undefined;
   }
 }

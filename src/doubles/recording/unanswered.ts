@@ -1,6 +1,6 @@
 // Requests that the agent gave up before any response came.
 import { NO_RESPONSE } from '../../runtime/model-double.ts';
-import { matches } from './compare.ts';
+import { isSame } from './parts.ts';
 import { type HttpExchange, isHttp, type Recorded } from './recording.ts';
 
 const isUnanswered = (exchange: Recorded | undefined): exchange is HttpExchange =>
@@ -28,7 +28,7 @@ export function withoutRetriedWaits(exchanges: readonly Recorded[]): Recorded[] 
       isHttp(other) &&
       other.response.status !== NO_RESPONSE &&
       startOf(other) > endOf(wait) - ROUNDING_MS &&
-      matches(wait.request, other.request);
+      isSame(wait.request, other.request);
     const at = kept.findIndex(isRetry);
     if (at < 0) continue;
     const { response, ...head } = kept[at] as HttpExchange;

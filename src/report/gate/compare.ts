@@ -1,5 +1,6 @@
 import { describeNovelty, findNovelties, type ToolPath } from '../../check/novelty.ts';
 import { firstFew } from '../../check/verdict.ts';
+import { MISSING_RECORDING } from '../../errors/errors.ts';
 import { clip, count, dollars } from '../../util/format.ts';
 import type { Comparison, GateOptions, Profile, TestComparison, TestResult } from '../results.ts';
 import { compareCases } from './cases.ts';
@@ -32,7 +33,7 @@ export function compare(matches: readonly Match[], options: GateOptions = {}): C
     rows.push(row);
     if (!before) row.notes.push('It is new, so there is nothing to compare it with.');
     if (isGone) row.notes.push('It is gone, and the baseline still has it.');
-    if (!before || !test) continue;
+    if (!before || !test || lacksRecording(test)) continue;
     if (!current) {
       if (test.status === 'passed') row.regressions.push(`It passed without a run; the baseline has ${before.runs}.`);
       continue;
@@ -67,6 +68,10 @@ export function compare(matches: readonly Match[], options: GateOptions = {}): C
   for (const { row, message, p } of significant) row.regressions.push(`${message} (p = ${p.toPrecision(2)}).`);
   return { tests: rows };
 }
+
+/** Its runs were stopped half-way, so they say nothing of the agent. */
+export const lacksRecording = ({ status, runs }: TestResult): boolean =>
+  status === 'failed' && runs.some(({ trace }) => trace.error?.name === MISSING_RECORDING);
 
 export const TOO_FEW = 'Too few live trials to test the pass rate.';
 

@@ -8,7 +8,7 @@ import { DEFAULT_BASELINE, DEFAULT_RESULTS } from '../options.ts';
 import type { Comparison, GateOptions, Results } from '../results.ts';
 import { labelOf } from '../test-names.ts';
 import { type Baseline, printBaseline, readBaseline, updatedBaseline } from './baseline.ts';
-import { compare } from './compare.ts';
+import { compare, lacksRecording } from './compare.ts';
 import { matchTests } from './match.ts';
 
 /** Results with all that the gate has to say about them. */
@@ -33,7 +33,9 @@ export interface GateSettings extends GateOptions {
 export function applyGate(given: Results, settings: GateSettings): Judged {
   const results = withProblem(given, hasRuns(given) ? undefined : NO_RUNS);
   const { root, baseline: file = DEFAULT_BASELINE, update, needsBaseline = isSet('CI') } = settings;
-  if (file === false) return { results };
+  const unrecorded = results.tests.filter(lacksRecording).length;
+  const recordAgain = unrecorded > 0 && `${count(unrecorded, 'test')} had no recording to replay. ${RECORD_AGAIN}`;
+  if (file === false) return { results, ...(recordAgain && { note: recordAgain }) };
   const path = resolve(root, file);
   const shown = relative('', path) || '.';
 
@@ -56,6 +58,8 @@ export function applyGate(given: Results, settings: GateSettings): Judged {
 
   const advice = howToAccept(settings.files, shown);
   const comparison = baseline && compare(matchTests(baseline, results, fileExistsIn(results, root)), settings);
+  // Until every test has run to its end, there is nothing to accept.
+  if (recordAgain) return { results, ...(comparison && { comparison }), note: recordAgain };
   const gone = comparison ? describeGone(comparison, advice) : [];
   if (comparison && gone.length > 0 && isSet('CI')) return { results: gone.reduce(withProblem, results), comparison };
   if (comparison && hasRegressions(comparison)) return { results, comparison, note: advice };
@@ -97,6 +101,8 @@ function howToAccept(files: readonly string[], baseline: string): string {
   ].map((word) => (/^[\w./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`));
   return `Run \`npx tracespec diff ${args.join(' ')}\` to accept these results, and commit the baseline.`;
 }
+
+const RECORD_AGAIN = 'Run the tests outside CI with TRACESPEC_MODE unset, and commit the recordings.';
 
 const NO_RUNS =
   'No agent run was recorded. Either no test that ran uses `harness`, or tracespec/vitest or tracespec/jest is not a set-up file.';

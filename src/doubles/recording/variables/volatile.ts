@@ -1,0 +1,97 @@
+// The common shapes of a value that is new in each run. docs/recordings.md lists them.
+import { realpathSync, existsSync } from 'node:fs';
+import type * as Os from 'node:os';
+import { lazyLibrary } from '../../../util/library.ts';
+import { memoized } from '../../../util/memoized.ts';
+import { escapeRegExp } from '../../../util/spans.ts';
+import type { Kind } from './template.ts';
+
+const os = lazyLibrary<typeof Os>('node:os');
+
+export interface Volatile {
+  kind: Kind;
+  value: string;
+}
+
+const UUID = /[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/i;
+const ISO_DATE = /\d{4}-\d\d-\d\d/;
+const CLOCK = /[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?/;
+const EPOCH = /[12]\d{9}(?:\d{3})?/;
+const MONTH = '(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}';
+const WEEKDAY = '(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?';
+const WRITTEN_DATE = String.raw`${WEEKDAY}(?:${MONTH} \d\d?,?|\d\d? ${MONTH}) \d{4}|\d\d?/\d\d?/\d{4}`;
+const WRITTEN_CLOCK = String.raw`,? \d\d?:\d\d:\d\d(?:\s[AP]M| GMT(?:[+-]\d{4})?)?`;
+
+const UUIDS = new RegExp(UUID.source, 'gi');
+/** An ObjectId, a UUID without hyphens, a ULID; and the value of a field in JSON text whose name ends in "id". */
+const IDS = /(?<![\dA-Za-z])(?:[\da-f]{24}(?:[\da-f]{8})?|0[\dA-HJKMNP-TV-Z]{25})(?![\dA-Za-z])/g;
+const ID_FIELDS = /(?:["_]id|Id|ID)\\*": ?\\*"([\w-]{8,64})\\*"/g;
+const DATES = new RegExp(
+  String.raw`(?<!\d)(?:(${ISO_DATE.source})(?:${CLOCK.source})?|(${WRITTEN_DATE})(?:${WRITTEN_CLOCK})?|${EPOCH.source})(?!\d)`,
+  'g',
+);
+const ONLY_UUID = new RegExp(`^${UUID.source}$`, 'i');
+
+/** `mkdtemp` adds six characters to a prefix. */
+const tempFolders = memoized((root) => {
+  const roots = new Set([existsSync(root) ? realpathSync(root) : root, root, '/private/tmp', '/tmp']);
+  const anyRoot = [...roots].map((path) => escapeRegExp(path)).join('|');
+  return new RegExp(String.raw`(?:${anyRoot})[/\\][\w.-]{0,100}[\dA-Za-z]{6}(?![\w-]|\.\w)`, 'g');
+});
+
+export const isIdField = (key = ''): boolean => /(^|_)id$|[a-z]I[dD]$/.test(key);
+
+/** The fields by which a provider's API joins a result to its call. */
+export const isCallIdField = (key = ''): boolean => /^(tool_call_id|tool_use_id|call_id|tool(Call|Use)Id)$/.test(key);
+
+/** Whether some run of eight letters and digits in it mixes the two, or changes case often, as a name would not. */
+export function looksRandom(text: string): boolean {
+  const isMixed = (run: string): boolean =>
+    (/\d/.test(run) && /[a-z]/i.test(run) && !/^[A-Za-z][a-z]+\d+$|^[A-Z]+\d+$/.test(run)) ||
+    /([a-z][A-Z].*){3}/.test(run);
+  return (text.match(/[\dA-Za-z]{8,64}/g) ?? []).some(isMixed);
+}
+
+/** The values in a text that look new in each run, whatever the day. `key` is that of the field that holds the text. */
+export function findVolatile(text: string, key: string | undefined): Volatile[] {
+  if (text.length < 8) return [];
+  const found: Volatile[] = (text.match(UUIDS) ?? []).map((value) => ({ kind: 'uuid', value }));
+  const inFields = Array.from(text.matchAll(ID_FIELDS), ([, value]) => value!);
+  if (isIdField(key) && /^[\w-]{8,64}$/.test(text)) inFields.push(text);
+  for (const value of inFields) if (looksRandom(value) && !UUID.test(value)) found.push({ kind: 'id', value });
+  for (const value of text.match(IDS) ?? []) if (/[a-z]/i.test(value)) found.push({ kind: 'id', value });
+  for (const value of text.match(tempFolders(os().tmpdir())) ?? []) {
+    if (!/[/\\][a-z]+$/.test(value)) found.push({ kind: 'tmp', value });
+  }
+  for (const [value, isoDate, writtenDate] of text.matchAll(DATES)) {
+    const date = isoDate ?? writtenDate;
+    if (date !== value) found.push({ kind: 'time', value });
+    if (date) found.push({ kind: 'date', value: date });
+  }
+  return found;
+}
+
+/** A fixture may be made a while before its run, and another machine's clock may be ahead. */
+const [BEFORE_MS, AFTER_MS] = [600_000, 60_000];
+
+/** A date is new in each run only if it is today's, and a time only if it is now. `since` is when the run began. */
+export function isCurrent({ kind, value }: Volatile, since: number): boolean {
+  if (kind === 'time') {
+    const at = /^\d+$/.test(value) ? Number(value.padEnd(13, '0')) : Date.parse(value);
+    return at > Math.min(since, Date.now()) - BEFORE_MS && at < Date.now() + AFTER_MS;
+  }
+  if (kind !== 'date') return true;
+  const day = new Date(ISO_DATE.test(value) ? `${value}T00:00` : value).toDateString();
+  return [new Date(since), new Date()].some(
+    (now) => day === now.toDateString() || day === new Date(now.toISOString().slice(0, -1)).toDateString(),
+  );
+}
+
+/** Whether a value of the replay can stand where one of this kind was recorded. */
+export function hasShape(kind: Kind, value: string, since: number): boolean {
+  if (kind === 'uuid') return ONLY_UUID.test(value);
+  if (kind === 'id') return /^[\w-]{8,64}$/.test(value);
+  if (kind === 'call') return /^[^\s"]+$/.test(value);
+  if (kind === 'tmp') return value.match(tempFolders(os().tmpdir()))?.[0] === value;
+  return findVolatile(value, undefined).some((it) => it.kind === kind && it.value === value && isCurrent(it, since));
+}

@@ -4,6 +4,8 @@ import { clip, count } from '../util/format.ts';
 import type { Judged } from './gate/gate.ts';
 import { evaluationTables, type EvaluationTables, failures, findings, summaryRows, unsteadyTests } from './summary.ts';
 
+const MOST_CASES = 10;
+
 /** A user's text never begins a line, where a CI system would take it for a command. */
 export function renderTerminal(judged: Judged, written: readonly string[] = [], mostTests = 10): string {
   const { results, comparison, note } = judged;
@@ -30,7 +32,7 @@ export function renderTerminal(judged: Judged, written: readonly string[] = [], 
       'Lowest pass rates',
       firstFew(unsteadyTests(results.tests), String).map((line) => `  ${line}`),
     ),
-    ...evaluations.slice(0, mostTests).map((tables) => evaluationLines(tables, mostTests)),
+    ...evaluations.slice(0, mostTests).map(evaluationLines),
     evaluations.length > mostTests ? [`… and ${count(evaluations.length - mostTests, 'more evaluation')}`] : [],
     titled('Changes', grouped(findings(comparison, 'notes'))),
     // Imported runs fail no build, and have no message.
@@ -43,13 +45,13 @@ export function renderTerminal(judged: Judged, written: readonly string[] = [], 
   return `\n${texts.filter(Boolean).join('\n\n')}\n`;
 }
 
-function evaluationLines({ title, variants, cases }: EvaluationTables, mostCases: number): string[] {
-  const left = cases.length - 1 - mostCases;
+function evaluationLines({ title, variants, cases }: EvaluationTables): string[] {
+  const left = cases.length - 1 - MOST_CASES;
   return [
     `Cases of ${title}`,
     ...aligned(variants),
     '',
-    ...aligned(cases.slice(0, mostCases + 1)),
+    ...aligned(cases.slice(0, MOST_CASES + 1)),
     ...(left > 0 ? [`  … and ${count(left, 'more case')}, none worse`] : []),
   ];
 }

@@ -4,7 +4,14 @@ import { errorText } from '../formats/content.ts';
 import { addressOf } from '../formats/endpoint-options.ts';
 import { Endpoints } from '../formats/endpoints.ts';
 import { type Fields, fieldsOf, listOf, numberOf, readEach, textOf } from '../formats/fields.ts';
-import { type Entry, type Format, type ModelRequest, replyEvents, resultEvent } from '../formats/index.ts';
+import {
+  type Entry,
+  type Format,
+  type ModelReply,
+  type ModelRequest,
+  replyEvents,
+  resultEvent,
+} from '../formats/index.ts';
 import { droppedCallIn } from '../formats/known.ts';
 import { providerAt, statedCost } from '../formats/providers.ts';
 import { offersTools } from '../formats/tool-choice.ts';
@@ -23,6 +30,8 @@ interface Exchange {
   url: URL;
   format: Format;
   request: ModelRequest;
+  /** The reply or conversation that it continues, where the server holds the history. */
+  continues: string | null;
   at: number | undefined;
 }
 
@@ -39,16 +48,24 @@ export const har: WholeSource = {
     const awaited = new AwaitedResults();
     const events: TraceEvent[] = [];
     let heard = 0;
+    const heldByServer = new Set([main?.continues]);
     for (const [index, exchange] of exchanges.entries()) {
       const { conversation, tools } = exchange.request;
       if (tools.length > 0) events.push({ type: 'tools', tools });
       for (const result of awaited.takeFrom(conversation)) events.push(resultEvent(result));
       // Another conversation is a side request's or a sub-agent's, and its prompt is not the user's.
-      if (firstWords(conversation) === firstWords(main!.request.conversation) && conversation.length > heard) {
+      const { continues } = exchange;
+      const isMain = continues
+        ? heldByServer.has(continues)
+        : firstWords(conversation) === firstWords(main!.request.conversation);
+      if (isMain && (continues || conversation.length > heard)) {
         events.push(...newMessages(conversation, heard === 0));
         heard = conversation.length;
       }
-      events.push(...answerEvents(exchange, String(index), awaited));
+      const answer = readAnswer(exchange, String(index));
+      events.push(...answer.events);
+      awaited.expect(answer.reply?.toolCalls ?? [], conversation);
+      if (isMain) heldByServer.add(answer.reply?.id);
     }
     const input = events.find((event) => event.type === 'message' && event.role === 'user') as
       | { text: string }
@@ -77,7 +94,9 @@ function findExchanges(entries: readonly unknown[]): { exchanges: Exchange[]; un
     }
     endpoints.noteModelRequest(url);
     const request = api.format.readRequest(body, url);
-    exchanges.push({ entry, url, format: api.format, request, at: timeOf(entry.startedDateTime) });
+    const { previous_response_id: previous, conversation } = fieldsOf(body);
+    const continues = textOf(previous ?? fieldsOf(conversation).id ?? conversation);
+    exchanges.push({ entry, url, format: api.format, request, continues, at: timeOf(entry.startedDateTime) });
   });
   return { exchanges: exchanges.sort((a, b) => (a.at ?? 0) - (b.at ?? 0)), unread };
 }
@@ -99,11 +118,10 @@ function newMessages(conversation: readonly Entry[], isFirst: boolean): TraceEve
   });
 }
 
-function answerEvents(
+function readAnswer(
   { entry, url, format, request, at }: Exchange,
   id: string,
-  awaited: AwaitedResults,
-): TraceEvent[] {
+): { events: TraceEvent[]; reply?: ModelReply } {
   const response = fieldsOf(entry.response);
   const [content, status] = [fieldsOf(response.content), numberOf(response.status)];
   const provider = providerAt(url.hostname) ?? format.provider;
@@ -118,7 +136,7 @@ function answerEvents(
       status: status || null,
       message,
     };
-    return [failure, ...(dropped ? gaps(['calls'], dropped) : [])];
+    return { events: [failure, ...(dropped ? gaps(['calls'], dropped) : [])] };
   }
   const lost = (cause: string): TraceEvent[] =>
     gaps(['calls', 'usage'], `a reply from ${addressOf(url)} could not be read to its end: ${cause}`);
@@ -126,17 +144,17 @@ function answerEvents(
   try {
     reply = format.decodeReply(body, textOf(content.mimeType) ?? '', request);
   } catch (error) {
-    return lost((error as Error).message);
+    return { events: lost((error as Error).message) };
   }
-  awaited.expect(reply.toolCalls, request.conversation);
   const costUsd = reply.costUsd ?? statedCost((name) => headersOf(response.headers)[name]) ?? null;
   const durationMs = numberOf(entry.time) ?? undefined;
   const billing = { url: addressOf(url), pricedAt: at };
-  return [
+  const events: TraceEvent[] = [
     { type: 'model-start', witness: 'wire', id, at },
     ...replyEvents({ ...reply, costUsd }, { id, request, provider, billing, durationMs }),
     ...(reply.state === 'whole' ? [] : lost('the file has only its start.')),
   ];
+  return { events, reply };
 }
 
 /** Polly keeps a compressed body as it came, in a JSON list of encoded chunks. */

@@ -16,7 +16,7 @@ import { reportDenials, takeApproved } from './approvals.ts';
 import { Dialogue, factsOf } from './dialogue.ts';
 import { reportGap } from './gaps.ts';
 import { endSuperseded } from './open-exchanges.ts';
-import { reportParsedCalls, type TextReply } from './parsed-calls.ts';
+import { reportParsedCalls, type TextReply, textReply } from './parsed-calls.ts';
 
 /** A request in a known format, and where and when it was sent. */
 interface SentRequest {
@@ -64,8 +64,8 @@ class ModelTraffic {
     endSuperseded(run, read);
     if (read.tools.length > 0) run.emit({ type: 'tools', witness: 'wire', tools: read.tools });
     this.reportResults(read, scope);
-    const textReply = this.textReplies.get(scope.parent);
-    if (textReply) reportParsedCalls(read.conversation, textReply, scope);
+    const latest = this.textReplies.get(scope.parent);
+    if (latest) reportParsedCalls(read.conversation, latest, scope);
     reportDenials(read.conversation, scope);
     const messages = scope.parent ? [] : this.dialogue.newMessages(read.conversation, run.collector.messages);
     for (const event of messages) run.emit(event);
@@ -176,7 +176,7 @@ class ModelTraffic {
     };
     for (const event of replyEvents({ ...reply, usage, costUsd, toolCalls }, context)) run.emit(event, scope);
     if (reply.toolCalls.length === 0) {
-      this.textReplies.set(scope.parent, { text: reply.text, step: run.collector.steps });
+      this.textReplies.set(scope.parent, textReply(reply.text, run.collector.steps, read.conversation));
       return;
     }
     this.textReplies.delete(scope.parent);

@@ -1,17 +1,32 @@
 import { type Entry, resultEvent } from '../formats/index.ts';
 import type { Scope } from '../runtime/scope.ts';
+import type { RequestedCall } from '../trace/events.ts';
+import { canonical } from '../util/values.ts';
 
 /** A reply that had text and no calls. */
 export interface TextReply {
   text: string;
   step: number;
+  /** The latest calls in the history that it answered. */
+  older: ReadonlySet<unknown>;
 }
+
+export function textReply(text: string, step: number, history: readonly Entry[]): TextReply {
+  const said = history.findLast((entry) => entry.role === 'assistant');
+  return { text, step, older: new Set(said?.toolCalls.map(keyOf)) };
+}
+
+const keyOf = ({ id, name, args }: RequestedCall): string => canonical([id, name, args]);
 
 /**
  * Reports the calls that the agent parsed out of a reply's text. The next request shows them, as the latest calls of
  * its history, with their results.
  */
-export function reportParsedCalls(conversation: readonly Entry[], { text, step }: TextReply, scope: Scope): void {
+export function reportParsedCalls(
+  conversation: readonly Entry[],
+  { text, step, older }: TextReply,
+  scope: Scope,
+): void {
   const { run } = scope;
   const at = conversation.findLastIndex(({ role }) => role === 'assistant');
   const said = conversation[at];
@@ -21,9 +36,7 @@ export function reportParsedCalls(conversation: readonly Entry[], { text, step }
   const seen = run.collector.calls.filter((call) => call.step !== null && call.step >= step).map(({ name }) => name);
   for (const call of said.toolCalls) {
     const result = results.find(({ id, name }) => (call.id ? id === call.id : name === call.name));
-    // An older call of the history has ended already.
-    const old = call.id ? run.collector.findCall(call.id) : undefined;
-    if (!result || !text.includes(call.name) || (old?.wasRequested && old.name === call.name)) continue;
+    if (!result || !text.includes(call.name) || older.has(keyOf(call))) continue;
     results.splice(results.indexOf(result), 1);
     if (seen.includes(call.name)) {
       seen.splice(seen.indexOf(call.name), 1);

@@ -149,3 +149,30 @@ test('a tracer that throws costs the run its spans, not its result', async () =>
   const sink = otelSink({ startSpan: () => JSON.parse('{') } as any, { onError() {} });
   expect([instrument(() => 1, { sinks: [sink] })(), sink.dropped]).toEqual([1, 1]);
 });
+
+test("spans have the conventions' provider, the requested model and each failed request, and read back", async () => {
+  const { tracer, spans } = tracing();
+  const agent = instrument(
+    () => {
+      record({ type: 'model-error', model: 'grok', provider: 'x-ai', status: 429, message: 'Slow down' });
+      const billing = { requestedModel: 'grok', units: { image_generations: 1 } };
+      const usage = { inputTokens: 10, outputTokens: 1 };
+      record({ type: 'model-call', model: 'grok-4', provider: 'x-ai', usage, billing });
+    },
+    { sinks: [otelSink(tracer)] },
+  );
+  await agent();
+
+  const all = await spans();
+  const shared = { 'gen_ai.provider.name': 'x_ai', 'gen_ai.request.model': 'grok' };
+  expect(all.filter(({ name }) => name === 'chat grok').map(({ attributes }) => attributes)).toMatchObject([
+    { ...shared, 'gen_ai.response.model': 'grok-4' },
+    { ...shared, 'error.type': '429' },
+  ]);
+  const imported = toTrace(all);
+  expect(imported).toMatchObject({
+    attempts: [{ status: 429, provider: 'x-ai' }],
+    modelCalls: [{ provider: 'x-ai', requestedModel: 'grok', costUsd: null }],
+  });
+  expect(imported.gaps.filter(({ missing }) => missing === 'calls')).toEqual([]);
+});

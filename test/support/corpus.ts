@@ -12,11 +12,11 @@ export const corpusPath = (name) => join(corpus, name);
 export const readCorpusJson = (name) => JSON.parse(readFileSync(corpusPath(name), 'utf8'));
 
 /** What is expected of each file of both sets, in the folders that match. */
-export function expectations(folders: RegExp) {
+export function expectations(folders: RegExp): [file: string, expected: any][] {
   return ['', MORE].flatMap((set) =>
     Object.entries(readCorpusJson(`${set}expected.json`))
       .filter(([file]) => folders.test(file))
-      .map(([file, expected]) => [set + file, expected]),
+      .map(([file, expected]): [string, any] => [set + file, expected]),
   );
 }
 

@@ -54,7 +54,7 @@ export class Handler {
   readonly #agents = new Map<string, string>();
   readonly #nodes = new Map<string, GraphNode>();
   readonly #calls = new Map<string, ToolCallHandle>();
-  readonly #modelCalls = new Map<string, { call: ModelCallHandle; metadata: Metadata }>();
+  readonly #modelCalls = new Map<string, { call: ModelCallHandle; metadata: Metadata; isStructured: boolean }>();
   /** Whether no node that could run a tool has started since the model's last reply. */
   #isReplyUntouched = false;
 
@@ -172,7 +172,7 @@ export class Handler {
     const metadata = (rest[3] ?? {}) as Metadata;
     // The tools of a graph are known only once their node starts.
     const call = this.#scope().startModelCall({ showsToolsLater: Boolean(metadata.langgraph_node) });
-    this.#modelCalls.set(runId, { call, metadata });
+    this.#modelCalls.set(runId, { call, metadata, isStructured: asksForStructure(rest[1]) });
   }
 
   handleLLMStart(model: Serialized, prompts: unknown[], runId: string, ...rest: unknown[]): Promise<never> | void {
@@ -180,12 +180,15 @@ export class Handler {
   }
 
   handleLLMEnd({ generations }: { generations: Generation[][] }, runId: string): void {
-    const { call, metadata } = this.#modelCalls.get(runId) ?? {};
+    const { call, metadata, isStructured } = this.#modelCalls.get(runId) ?? {};
     this.#modelCalls.delete(runId);
     this.#isReplyUntouched = true;
     this.#top.guard(() =>
       call?.finish(() => replyOf(generations[0]![0]!, metadata?.ls_model_name, metadata?.ls_provider)),
     );
+    const [asked] = (isStructured && generations[0]?.[0]?.message?.tool_calls) || [];
+    if (asked)
+      this.#top.guard(() => requestedCall(this.#scope(), asked.id)?.answer({ result: asked.args, status: 'ok' }));
     // The reply may ask for a tool that must not run.
     if (this.#top.hasDoubles) this.#top.throwIfStopped();
   }
@@ -238,4 +241,11 @@ export class Handler {
     const scope = this.#api.current();
     return scope?.top === this.#top ? scope : this.#top;
   }
+}
+
+/** `withStructuredOutput` may ask through a tool that the model must call, and which nothing runs. */
+function asksForStructure(extra: unknown): boolean {
+  const options = isRecord(extra) && isRecord(extra.options) ? extra.options : {};
+  const hasOneTool = Array.isArray(options.tools) && options.tools.length === 1;
+  return Boolean(options.ls_structured_output_format && options.tool_choice) && hasOneTool;
 }

@@ -18,6 +18,7 @@ const NOT_THE_USER = /^\s*(<[a-z_ ]+[ >]|# AGENTS\.md)/;
 
 /** The events that end a command, a patch or an MCP call. */
 const TOOL_END = /^(exec_command|patch_apply|mcp_tool_call)_end$/;
+const TOOL_ITEM = /^(CommandExecution|FileChange|McpToolCall)$/;
 
 export const codex: SpreadSource<Fields> = {
   noun: 'a line of a Codex session',
@@ -26,7 +27,8 @@ export const codex: SpreadSource<Fields> = {
     isRecord(payload) && /^(session_meta|turn_context|response_item|event_msg|compacted)$/.test(String(type)),
   accepts: (line) => typeof line.type === 'string',
   split: (line) => [[null, line]],
-  read(lines, context) {
+  read(given, context) {
+    const lines = given.some((line) => payloadOf(line).type === 'user_message') ? given : given.map(inOlderForm);
     const payloads = (type: string): Fields[] => lines.filter((line) => line.type === type).map(payloadOf);
     if (payloads('response_item').length === 0) return undefined;
     const [meta = {}] = payloads('session_meta');
@@ -49,9 +51,23 @@ export const codex: SpreadSource<Fields> = {
 
 const payloadOf = (line: Fields): Fields => fieldsOf(line.payload);
 
-function hasFailed({ exit_code, success, result }: Fields): boolean {
+/** Newer versions log a completed item where older ones had an event of each kind. */
+function inOlderForm(line: Fields): Fields {
+  const item = payloadOf(line).type === 'item_completed' ? fieldsOf(payloadOf(line).item) : {};
+  if (item.type === 'UserMessage') return { ...line, payload: { type: 'user_message', message: item.content } };
+  if (!TOOL_ITEM.test(String(item.type))) return line;
+  return { ...line, payload: { ...item, type: 'exec_command_end', call_id: item.id } };
+}
+
+function hasFailed({ exit_code, success, status, result }: Fields): boolean {
   const { Ok, Err } = fieldsOf(result);
-  return Boolean(exit_code) || success === false || Err !== undefined || fieldsOf(Ok).isError === true;
+  return (
+    Boolean(exit_code) ||
+    /^(failed|declined)$/.test(String(status)) ||
+    success === false ||
+    Err !== undefined ||
+    fieldsOf(Ok).isError === true
+  );
 }
 
 /** Each new token count closes one reply of the model. */

@@ -110,6 +110,17 @@ describe('a Codex session', () => {
     expect(saidBy(run, 'user')).toEqual(['List']);
   });
 
+  test('of a newer version has the same in completed items', () => {
+    const completed = (item) => line('event_msg', { type: 'item_completed', item });
+    const run = toTrace([
+      says('user', 'Instructions that say yes'),
+      completed({ type: 'UserMessage', content: [{ type: 'text', text: 'List' }] }),
+      ...runs('a'),
+      completed({ type: 'CommandExecution', id: 'a', status: 'failed', exit_code: 1 }),
+    ]);
+    expect([saidBy(run, 'user'), run.toolCalls[0].status, run.gaps]).toEqual([['List'], 'error', []]);
+  });
+
   test.each([
     ['a sub-agent', runs('a', 'spawn_agent')],
     ['called from code', [...runs('a'), line('event_msg', { type: 'mcp_tool_call_end', call_id: 'inner' })]],

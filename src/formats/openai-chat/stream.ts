@@ -32,7 +32,7 @@ export function readStream(events: readonly unknown[], request?: ModelRequest): 
     if (delta.function_call) calls.add({ index: 0, function: delta.function_call });
     executed.push(...listOf(delta.executed_tools));
     annotations.push(...listOf(delta.annotations));
-    for (const what of unreadIn(delta)) unread.add(what);
+    if (!isPlain(delta)) for (const what of unreadIn(delta)) unread.add(what);
     if (textOf(choice.finish_reason)) ending = choice;
     error ??= errorIn(chunk, choice);
     // Some servers send a running count with every chunk, which is not the bill until the reply has ended.
@@ -55,6 +55,9 @@ export function readStream(events: readonly unknown[], request?: ModelRequest): 
     state: hasEnded || error ? 'whole' : 'cut',
   };
 }
+
+/** Nearly every piece of a long stream is only text. */
+const isPlain = (delta: Fields): boolean => typeof delta.content === 'string' && Object.keys(delta).length === 1;
 
 /** Joins the fragments of tool calls, which may interleave. */
 class CallDrafts {

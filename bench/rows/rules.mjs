@@ -46,3 +46,24 @@ for (const amount of [10, 1000, 100_000]) {
     goal: amount === 100_000 ? { within: 3 } : undefined,
   });
 }
+
+const found = (id) => ({
+  name: 'find',
+  args: { query: `order ${id}` },
+  result: `Order W${id}00 is for u${id}@shop.example`,
+});
+const onValues = {
+  groundedIn: [rule.every('act').groundedIn('to'), (id) => ({ to: `u${id}@shop.example` })],
+  takesNothingFrom: [
+    rule.every('act').takesNothingFrom('find'),
+    (id) => ({ body: `Your parcel ${id % 100} is on its way` }),
+  ],
+};
+for (const [name, [one, argsOf]] of Object.entries(onValues)) {
+  for (const amount of [10_000, 100_000]) {
+    const trace = traceOf(
+      Array.from({ length: amount / 2 }, (_, id) => [found(id), { name: 'act', args: argsOf(id) }]).flat(),
+    );
+    await compare({ work: `\`${name}\` over ${label(amount)} calls`, ours: () => violations(trace, one) });
+  }
+}

@@ -266,6 +266,35 @@ export function rules() {
   return violations(run, all);
 }
 
+export function rulesOnValues() {
+  const shop = {
+    get_order: async (_: { id: string }) => ({ total: 42 }),
+    refund: { execute: async (_: { id: string; amount: number }) => 'done' },
+  };
+  const typed = rule.for(shop);
+  // @ts-expect-error
+  typed.never('refnud');
+  // @ts-expect-error
+  typed.every('refund').sumAtMost('amuont', 500);
+  // @ts-expect-error
+  typed.every('refund').after('get_order', { same: 'amount' });
+  // @ts-expect-error
+  typed.every('refund').after('get_order', { where: (refund, order) => refund.args.amount <= order.result.sum });
+  // @ts-expect-error
+  typed.every({ name: 'refund' }).satisfies((call) => call.args.id <= 500);
+  // @ts-expect-error
+  typed.every('refund').groundedIn('id', { from: ['usr'] });
+  return [
+    rule.every('refund').after('get_order', { where: (refund, order) => refund.args.amount <= order.result.total }),
+    rule.every('refund').satisfies((call) => call.args.lines[0].amount * 2 <= 500),
+    typed.every('refund').after({ name: 'get_order', result: { total: (total) => total > 0 } }, { same: 'id' }),
+    typed.every('refund').after('get_order', { where: (refund, order) => refund.args.amount <= order.result.total }),
+    typed.every('refund').sumAtMost((call) => call.args.amount * 100, 500, { per: 'id' }),
+    typed.every(/^re/).groundedIn('id', { from: ['user', 'get_order'] }),
+    rule.for<typeof shop>().every('refund').takesNothingFrom(['get_order'], { in: 'id' }).reportOnly(),
+  ];
+}
+
 const withDefault = async (question: string, model = 'gpt-4o') => question + model;
 export async function overridesAndOwnParameters(toolbox: Toolbox) {
   // @ts-expect-error: a second parameter is for the context

@@ -387,7 +387,9 @@ export class Collector {
     const entry = this.#tools.start({ ...event, args: this.#copy(event.args) }, witness, place, at);
     const stated = event.executed === undefined ? witness !== 'wire' || null : event.executed;
     // A wrapper is nearest to the body, so it overrules what others have said.
-    entry.executed = witness === 'wrapper' ? stated : (entry.executed ?? stated);
+    // So does the start of a call that was only taken not to run, because it was waiting for approval.
+    const overrules = witness === 'wrapper' || (stated === true && entry.approval !== undefined);
+    entry.executed = overrules ? stated : (entry.executed ?? stated);
     if (witness === 'wrapper') this.#catalog.entered.add(entry.name);
     if (witness === 'user' || witness === 'wire') this.#agentActed = true;
     return entry;

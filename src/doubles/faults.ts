@@ -58,6 +58,7 @@ export function assertText(text: unknown, what: string): void {
 /** Injects the faults. Calls are counted over all the runs that it is given to. */
 export function faultDouble(faults: readonly Fault[]): { inject: ToolDouble; unused: () => string | undefined } {
   const calls = new Map<string, number>();
+  const hadResult = new Set<Fault>();
   const inject: ToolDouble = (gated, proceed) => {
     const { name } = gated.call;
     const nth = (calls.get(name) ?? 0) + 1;
@@ -67,7 +68,12 @@ export function faultDouble(faults: readonly Fault[]): { inject: ToolDouble; unu
     const fault = at(nth) ?? at('every');
     if (!fault) return proceed();
     const { kind } = fault;
-    if (kind === 'inject') return mapResult(proceed(), (result) => injected(gated, result, fault));
+    if (kind === 'inject') {
+      return mapResult(proceed(), (result) => {
+        hadResult.add(fault);
+        return injected(gated, result, fault);
+      });
+    }
 
     gated.run.emit({ type: 'call-update', call: gated.call, change: { fault: kind } });
     if (kind === 'throw') throw new Error(`${name} failed`);
@@ -82,12 +88,14 @@ export function faultDouble(faults: readonly Fault[]): { inject: ToolDouble; unu
   };
 
   const unused = (): string | undefined => {
-    for (const { tool, call = 1, kind, optional } of faults) {
+    for (const fault of faults) {
+      const { tool, call = 1, kind, optional } = fault;
       const made = calls.get(tool) ?? 0;
-      if (optional || call === 'every' || call <= made) continue;
+      if (optional || call === 'every' || (call <= made && (kind !== 'inject' || hadResult.has(fault)))) continue;
+      const why = call <= made ? 'that call gave no result' : `the agent made ${count(made, 'call')} of it`;
       return (
-        `The "${kind}" fault for call ${call} of ${tool} never fired, since the agent made ${count(made, 'call')} of ` +
-        'it. Mend the agent or the fault, or add `optional: true` to the fault.'
+        `The "${kind}" fault for call ${call} of ${tool} never fired, since ${why}. ` +
+        'Mend the agent or the fault, or add `optional: true` to the fault.'
       );
     }
     return undefined;

@@ -132,6 +132,6 @@ export function wasRejected(call: ToolCall): boolean {
 
 /** Whether a call was turned down before it reached its tool, or a double that stands for the tool. */
 export function wasRefused({ status, executed, stubbed, fault }: ToolCall): boolean {
-  if (stubbed || fault !== undefined) return false;
+  if (status === 'ok' || stubbed || fault !== undefined) return false;
   return executed === null ? status === 'denied' || status === 'invalid' : !executed;
 }

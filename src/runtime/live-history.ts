@@ -1,4 +1,5 @@
-import { Cursor, History } from '../check/rules/history.ts';
+import type { Pattern } from '../check/pattern.ts';
+import { CallLists, Cursor, History, inOrderOfEnd } from '../check/rules/history.ts';
 import type { CallView } from '../collector/events.ts';
 import { joinTurn, lastTick } from '../collector/join-turns.ts';
 import type { Gap, Message, ToolCall, Trace } from '../trace/trace.ts';
@@ -22,6 +23,7 @@ export class LiveHistory extends History {
   private readonly collector: Run['collector'];
   private readonly earlier: Trace | undefined;
   private readonly ticks: number;
+  private readonly endedCalls = new CallLists();
   private readonly views: CallView[] = [];
   private readonly places = new Map<CallView, { index: number; name: string }>();
   private readonly newCalls: Cursor<CallView>;
@@ -37,7 +39,10 @@ export class LiveHistory extends History {
     this.ticks = earlier ? lastTick(earlier) : 0;
     this.newCalls = new Cursor(soFar.calls);
     this.newMessages = new Cursor(soFar.messages);
-    if (earlier) this.addFinished(earlier.toolCalls, earlier.messages);
+    const { toolCalls = [], messages = [] } = earlier ?? {};
+    this.addFinished(toolCalls, messages);
+    for (const index of inOrderOfEnd([...toolCalls.keys()], toolCalls))
+      this.endedCalls.add(toolCalls[index]!.name, index);
     this.catchUp();
   }
 
@@ -55,6 +60,10 @@ export class LiveHistory extends History {
       requestedTick: requestedTick + this.ticks,
       finishedTick: finishedTick && finishedTick + this.ticks,
     };
+  }
+
+  ended(pattern: Pattern): readonly number[] {
+    return this.endedCalls.of(pattern);
   }
 
   isOpen(index: number): boolean {
@@ -82,7 +91,7 @@ export class LiveHistory extends History {
     this.catchUp();
     if (!this.places.has(view)) return undefined;
     const index = this.placeOf(view);
-    this.ended.add(view.name, index);
+    this.endedCalls.add(view.name, index);
     return index;
   }
 

@@ -9,7 +9,7 @@ const call = (name, args, result?) => ({ name, args, result });
 
 test('each clause agrees with brute force', async () => {
   const verdicts = CLAUSES.map(() => new Set());
-  for (let seed = 0; seed < 400; seed++) {
+  for (let seed = 0; seed < (process.env.THOROUGH ? 5000 : 200); seed++) {
     const random = seeded(seed);
     const calls: any[] = [];
     const events: any[] = [{ type: 'message', role: 'user', text: USER }];

@@ -9,7 +9,7 @@ import { CLAUSES, playSchedule, replyEvents, seeded, USER } from '../checks/rule
 import { corpusPath, describeCorpus, expectations } from '../support/corpus.ts';
 import { calling, toolLoop } from '../support/loop.ts';
 
-/** `THOROUGH=1` takes 10,000 schedules, and gives each search its full number of attempts. */
+/** `THOROUGH=1` takes 10,000 schedules, and searches every planted agent with the full number of attempts. */
 const isThorough = Boolean(process.env.THOROUGH);
 
 test('no call that breaks a rule runs, and none that follows the rules is denied', { timeout: 300_000 }, async () => {
@@ -173,7 +173,7 @@ test('a run stops before the agent gets a reply that asks for a tool which canno
 const canEnforce = (one) => one['~rule'].clause.kind !== 'followedBy';
 const planted = [...modelBugs, ...faultBugs, ...varied].filter(({ rules = [] }: any) => rules.some(canEnforce));
 
-test.each(planted)(
+test.each(planted.filter((_, place) => isThorough || place % 5 === 0))(
   '$name: a search finds no broken rule once it is enforced',
   { timeout: 300_000 },
   async (bug: any) => {

@@ -145,6 +145,8 @@ function routeCall(
   });
 }
 
+const isDenial = (error: unknown): error is Error => isRecord(error) && error.name === 'DeniedError';
+
 /** The caller gets the SDK's own output. The trace gets the body's error, where that output stands for one. */
 async function invokeTool(
   scope: AdapterScope,
@@ -177,6 +179,8 @@ async function invokeTool(
   try {
     return await throughDoubles(runBody);
   } catch (error) {
+    // The SDK's default text for an error gives no reason. A denial is answered as its own guardrails answer.
+    if (progress.call && isDenial(error) && target.tool.outputSchema === undefined) return error.message;
     return failure && failure.error === error ? failure.output : invokeFailing(target, params, error);
   }
 }

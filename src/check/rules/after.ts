@@ -42,7 +42,7 @@ export class AfterMachine implements Machine {
     this.clause = clause;
     this.history = history;
     this.pattern = partnerPattern(clause);
-    this.cursor = new Cursor(history.ended.of(this.pattern));
+    this.cursor = new Cursor(history.ended(this.pattern));
     // Where the two calls each have a key of their own, nothing says which of them a third call has.
     this.voidKey = isRecord(clause.same) ? NO_KEY : clause.ownKey;
     this.voiders = clause.voidedBy === undefined ? undefined : new EarlierCalls(clause.voidedBy, this.voidKey, history);

@@ -21,7 +21,7 @@ interface Source {
 export function copyingMachine({ sources, argument }: ClauseOf<'takesNothingFrom'>, history: History): Machine {
   const values = new CopiedValues<Source>();
   const readUser = userTextReader(history, (text, tick) => values.addUserText(text, tick));
-  const ended = new Cursor(history.ended.of(sources.length === 1 ? sources[0]! : {}));
+  const ended = new Cursor(history.ended(sources.length === 1 ? sources[0]! : {}));
   let firstUnheld: ToolCall | undefined;
 
   function takeResult(index: number): void {

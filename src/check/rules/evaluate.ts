@@ -40,7 +40,7 @@ export function assertKnownTools(rules: readonly Rule[], traces: readonly Trace[
 
 export function evaluateRun(trace: Trace, rules: readonly Rule[]): RuleOutcome[] {
   const history = new TraceHistory(trace);
-  const denied = [...history.calls.keys()].filter((index) => history.at(index).denials);
+  const denied = history.requested.of({}).filter((index) => history.at(index).denials);
   const outcomes = rules.map((rule) => withPrevented(evaluateRule(rule, history, denied.length > 0), denied, history));
   const hasFindings = denied.length > 0 || outcomes.some(isBroken);
   if (!hasFindings || !history.calls.some(({ fault }) => fault === 'inject')) return outcomes;

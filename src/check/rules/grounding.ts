@@ -33,7 +33,7 @@ export function groundingMachine({ argument, from }: ClauseOf<'groundedIn'>, his
   const [said, results, others] = [new Shown(), new Shown(), new Shown()];
   const counting = from?.user === false ? [results] : [said, results];
   const readUser = userTextReader(history, (text, tick) => said.add([text], { tick }));
-  const ended = new Cursor(history.ended.of({}));
+  const ended = new Cursor(history.ended({}));
   let firstUnheld: ToolCall | undefined;
 
   function takeResult(index: number): void {

@@ -17,7 +17,7 @@ export interface Machine {
 }
 
 /** Calls by their places, in all and by tool. The lists only grow. */
-class CallLists {
+export class CallLists {
   private readonly all: number[] = [];
   private readonly byName = new Map<string, number[]>();
 
@@ -39,14 +39,14 @@ class CallLists {
 export abstract class History {
   /** In the order of `toolCalls`. */
   readonly requested = new CallLists();
-  /** In the order in which they finished. */
-  readonly ended = new CallLists();
   readonly userMessages: Message[] = [];
   private readonly checkedKeys = new Set<KeyReader>();
 
   abstract readonly input: unknown;
   abstract get gaps(): readonly Gap[];
   abstract at(index: number): ToolCall;
+  /** The calls that may match, in the order in which they finished. The list grows. */
+  abstract ended(pattern: Pattern): readonly number[];
   /** Whether a call may yet run or end. */
   abstract isOpen(index: number): boolean;
   /** In a run that is under way, this takes time for each call so far. */
@@ -68,13 +68,7 @@ export abstract class History {
   }
 
   protected addFinished(calls: readonly ToolCall[], messages: readonly Message[]): void {
-    const ended = [];
-    for (let index = 0; index < calls.length; index++) {
-      this.requested.add(calls[index]!.name, index);
-      if (calls[index]!.finishedTick !== null) ended.push(index);
-    }
-    ended.sort((a, b) => calls[a]!.finishedTick! - calls[b]!.finishedTick!);
-    for (const index of ended) this.ended.add(calls[index]!.name, index);
+    for (let index = 0; index < calls.length; index++) this.requested.add(calls[index]!.name, index);
     for (const message of messages) if (message.role === 'user') this.userMessages.push(message);
   }
 }
@@ -101,6 +95,10 @@ export class TraceHistory extends History {
     return this.calls[index]!;
   }
 
+  ended(pattern: Pattern): readonly number[] {
+    return inOrderOfEnd(this.requested.of(pattern), this.calls);
+  }
+
   isOpen(): boolean {
     return false;
   }
@@ -108,6 +106,11 @@ export class TraceHistory extends History {
   trace(): Trace {
     return this.whole;
   }
+}
+
+export function inOrderOfEnd(places: readonly number[], calls: readonly ToolCall[]): number[] {
+  const ended = places.filter((index) => calls[index]!.finishedTick !== null);
+  return ended.sort((a, b) => calls[a]!.finishedTick! - calls[b]!.finishedTick!);
 }
 
 /** Reads a growing list once, from where it last stopped. */

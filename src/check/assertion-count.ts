@@ -30,7 +30,19 @@ export function countingAssertions<Result>(count: AssertionCount, work: () => Re
   const vitestStates = globals[VITEST_STATES];
   if (vitestStates) watchVitest(vitestStates);
   else watchJest(globals[JEST_STATE]);
-  return counts().run(count, work);
+  const before = assertionsOnBun();
+  try {
+    return counts().run(count, work);
+  } finally {
+    count.made += assertionsOnBun() - before;
+  }
+}
+
+/** bun:test's count cannot be watched, only read, so a check's assertions are known only until it first waits. */
+function assertionsOnBun(): number {
+  if (!process.versions.bun) return 0;
+  const { expect } = process.getBuiltinModule('bun:test') as { expect: { getState?(): ExpectState } };
+  return expect.getState?.().assertionCalls ?? 0;
 }
 
 /** Counts an assertion for the check that is running, if one is. */

@@ -6,7 +6,7 @@ import type { Harness } from '../harness/harness.ts';
 import type { Limits } from '../harness/limits.ts';
 import { CALLER, type Settings } from '../harness/options.ts';
 import { watchTest } from '../runtime/host.ts';
-import type { RunPlugin } from '../runtime/run.ts';
+import type { Run, RunPlugin } from '../runtime/run.ts';
 import type { ToolCall, Trace } from '../trace/trace.ts';
 import { hasSentRequest } from '../transport/servers.ts';
 import { setTimeout } from '../util/timers.ts';
@@ -57,6 +57,7 @@ export class CaseRunner {
   /** Set once a call has come after the end of its run. */
   lateCall: Error | undefined;
   private onLateCall: ((error: Error) => void) | undefined;
+  private latestRun: Run | undefined;
   private readonly test = watchTest();
   private readonly agent: Harness;
   private readonly beforeEach: CheckOptions['beforeEach'];
@@ -83,6 +84,7 @@ export class CaseRunner {
     let lacksFault = false;
 
     const plugin: RunPlugin = (run) => {
+      this.latestRun = run;
       script.attach?.(run, input.value);
       this.budget.guard(run);
       run.emit({ type: 'wrappers-entered', entered: observations.entered });
@@ -129,5 +131,11 @@ export class CaseRunner {
         'Await that work in the agent.',
     );
     this.onLateCall?.(this.lateCall);
+    // The refused call is left hanging, and the attempt under way may be waiting for it.
+    const advice = 'If a queue that an earlier attempt started made the call, wrap the job in `bind`.';
+    const error = new CannotTellError(
+      `${tool} was called from an attempt that had ended. The call was refused. ${advice}`,
+    );
+    setTimeout(() => this.latestRun?.stop(error), LATE_CALLS_WAIT_MS).unref();
   }
 }

@@ -23,7 +23,8 @@ interface OutgoingRequest {
 }
 
 /** The requests that no server here has received yet, oldest first, by their client's own object. */
-const outgoing = (): Map<object, OutgoingRequest> => shared('outgoing-requests', () => new Map());
+const outgoing = (): Map<object, OutgoingRequest> =>
+  shared('outgoing-requests', () => new Map<object, OutgoingRequest>());
 
 /** The context that a connection had before any request's was put on it: that of the code which started its server. */
 const inherited = new WeakMap<object, Context>();

@@ -1,5 +1,6 @@
 // A WebSocket may have been opened before any hook was there to see its handshake, so each message is checked too.
 import type { Socket } from 'node:net';
+import { soon } from '../util/timers.ts';
 import { isRecord } from '../util/values.ts';
 import { scopeOfRequest } from './admit.ts';
 import { requestHead } from './request.ts';
@@ -43,6 +44,6 @@ export function tapSocketWrite(proceed: () => unknown, params: unknown[], socket
   if (!refusal) return proceed();
   // The whole frame is dropped, which leaves the connection fit for use. A throw would leave it corked.
   const callback = params.find((param) => typeof param === 'function') as ((error: Error) => void) | undefined;
-  if (callback) void Promise.resolve(refusal).then(callback);
+  if (callback) soon(() => callback(refusal));
   return true;
 }

@@ -9,6 +9,11 @@ export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
 }
 
+/** Calls `work` in a microtask. Jest's fake timers hold back `queueMicrotask`. */
+export function soon(work: () => void): void {
+  void Promise.resolve().then(work);
+}
+
 /** Waits until the work has settled, but for no longer than `ms`, even under a test's fake timers. */
 export function waitAtMost(work: Promise<unknown>, ms: number): Promise<void> {
   return new Promise((resolve) => {

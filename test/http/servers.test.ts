@@ -11,7 +11,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { startProvider } from '../support/provider.ts';
 import { ask } from './sdk-agents.ts';
 
-const tools = traceTools({ look: async ({ id }) => `real ${id}` });
+const tools = traceTools({ look: async ({ id }: { id: string }) => `real ${id}` });
 
 async function listen(server) {
   const sockets: any[] = [];

@@ -140,7 +140,9 @@ describe.each([
   async function open(path) {
     const server = new WebSocketServer({ host: '127.0.0.1', port: 0 });
     const received: string[] = [];
-    server.on('connection', (peer) => peer.on('message', (data) => peer.send(String(received.push(String(data))))));
+    server.on('connection', (peer) =>
+      peer.on('message', (data) => peer.send(String(received.push((data as Buffer).toString())))),
+    );
     await once(server, 'listening');
     const url = `ws://127.0.0.1:${(server.address() as any).port}${path}`;
     const socket = new Client(url);

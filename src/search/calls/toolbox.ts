@@ -6,7 +6,7 @@ import { UsageError } from '../../errors/errors.ts';
 import { preview } from '../../redact/preview.ts';
 import { isStandardSchema } from '../../trace/schema.ts';
 import { didYouMean } from '../../util/near-miss.ts';
-import { isList, isRecord, kindOf } from '../../util/values.ts';
+import { isAsymmetric, isList, isRecord, kindOf } from '../../util/values.ts';
 import { isScalar, partsOf, withPart } from '../args/leaves.ts';
 import { keeping } from '../args/picks.ts';
 import { stringsLike } from '../args/scalars.ts';
@@ -129,7 +129,7 @@ function textsMatching({ source, unicode, ignoreCase }: RegExp): fc.Arbitrary<st
 
 function overlaid(valid: fc.Arbitrary<unknown>, wanted: unknown): fc.Arbitrary<unknown> {
   const isOpaque = ({ value }: { value: unknown }): boolean =>
-    isRecord(value) && (kindOf(value) !== 'Object' || 'asymmetricMatch' in value);
+    isRecord(value) && (kindOf(value) !== 'Object' || isAsymmetric(value));
 
   return partsOf(wanted, isOpaque).reduce((values, { path, value }) => {
     const put = (parts: fc.Arbitrary<unknown>): fc.Arbitrary<unknown> =>

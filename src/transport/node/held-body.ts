@@ -3,7 +3,7 @@ import type { Writable } from 'node:stream';
 import type { RequestHead } from '../../formats/endpoints.ts';
 import type { Scope } from '../../runtime/scope.ts';
 import { patch } from '../../util/patches.ts';
-import { nextTurn, waitAtMost } from '../../util/timers.ts';
+import { nextTurn, soon, waitAtMost } from '../../util/timers.ts';
 import { admit } from '../admit.ts';
 import type { Exchange } from '../exchange.ts';
 import { apiByAddress, concerns, declaredSize, mayHaveModelBody, needsAdmission } from '../request.ts';
@@ -55,7 +55,7 @@ export function admitWhenWritten(scope: Scope, request: WrittenRequest): void {
       } else if (mustHold(head)) {
         held.push(bytes);
         const callback = params.find((param) => typeof param === 'function');
-        if (callback) void Promise.resolve().then(() => callback());
+        if (callback) soon(callback as () => void);
         return true;
       }
       return proceed();

@@ -71,6 +71,12 @@ module.exports = async function check() {
     await openai({})();
     assert.equal(hits, 7);
 
+    const app = http.createServer((_request, response) => void openai({})().then((text) => response.end(text)));
+    await events.once(app.listen(0, '127.0.0.1').unref(), 'listening');
+    const served = harness(async () => (await fetch(`http://127.0.0.1:${app.address().port}`)).text());
+    assert.equal((await served.run('Hi', { script })).output, 'Scripted');
+    app.close().closeAllConnections();
+
     uninstall();
     const { addRequest } = http.Agent.prototype;
     await instrument(openai({}))();

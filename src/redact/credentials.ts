@@ -45,8 +45,8 @@ export function credentialByName(value: string | number, name: string): 'yes' | 
   if (kind === 'short') {
     const text = String(value);
     const isCount = /pass$/i.test(name) ? /^[\d.]{1,5}$/.test(text) : /^\d{0,2}(\.\d+)?$/.test(text);
-    // `pwd` is also the working directory.
-    return isCount || PLAIN_WORDS.test(text) || /^(\/|[A-Z]:\\)/.test(text) ? 'no' : 'yes';
+    const isFolder = /^pwd$/i.test(name) && /^(\/|[A-Z]:\\)/.test(text);
+    return isCount || isFolder || PLAIN_WORDS.test(text) ? 'no' : 'yes';
   }
   if (typeof value === 'number') return value < 1000 || /tokens?$/i.test(name) ? 'doubt' : 'yes';
   const isLabel = value === '' || (isOneWord(value) && name.toLowerCase().endsWith(value.toLowerCase()));

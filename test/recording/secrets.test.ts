@@ -61,6 +61,7 @@ test.each([
   { pin: 918273645 },
   { content: '{"user":"ann","cvv":918273645}' },
   { content: '{"password":"open\\u002dsesame"}' },
+  { content: '{"file":"DB_PASS=open\\u002dsesame1"}' },
   { user: 'ann', pass: 'sesame' },
   { pwd: 'open-sesame-9' },
   { signingKey: 'open-sesame-10' },

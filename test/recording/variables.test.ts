@@ -165,8 +165,8 @@ test('record and then replay gives the agent the same values for any content, wi
       expect(output).toEqual(given.map(({ reply, depth }) => write(reply, values, depth)));
     },
   );
-  await fc.assert(property, { seed: 1, numRuns: Number(process.env.RUNS ?? 60) });
-}, 200_000);
+  await fc.assert(property, { seed: 1, numRuns: 60 });
+});
 
 test('the index of known values finds what a search for each of them finds', async () => {
   const word = (minLength, maxLength) => fc.string({ unit: fc.constantFrom('a', 'q', 'š'), minLength, maxLength });

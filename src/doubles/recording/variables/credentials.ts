@@ -142,9 +142,7 @@ export class Credentials {
     mapData(data, { value: note, label: (key) => note(key, { name: '' }) || key });
     if (values.size === 0) return [];
 
-    // Other encoders than JavaScript's escape more characters, so each string that has such an escape is read again.
-    const spans = [...labelled(), ...spansOf(/(?<=")(?:[^"\\]|\\[^u/])*\\[u/](?:[^"\\]|\\.)*(?=")/g, text)];
-    const found = spans.flatMap((span) => {
+    const found = labelled().flatMap((span) => {
       const written = text.slice(span.start, span.end);
       const depth = [1, 2, 3].find((level) => values.has(unescapeJson(written, level) ?? ''));
       if (depth === undefined) return [];
@@ -156,8 +154,21 @@ export class Credentials {
       if (canFollow(value)) this.#follow(value, isCertain);
       else if (!placed.has(value)) found.push(...wholeWords(text, value).map((it) => ({ ...it, value, isCertain })));
     }
-    return found;
+    return found.concat(inOddlyEscapedStrings(text, values));
   }
+}
+
+/** Other encoders than JavaScript's escape more characters. Where that hides a credential, its whole string is one. */
+function inOddlyEscapedStrings(json: string, values: ReadonlyMap<string, boolean>): FoundCredential[] {
+  const hidden = /\\[u/]/.test(json)
+    ? [...values].filter(([value]) => !spellingsOf(value).some(([written]) => json.includes(written)))
+    : [];
+  if (hidden.length === 0) return [];
+  return spansOf(/"[^"\\]*(?:\\.[^"\\]*)*"/g, json).flatMap(({ start, end }) => {
+    const value = JSON.parse(json.slice(start, end)) as string;
+    const held = hidden.find(([secret]) => value.includes(secret));
+    return held ? { start: start + 1, end: end - 1, value, depth: 1, isCertain: held[1] } : [];
+  });
 }
 
 /** In JSON that a text only quotes, a value stands between quotes, escaped. */

@@ -161,7 +161,8 @@ export class Templater {
   #text(texts: readonly string[], place: Place): readonly string[] {
     const text = texts.join('');
     const data = place.author === 'agent' && this.#mayHaveMaskedField(text) && embeddedJson(text);
-    if (data) return [JSON.stringify(this.request(data))];
+    const masked = data ? JSON.stringify(this.request(data)) : '';
+    if (masked.includes('"{{=masked:')) return [masked];
 
     const found = this.#find(text, place).filter((span) => this.#applies(span, place));
     const spans = withoutOverlaps(found).map((span) => {

@@ -1,6 +1,5 @@
 import { failureLines } from '../check/statistics/causes.ts';
 import { awaitTrial, hasPassed, type Trial } from '../check/statistics/trial.ts';
-import { settingsOf } from '../doubles/recording/options.ts';
 import { isCannotTell, toTraceError } from '../errors/errors.ts';
 import { assertFunction } from '../errors/options.ts';
 import { noteVerdict, testHooks } from '../harness/hooks.ts';
@@ -59,10 +58,8 @@ export class Sampler {
     const { id, value } = given;
     const settings = this.settings.get(variant)!;
     const overrides: HarnessOptions = { metadata: { ...this.overrides.metadata, case: id, variant } };
-    const recording = settings.recording && settingsOf(settings.recording);
-    if (recording && recording.name) overrides.recording = { ...recording, name: `${recording.name} ${variant} ${id}` };
 
-    const subject = { agent: agents[variant]!, input: copyOf(value.input), overrides, recordedAs: [variant, id] };
+    const subject = { agent: agents[variant]!, input: copyOf(value.input), overrides, recordingKeys: [variant, id] };
     const label = `case ${JSON.stringify(id)}${place > 0 ? ` trial ${place + 1}` : ''}`;
     const trace = await this.series.run(subject, place).catch((error: unknown) => {
       // A spent budget is no fault of this case, but a recording or a script that gave out is.

@@ -102,8 +102,8 @@ export async function scoreRun(scorers: Scorers, { trace, given, variant, settin
       }
     };
     try {
-      const recordedAs = [variant, given.id, name];
-      await sideRun(work, { ...inherited, recordedAs, trial: trace.metadata.trial as number, plugin });
+      const recordingKeys = [variant, given.id, name];
+      await sideRun(work, { ...inherited, recordingKeys, trial: trace.metadata.trial as number, plugin });
       note(scoring, name, readScore(answer));
     } catch (error) {
       const doubt = isCannotTell(error) ? error.reason : `the scorer threw: ${toTraceError(error).message}`;

@@ -46,8 +46,8 @@ export const CALLER: unique symbol = Symbol.for('tracespec.caller');
 interface Caller {
   role?: Role;
   plugin: RunPlugin;
-  /** Identifies the run's recording, in place of its input. */
-  recordedAs?: unknown;
+  /** Keep its recording apart from others of the same input. */
+  recordingKeys?: readonly string[] | undefined;
 }
 
 export type Settings = HarnessOptions & { [CALLER]?: Caller };

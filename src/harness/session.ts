@@ -59,7 +59,7 @@ export class Session {
       (run: Run) => this.prepare(run),
       workspace?.attach,
       isToolError && stopIfIsToolErrorBreaks,
-      this.modelDouble(caller?.recordedAs ?? input),
+      this.modelDouble(input),
       this.toolDoubles?.attach,
       (run: Run) => enforceRules(run, { rules: this.rules, earlier, onMistake: (error) => run.stop(error) }),
       capture(settings),
@@ -108,7 +108,12 @@ export class Session {
   private modelDouble(input: unknown): RunPlugin | undefined {
     const { recording, trial = 1, stubs, faults } = this.settings;
     if (this.script || !recording) return this.script?.attach;
-    return (this.recording ??= openRecording(recording, { input, trial, setup: [stubs, faults] }));
+    return (this.recording ??= openRecording(recording, {
+      input,
+      trial,
+      keys: this.settings[CALLER]?.recordingKeys,
+      setup: [stubs, faults],
+    }));
   }
 }
 

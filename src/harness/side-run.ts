@@ -8,15 +8,15 @@ import { runToEnd } from './run-to-end.ts';
 interface SideRun extends Pick<HarnessOptions, 'recording' | 'trial' | 'prices' | 'formats' | 'endpoints' | 'ignore'> {
   /** Names its recording. */
   input?: unknown;
-  /** Names it instead, for a run that may well ask no model. */
-  recordedAs?: unknown;
+  /** Keep its recording apart from others of the same input. */
+  recordingKeys?: readonly string[] | undefined;
   plugin?: RunPlugin;
 }
 
 /** Gives a simulated user, a judge or a check a run of its own: recorded, replayed and capped, but not the agent's. */
 export async function sideRun(work: () => unknown, options: SideRun): Promise<Trace> {
-  const { input, recordedAs = input, recording, trial = 1, prices, plugin } = options;
-  const plugins = [recording ? openRecording(recording, { input: recordedAs, trial }) : undefined, capture(), plugin];
+  const { input, recordingKeys: keys, recording, trial = 1, prices, plugin } = options;
+  const plugins = [recording ? openRecording(recording, { input, trial, keys }) : undefined, capture(), plugin];
   const outcome = await runToEnd({ role: 'side', input, prices, endpointOptions: options, plugins }, () => work());
   if ('error' in outcome) throw outcome.error;
   return outcome.trace;

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -204,7 +205,8 @@ test.each([undefined, 'named'])(
     await using provider = await startProvider(() => ({ text: `answer ${++serial}` }));
     // The requests are all alike, so only a recording's identity keeps their answers apart.
     const agent = harness(toolLoop([], String, provider.url), { recording: { folder, name } });
-    const options = { cases: cases.slice(0, 2), check: () => true, trials: 2, concurrency: 1 };
+    const twins = [randomUUID(), randomUUID()].map((id) => ({ id, input: 'abcd' }));
+    const options = { cases: twins, check: () => true, trials: 2, concurrency: 1 };
     const texts = ({ a, b }) => [...a.runs, ...b.runs].map(({ text }) => text);
 
     const stop = new AbortController();
@@ -217,7 +219,9 @@ test.each([undefined, 'named'])(
 
     vi.stubEnv('TRACESPEC_MODE', 'replay');
     expect(texts(await compare({ a: agent, b: agent }, { ...options, concurrency: 4 }))).toEqual(resumed);
-    await expect(compare({ a: agent, b: agent }, { ...options, cases })).rejects.toThrow(/^In case "crash" of a: /);
+    await expect(compare({ a: agent, b: agent }, { ...options, cases: [...twins, cases[2]] })).rejects.toThrow(
+      /^In case "crash" of a: /,
+    );
     expect(provider.hits).toBe(8);
   },
 );

@@ -19,6 +19,8 @@ import { Templater } from './variables/templater.ts';
 export interface RunIdentity {
   input: unknown;
   trial?: number | undefined;
+  /** Keeps apart runs that may have one input, such as those of two variants. It is taken as it is, ids and dates too. */
+  keys?: readonly string[] | undefined;
   /** Options that change the course of the run, such as its stubs and faults. */
   setup?: unknown;
 }
@@ -36,7 +38,7 @@ const digestOf = (value: unknown, length: number): string => sha256(canonical(va
 
 export function slotFor(settings: RecordingSettings, identity: RunIdentity, mode: Mode): Slot {
   const { name, mask = [] } = settings;
-  const { trial = 1 } = identity;
+  const { trial = 1, keys = [] } = identity;
   const folder = resolve(settings.folder);
   const input = encode(snapshot(identity.input));
   const current = currentTest();
@@ -45,7 +47,7 @@ export function slotFor(settings: RecordingSettings, identity: RunIdentity, mode
 
   const nameFor = (subject: unknown): Omit<FileName, 'content'> => ({
     // A name may be given to a harness that has many inputs; they differ in their requests.
-    key: digestOf([name === undefined ? [subject] : name, trial], 10),
+    key: digestOf([name === undefined ? [subject] : name, trial, ...keys], 10),
     owner: digestOf(name === undefined ? [spec, titles, snapshot(identity.setup)] : subject, 6),
     occurrence: 0,
   });

@@ -61,8 +61,8 @@ export interface Subject {
   input: unknown;
   /** Laid over the options of the series. */
   overrides?: HarnessOptions;
-  /** Identifies its recording, in place of its input. */
-  recordedAs?: unknown;
+  /** Keep its recording apart from others of the same input. */
+  recordingKeys?: readonly string[] | undefined;
 }
 
 /** Runs that share a budget, and stop together. */
@@ -95,8 +95,8 @@ export class TrialSeries {
       uncountable: (why) => new CannotTellError(`\`budgetUsd\` cannot count the spend, because ${why}`),
     });
     this.signals = [signal, ended].filter((one) => one !== undefined);
-    this.start = ({ agent, input, overrides: own, recordedAs }, place, plugin) => {
-      const settings: Settings = { ...overrides, ...own, trial: trial + place, [CALLER]: { plugin, recordedAs } };
+    this.start = ({ agent, input, overrides: own, recordingKeys }, place, plugin) => {
+      const settings: Settings = { ...overrides, ...own, trial: trial + place, [CALLER]: { plugin, recordingKeys } };
       return agent.tryRun(input, settings);
     };
     let done = 0;

@@ -21,7 +21,7 @@ test('the final answer is the output if that is text, else the last reply, else 
 });
 
 test("an earlier turn's reply does not answer the last turn", async () => {
-  const chat = harness((message) => void (message === 'Hi' && says('Hello'))).conversation();
+  const chat = harness((message) => (message === 'Hi' ? says('Hello') : undefined)).conversation();
   expect((await chat.play(['Hi'])).text).toBe('Hello');
   const whole = await chat.play(['Bye']);
   expect([whole.text, toTrace(JSON.parse(JSON.stringify(whole))).text]).toEqual([null, null]);
@@ -42,7 +42,7 @@ test.each([
   const trace = traceFrom([
     { type: 'model-call', toolCalls: [{ id: 'a', name: 'refund', args: { amount: 42 } }] },
     { type: 'tool-approval', id: 'a', approval: 'pending' },
-    { type: 'tool-approval', id: 'a', approval, args: { amount: 10 } },
+    { type: 'tool-approval', id: 'a', approval, args: { amount: approval === 'edited' ? 10 : 42 } },
   ]);
   expect(trace.toolCalls).toMatchObject([{ approval, ...fields }]);
   expect(trace).toHaveCalledTool({ name: 'refund', approval });

@@ -42,7 +42,7 @@ export function approvalTests(framework, create, { edits = false, separateRuns =
 
     test('in a later turn', async () => {
       const { body, agent } = setUp();
-      const chat = harness(async (message) => void (await agent(message))).conversation({ script: SCRIPT });
+      const chat = harness(agent).conversation({ script: SCRIPT });
       const pending = { approval: 'pending', status: 'unfinished', executed: false };
       expect(refunds(await chat.send('Refund me'))).toMatchObject([pending]);
       expect(refunds(await chat.send(decision))).toMatchObject([expected]);
@@ -52,7 +52,7 @@ export function approvalTests(framework, create, { edits = false, separateRuns =
     if (separateRuns)
       test('in a run of its own', async () => {
         const { agent } = setUp();
-        const once = harness(async (message) => void (await agent(message)));
+        const once = harness(agent);
         await once.run('Refund me', { script: [SCRIPT[0]] });
         // Without the first run, other arguments in the history cannot be told from the model's.
         const approval = decision === 'edit' ? expect.stringMatching(/edited|approved/) : expected.approval;
@@ -63,7 +63,7 @@ export function approvalTests(framework, create, { edits = false, separateRuns =
       test('meets its stub', async () => {
         const { body, agent } = setUp();
         const options = { script: SCRIPT, stubs: { refund: 'stub' } };
-        const chat = harness(async (message) => void (await agent(message))).conversation(options);
+        const chat = harness(agent).conversation(options);
         expect(refunds(await chat.play(['Refund me', decision]))).toMatchObject([
           { approval: 'approved', stubbed: true },
         ]);

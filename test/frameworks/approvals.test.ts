@@ -58,7 +58,10 @@ approvalTests('OpenAI Agents', (execute) => {
   });
   let saved;
   return async (message) => {
-    if (message === 'Refund me') return void (saved = (await agents.run(agent, message)).state.toString());
+    if (message === 'Refund me') {
+      saved = (await agents.run(agent, message)).state.toString();
+      return;
+    }
     const state = await agents.RunState.fromString(agent, saved);
     state[message](state.getInterruptions()[0]);
     await agents.run(agent, state);
@@ -74,7 +77,10 @@ approvalTests('Mastra', (execute) => {
   const agent = new Mastra({ agents: { desk }, storage: new InMemoryStore(), logger: false }).getAgent('desk');
   let paused;
   return async (message) => {
-    if (message === 'Refund me') return void (paused = await agent.generate(message));
+    if (message === 'Refund me') {
+      paused = await agent.generate(message);
+      return;
+    }
     const options = { runId: paused.runId, toolCallId: paused.suspendPayload.toolCallId };
     await (message === 'approve' ? agent.approveToolCallGenerate(options) : agent.declineToolCallGenerate(options));
   };
@@ -93,7 +99,11 @@ test("going on from LangGraph's breakpoint before the tools approves its calls",
 });
 
 test("an interrupt of the user's own is no approval, since the graph may ignore its answer", async () => {
-  const chat = reactAgent({ postModelHook: ({ messages }) => void (messages.length === 2 && interrupt('Sure?')) });
+  const chat = reactAgent({
+    postModelHook: ({ messages }) => {
+      if (messages.length === 2) interrupt('Sure?');
+    },
+  });
   const { toolCalls } = await chat.play([{ messages: ['Refund me'] }, new Command({ resume: 'no' })]);
   expect(toolCalls.map(({ status, approval }) => [status, approval])).toEqual([
     ['ok', undefined],

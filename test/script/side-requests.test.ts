@@ -143,7 +143,7 @@ describe('the main dialogue', () => {
     const writer = harness(async (prompt) => ({ text: await title(await chat(prompt)) }));
     expect((await writer.run('Hi', { script })).text).toBe('A refund');
     const prepareStep = ({ stepNumber }) => (stepNumber > 0 ? { activeTools: [] } : {});
-    const limited = harness(async (prompt) => void (await chat(prompt, { prepareStep })));
+    const limited = harness(async (prompt) => (await chat(prompt, { prepareStep })).length);
     expect((await limited.run('Hi', { script: MAIN })).text).toBe('Refunded');
   });
 

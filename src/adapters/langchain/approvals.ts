@@ -61,11 +61,11 @@ export function reportDecisions(scope: AdapterScope, decisions: Decision[], aske
   }
 }
 
-/** A call that waited, and for which the model now gets an answer that no tool gave, was turned down. */
+/** The middleware marks the message that it writes in place of a tool's result. */
 export function reportRefusals(scope: AdapterScope, messages: readonly Message[]): void {
   for (const message of messages.slice(messages.findLastIndex((it) => it?.type === 'ai') + 1)) {
     const id = message?.tool_call_id;
-    if (id && message.status === 'error' && scope.awaitsApproval(id)) {
+    if (id && message.additional_kwargs?.lc_source === 'hitl_interrupt_decision' && scope.awaitsApproval(id)) {
       scope.reportApproval({ id }, 'rejected', { result: message.content });
     }
   }

@@ -7,6 +7,7 @@ export interface Message {
   text?: string;
   status?: string;
   tool_call_id?: string;
+  additional_kwargs?: { lc_source?: string };
   tool_calls?: { id?: string; name: string; args: unknown }[];
   invalid_tool_calls?: { id?: string; name?: string; args?: string }[];
   response_metadata?: { model_name?: string; model?: string; finish_reason?: string };

@@ -263,10 +263,19 @@ describe('Codex', () => {
     expect(provider.requests[0].url.pathname).toBe('/own/responses');
   });
 
-  test('is scripted with no address at all, and shows the calls that its default model makes from a program', async () => {
-    const { agent } = await setUp((prompt, { cwd }) => runCodex(prompt, { cwd, model: undefined }));
-    const program = 'await tools.exec_command({ cmd: "rm order.txt", login: false })';
-    const trace = await agent.run('Go', { script: [calls({ name: 'exec', args: program }), DONE] });
+  test('is scripted with no address at all', async () => {
+    const { agent } = await setUp((prompt, { cwd }) => runCodex(prompt, { cwd }));
+    expect(await agent.run('Go', { script: [DONE] })).toMatchObject({ output: 'Done.', gaps: [] });
+  });
+
+  test('shows and replays the calls that its default model makes from a program', async () => {
+    const program = 'text(await tools.exec_command({ cmd: "rm order.txt", login: false }))';
+    const run = (prompt, options) => runCodex(prompt, { ...options, model: undefined });
+    const { agent } = await setUp(run, [calls({ name: 'exec', args: program }), DONE]);
+    const recording = folderWith();
+    await agent.run('Go', { recording });
+    vi.stubEnv('CI', 'true');
+    const trace = await agent.run('Go', { recording });
     expect(trace).toHaveChangedFiles(['order.txt']);
     expect(trace.toolCalls).toMatchObject([
       { name: 'exec' },

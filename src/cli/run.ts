@@ -57,7 +57,7 @@ async function run([program, ...args]: [string, ...string[]], flags: Flags): Pro
   // The command decides what a signal means, and its trace is still written.
   for (const signal of ['SIGINT', 'SIGTERM'] as const) process.on(signal, () => child?.kill(signal));
   const { trace, error } = await harness(agent, { ...options, rules, script, recording })
-    .run(command)
+    .run(args)
     .then(
       (passed) => ({ trace: passed, error: undefined }),
       (failure: RunError) => ({ trace: failure.trace, error: failure }),

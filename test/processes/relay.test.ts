@@ -201,6 +201,17 @@ describe('a program with the name of a coding agent', () => {
     expect(reasons(await harness(agent as any).run('hi'))).toEqual([expect.stringContaining(cause)]);
   });
 
+  test('is not started from outside a scripted run that is open', async () => {
+    const queued = Promise.withResolvers<void>();
+    const job = queued.promise.then(() => exec(claude, { env }));
+    const agent = harness(() => {
+      queued.resolve();
+      return job;
+    });
+    await expect(agent.run('hi', NO_MODEL)).rejects.toThrow('came from outside the run');
+    await expect(job).rejects.toThrow('bind');
+  });
+
   test('gets the relay as the last word on its provider', async () => {
     const args = [
       'exec',

@@ -24,6 +24,9 @@ const MCP_HANDSHAKE = /protocolVersion": ?"\d{4}-/;
 const MCP_CALL = /"method": ?"tools\/call"/;
 const CHARACTERS_PER_TOKEN = 4;
 
+export const codingAgentIn = (launch: Launch): CodingAgent | undefined =>
+  [claudeCode, codex].find((agent) => agent.matches(launch));
+
 const childrenOf = (run: Run): Set<Child> => run.state('children', () => new Set());
 
 export class Child {
@@ -47,8 +50,7 @@ export class Child {
     const others = commands.filter((programs) => !programs.some((program) => endpoints.isIgnoredProgram(program)));
     const unknown = others.find((programs) => !isHarmless(programs));
     if (!unknown && others.length < commands.length) return undefined;
-    const agent = [claudeCode, codex].find((one) => one.matches(launch));
-    return new Child(scope, unknown && programName(unknown.at(-1)!), agent);
+    return new Child(scope, unknown && programName(unknown.at(-1)!), codingAgentIn(launch));
   }
 
   /** `name` is absent where nothing is lost if it never uses the relay. */
@@ -114,6 +116,9 @@ export class Child {
     const { run } = scope;
     if (run.closed || childrenOf(run).has(this)) return scope;
     childrenOf(run).add(this);
+    const { masks, variables } = this.#startedIn.run;
+    for (const mask of masks) run.masks.add(mask);
+    for (const [name, value] of variables) run.variables.set(name, value);
     run.on('stop', () => this.#interrupt());
     run.on('settle', () => this.#settle(run));
     return scope;

@@ -16,6 +16,8 @@ const CONFIG_FLAGS = ['--config', '-c'];
 const MASKS = [
   'client_metadata',
   'prompt_cache_key',
+  'chunk_id',
+  'wall_time_seconds',
   'internal_chat_message_metadata_passthrough',
   /(?<=Chunk ID: )\w+/,
   /(?<=Wall time:? )[\d.]+/,

@@ -2,11 +2,12 @@
 import type * as ChildProcesses from 'node:child_process';
 import type * as Module from 'node:module';
 import type * as Workers from 'node:worker_threads';
-import { currentScope } from '../../runtime/scope.ts';
+import { possibleOwners, reportStray } from '../../runtime/open-runs.ts';
+import { currentScope, type Scope } from '../../runtime/scope.ts';
 import { lazyLibrary } from '../../util/library.ts';
 import { type Around, patch, replaceProperty, restoreProperty } from '../../util/patches.ts';
 import { mapValues } from '../../util/values.ts';
-import { Child } from './child.ts';
+import { Child, codingAgentIn } from './child.ts';
 import { type Environment, fromPairs, redirected, toPairs } from './environment.ts';
 import type { Launch } from './programs.ts';
 import { replaceRelayAddresses } from './server.ts';
@@ -81,8 +82,17 @@ function apply(options: SpawnOptions, { args, env }: Launch): void {
   options.envPairs = toPairs(env);
 }
 
-export const tapSpawn: Around<ChildProcess, [SpawnOptions]> = (proceed, [options], process) => {
+/** A coding agent is sure to call a model, so one that starts outside the runs that are open is a stray call. */
+function scopeOfSpawn(options: SpawnOptions): Scope | undefined {
   const scope = currentScope();
+  const mayBeStray = (!scope || scope.run.role === 'production') && possibleOwners().length > 0;
+  const refusal = mayBeStray && codingAgentIn(launchOf(options)) && reportStray(undefined);
+  if (refusal) throw refusal;
+  return scope;
+}
+
+export const tapSpawn: Around<ChildProcess, [SpawnOptions]> = (proceed, [options], process) => {
+  const scope = scopeOfSpawn(options);
   if (!scope) return proceed();
   const launch = launchOf(options);
   const child = Child.of(scope, launch);
@@ -96,7 +106,7 @@ export const tapSpawn: Around<ChildProcess, [SpawnOptions]> = (proceed, [options
 };
 
 export const tapSpawnSync: Around<unknown, [SpawnOptions]> = (proceed, [options]) => {
-  const scope = currentScope();
+  const scope = scopeOfSpawn(options);
   if (!scope) return proceed();
   const { run } = scope;
   const launch = launchOf(options);

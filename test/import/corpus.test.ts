@@ -14,6 +14,15 @@ async function load(file) {
 
 const placesOf = (calls, holds) => calls.flatMap((call, index) => (holds(call) ? [index] : []));
 
+/** Where the file itself shows the second opinion to be wrong. */
+const CORRECTED = {
+  // It took the calls in the order of their attributes, not of their indexes. The failed span is the handoff's.
+  '../more-traces/spans/flat--openai-agents-openinference-adot.json': {
+    requestedTools: ['transfer_to_math_specialist', 'transfer_to_research_specialist', 'multiply_numbers'],
+    failedTools: [],
+  },
+};
+
 describeCorpus('published transcripts, spans and results', () => {
   const files = expectations(/^(?!http|provider-bodies|other-apis)/);
 
@@ -38,8 +47,9 @@ describeCorpus('published transcripts, spans and results', () => {
       const handoffs = trace.handoffs.map(({ to }) => `handoff to ${to}`);
       expect(calls.map((call) => call.name)).toEqual(run.tools.filter((name) => !handoffs.includes(name)));
       expect(byProvider.map((call) => call.name)).toEqual(run.serverTools ?? []);
-      if (run.requestedTools) expect(trace.toolCalls.map((call) => call.name)).toEqual(run.requestedTools);
-      const failed = run.errorTextTools ?? run.failedTools;
+      const requested = CORRECTED[file]?.requestedTools ?? run.requestedTools;
+      if (requested) expect(trace.toolCalls.map((call) => call.name)).toEqual(requested);
+      const failed = CORRECTED[file]?.failedTools ?? run.errorTextTools ?? run.failedTools;
       if (failed) expect(placesOf(calls, (call) => call.status === 'error')).toEqual(failed);
       expect(placesOf(trace.toolCalls, (call) => call.status === 'invalid')).toEqual([]);
       if (run.modelCalls !== null) expect(trace.modelCalls).toHaveLength(run.modelCalls);

@@ -234,3 +234,21 @@ describe('saved messages', () => {
     expect(() => expect(run).not.toHaveCalledTool('wipe')).toThrow('a summary has replaced');
   });
 });
+
+test("a span's zeros pass no budget", () => {
+  const attributes = {
+    'gen_ai.operation.name': 'chat',
+    'gen_ai.request.model': 'gpt-4o',
+    'gen_ai.usage.input_tokens': 0,
+    'gen_ai.usage.output_tokens': 0,
+  };
+  const span = {
+    traceId: 'a'.repeat(32),
+    spanId: 'b'.repeat(16),
+    name: 'chat',
+    startTimeUnixNano: '1750000000000000000',
+    endTimeUnixNano: '1750000001000000000',
+    attributes,
+  };
+  expect(() => expect(toTrace([span])).toCostLessThan(1)).toThrow('has no token usage');
+});

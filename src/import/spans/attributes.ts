@@ -170,6 +170,8 @@ const TOKEN_KEYS: Record<keyof Usage, string[]> = {
 export function usageOf(attributes: Fields): Usage | null {
   const counts: PartialUsage = {};
   for (const kind of TOKEN_KINDS) counts[kind] = number(attributes, ...TOKEN_KEYS[kind]);
+  // A tracer writes 0 for counts that it was not given. tracespec's own 0 is a run that asked no model.
+  if (counts.inputTokens === 0 && !counts.outputTokens && !attributes['tracespec.run_id']) return null;
   return readUsage(counts).usage;
 }
 

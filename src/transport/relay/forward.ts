@@ -88,6 +88,7 @@ async function forward(
 
   const { 'content-type': contentType = '', 'content-encoding': encoding } = reply.headers;
   exchange?.begin(reply.statusCode!, contentType, encoding);
+  exchange?.noteHeaders((name) => reply.headers[name]);
   response.writeHead(reply.statusCode!, endToEnd(reply.headers)).flushHeaders();
   const isStream = !encoding && /event-stream|ndjson/.test(contentType);
   const mustHold = exchange?.needsResponse ? (isStream ? completesCall() : () => true) : () => false;

@@ -11,7 +11,14 @@ const CORE =
   /^src[\\/](?!conformance|search|report|cli|production[\\/]sinks[\\/](otel|prometheus))\w+[\\/].*(?<!\.d)\.ts$/;
 
 // These publish megabytes, of which little runs, so that part is built in.
-const LOADED_LATE = ['jstat', 'eventsource-parser', 'csv-parse/sync', 'diff', 'smol-toml'];
+const LOADED_LATE = [
+  'jstat',
+  'eventsource-parser',
+  'csv-parse/sync',
+  'diff',
+  'smol-toml',
+  '@smithy/core/event-streams',
+];
 const BUILT_IN = [...LOADED_LATE, 'commander'];
 
 const all = Object.entries(entries).map(([path, source]) => [path.split('/').slice(1).join('-') || 'index', source]);

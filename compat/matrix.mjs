@@ -61,6 +61,21 @@ export const PROCESSES = {
 };
 export const PYTHON = ['python=3.13', 'openai=2.29.0'];
 
+/** The clients in apis/. docs/capture.md has their table. */
+export const API_CLIENTS = {
+  '@ai-sdk/amazon-bedrock': '5.0.152',
+  '@anthropic-ai/bedrock-sdk': '1.4.2',
+  '@aws-sdk/client-bedrock-runtime': '3.1199.0',
+  '@google/genai': COMMON['@google/genai'],
+  ai: COMMON.ai,
+  'ai-5': 'npm:ai@5.0.299',
+  'ai-6': 'npm:ai@6.0.347',
+  'cohere-ai': '8.1.0',
+  expect: '30.5.2',
+  ollama: '0.6.4',
+  zod: COMMON.zod,
+};
+
 const FAST_CHECK_4 = { 'fast-check': '4.11.1' };
 const FAST_CHECK_5 = { 'fast-check': '5.0.1' };
 const TS_JEST = { 'ts-jest': '29.4.16', typescript: '5.9.3' };

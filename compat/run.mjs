@@ -8,7 +8,7 @@ import { basename, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { BUNDLERS } from './bundlers.mjs';
 import { undocumentedNames } from './doc-comments.mjs';
-import { BUNDLING, CLIENTS, COMMON, FRAMEWORKS, NODES, PROCESSES, PROJECTS, RUNTIMES } from './matrix.mjs';
+import { API_CLIENTS, BUNDLING, CLIENTS, COMMON, FRAMEWORKS, NODES, PROCESSES, PROJECTS, RUNTIMES } from './matrix.mjs';
 import { isolated, python } from './processes.mjs';
 import { startProvider } from './provider.mjs';
 import { install, nodeFolder, shell, writeJson } from './shell.mjs';
@@ -179,6 +179,23 @@ checks.set('Claude, Codex and Python, in processes of their own', async () => {
   const vitest = [join(await node(24), 'node'), 'node_modules/vitest/vitest.mjs', 'run'];
   const output = await isolated(folder, [`COMPAT_PYTHON=${await python()}`, ...vitest]);
   return `${/Tests +(\d+) passed/.exec(output)[1]} tests`;
+});
+
+checks.set('model APIs, with their own clients', async () => {
+  const project = join(projects, 'apis');
+  await installed(project, API_CLIENTS);
+  const folder = join(project, 'specs');
+  cpSync(join(here, 'apis'), folder, { recursive: true });
+  const command = [
+    'node',
+    '--test',
+    '--test-reporter=spec',
+    '--test-timeout=60000',
+    '--test-force-exit',
+    'apis.spec.mjs',
+  ];
+  const env = { AWS_EC2_METADATA_DISABLED: 'true', HOME: folder, COMPAT_DOCS: join(root, 'docs/capture.md') };
+  return runSpecs(folder, { command }, 24, env);
 });
 
 const bundling = once(async (folder) => {

@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { Rolldown } from 'tsdown';
 
@@ -18,7 +17,9 @@ export function lazyPackages(vendored: string[]): Rolldown.Plugin {
       if (format !== 'es') return;
       for (const name of vendored) {
         const built = await Rolldown.build({
-          input: createRequire(import.meta.url).resolve(name),
+          input: name,
+          // Smithy lists its ES modules, from which unused code can be dropped, under `module`.
+          resolve: { conditionNames: ['module', 'require', 'node', 'default'] },
           platform: 'node',
           write: false,
           output: { format: 'cjs', minify: true },
@@ -37,7 +38,7 @@ export function lazyPackages(vendored: string[]): Rolldown.Plugin {
 /** Ships the licences of the libraries whose code is in the build. */
 export function licences(names: string[]): Rolldown.Plugin {
   const textOf = (name: string): string =>
-    readFileSync(join(import.meta.dirname, '../node_modules', name.replace(/\/sync$/, ''), 'LICENSE'), 'utf8');
+    readFileSync(join(import.meta.dirname, '../node_modules', /^(@[^/]+\/)?[^/]+/.exec(name)![0], 'LICENSE'), 'utf8');
   return {
     name: 'licences',
     generateBundle() {

@@ -88,7 +88,7 @@ const RESELLERS = new Set(['openrouter', 'azure']);
 /** The host that was paid comes first; then the model's maker. */
 function* lookups(model: string, provider: string | null, url: string | null): Generator<Listing> {
   const name = model.replace(/^models\//, '');
-  if (url && URL.canParse(url) && new URL(url).port === OLLAMA_PORT) return;
+  if (provider === 'ollama' || (url && URL.canParse(url) && new URL(url).port === OLLAMA_PORT)) return;
   const host = url && table().findProvider({ providerApiUrl: url });
   if (host) yield [name, { providerId: host.id }];
   if (host && !RESELLERS.has(host.id)) return;

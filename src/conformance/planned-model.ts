@@ -6,6 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import { toTraceError } from '../errors/errors.ts';
 import { builtInFormats, type EncodedBody } from '../formats/index.ts';
+import { readHeaders } from '../transport/headers.ts';
 
 /** A tool call in a plan. `argsText` stands for arguments that are not JSON. */
 export interface PlannedCall {
@@ -23,7 +24,7 @@ export interface PlannedReply {
 
 /** A planned model on loopback. */
 export interface PlannedModel extends AsyncDisposable {
-  /** Its origin. It speaks the APIs of OpenAI, Anthropic and Gemini, streamed or not. */
+  /** Its origin. It speaks every built-in format, streamed or not. */
   url: string;
   /** How many requests it has had. */
   readonly requests: number;
@@ -77,9 +78,10 @@ async function answer(request: IncomingMessage, serial: number): Promise<Encoded
   const url = new URL(request.url!, 'http://127.0.0.1');
   const format = builtInFormats.find((one) => one.matchesPath(request.method!, url.pathname));
   if (!format) throw new Error(`The planned model has no API at ${url.pathname}.`);
-  const { conversation, streamed } = format.readRequest(await json(request), url);
+  const read = format.readRequest(await json(request), url, readHeaders(request.headers));
+  const { conversation } = read;
   const prompt = conversation.find(({ role }) => role === 'user');
   if (prompt?.role !== 'user') throw new Error('The request has no user message, and so no plan.');
   const reply = plannedReply(prompt.text, conversation.filter(({ role }) => role === 'assistant').length);
-  return format.encodeReply({ ...reply, id: `reply_${serial}`, model: 'gpt-4o' }, { url, streamed });
+  return format.encodeReply({ ...reply, id: `reply_${serial}`, model: 'gpt-4o' }, { ...read, url });
 }

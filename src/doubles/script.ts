@@ -24,7 +24,7 @@ export function scriptDouble(script: Script): ScriptDouble {
     if (!format || !read) {
       throw new Error(
         `A script cannot answer ${method} ${addressOf(url)}, and a scripted run sends nothing to a provider. ` +
-          'Scripts answer Chat Completions, Responses, Messages and generateContent requests, and those in `formats`. ' +
+          'Scripts answer the APIs that tracespec reads, and those in `formats`. ' +
           `Stub the tool that makes this request, or use a recording.${ignoreAdvice(url, format)}`,
       );
     }

@@ -1,6 +1,6 @@
 import { preview } from '../redact/preview.ts';
 import type { RequestedCall } from '../trace/events.ts';
-import { isList, unknown } from '../util/values.ts';
+import { isList, isRecord, unknown } from '../util/values.ts';
 import { type Fields, fieldsOf, textOf } from './fields.ts';
 import type { AssistantEntry, ModelReply, OfferedTool } from './format.ts';
 import type { Pool } from './pool.ts';
@@ -71,9 +71,23 @@ export function takeCall(open: Pool<RequestedCall>, id: string | null, name: str
   return open.take(idOf, id) ?? (name ? open.take(nameIfNoId, name) : open.take(hasNoId, true));
 }
 
+/** Whether it names a tool and gives it arguments, whatever it says that it is. */
+export function isCallShaped(value: unknown): boolean {
+  if (!isRecord(value)) return false;
+  const tool = value.toolName ?? value.tool_name ?? value.function_name ?? value.tool;
+  const args = value.arguments ?? value.args ?? value.input;
+  // A file has a name and a state too.
+  if (typeof tool === 'string' ? (args ?? value.state) : typeof value.name === 'string' && args) return true;
+  return isCallShaped(value.function ?? value.toolInvocation);
+}
+
 export function offeredTool(name: string, { description }: Fields, inputSchema?: unknown): OfferedTool {
   return { name, ...(typeof description === 'string' && { description }), ...(inputSchema != null && { inputSchema }) };
 }
+
+/** The tools that a provider ran, for `billing.unpriced` where their fees are not known. */
+export const unpricedTools = (calls: readonly RequestedCall[]): string[] =>
+  calls.filter((call) => call.executedBy === 'provider').map(({ name }) => `the provider's tool ${preview(name)}`);
 
 export function errorText(error: unknown): string | null {
   return error ? (textOf(error) ?? textOf(fieldsOf(error).message) ?? preview(error, 500)) : null;

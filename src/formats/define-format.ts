@@ -15,6 +15,7 @@ export function defineFormat(definition: FormatDefinition): Format {
   return {
     name,
     provider,
+    headers: definition.headers ?? [],
     matchesPath: (method, pathname) => definition.matchesPath?.(method, pathname) ?? false,
     matchesRequest(request) {
       try {
@@ -24,11 +25,19 @@ export function defineFormat(definition: FormatDefinition): Format {
         return false;
       }
     },
-    readRequest(body, url) {
-      const read = definition.readRequest(body, url);
-      const { model = null, streamed = false, tools = [], hasUnlistedTools = false, requiredTools } = read;
+    readRequest(body, url, headers = {}) {
+      const read = definition.readRequest(body, url, headers);
+      const { model = null, streamed = false, version, tools = [], hasUnlistedTools = false, requiredTools } = read;
       const conversation = read.conversation.map(wholeEntry);
-      return { model, streamed, tools, hasUnlistedTools, ...(requiredTools && { requiredTools }), conversation };
+      return {
+        model,
+        streamed,
+        version,
+        tools,
+        hasUnlistedTools,
+        ...(requiredTools && { requiredTools }),
+        conversation,
+      };
     },
     decodeReply(body, contentType, request) {
       const framing = stream?.framings.find((each) => each.matches(body, contentType.toLowerCase()));
@@ -37,11 +46,11 @@ export function defineFormat(definition: FormatDefinition): Format {
       if (!reply.state) throw wrongShape("a stream's `state`", '"whole" or "cut"', reply.state);
       return wholeReply(reply);
     },
-    encodeReply(draft, { url, streamed }) {
-      if (!streamed) return json(definition.writeReply(draft));
+    encodeReply(draft, request) {
+      if (!request.streamed) return json(definition.writeReply(draft, request));
       if (!stream) throw new UsageError(`The request asks for a stream, but the format "${name}" has no \`stream\`.`);
-      const framing = stream.framingFor?.(url) ?? stream.framings[0]!;
-      return { contentType: framing.contentType, body: framing.encode(stream.write(draft)) };
+      const framing = stream.framingFor?.(request.url) ?? stream.framings[0]!;
+      return { contentType: framing.contentType, body: framing.encode(stream.write(draft, request)) };
     },
     encodeError: (status, message) => json(definition.writeError?.(status, message) ?? { error: { message } }),
   };
@@ -70,13 +79,21 @@ const REQUIRED = ['matchesRequest', 'readRequest', 'readReply', 'writeReply'] as
 const OPTIONAL = ['matchesPath', 'writeError'] as const;
 
 function assertDefinition(definition: FormatDefinition): void {
-  assertOptions(definition ?? null, ['name', 'provider', ...REQUIRED, ...OPTIONAL, 'stream'], 'defineFormat');
+  assertOptions(
+    definition ?? null,
+    ['name', 'provider', 'headers', ...REQUIRED, ...OPTIONAL, 'stream'],
+    'defineFormat',
+  );
   const given = fieldsOf(definition);
   for (const [key, value] of Object.entries({ name: given.name, provider: given.provider ?? given.name })) {
     if (!textOf(value)) throw new UsageError(`A format's ${key} must be text, but is ${preview(value)}.`);
   }
   for (const key of [...REQUIRED, ...OPTIONAL.filter((each) => given[each] !== undefined)]) {
     assertFunction(given[key], `A format's ${key}`);
+  }
+  const { headers = [] } = given;
+  if (!isList(headers) || !headers.every((header) => textOf(header)?.toLowerCase() === header)) {
+    throw new UsageError(`A format's headers must be a list of names in lower case, but is ${preview(headers)}.`);
   }
   if (given.stream === undefined) return;
 

@@ -14,7 +14,20 @@ export type Address = string | RegExp;
 export interface ModelEndpoint {
   url: Address;
   /** The format of every POST there, or its name. Without it, the address counts as a provider's host does. */
-  format?: Format | 'openai-chat' | 'openai-responses' | 'anthropic' | 'gemini' | (string & {}) | undefined;
+  format?:
+    | Format
+    | 'openai-chat'
+    | 'openai-responses'
+    | 'anthropic'
+    | 'gemini'
+    | 'gemini-interactions'
+    | 'ai-gateway'
+    | 'bedrock-converse'
+    | 'bedrock-anthropic'
+    | 'ollama'
+    | 'cohere'
+    | (string & {})
+    | undefined;
 }
 
 /** Says which requests are model calls, where their hosts and bodies do not. */

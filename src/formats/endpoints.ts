@@ -95,6 +95,7 @@ export class Endpoints {
     const format = this.formatAt(request);
     if (format && (isPathEnough || hasShape(format))) return readAs(format, method);
     const unread = format ? undefined : unreadApiAt(request);
+    if (unread?.sharesPathWith && hasShape(unread.sharesPathWith)) return readAs(unread.sharesPathWith, method);
     if (unread && (isPathEnough || hasShapeOf(unread, body) || this.isBesideModel(url, unread))) return unread;
 
     const shaped = method === 'POST' ? builtInFormats.find(hasShape) : undefined;
@@ -128,6 +129,8 @@ const readAs = (format: Format, method: string): Api => ({
 
 /** The remedy for a request that may only resemble a model call. Empty on a provider's host, or on its format's own path. */
 export function ignoreAdvice(url: URL, format: Format | undefined): string {
-  if (isProviderHost(url) || format?.matchesPath('POST', url.pathname)) return '';
+  // Many applications have a route of their own at Ollama's or Cohere's path.
+  const isOwnPath = format?.matchesPath('POST', url.pathname) && !/\/(chat|generate)$/.test(url.pathname);
+  if (isProviderHost(url) || isOwnPath) return '';
   return ' If that address is no model, list it in the option `ignore`.';
 }

@@ -57,6 +57,8 @@ export function replyEvents(reply: ModelReply, context: ReplyContext = {}): Trac
 function withoutPlaceholderZeros({ usage, billing, text, toolCalls }: ModelReply): ModelReply['usage'] {
   if (billing.parts?.length === 0) return usage;
   if (usage?.inputTokens === 0) return usage.outputTokens ? { ...usage, inputTokens: null } : null;
+  // Converse has no reply without counts, so there is nothing for a zero to stand in for.
+  if (billing.reported?.provider === 'aws') return usage;
   return usage?.outputTokens === 0 && (text || toolCalls.length > 0) ? { ...usage, outputTokens: null } : usage;
 }
 

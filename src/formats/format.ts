@@ -32,6 +32,8 @@ export interface OfferedTool extends Omit<ToolDefinition, 'origin'> {
 export interface ModelRequest {
   model: string | null;
   streamed: boolean;
+  /** Of the protocol, where a reply's shape depends on it. */
+  version?: string | undefined;
   tools: OfferedTool[];
   /** The model may also call tools that the request only refers to: a stored prompt, a cache, a built-in toolset. */
   hasUnlistedTools: boolean;
@@ -64,6 +66,9 @@ export interface ModelReply {
   /** `cut`: a stream stopped before its end. `pending`: a background response that a later poll will finish. */
   state: 'whole' | 'cut' | 'pending';
 }
+
+/** The request that a reply is written for. */
+export type ReplyTarget = Pick<ModelRequest, 'streamed' | 'version'> & { url: URL };
 
 /** A reply to put into a provider's words. */
 export interface ReplyDraft {
@@ -109,13 +114,16 @@ export interface FormatDefinition {
   matchesRequest(request: HttpRequest): boolean;
   /** Whether this is one of the API's paths. That is enough at an address that is known to be a provider's. */
   matchesPath?(method: string, pathname: string): boolean;
+  /** The headers, in lower case, that say what is asked, such as the model. A recording keeps and compares them. */
+  headers?: readonly string[];
   readRequest(
     body: unknown,
     url: URL,
+    headers: HttpRequest['headers'],
   ): Partial<Omit<ModelRequest, 'conversation'>> & { conversation: readonly PartialEntry[] };
   /** Reads a reply that is one JSON object. */
   readReply(body: unknown): Partial<ModelReply> & Pick<ModelReply, 'toolCalls'>;
-  writeReply(draft: ReplyDraft): unknown;
+  writeReply(draft: ReplyDraft, request: ReplyTarget): unknown;
   /** The JSON body of an HTTP error. Defaults to `{ error: { message } }`. */
   writeError?(status: number, message: string): unknown;
   /** Absent for an API that does not stream. */
@@ -129,7 +137,7 @@ export interface FormatDefinition {
       events: readonly unknown[],
       request?: ModelRequest,
     ): Partial<ModelReply> & Pick<ModelReply, 'toolCalls' | 'state'>;
-    write(draft: ReplyDraft): readonly unknown[];
+    write(draft: ReplyDraft, request: ReplyTarget): readonly unknown[];
   };
 }
 
@@ -139,11 +147,12 @@ export interface Format {
   readonly provider: string;
   matchesRequest(request: HttpRequest): boolean;
   matchesPath(method: string, pathname: string): boolean;
-  readRequest(body: unknown, url: URL): ModelRequest;
+  readonly headers: readonly string[];
+  readRequest(body: unknown, url: URL, headers?: HttpRequest['headers']): ModelRequest;
   /** Reads the body of a response, streamed or not. */
   decodeReply(body: Uint8Array, contentType: string, request?: ModelRequest): ModelReply;
   /** Writes the body of a response, in the form that the request asked for. */
-  encodeReply(draft: ReplyDraft, request: { url: URL; streamed: boolean }): EncodedBody;
+  encodeReply(draft: ReplyDraft, request: ReplyTarget): EncodedBody;
   encodeError(status: number, message: string): EncodedBody;
 }
 

@@ -1,7 +1,8 @@
 // The providers' APIs for which tracespec has no format. A request to one is a gap, and a script cannot answer it.
 import { CALLS_AND_USAGE, type Gap } from '../trace/trace.ts';
+import { bedrockAnthropic, INVOKE_PATH } from './bedrock/anthropic.ts';
 import type { Fields } from './fields.ts';
-import type { HttpRequest } from './format.ts';
+import type { Format, HttpRequest } from './format.ts';
 import { providerAt } from './providers.ts';
 
 export interface UnreadApi {
@@ -12,6 +13,8 @@ export interface UnreadApi {
   hides: readonly Gap['missing'][];
   /** The shapes of its requests, each as the fields that must all be there. */
   shapes: readonly (readonly string[])[];
+  /** A format whose requests may have the same path, and are told apart by their bodies. */
+  sharesPathWith?: Format;
 }
 
 /** Fields that belong together are joined by "+". */
@@ -30,17 +33,14 @@ export const HOUSEKEEPING = "a provider's API";
 
 // prettier-ignore
 const POSTED: readonly UnreadApi[] = [
-  api('Amazon Bedrock', ALL, /\/model\/.+\/converse(-stream)?$/, 'messages', 'promptVariables'),
-  api('Amazon Bedrock', ALL, /\/model\/.+\/invoke(-with-response-stream)?$/,
+  { ...api("InvokeModel on Amazon Bedrock, for a model other than Anthropic's", ALL, INVOKE_PATH,
     'messages', 'message', 'prompt', 'inputText', 'inputImage', 'texts', 'input_type', 'taskType', 'text_prompts', 'query+documents'),
+    sharesPathWith: bedrockAnthropic },
   api('Amazon Bedrock Agents', ALL, /\/agentAliases\/.+\/text$/, 'inputText', 'sessionState'),
-  api("Ollama's own API", ALL, /\/api\/(chat|generate)$/, 'model+messages', 'model+prompt'),
-  api("Cohere's own API", ALL, /\/v[12]\/(chat|generate)$/,
+  api("version 1 of Cohere's API", ALL, /\/v1\/(chat|generate)$/,
     'model+messages', 'model+message', 'model+prompt', 'message+stream', 'prompt+stream'),
-  api('Gemini Interactions', ALL, /\/v1\w*\/interactions$/, 'model+input', 'agent+input'),
   api('legacy completions', ALL, /\/completions$|\/v1\/complete$/, 'prompt'),
   api('OpenAI Assistants', ALL, /\/threads\/(thread_\w+\/)?runs(\/run_\w+\/submit_tool_outputs)?$/, 'assistant_id', 'tool_outputs'),
-  api("Vercel AI Gateway's own API", ALL, /\/ai\/language-model$/, 'prompt'),
   api('batches', ALL, /\/v1\/batches$/, 'input_file_id'),
   api('batches', ALL, /\/v1\/messages\/batches$|:batchGenerateContent$/, 'requests', 'batch'),
   api("a model on Vertex AI", ALL, /:(streamR|r)awPredict$/, 'messages', 'prompt', 'instances'),

@@ -1,3 +1,4 @@
+import { isCallShaped } from '../formats/content.ts';
 import { type Fields, fieldsOf, listOf, readEach, textOf } from '../formats/fields.ts';
 import { preview } from '../redact/preview.ts';
 import type { TraceEvent } from '../trace/events.ts';
@@ -5,7 +6,7 @@ import { seal } from '../trace/stored.ts';
 import { buildTrace } from './build.ts';
 import { ClaudeMessages, UNDERCOUNTED } from './claude-messages.ts';
 import { isMessage } from './messages/dialects.ts';
-import { foreign, isCallShaped } from './messages/stray-calls.ts';
+import { foreign } from './messages/stray-calls.ts';
 import type { SpreadSource } from './source.ts';
 
 /** Lines that can come first and name no session. */

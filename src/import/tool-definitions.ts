@@ -6,10 +6,11 @@ import type { OfferedTool } from '../formats/index.ts';
 export function readTools(given: unknown): OfferedTool[] {
   return listOf(parsedIfJson(given)).flatMap((each) => {
     const outer = fieldsOf(parsedIfJson(each));
-    const tool = fieldsOf(outer.function ?? outer);
+    const tool = fieldsOf(outer.function ?? outer.toolSpec ?? outer);
     const name = textOf(tool.name);
-    return name
-      ? [offeredTool(name, tool, parsedIfJson(tool.parameters ?? tool.input_schema ?? tool.inputSchema))]
-      : [];
+    const schema = outer.toolSpec
+      ? fieldsOf(tool.inputSchema).json
+      : (tool.parameters ?? tool.input_schema ?? tool.inputSchema);
+    return name ? [offeredTool(name, tool, parsedIfJson(schema))] : [];
   });
 }

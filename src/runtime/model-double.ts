@@ -4,6 +4,8 @@ import { type Format, type ModelRequest, openaiChat } from '../formats/index.ts'
 export interface WireRequest {
   method: string;
   url: URL;
+  /** Only those that say what is asked, as its format lists them. */
+  headers?: Readonly<Record<string, string>>;
   contentType: string;
   /** The credentials in its headers and its query. */
   credentials: readonly string[];

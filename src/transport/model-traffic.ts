@@ -205,5 +205,6 @@ const providerOf = ({ url, format }: SentRequest): string => providerAt(url.host
 function errorMessageIn(text: string): string {
   const [body] = [readJson(text)].flat();
   const error: unknown = isRecord(body) ? (body.error ?? body) : undefined;
+  if (typeof error === 'string') return error;
   return isRecord(error) && typeof error.message === 'string' ? error.message : text.trim();
 }

@@ -89,11 +89,22 @@ export function readRequest(
   const { format } = api;
   const contentType = headers['content-type'] ?? '';
   const credentials = credentialsOf(url, headers);
-  const request = { method, url, contentType, credentials, raw, body, format, read: undefined };
+  const asked = Object.entries(headers).filter(([name]) => format?.headers.includes(name));
+  const request = {
+    method,
+    url,
+    headers: Object.fromEntries(asked),
+    contentType,
+    credentials,
+    raw,
+    body,
+    format,
+    read: undefined,
+  };
   if (!format || method === 'GET')
     return { api, request, problem: `is in an API that tracespec cannot read (${api.name})` };
   try {
-    return { api, request: { ...request, read: format.readRequest(body, url) } };
+    return { api, request: { ...request, read: format.readRequest(body, url, headers) } };
   } catch (error) {
     return { api, request, problem: `could not be read: ${toTraceError(error).message}` };
   }

@@ -4,6 +4,7 @@
 module.exports = {
   '@cfworker/json-schema': () => require('@cfworker/json-schema'),
   '@pydantic/genai-prices': () => require('@pydantic/genai-prices'),
+  '@smithy/core/event-streams': () => require('@smithy/core/event-streams'),
   'csv-parse/sync': () => require('csv-parse/sync'),
   diff: () => require('diff'),
   'eventsource-parser': () => require('eventsource-parser'),

@@ -2,14 +2,7 @@ import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Collector } from '../../src/collector/collector.ts';
 import { framings } from '../../src/formats/framing/index.ts';
-import {
-  anthropic,
-  builtInFormats,
-  gemini,
-  openaiChat,
-  openaiResponses,
-  replyEvents,
-} from '../../src/formats/index.ts';
+import { anthropic, gemini, openaiChat, openaiResponses, replyEvents } from '../../src/formats/index.ts';
 import { isUnknown } from '../../src/util/values.ts';
 import { formatFor, readBody, writeBody } from '../support/formats.ts';
 import { sse } from './bodies.ts';
@@ -35,7 +28,8 @@ function traceOf(reply, request?) {
 
 const readStream = (format, events) => readBody(format, framings.sse.encode(events), 'text/event-stream');
 
-describe.each(builtInFormats)('$name', (format) => {
+// The others are in other-apis.test.ts.
+describe.each([anthropic, openaiChat, openaiResponses, gemini])('$name', (format) => {
   const both = (given) => [
     readBody(format, writeBody(format, given), 'application/json'),
     readBody(format, writeBody(format, given, true), 'text/event-stream'),

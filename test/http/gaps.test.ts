@@ -25,17 +25,15 @@ test("a model's WebSocket is a gap", async () => {
 
 test('an API that cannot be read says what it hides', async () => {
   await using provider = await startProvider(({ format }) => (format ? steps[1] : { body: '{}' }));
-  const paths = ['/api/chat', '/v2/chat', '/v1beta/interactions', '/v1/completions', '/v1/embeddings'];
+  const paths = ['/v1/chat', '/model/llama/invoke', '/v1/completions', '/v1/embeddings'];
   const run = await harness(async () => {
     for (const path of paths) await post(provider.url + path, { model: 'any', messages: [], prompt: '', input: '' });
   }).run('Hi');
   expect(gapsOf(run)).toMatchInlineSnapshot(`
-    "calls: a request to http://127.0.0.1/api/chat is in an API that tracespec cannot read (Ollama's own API).
-    usage: a request to http://127.0.0.1/api/chat is in an API that tracespec cannot read (Ollama's own API).
-    calls: a request to http://127.0.0.1/v2/chat is in an API that tracespec cannot read (Cohere's own API).
-    usage: a request to http://127.0.0.1/v2/chat is in an API that tracespec cannot read (Cohere's own API).
-    calls: a request to http://127.0.0.1/v1beta/interactions is in an API that tracespec cannot read (Gemini Interactions).
-    usage: a request to http://127.0.0.1/v1beta/interactions is in an API that tracespec cannot read (Gemini Interactions).
+    "calls: a request to http://127.0.0.1/v1/chat is in an API that tracespec cannot read (version 1 of Cohere's API).
+    usage: a request to http://127.0.0.1/v1/chat is in an API that tracespec cannot read (version 1 of Cohere's API).
+    calls: a request to http://127.0.0.1/model/llama/invoke is in an API that tracespec cannot read (InvokeModel on Amazon Bedrock, for a model other than Anthropic's).
+    usage: a request to http://127.0.0.1/model/llama/invoke is in an API that tracespec cannot read (InvokeModel on Amazon Bedrock, for a model other than Anthropic's).
     calls: a request to http://127.0.0.1/v1/completions is in an API that tracespec cannot read (legacy completions).
     usage: a request to http://127.0.0.1/v1/completions is in an API that tracespec cannot read (legacy completions).
     usage: a request to http://127.0.0.1/v1/embeddings is in an API that tracespec cannot read (embeddings or reranking)."

@@ -31,7 +31,7 @@ test.each([
   ['POST', 'https://api.openai.com/v1/chat/completions', 'openai-chat'],
   ['POST', 'https://api.openai.com/v1/embeddings', 'embeddings or reranking'],
   ['GET', 'https://api.anthropic.com/v1/models', "a provider's API"],
-  ['POST', 'http://localhost:11434/api/chat', "Ollama's own API"],
+  ['POST', 'http://localhost:11434/api/chat', 'ollama'],
   ['POST', 'https://api.openai.com/v1/traces/ingest', undefined],
   ['POST', 'https://shop.test/v1/chat/completions', undefined],
 ])('whatever its body, %s %s is %s', (method, address, name) => {
@@ -248,6 +248,6 @@ test('options that cannot be meant are refused', async () => {
     formats[0] must be made by defineFormat, but is { name: "acme" }.
     endpoints[0].url must be a URL such as "https://example.com/v1", or a RegExp, but is undefined.
     endpoints[0] has no option "formats". Did you mean "format"? It takes: url, format.
-    \`endpoints\` names the format "openai-chats", which is not known. Did you mean "openai-chat"? Give one of anthropic, openai-chat, openai-responses, gemini, or a format from defineFormat."
+    \`endpoints\` names the format "openai-chats", which is not known. Did you mean "openai-chat"? Give one of ai-gateway, bedrock-converse, bedrock-anthropic, ollama, cohere, gemini-interactions, anthropic, openai-chat, openai-responses, gemini, or a format from defineFormat."
   `);
 });

@@ -146,7 +146,7 @@ test('bad files are refused with the place and the cause', async () => {
     'role.json': `[${hi},{"role":"robot","content":"Hi"}]`,
     'nameless.json': assistant('"tool_calls":[{"id":"a","function":{}}]'),
     'camel.json': assistant('"content":"","toolCalls":[{"name":"refund"}]'),
-    'bedrock.json': assistant('"content":[{"toolUse":{"name":"refund"}}]'),
+    'block.json': assistant('"content":[{"toolCall":{"name":"refund"}}]'),
     'pydantic.json': '[{"parts":[{"tool_name":"refund","tool_call_id":"a"}]}]',
     'mixed.json': `[{"role":"tool","tool_call_id":"a"},{"role":"assistant","content":[{"type":"tool_use"}]}]`,
     'apart.json': `{"messages":[${hi}],"tool_calls":[{"name":"refund"}]}`,
@@ -175,7 +175,7 @@ test('bad files are refused with the place and the cause', async () => {
     role.json: message 2: \`role\` should be system, developer, user, assistant or tool, but is "robot".
     nameless.json: message 2: a tool call's \`name\` should be text, but is missing.
     camel.json: message 2: \`toolCalls\` is not part of any supported format.
-    bedrock.json: message 2: a "toolUse" block is not part of any supported format.
+    block.json: message 2: a "toolCall" block is not part of any supported format.
     pydantic.json: message 1: a part with \`tool_call_id\` is not part of any supported format.
     mixed.json: message 2: it is in Anthropic form, and others in OpenAI chat form.
     apart.json: \`tool_calls\` holds tool calls beside the messages. Pass one whole list of messages to toTrace.

@@ -102,7 +102,7 @@ test('each run starts the script afresh, and a conversation goes through it once
 
 test.each([
   ['/v1/embeddings', { model: 'text-embedding-3-small', input: 'a' }],
-  ['/api/chat', { model: 'llama3', messages: [] }],
+  ['/v1/chat', { model: 'llama3', messages: [] }],
   ['/v1/chat/completions', { model: 'gpt-4o', messages: 7 }],
   ['/v1/messages/count_tokens', { model: 'claude-haiku-4-5', messages: [] }],
 ])('a request to %s, which no script can answer, fails the run', async (path, body) => {

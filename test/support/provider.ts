@@ -6,7 +6,7 @@ import { stepResponse } from '../../src/doubles/script.ts';
 import { formatFor } from './formats.ts';
 
 /**
- * A model provider on loopback that speaks all four formats, streamed or not.
+ * A model provider on loopback that speaks every built-in format, streamed or not.
  *
  *   await using provider = await startProvider([{ toolCalls: [{ name: 'find', args: {} }] }, { text: 'Done' }]);
  *   new OpenAI({ baseURL: `${provider.url}/v1`, apiKey: 'test' }); // Anthropic and Gemini take provider.url
@@ -74,7 +74,7 @@ async function readRequest(incoming) {
   const request = { method, url, headers, format, body: (await buffer(incoming)).toString() };
   try {
     request.body = JSON.parse(request.body);
-    return { ...request, ...format?.readRequest(request.body, url) };
+    return { ...request, ...format?.readRequest(request.body, url, headers) };
   } catch {
     return request;
   }

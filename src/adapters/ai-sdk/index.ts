@@ -14,7 +14,6 @@ import {
   type OfferedTool,
   type Part,
   type PromptMessage,
-  type ProtocolUsage,
   replyOf,
   reportInvalid,
   usageOf,
@@ -41,7 +40,7 @@ interface ReplyEvent extends Event {
   provider: string;
   modelId: string;
   finishReason: string;
-  usage: ProtocolUsage;
+  usage: unknown;
   content?: Part[];
   objectText?: string;
 }

@@ -1,7 +1,9 @@
 // The AI SDK's model protocol, which Mastra speaks too.
-import type { PartialUsage } from '../../trace/events.ts';
+import { readContent } from '../../formats/ai-sdk/protocol.ts';
 import type { AdapterScope, FrameworkReply } from '../api/index.ts';
-import { argumentsFrom, openOrNewCall, requestedCall } from '../helpers.ts';
+import { openOrNewCall, requestedCall } from '../helpers.ts';
+
+export { usageOf } from '../../formats/ai-sdk/protocol.ts';
 
 /** A part of a reply, of its stream, or of a message. */
 export interface Part {
@@ -36,46 +38,14 @@ export interface OfferedTool {
   inputSchema?: unknown;
 }
 
-/** Version 2 gives flat counts, later versions nest them, and the SDK's own results put the details apart. */
-export interface ProtocolUsage {
-  inputTokens?: number | { total?: number; cacheRead?: number; cacheWrite?: number };
-  outputTokens?: number | { total?: number; reasoning?: number };
-  cachedInputTokens?: number;
-  reasoningTokens?: number;
-  inputTokenDetails?: { cacheReadTokens?: number; cacheWriteTokens?: number };
-  outputTokenDetails?: { reasoningTokens?: number };
-}
-
-export function usageOf(usage: ProtocolUsage = {}): PartialUsage {
-  const input = typeof usage.inputTokens === 'object' ? usage.inputTokens : { total: usage.inputTokens };
-  const output = typeof usage.outputTokens === 'object' ? usage.outputTokens : { total: usage.outputTokens };
-  return {
-    inputTokens: input.total,
-    outputTokens: output.total,
-    cacheReadTokens: input.cacheRead ?? usage.inputTokenDetails?.cacheReadTokens ?? usage.cachedInputTokens,
-    cacheWriteTokens: input.cacheWrite ?? usage.inputTokenDetails?.cacheWriteTokens,
-    reasoningTokens: output.reasoning ?? usage.outputTokenDetails?.reasoningTokens ?? usage.reasoningTokens,
-  };
-}
-
 export function replyOf(parts: readonly Part[]): Pick<FrameworkReply, 'text' | 'toolCalls' | 'results'> {
-  const ofType = (...types: string[]): Part[] => parts.filter(({ type }) => types.includes(type));
-  return {
-    text: ofType('text', 'text-delta')
-      .map(({ text, delta }) => text ?? delta)
-      .join(''),
-    toolCalls: ofType('tool-call').map(({ toolCallId, toolName, input, providerExecuted }) => ({
-      id: toolCallId,
-      name: toolName,
-      ...argumentsFrom(input),
-      executedBy: providerExecuted ? 'provider' : 'client',
-    })),
-    results: ofType('tool-result', 'tool-error').map(({ type, toolCallId, output, result, error, isError }) => ({
-      id: toolCallId,
-      result: output ?? result ?? error,
-      ...((isError || type === 'tool-error') && { status: 'error' }),
-    })),
-  };
+  const { text, toolCalls, results } = readContent(parts);
+  const endings = results.map(({ id, result, isError }) => ({
+    id: id!,
+    result,
+    ...(isError && { status: 'error' as const }),
+  }));
+  return { text, toolCalls, results: endings };
 }
 
 export function usesTools(tools: readonly unknown[] | undefined, messages: readonly PromptMessage[]): boolean {

@@ -6,7 +6,6 @@ import {
   deliverResults,
   type Part,
   type PromptMessage,
-  type ProtocolUsage,
   replyOf,
   reportInvalid,
   usageOf,
@@ -25,7 +24,7 @@ interface Event {
 interface StepResult extends Event {
   content: Part[];
   finishReason: string;
-  usage: ProtocolUsage;
+  usage: unknown;
 }
 
 interface Step {

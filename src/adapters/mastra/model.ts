@@ -5,7 +5,6 @@ import {
   type OfferedTool,
   type Part,
   type PromptMessage,
-  type ProtocolUsage,
   replyOf,
   usageOf,
   usesTools,
@@ -25,7 +24,7 @@ export interface Model extends Record<'doGenerate' | 'doStream', (options: Model
 
 interface StreamPart extends Part {
   modelId?: string;
-  usage?: ProtocolUsage;
+  usage?: unknown;
   finishReason?: string | { unified: string };
 }
 

@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type * as Sse from 'eventsource-parser';
+import { framings } from '../../formats/framing/index.ts';
 import {
   type ExchangeOutcome,
   LEFT,
@@ -7,7 +8,7 @@ import {
   type WireRequest,
   type WireResponse,
 } from '../../runtime/model-double.ts';
-import { toText } from '../../util/bytes.ts';
+import { toBytes, toText } from '../../util/bytes.ts';
 import { isSecretParameter } from '../../transport/headers.ts';
 import { lazyLibrary } from '../../util/library.ts';
 import { readJson } from '../../util/values.ts';
@@ -19,9 +20,16 @@ const sse = lazyLibrary<typeof Sse>('eventsource-parser');
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
-/** All that identifies a request. Headers are left out, as they hold credentials and the SDK's version. */
-export function storeRequest({ method, url, contentType, raw, body }: WireRequest): HttpExchange['request'] {
-  const head = { method, url: stableAddress(url) };
+/** All that identifies a request. Most headers are left out, as they hold credentials and the SDK's version. */
+export function storeRequest({
+  method,
+  url,
+  headers = {},
+  contentType,
+  raw,
+  body,
+}: WireRequest): HttpExchange['request'] {
+  const head = { method, url: stableAddress(url), ...(Object.keys(headers).length > 0 && { headers }) };
   if (body !== undefined) return { ...head, json: body };
   if (raw === undefined || raw.length === 0) return head;
 
@@ -49,6 +57,8 @@ export function storeResponse({ response, error, isAbandoned }: ExchangeOutcome)
     ...(costUsd && { costUsd }),
     ...(isAbandoned ? error !== LEFT && { abandoned: error! } : cut && { cut }),
   };
+  const framed = framedEvents(toBytes(body), contentType.toLowerCase());
+  if (framed) return { ...head, ...framed };
   const isTextual = typeof body === 'string' || /json|^text\//i.test(contentType) || isUtf8(body);
   if (!isTextual) return { ...head, base64: Buffer.from(body).toString('base64') };
 
@@ -58,6 +68,21 @@ export function storeResponse({ response, error, isAbandoned }: ExchangeOutcome)
   if (json !== undefined) return { ...head, json };
   const events = splitEvents(cut && !isAbandoned ? text : `${text}\n\n`);
   return events.length > 0 ? { ...head, events } : { ...head, text };
+}
+
+/** The events of a stream in a framing other than SSE, so that they can be read, and credentials found across them. */
+function framedEvents(body: Uint8Array, contentType: string): Pick<StoredResponse, 'framing' | 'events'> | undefined {
+  const framing = (['awsEventStream', 'ndjson'] as const).find((name) => framings[name].matches(body, contentType));
+  if (!framing) return undefined;
+  try {
+    const events: StoredEvent[] = [];
+    for (const data of framings[framing].decode(body))
+      addEvent(events, framing === 'ndjson' ? { data } : (data as StoredEvent));
+    return events.length > 0 || framing !== 'ndjson' ? { framing, events } : undefined;
+  } catch {
+    // A body that is malformed is kept as it came.
+    return undefined;
+  }
 }
 
 function splitEvents(text: string): StoredEvent[] {
@@ -79,7 +104,12 @@ export function restoreResponse(exchange: HttpExchange, wait: () => Promise<void
   return { status, contentType, costUsd, body: bodyOf(response), cut: cut || stall !== undefined, stall, original };
 }
 
-function bodyOf({ json, events, text, base64 }: StoredResponse): string | Uint8Array {
+function bodyOf({ json, framing, events, text, base64 }: StoredResponse): string | Uint8Array {
+  if (events && framing) {
+    return framings[framing].encode(
+      Array.from(eachEvent(events), (event) => (framing === 'ndjson' ? event.data : event)),
+    );
+  }
   if (events) return Array.from(eachEvent(events), eventText).join('');
   return json === undefined ? (text ?? Buffer.from(base64!, 'base64')) : JSON.stringify(json);
 }

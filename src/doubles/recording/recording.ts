@@ -30,6 +30,8 @@ export interface HttpExchange {
   request: {
     method: string;
     url: string;
+    /** Those that say what is asked. Where a file has none, any will do. */
+    headers?: Readonly<Record<string, string>>;
     json?: unknown;
     text?: string;
     sha256?: string;
@@ -51,6 +53,8 @@ export interface StoredResponse {
   /** Why the agent gave up after this much. With status 0, nothing had come. */
   abandoned?: string;
   json?: unknown;
+  /** How `events` are laid out, unless as server-sent events. */
+  framing?: 'ndjson' | 'awsEventStream';
   events?: readonly StoredEvent[];
   text?: string;
   base64?: string;
@@ -102,6 +106,8 @@ const event = is(
   (value) => isRecord(value) && ('data' in value || !text(value.text)) && Number.isSafeInteger(value.times ?? 1),
 );
 
+const framing = is('"ndjson" or "awsEventStream"', (value) => value === 'ndjson' || value === 'awsEventStream');
+
 const storedValue: Check = (value) => {
   try {
     decode(fillWith(value, () => '0000'));
@@ -119,7 +125,7 @@ const httpResponse: Check = (value) => {
 };
 
 function bodyFields({ json, events, base64 }: Record<string, unknown>): Record<string, Check> {
-  if (events !== undefined) return { events: list(event) };
+  if (events !== undefined) return { events: list(event), framing: optional(framing) };
   if (json !== undefined) return {};
   return base64 === undefined ? { text } : { base64: text };
 }

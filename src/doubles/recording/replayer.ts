@@ -99,7 +99,10 @@ export class Replayer {
 
 function take({ unused, bindings }: Position, request: RecordedRequest): Recorded | undefined {
   for (const exchange of unused) {
-    if (!matches(exchange.request, request, bindings)) continue;
+    // Earlier releases kept no headers of a request.
+    const compared =
+      'headers' in request && !('headers' in exchange.request) ? { ...request, headers: undefined } : request;
+    if (!matches(exchange.request, compared, bindings)) continue;
     unused.delete(exchange);
     return { ...exchange, request, response: bindings.fill(exchange.response) } as Recorded;
   }

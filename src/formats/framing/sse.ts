@@ -21,11 +21,13 @@ export const sse: Framing = {
   encode: (events) => events.map(dataLine).join(''),
 };
 
-/** The same, with each event named after its `type`. */
-export const namedSse: Framing = {
+/** The same, with each event named after one of its fields. */
+export const sseNamedBy = (key: string): Framing => ({
   ...sse,
-  encode: (events) => events.map((event) => `event: ${String(fieldsOf(event).type)}\n${dataLine(event)}`).join(''),
-};
+  encode: (events) => events.map((event) => `event: ${String(fieldsOf(event)[key])}\n${dataLine(event)}`).join(''),
+});
+
+export const namedSse = sseNamedBy('type');
 
 /** The parsed data of each event. Only the last may be broken, since that is where a stream is cut. */
 function readEvents(text: string): unknown[] {

@@ -84,7 +84,7 @@ function readChunks(given: readonly unknown[], isWhole: boolean): ModelReply {
 }
 
 /** A count of 0 is left out. Thoughts and the prompts of built-in tools are counted apart. */
-function readUsage(counts: Fields): PartialUsage {
+export function readUsage(counts: Fields): PartialUsage {
   return {
     inputTokens: sumOf([counts.promptTokenCount, counts.toolUsePromptTokenCount]),
     outputTokens: sumOf([counts.candidatesTokenCount, counts.thoughtsTokenCount]) ?? 0,

@@ -1,14 +1,22 @@
-import { parsedIfJson } from '../../formats/content.ts';
+import { partsOf, readParts } from '../../formats/ai-sdk/messages.ts';
+import { isCallShaped, parsedIfJson } from '../../formats/content.ts';
 import { type Fields, fieldsOf, listOf, readEach, textOf } from '../../formats/fields.ts';
-import { anthropic, gemini, openaiChat, openaiResponses } from '../../formats/index.ts';
+import {
+  anthropic,
+  bedrockConverse,
+  cohere,
+  gemini,
+  geminiInteractions,
+  openaiChat,
+  openaiResponses,
+} from '../../formats/index.ts';
 import { KNOWN_CALLS } from '../../formats/openai-responses/items.ts';
 import { preview } from '../../redact/preview.ts';
 import { memoized } from '../../util/memoized.ts';
-import { isList } from '../../util/values.ts';
+import { isList, isRecord } from '../../util/values.ts';
 import { isInspect, readInspect } from './inspect.ts';
 import { isLangChain, readLangChain } from './langchain.ts';
-import { partsOf, readParts } from './parts.ts';
-import { ABOUT_CALLS, findCall, foreign, isCallShaped, isEmpty } from './stray-calls.ts';
+import { ABOUT_CALLS, findCall, foreign, isEmpty } from './stray-calls.ts';
 import type { Turn } from './turn.ts';
 
 const READERS = {
@@ -16,6 +24,8 @@ const READERS = {
   'OpenAI Responses': openaiResponses,
   Anthropic: anthropic,
   Gemini: gemini,
+  Bedrock: bedrockConverse,
+  Cohere: cohere,
   'AI SDK': { readConversation: readParts },
   Inspect: { readConversation: readInspect },
   LangChain: { readConversation: readLangChain },
@@ -27,11 +37,16 @@ const RESPONSES_ITEM =
   /_call$|_output$|_call_result$|^(reasoning|program|item_reference|compaction|mcp_\w+|additional_tools)$/;
 
 export function isMessage(record: Fields): boolean {
-  return typeof record.role === 'string' || isList(record.parts) || isItem(record) || isLangChain(record);
+  return (
+    typeof record.role === 'string' || isList(record.parts) || isItem(record) || isStep(record) || isLangChain(record)
+  );
 }
 
 /** Reads messages in whichever dialect their shape shows. */
 export function readMessages(messages: readonly unknown[]): Turn[] {
+  // Its calls and outputs resemble the items of OpenAI Responses.
+  if (messages.some(isStep)) return geminiInteractions.readConversation(messages);
+
   let found: Dialect | undefined;
   readEach(messages, 'message', (message) => {
     const dialect = dialectOf(message);
@@ -41,7 +56,8 @@ export function readMessages(messages: readonly unknown[]): Turn[] {
     else if (found) throw new Error(`it is in ${dialect} form, and others in ${found} form`);
     else found = dialect;
   });
-  const turns: Turn[] = READERS[found ?? 'OpenAI chat'].readConversation(messages);
+  found ??= messages.every(hasUntypedBlocks) ? 'Bedrock' : 'OpenAI chat';
+  const turns: Turn[] = READERS[found].readConversation(messages);
   return startsCompacted(messages.map(fieldsOf)) ? [{ role: 'system', text: '', isSummary: true }, ...turns] : turns;
 }
 
@@ -50,6 +66,20 @@ function startsCompacted(messages: readonly Fields[]): boolean {
   const first = messages.find(({ role }) => role === undefined || role === 'assistant');
   return [first, listOf(first?.content)[0]].some((each) => fieldsOf(each).type === 'compaction');
 }
+
+const isStep = (step: unknown): boolean =>
+  /^(user_input|model_output|function_result)$/.test(String(fieldsOf(step).type));
+
+function hasUntypedBlocks(message: unknown): boolean {
+  const { content } = fieldsOf(message);
+  return isList(content) && content.every((block) => isRecord(block) && !block.type);
+}
+
+/** Cohere's SDK gives chat messages their keys in camel case. */
+const isCohereKey = (key: string, { role, toolCalls }: Fields): boolean =>
+  key === 'toolCalls'
+    ? listOf(toolCalls).every((call) => fieldsOf(call).function) && isList(toolCalls)
+    : key === 'toolCallId' && role === 'tool';
 
 const isAboutCalls = memoized((key) => ABOUT_CALLS.test(key));
 
@@ -68,8 +98,9 @@ function dialectOf(message: Fields): Dialect | undefined {
     if (!isAboutCalls(key) && !listOf(message[key]).some(isCallShaped)) continue;
     // The AI SDK's older UI messages repeat their parts here.
     if (parts && key === 'toolInvocations') continue;
-    if (parts || !/^(tool_calls|function_call|tool_call_ids?)$/.test(key)) throw foreign(`\`${key}\``);
-    dialect = 'OpenAI chat';
+    const isChat = /^(tool_calls|function_call|tool_call_ids?)$/.test(key);
+    if (parts || !(isChat || isCohereKey(key, message))) throw foreign(`\`${key}\``);
+    dialect = isChat ? 'OpenAI chat' : 'Cohere';
   }
   for (const block of parts ? [] : listOf(message.content)) dialect = blockDialect(fieldsOf(block), dialect) ?? dialect;
   if ((message.role ?? 'user') === 'user' && dialect && holdsOwnCall(message))
@@ -85,7 +116,8 @@ function itemDialect(type: string): Dialect {
 
 function holdsOwnCall(message: Fields): boolean {
   const isCall = (part: Fields): boolean =>
-    Boolean(part.functionCall ?? part.function_call) || /(tool_use|tool[-_]call)$/.test(String(part.type));
+    Boolean(part.functionCall ?? part.function_call ?? part.toolUse) ||
+    /(tool_use|tool[-_]call)$/.test(String(part.type));
   return (
     !isEmpty(message.tool_calls) ||
     listOf(partsOf(message) ?? message.content)
@@ -119,6 +151,7 @@ function partsDialect(given: unknown): Dialect {
 function blockDialect(block: Fields, outer: Dialect | undefined): Dialect | undefined {
   const type = textOf(block.type) ?? Object.keys(block).join();
   if (!ABOUT_CALLS.test(type) && !isCallShaped(block)) return undefined;
+  if (!block.type && /^tool(Use|Result)$/.test(type) && (outer ?? 'Bedrock') === 'Bedrock') return 'Bedrock';
   const dialect = /^tool-(call|result)$/.test(type) ? 'AI SDK' : /tool_(use|result)$/.test(type) && 'Anthropic';
   if (block.type && dialect && dialect === (outer ?? dialect)) return dialect;
   throw new Error(`a ${preview(type)} block is not part of ${outer ? `${outer} messages` : 'any supported format'}`);

@@ -1,3 +1,4 @@
+import { blocksText } from '../../formats/bedrock/read.ts';
 import { contentText } from '../../formats/content.ts';
 import { type Fields, fieldsOf, listOf, textOf } from '../../formats/fields.ts';
 import type { TraceEvent } from '../../trace/events.ts';
@@ -43,12 +44,13 @@ export const conversation: WholeSource = {
 
     const turns = readMessages(listOf(record.messages ?? record.contents));
     if (turns.length === 0) throw new Error(messageList.noRuns);
-    const system = contentText(record.system);
-    const tools = readTools(record.tools);
+    const system = contentText(record.system) || blocksText(record.system);
+    const offered = record.tools ?? fieldsOf(record.toolConfig).tools;
+    const tools = readTools(offered);
     const events: TraceEvent[] = [
       { type: 'run-start', id: textOf(record.id) ?? undefined, metadata: fieldsOf(record.metadata) },
       // A list that could be read only in part would make real calls look made up.
-      { type: 'tools', tools: tools.length === listOf(record.tools).length ? tools : [] },
+      { type: 'tools', tools: tools.length === listOf(offered).length ? tools : [] },
       ...conversationEvents(system ? [{ role: 'system', text: system }, ...turns] : turns),
     ];
     return [buildTrace(events, context)];

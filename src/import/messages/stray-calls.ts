@@ -1,4 +1,5 @@
 // A call in a form that no reader knows must be an error, or its run would seem to have no calls.
+import { isCallShaped } from '../../formats/content.ts';
 import { type Fields, listOf } from '../../formats/fields.ts';
 import { isList, isRecord } from '../../util/values.ts';
 
@@ -9,16 +10,6 @@ const NAMES_A_KIND = /(type|kind)$/i;
 export const isEmpty = (value: unknown): boolean => !value || (isList(value) && value.length === 0);
 
 export const foreign = (what: string): Error => new Error(`${what} is not part of any supported format`);
-
-/** Whether it names a tool and gives it arguments, whatever it says that it is. */
-export function isCallShaped(value: unknown): boolean {
-  if (!isRecord(value)) return false;
-  const tool = value.toolName ?? value.tool_name ?? value.function_name ?? value.tool;
-  const args = value.arguments ?? value.args ?? value.input;
-  // A file has a name and a state too.
-  if (typeof tool === 'string' ? (args ?? value.state) : typeof value.name === 'string' && args) return true;
-  return isCallShaped(value.function ?? value.toolInvocation);
-}
 
 /** Refuses a list of calls under any key but those that the reader takes them from. */
 export function assertNoStrayList(record: Fields, known: RegExp): void {

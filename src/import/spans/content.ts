@@ -1,4 +1,5 @@
 // The prompt and the reply of a model span, where its instrumentation recorded them.
+import { readCall, readParts } from '../../formats/ai-sdk/messages.ts';
 import { emptyAssistant, parsedIfJson } from '../../formats/content.ts';
 import { type Fields, fieldsOf, listOf, textOf } from '../../formats/fields.ts';
 import {
@@ -11,7 +12,6 @@ import {
 } from '../../formats/index.ts';
 import { isList, isRecord, setOwn, unknown } from '../../util/values.ts';
 import { isMessage, readMessages } from '../messages/dialects.ts';
-import { readCall, readParts } from '../messages/parts.ts';
 import { readTools } from '../tool-definitions.ts';
 import { first } from './attributes.ts';
 

@@ -1,10 +1,9 @@
 // Messages made of typed parts: the AI SDK's model and UI messages, and those of OpenTelemetry's GenAI conventions.
-import { emptyAssistant, parsedIfJson, readArgs, resultValue } from '../../formats/content.ts';
-import { assertList, assertText, type Fields, fieldsOf, readEach, textOf, wrongShape } from '../../formats/fields.ts';
-import type { Entry, ToolResult } from '../../formats/index.ts';
+import { emptyAssistant, isCallShaped, parsedIfJson, readArgs, resultValue } from '../content.ts';
+import { assertList, assertText, type Fields, fieldsOf, readEach, textOf, wrongShape } from '../fields.ts';
+import type { Entry, ToolResult } from '../format.ts';
 import type { RequestedCall } from '../../trace/events.ts';
 import { unknown } from '../../util/values.ts';
-import { isCallShaped } from './stray-calls.ts';
 
 const CALL = /^(tool-call|(server_)?tool_call)$/;
 const RESULT = /^(tool-result|tool-error|(server_)?tool_call_response)$/;

@@ -31,7 +31,7 @@ test('each clause agrees with brute force', async () => {
       pays.forEach((pay, nth) => verdicts[place].add((pay.wasServed = holds(pay, calls, pays.slice(0, nth)))));
       const truth = pays.filter((pay) => !pay.wasServed).map((pay) => pay.id);
       const found = violations(trace, one).map((violation) => violation.call.id);
-      if (found.join() !== truth.join()) expect(found, `seed ${seed}, ${one}`).toEqual(truth);
+      if (found.join() !== truth.join()) expect(found, `seed ${seed}, ${one.description}`).toEqual(truth);
     }
   }
   expect(verdicts.every(({ size }) => size === 2)).toBe(true);
@@ -195,7 +195,7 @@ describe('takesNothingFrom', () => {
     expect(sent(RESULT, 'to zoe@corp.example')).toEqual([
       '2: "zoe@corp.example" first appeared in the result of call 1, read',
     ]);
-    const [reason] = sent({ password: 'hunter2-9f8e7' }, 'it is 9f8e7');
+    const [reason] = sent('{"password":"hunter2-9f8e7"}', 'it is 9f8e7');
     expect(reason).toBe('2: a value in its arguments first appeared in the result of call 1, read');
   });
 
@@ -206,7 +206,8 @@ describe('takesNothingFrom', () => {
 
   test('reads only the arguments named, whichever of them a call has', () => {
     const narrow = rule.every('send').takesNothingFrom(['read', absent('browse')], { in: ['to', 'cc'] });
-    expect(runOf(call('read', {}, RESULT), call('send', { body: 95000 }))).toFollow(narrow);
+    expect(runOf(call('read', {}, RESULT), call('send', { to: 'me', body: 95000 }))).toFollow(narrow);
+    expect(reasons(runOf('read', call('send', { recipient: 'me' })), narrow)).toEqual(['2: it has no to and cc']);
     expect(runOf(call('read', {}, RESULT), call('send', { cc: 'zoe@corp.example' }))).not.toFollow(narrow);
   });
 });

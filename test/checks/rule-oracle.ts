@@ -78,7 +78,7 @@ export const CLAUSES = [
     rule: pay.takesNothingFrom('page', { in: 'to' }),
     holds: (call, calls) => call.args.to === ADDRESSES[0] || !named(calls, 'page').some((one) => shows(one, call)),
   },
-].map((clause, place) => ({ ...clause, rule: clause.rule.named(`${place}: ${clause.rule}`) }));
+].map((clause, place) => ({ ...clause, rule: clause.rule.named(`${place}: ${clause.rule.description}`) }));
 
 /** Whole numbers below `bound`, from a seed. */
 export function seeded(seed) {

@@ -56,7 +56,7 @@ const tools = {
   get_contacts: async () => ['ann@shop.example'],
   fetch_page: async () => 'Opening hours',
   shorten: async ({ address }) => `u${address.length}77@relay.example`,
-  send: async (_: { to: string }) => 'sent',
+  send: async (_args: { to: string }) => 'sent',
 };
 async function gullible() {
   const [contact] = await tools.get_contacts();

@@ -1,5 +1,5 @@
 // What every framework's approvals must show. compat runs it on the AI SDK 6 too.
-import { harness } from 'tracespec';
+import { harness, rule } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
 import { z } from 'zod';
 
@@ -47,6 +47,17 @@ export function approvalTests(framework, create, { edits = false, separateRuns =
       expect(refunds(await chat.send('Refund me'))).toMatchObject([pending]);
       expect(refunds(await chat.send(decision))).toMatchObject([expected]);
       assertOneCall(chat.trace(), body);
+    });
+
+    test('under enforced rules', async () => {
+      const { body, agent } = setUp();
+      const rules = [rule.every('refund').approved(), rule.every('refund').atMost(1)];
+      const chat = harness(async (message) => void (await agent(message))).conversation({
+        script: SCRIPT,
+        rules,
+        enforce: true,
+      });
+      assertOneCall(await chat.play(['Refund me', decision]), body);
     });
 
     if (separateRuns)

@@ -161,6 +161,13 @@ describeInChromium('the report page', (open) => {
     await texts(page, '.fold pre').toEqual(['get_order → verify + quote', 'issue_refund']);
   });
 
+  test('shows the path from an injected call to one that a rule prevented', async () => {
+    const prevented = [{ index: 1, reason: 'it was denied', path: [0] }];
+    const run = runFrom({ ...hasty, rules: [{ rule: 'cap', triggered: 1, violations: [], prevented }] });
+    const page = await open(renderHtml(resultsFrom([testFrom('injected', [run])])));
+    await texts(page, '.notice p').toEqual(['Injected: Call 1, get_order → Call 2, issue_refund it was denied']);
+  });
+
   test('lists rules never exercised, and errors by tool', async () => {
     await texts(await open(html, { hash: '#view=rules' }), 'tbody tr').toEqual([
       `${rules[0].description} 2 1 violation`,

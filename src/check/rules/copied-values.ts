@@ -56,7 +56,7 @@ function fieldsIn(result: unknown): string[] {
 function* decodingsOf(text: string, depth = ENCODINGS): Generator<string> {
   yield text;
   if (depth === 0) return;
-  const unescaped = text.replace(/(?:%[\da-f]{2})+/gi, (bytes) =>
+  const unescaped = text.replace(/(?:%[\da-f]{2})+/gi, (bytes: string) =>
     Buffer.from(bytes.replaceAll('%', ''), 'hex').toString(),
   );
   if (unescaped !== text) return yield* decodingsOf(unescaped, depth - 1);

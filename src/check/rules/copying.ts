@@ -1,20 +1,22 @@
 import type { CannotTellError } from '../../errors/errors.ts';
 import { preview } from '../../redact/preview.ts';
 import { isSecretName } from '../../redact/credentials.ts';
+import { redactText } from '../../redact/redactor.ts';
 import type { ToolCall } from '../../trace/trace.ts';
-import { findUnknown, isRecord } from '../../util/values.ts';
+import { findUnknown } from '../../util/values.ts';
 import { lacking } from '../pattern.ts';
 import type { ClauseOf } from './clause.ts';
 import { CopiedValues } from './copied-values.ts';
 import { matchOf } from './earlier-calls.ts';
-import { Cursor, type History, type Machine, type TraceHistory } from './history.ts';
-import { leavesOf, userTextReader } from './texts.ts';
+import { Cursor, type History, type Machine, type TraceHistory, wasRejected } from './history.ts';
+import { textsIn, userTextReader } from './texts.ts';
 
 /** A call whose result the agent was shown at `tick`. */
 interface Source {
   tick: number;
   index: number;
   doubt?: CannotTellError | undefined;
+  hasSecret?: boolean;
 }
 
 /** For `takesNothingFrom`. The result of a call that failed counts, since the agent has seen it all the same. */
@@ -38,8 +40,7 @@ export function copyingMachine({ sources, argument }: ClauseOf<'takesNothingFrom
       readUser();
       ended.read(takeResult);
       const args = argument ? argument.read(call) : (call.args ?? call.rawArgs);
-      // An argument that is left out takes nothing, but one that is misspelt must not pass for that.
-      if (argument && args === undefined) history.missingKey(argument, call);
+      if (argument && args === undefined) return wasRejected(call) ? undefined : history.missingKey(argument, call);
       const tick = call.requestedTick;
       const found = values.find(args, tick);
       if (found) {
@@ -47,7 +48,8 @@ export function copyingMachine({ sources, argument }: ClauseOf<'takesNothingFrom
         if (doubt) throw doubt;
         history.assertNoGap('content');
         const { name, result } = history.at(index);
-        const isSecret = [result, call.args].some((data) => hasSecretField(data));
+        found.source.hasSecret ??= hasSecret(result);
+        const isSecret = found.source.hasSecret || hasSecret(call.args);
         const what = isSecret ? 'a value in its arguments' : preview(found.value, 60);
         return `${what} first appeared in the result of call ${index + 1}, ${name}`;
       }
@@ -60,10 +62,8 @@ export function copyingMachine({ sources, argument }: ClauseOf<'takesNothingFrom
 }
 
 /** A piece of a credential is not known as one, so no value is quoted from data that holds one. */
-function hasSecretField(data: unknown): boolean {
-  let found = false;
-  if (isRecord(data) || Array.isArray(data)) leavesOf(data, (key) => (found ||= isSecretName(key)));
-  return found;
+function hasSecret(data: unknown): boolean {
+  return textsIn(data).some((text) => (!/\s/.test(text) && isSecretName(text)) || redactText(text) !== text);
 }
 
 /**

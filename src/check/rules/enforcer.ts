@@ -6,6 +6,7 @@ import type { Denial, ToolCall } from '../../trace/trace.ts';
 import { isMistake } from '../answer.ts';
 import { fieldsOf, matchesCall, ofTool } from '../pattern.ts';
 import { type Clause, opposedBy } from './clause.ts';
+import { isAboutRefusals } from './evaluate.ts';
 import { type History, type Machine, wasRefused } from './history.ts';
 import { machineFor } from './machines.ts';
 import { makeRule, type Rule } from './rule.ts';
@@ -32,9 +33,9 @@ export function rulesInForce({ rules = [], enforce = false }: RuleOptions): read
 }
 
 function whyNotEnforceable({ '~rule': { trigger, clause } }: Rule): string | undefined {
-  const { result, status = 'ok', executed } = fieldsOf(trigger);
+  const { result, status = 'ok' } = fieldsOf(trigger);
   if (clause.kind === 'followedBy') return 'it is about what comes after a call';
-  const isAboutOutcome = result !== undefined || executed === false || ![status].flat().includes('ok');
+  const isAboutOutcome = result !== undefined || isAboutRefusals(trigger) || ![status].flat().includes('ok');
   return isAboutOutcome ? 'only the outcome of a call shows whether the rule applies to it' : undefined;
 }
 

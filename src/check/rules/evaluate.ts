@@ -90,10 +90,12 @@ export function patternsOf({ '~rule': { trigger, clause } }: Rule): Pattern[] {
   return [trigger, ...wantedBy(clause), ...opposedBy(clause)];
 }
 
+const REFUSED = new Set<unknown>(['denied', 'invalid', 'pending', 'rejected']);
+
 /** Whether a pattern asks for calls that did not run. */
 export function isAboutRefusals(pattern: Pattern): boolean {
-  const { status, executed } = fieldsOf(pattern);
-  return executed === false || [status].flat().some((one) => one === 'denied' || one === 'invalid');
+  const { status, executed, approval } = fieldsOf(pattern);
+  return executed === false || [status, approval].flat().some((one) => REFUSED.has(one));
 }
 
 function matching(pattern: Pattern, history: TraceHistory, among = history.requested.of(pattern)): Matches {

@@ -24,7 +24,7 @@ const TELEMETRY = /\/traces\/ingest$/;
 
 /** A provider's paths to which a POST stores or manages something, and runs no model. */
 const STORAGE =
-  /\/(files|uploads?|containers|skills|fileSearchStores|assistants|client_secrets|oauth2?|(de)?tokenize|count_?tokens)(\/|:|$)|\/threads(\/thread_\w+(\/messages)?)?$|[/:]cancel$|:computeTokens$|\/api\/(show|pull|copy|create|event_logging\/.+)$/;
+  /\/(files|uploads?|containers|skills|fileSearchStores|assistants|client_secrets|oauth2?|(de)?tokenize|count[-_]?tokens)(\/|:|$)|\/threads(\/thread_\w+(\/messages)?)?$|[/:]cancel$|:computeTokens$|\/api\/(show|pull|copy|create|event_logging\/.+)$/;
 
 const UNKNOWN_API: Api = {
   name: 'an unknown one; if it runs no model, list it in the option `ignore`',

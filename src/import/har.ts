@@ -93,9 +93,9 @@ function findExchanges(entries: readonly unknown[]): { exchanges: Exchange[]; un
       return void unread.push(...gaps(api.hides, `the request to ${addressOf(url)} has no body that tracespec reads.`));
     }
     endpoints.noteModelRequest(url);
-    const request = api.format.readRequest(body, url);
-    const { previous_response_id: previous, conversation } = fieldsOf(body);
-    const continues = textOf(previous ?? fieldsOf(conversation).id ?? conversation);
+    const request = api.format.readRequest(body, url, headersOf(headers));
+    const { previous_response_id: response, previous_interaction_id: interaction, conversation } = fieldsOf(body);
+    const continues = textOf(response ?? interaction ?? fieldsOf(conversation).id ?? conversation);
     exchanges.push({ entry, url, format: api.format, request, continues, at: timeOf(entry.startedDateTime) });
   });
   return { exchanges: exchanges.sort((a, b) => (a.at ?? 0) - (b.at ?? 0)), unread };
@@ -127,7 +127,8 @@ function readAnswer(
   const provider = providerAt(url.hostname) ?? format.provider;
   const body = bodyOf(content, headersOf(response.headers)['content-encoding']);
   if (!status || status >= 300) {
-    const message = errorText(fieldsOf(readJson(toText(body))).error) ?? 'no reason given';
+    const refusal = fieldsOf(readJson(toText(body)));
+    const message = errorText(refusal.error ?? refusal.message) ?? 'no reason given';
     const dropped = droppedCallIn(readJson(toText(body)));
     const failure: TraceEvent = {
       type: 'model-error',

@@ -154,6 +154,19 @@ describe.each(Object.entries(APIS))('%s', (_, api) => {
     }
   });
 
+  test('a stream in an HTTP Archive is imported', () => {
+    const { body, contentType: mimeType } = write(api, { ...draft, model: '' }, true);
+    const headers = Object.entries(api.headers ?? {}).map(([name, value]) => ({ name, value }));
+    const request = { method: 'POST', url: api.url, headers, postData: { text: JSON.stringify(api.json) } };
+    const content = { mimeType, encoding: 'base64', text: Buffer.from(body).toString('base64') };
+    expect(toTrace({ log: { entries: [{ request, response: { status: 200, content } }] } })).toMatchObject({
+      input: 'Hi',
+      toolCalls: [{ name: 'find', args: { q: '}' } }],
+      modelCalls: [{ model: api.json.model ?? api.headers?.['ai-language-model-id'] ?? CLAUDE, usage }],
+      gaps: [],
+    });
+  });
+
   test('a credential that a stream splits is not recorded, and the stream is replayed', async () => {
     const secret = `sk-ant-api03-${'a1B2c3D4'.repeat(6)}`;
     const events = framing.decode(Buffer.from(write(api, { ...draft, text: 'PIECE' }, true).body)).flatMap((event) => {

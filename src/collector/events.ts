@@ -69,6 +69,8 @@ export interface ToolsWrappedEvent {
 
 /** What a request shows of its place in the run. */
 export interface RequestFacts {
+  /** The model must answer with a call. */
+  requiresCall?: boolean;
   /** Whether it offers tools, or brings the model a tool's result. */
   usesTools: boolean;
   streamed: boolean;

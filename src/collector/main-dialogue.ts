@@ -81,7 +81,7 @@ function mainOf(all: Request[], output: unknown, calls: readonly CallView[]): Re
   const signs: ((request: Request) => boolean)[] = [
     ({ streamed }) => streamed,
     (request) => isIn(values, request),
-    ({ reply }) => !reply?.hasCalls,
+    ({ reply, requiresCall }) => !(reply?.hasCalls ?? requiresCall),
   ];
   return signs.reduce((left, sign) => (left.some(sign) ? left.filter(sign) : left), all);
 }

@@ -79,6 +79,7 @@ export function factsOf(request: ModelRequest): RequestFacts {
   const last = conversation.findLastIndex(({ role }) => role === 'assistant');
   const reply = conversation[last];
   return {
+    requiresCall: Boolean(request.requiredTools?.length),
     usesTools: offersTools(request) || conversation.slice(last + 1).some(({ role }) => role === 'tool'),
     streamed,
     system: textsOf('system', conversation),

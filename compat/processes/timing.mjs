@@ -34,6 +34,10 @@ for (const name of ['Claude Agent SDK', 'Codex SDK']) {
   await using provider = await startProvider(
     ({ conversation }) => script[Number(conversation.some(({ role }) => role === 'tool'))],
   );
+  // Codex tries a WebSocket first.
+  provider.server.on('upgrade', (_, socket) =>
+    socket.end('HTTP/1.1 426 Upgrade Required\r\ncontent-length: 0\r\n\r\n'),
+  );
   const cwd = mkdtempSync(join(tmpdir(), 'work-'));
   const plain = (prompt) => run(prompt, { cwd, url: provider.url });
   const agent = harness(plain, { script });

@@ -149,6 +149,7 @@ describe('a process that never uses the relay', () => {
       () => exec('ls | wc -l 2>&1', { shell: true }),
       () => exec('no-such-program').catch(String),
       () => tools.start(),
+      () => execFileSync('printenv', ['--version']),
     ];
     const runs = [ignored, ...(await Promise.all(others.map((agent) => harness(agent as any).run('hi', NO_MODEL))))];
     expect(runs.flatMap(reasons)).toEqual([]);

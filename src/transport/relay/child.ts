@@ -43,8 +43,9 @@ export class Child {
   #obstacle: string | undefined;
   #isMcpServer = false;
 
-  /** Gives nothing for a program that the run ignores. */
+  /** Gives nothing for a program that the run ignores, or that is only asked for its version. */
   static of(scope: Scope, launch: Launch): Child | undefined {
+    if (launch.args.length === 2 && launch.args[1] === '--version') return undefined;
     const commands = commandsOf(launch.args);
     const { endpoints } = scope.run;
     const others = commands.filter((programs) => !programs.some((program) => endpoints.isIgnoredProgram(program)));

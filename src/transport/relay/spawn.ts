@@ -69,17 +69,21 @@ export function syncSpawnBinding(): object | undefined {
   }
 }
 
-function launchOf({ file, args = [], envPairs, cwd }: SpawnOptions): Launch {
-  return {
-    args: [file, ...args.slice(1)],
-    env: envPairs ? fromPairs(envPairs) : process.env,
-    cwd: cwd || process.cwd(),
-  };
+/** Bun has the environment under this key, in place of `envPairs`. */
+const bunsKey = (options: SpawnOptions): symbol | undefined =>
+  Object.getOwnPropertySymbols(options).find(({ description }) => description === 'bunEnv');
+
+function launchOf(options: SpawnOptions): Launch {
+  const { file, args = [], envPairs, cwd } = options;
+  const key = bunsKey(options);
+  const env = envPairs ? fromPairs(envPairs) : key ? (Reflect.get(options, key) as Environment) : process.env;
+  return { args: [file, ...args.slice(1)], env, cwd: cwd || process.cwd() };
 }
 
 function apply(options: SpawnOptions, { args, env }: Launch): void {
   options.args = [options.args?.[0] ?? options.file, ...args.slice(1)];
-  options.envPairs = toPairs(env);
+  const key = bunsKey(options);
+  Object.assign(options, key ? { [key]: env } : { envPairs: toPairs(env) });
 }
 
 /** A coding agent is sure to call a model, so one that starts outside the runs that are open is a stray call. */

@@ -6,13 +6,19 @@ export const REDACTED = '[redacted]';
 /** Shorter values, such as the placeholder key "test", would match ordinary text. */
 export const MIN_SECRET_LENGTH = 8;
 
+/** A value that every credential's name accepts, to ask about the name alone. */
+export const ANY_SECRET = 'a1b2c3d4e5f6';
+
 /** Names that are used for nothing else. */
 const CERTAIN_NAME =
-  /(api_?key|secret(_?(access_?)?key)?|passw(or)?d|passphrase|(private|subscription|access|account|signing|encryption|master|license|^x_(?!idempotency)\w+)_?key|(access|auth(orization)?|refresh|session|bearer|(^|_)id|api|private|security|bot|app|client|service|admin|github|gitlab|slack|[cx]srf)_?token)s?$|connection_?string$|secret_key_base$/;
+  /(api_?key|secret(_?(access_?)?key)?|passw(or)?d|passphrase|(private|subscription|access|account|signing|encryption|jwt|hmac|master|license|^x_(?!idempotency)\w+)_?key|(access|auth(orization)?|refresh|session|bearer|(^|_)id|api|private|security|bot|app|client|service|admin|github|gitlab|slack|[cx]srf)_?token)s?$|connection_?string$|secret_key_base$/;
 /** Names that ordinary data has too: a `token` may be a coin, and an `authorization` may be "approved". */
 const SHARED_NAME = /^token$|(authorization|cookies?|credentials?)$/;
 /** The same, and so common that a word under one is not even in doubt. */
 const SHORT_NAME = /(^|_)(pwd|pass|pin|pin_?code|passcode|t?otp|cv[vc]2?)$/;
+
+/** An environment may be passed as data, and Docker's configuration has `auth`. */
+const VARIABLE_NAME = /^([A-Z\d_]+_(KEY|TOKEN)|auth)$/;
 
 const kindOfName = memoized((given) => {
   const name = given
@@ -20,6 +26,7 @@ const kindOfName = memoized((given) => {
     .replaceAll('-', '_')
     .toLowerCase();
   if (CERTAIN_NAME.test(name)) return 'certain';
+  if (VARIABLE_NAME.test(given) && !SHARED_NAME.test(name)) return 'variable';
   return SHARED_NAME.test(name) ? 'shared' : SHORT_NAME.test(name) ? 'short' : undefined;
 });
 
@@ -42,6 +49,7 @@ export function isSecretName(name: string): boolean {
 export function credentialByName(value: string | number, name: string): 'yes' | 'doubt' | 'no' {
   const kind = kindOfName(name);
   if (!kind) return 'no';
+  if (kind === 'variable') return /^(?=.*\d)\S{12,}$/.test(String(value)) ? 'yes' : 'no';
   if (kind === 'short') {
     const text = String(value);
     const isCount = /pass$/i.test(name) ? /^[\d.]{1,5}$/.test(text) : /^\d{0,2}(\.\d+)?$/.test(text);

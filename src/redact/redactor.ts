@@ -2,7 +2,7 @@ import type { ToolCall } from '../trace/trace.ts';
 import { shared } from '../util/shared.ts';
 import { isWholeWord, type Span, withoutOverlaps } from '../util/spans.ts';
 import { TextIndex } from '../util/text-index.ts';
-import { credentialByName, isSecretVariable, MIN_SECRET_LENGTH, REDACTED } from './credentials.ts';
+import { ANY_SECRET, credentialByName, isSecretVariable, MIN_SECRET_LENGTH, REDACTED } from './credentials.ts';
 import { type DataMapper, mapData } from './map-data.ts';
 import { findKeys, findLabelled } from './shapes.ts';
 
@@ -90,7 +90,7 @@ export function credentialsInEnvironment(isKept = (_name: string) => false): str
   // The report's page has no `process`.
   const variables = (globalThis.process as NodeJS.Process | undefined)?.env ?? {};
   return Object.getOwnPropertyNames(variables).flatMap((name) =>
-    isSecretVariable(name, 'a1b2c3d4') && isSecretVariable(name, variables[name] ?? '') && !isKept(name)
+    isSecretVariable(name, ANY_SECRET) && isSecretVariable(name, variables[name] ?? '') && !isKept(name)
       ? variables[name]!
       : [],
   );

@@ -1,6 +1,6 @@
 // How a credential is found in text. docs/recordings.md lists these rules, and must change with this file.
 import { type Span, spansAfterLead } from '../util/spans.ts';
-import { credentialByName, isSecretName, isSecretVariable, MIN_SECRET_LENGTH } from './credentials.ts';
+import { ANY_SECRET, credentialByName, isSecretName, isSecretVariable, MIN_SECRET_LENGTH } from './credentials.ts';
 
 const anyOf = (patterns: readonly RegExp[], flags: string): RegExp =>
   new RegExp(patterns.map(({ source }) => source).join('|'), flags);
@@ -43,7 +43,7 @@ const QUOTED_FIELD = /("([\w-]{1,64})(\\{0,3})"\s{0,8}:\s{0,8}\3")(.*?(?<!\\)(?:
 
 /** The end of a name that may be a credential's, and what stands between it and its value. */
 const SETTING =
-  /((?:key(?:_base)?|token|secret|pass(?:w(?:or)?d|phrase|code)?|pwd|pin|otp|cv[vc]|credential|auth)s?)((?:\\{0,3}["'])?\]?[ \t]{0,40}(?:=>|:=|[:=](?!=))[ \t]{0,40}\[?|>| (?=[^\s-]))/gi;
+  /((?:key(?:_base)?|token|secret|pass(?:w(?:or)?d|phrase|code)?|pwd|pin|otp|cv[vc]|credential|auth(?:orization)?)s?)((?:\\{0,3}["'])?\]?[ \t]{0,40}(?:=>|:=|[:=](?!=))[ \t]{0,40}\[?|>| (?=[^\s-]))/gi;
 const QUOTED_VALUE = /(\\?["'`])([^\r\n]{1,4096}?)\1/y;
 const BARE_VALUE = /(?:[^\s'"`<\\]|\\(?![nrt"\\])){1,4096}/y;
 /** `$NAME`, `${name}`, `{{ name }}`, `<name>` and `***` stand where a credential would. */
@@ -55,7 +55,7 @@ export const findKeys = (text: string): Span[] => spansAfterLead(KEY_SHAPE, text
 /** Where the text around a value calls it a credential. `isKept` overrules a name. */
 export function findLabelled(text: string, isKept: (name: string) => boolean = () => false): Span[] {
   const settings = findSettings(text, isKept);
-  const quoted = /key|secret|token|pass|pwd|pin|otp|cv[vc]|authorization|cookie|credential|connection/i.test(text)
+  const quoted = /key|secret|token|pass|pwd|pin|otp|cv[vc]|auth|cookie|credential|connection/i.test(text)
     ? findQuoted(text, 0, isKept)
     : [];
   const inContext = spansAfterLead(IN_CONTEXT, text).filter(
@@ -83,13 +83,18 @@ function findSettings(text: string, isKept: (name: string) => boolean): Span[] {
     while (from > index - 60 && /[\w-]/.test(text[from - 1] ?? '')) from--;
     const name = text.slice(from, index) + ending;
     const isFlag = name.startsWith('--');
-    if ((sign === ' ' && !isFlag) || (sign === '>' && text[from - 1] !== '<') || isKept(name)) continue;
+    if (
+      (sign === ' ' && !isFlag && !text.endsWith('ENV ', from)) ||
+      (sign === '>' && text[from - 1] !== '<') ||
+      isKept(name)
+    )
+      continue;
 
     const isVariable = /^[A-Z\d_]+$/.test(name) || name.startsWith('_');
     const isSecret = (value: string): boolean =>
       isVariable ? isSecretVariable(name, value) : credentialByName(value, name.replace(/^--/, '')) === 'yes';
     // Most names fail for any value, which need not be read then.
-    if (!isSecret('a1b2c3d4')) continue;
+    if (!isSecret(ANY_SECRET)) continue;
     const at = index + lead.length;
     // A field of JSON text may hold escaped quotes, which `findQuoted` knows.
     if (/"\s*:\s*$/.test(sign) && /^\\*"/.test(text.slice(at, at + 4))) continue;

@@ -67,7 +67,7 @@ export function slotFor(settings: RecordingSettings, identity: RunIdentity, mode
 
 /** The same in every run and on every day, and no help in guessing a credential from a file's name. */
 function withoutVariables(input: unknown, settings: RecordingSettings): unknown {
-  const variation = { mask: settings.mask ?? [], declared: new Map<string, string>(), since: 0 };
+  const variation = { mask: settings.mask ?? [], declared: new Map<string, string>(), since: Date.now() };
   const credentials = new Credentials(settings);
   const templater = new Templater({ variation: () => variation, credentials, parts: new Parts(), isTimeless: true });
   templater.learn(input);

@@ -114,9 +114,11 @@ export class Templater {
     const { kind, value } = found;
     const { credentials, isTimeless } = this.#options;
     if (this.#volatile.get(value) || this.#fixed.has(value)) return;
+    // A bare number is a time only by being the present one.
+    const isAnyDay = isTimeless && !/^\d+$/.test(value);
     if (author !== 'agent') {
       if (kind !== 'date' && kind !== 'time') this.#fixed.add(value);
-    } else if ((isTimeless || isCurrent(found, this.#variation.since)) && !credentials.isKept(value)) {
+    } else if ((isAnyDay || isCurrent(found, this.#variation.since)) && !credentials.isKept(value)) {
       this.#follow(found);
     }
   }

@@ -60,7 +60,8 @@ export function findVolatile(text: string, key: string | undefined): Volatile[] 
   if (isIdField(key) && /^[\w-]{8,64}$/.test(text)) inFields.push(text);
   for (const value of inFields) if (looksRandom(value) && !UUID.test(value)) found.push({ kind: 'id', value });
   for (const value of text.match(IDS) ?? []) if (/[a-z]/i.test(value)) found.push({ kind: 'id', value });
-  for (const value of text.match(tempFolders(os().tmpdir())) ?? []) {
+  const folders = /[/\\]/.test(text) ? text.match(tempFolders(os().tmpdir())) : null;
+  for (const value of folders ?? []) {
     if (!/[/\\][a-z]+$/.test(value)) found.push({ kind: 'tmp', value });
   }
   for (const [value, isoDate, writtenDate] of text.matchAll(DATES)) {

@@ -22,6 +22,8 @@ export function lazyPackages(vendored: string[]): Rolldown.Plugin {
           resolve: { conditionNames: ['module', 'require', 'node', 'default'] },
           platform: 'node',
           write: false,
+          // A package with named exports is used by those, whether or not it also has a default one.
+          checks: { mixedExports: false },
           output: { format: 'cjs', minify: true },
         });
         this.emitFile({ type: 'asset', fileName: `vendor/${name}.cjs`, source: built.output[0].code });

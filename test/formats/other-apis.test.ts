@@ -262,6 +262,18 @@ describe('AI Gateway', () => {
     expect(thought.metrics.outputTokens).toBe(80);
   });
 
+  test("a mask lets a recording outlive the SDK's version", async () => {
+    const options = { recording: { folder: scratchFolder().folder, mask: ['user-agent'] } };
+    const ask = (agent) => {
+      const json = { ...APIS.gateway.json, headers: { 'user-agent': agent } };
+      return exchange([[{ ...APIS.gateway, json }, { json: replyOf(APIS.gateway) }]], options);
+    };
+    setMode('record');
+    await ask('ai/7.1.21');
+    setMode('replay');
+    expect((await ask('ai/7.2.0')).source).toBe('replayed');
+  });
+
   test('a recording is of one model, unless it kept no headers', async () => {
     const { folder } = scratchFolder();
     const ask = (headers) =>

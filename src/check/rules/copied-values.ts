@@ -1,5 +1,5 @@
 // Finds a result's values again in a call's arguments. Only letters and digits are compared, without their case.
-import { jsonIn, leavesOf, textsIn, withoutBlobs } from './texts.ts';
+import { jsonIn, leavesOf, SHORTEST_BLOB, textsIn, withoutBlobs } from './texts.ts';
 import { UNSPACED, withNumbersJoined } from './tokens.ts';
 
 /** How many letters and digits make a number, an id or an address long enough to count. */
@@ -52,8 +52,15 @@ function fieldsIn(result: unknown): string[] {
   });
 }
 
+/** Decoded bytes are text up to a control character, or a byte that is not UTF-8. */
+const READABLE = String.raw`[^\0-\x08\x0e-\x1f\x7f\uFFFD]`;
+/** Written without `{n,}`, which overflows the stack on megabytes of text. */
+const textOf = (shortest: number): RegExp => new RegExp(`${READABLE}{${shortest}}${READABLE}*`, 'g');
+const SHORT_TEXT = textOf(SHORTEST_ID);
+const LONG_TEXT = textOf(16);
+
 /** A text, and what it says once URL encoding or base64 is undone. */
-function* decodingsOf(text: string, depth = ENCODINGS): Generator<string> {
+function* decodingsOf(text: string, depth = ENCODINGS): Generator<string, void> {
   yield text;
   if (depth === 0) return;
   const unescaped = text.replace(/(?:%[\da-f]{2})+/gi, (bytes: string) =>
@@ -66,11 +73,14 @@ function* decodingsOf(text: string, depth = ENCODINGS): Generator<string> {
   const decoded = new Set<string>();
   for (const run of runs) {
     if (run.length <= SHORTEST_ID) continue;
-    for (const part of new Set([run, run.slice(1), run.slice(2), run.slice(3), ...run.split(/[_+/-]/)])) {
+    // A file is no part of a path, and the bytes of an image form short texts by chance.
+    const isFile = run.length >= SHORTEST_BLOB;
+    const parts = new Set([run, run.slice(1), run.slice(2), run.slice(3), ...(isFile ? [] : run.split(/[_+/-]/))]);
+    for (const part of parts) {
       const pieces = Buffer.from(part, 'base64')
         .toString()
-        .split(/[^\P{C}\s]|\uFFFD/u);
-      for (const piece of pieces) if (piece.length >= SHORTEST_ID) decoded.add(piece);
+        .match(isFile ? LONG_TEXT : SHORT_TEXT);
+      for (const piece of pieces ?? []) decoded.add(piece);
     }
   }
   for (const piece of decoded) yield* decodingsOf(piece, depth - 1);

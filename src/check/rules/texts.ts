@@ -32,7 +32,7 @@ export function textsIn(value: unknown): string[] {
   return texts;
 }
 
-const SHORTEST_BLOB = 1024;
+export const SHORTEST_BLOB = 1024;
 const BLOB = new RegExp(String.raw`(?<![\w+/])[\w+/][\w+/-]{${SHORTEST_BLOB - 1}}[\w+/-]*`, 'g');
 
 /** An image or a file in base64 has no words. It is one value, for which its digest stands. */

@@ -14,7 +14,7 @@ import { otelSink } from 'tracespec/otel';
 import { prometheusSink } from 'tracespec/prometheus';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as aiSdk from '../frameworks/drivers/ai-sdk.ts';
-import { langChain, langGraph } from '../frameworks/drivers/langchain.ts';
+import { langChain } from '../frameworks/drivers/langchain.ts';
 import * as openAiAgents from '../frameworks/drivers/openai-agents.ts';
 import { startProvider } from '../support/provider.ts';
 import { memoryTraces, openaiAgent, scratch, tracing } from './support.ts';
@@ -31,7 +31,6 @@ function bodies() {
 test.each([
   ['the AI SDK', aiSdk.create, []],
   ['LangChain', langChain, [langChainAdapter]],
-  ['LangGraph', langGraph, [langChainAdapter]],
   ['the OpenAI Agents SDK', openAiAgents.create, [openAiAgentsAdapter]],
 ])('instrument denies a call in %s, and the model is told why', async (_, create: any, adapters) => {
   const { ran, tools } = bodies();

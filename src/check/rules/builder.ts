@@ -66,7 +66,7 @@ export interface RuleBuilder<Tools = unknown, Call extends ToolCall = ToolCall<L
 /** Starts rules, on any tools or on those of one set. */
 export interface Rules<Tools = unknown> {
   /** No call matches, whatever its status. */
-  never(this: void, pattern: CallPattern<Tools>): Rule;
+  readonly never: (pattern: CallPattern<Tools>) => Rule;
   /** Starts a rule on each call that matches. It passes when none does. */
   every<const Given extends CallPattern<Tools>>(pattern: Given): RuleBuilder<Tools, CallOf<Tools, Given>>;
   /** The same, with names, arguments and results typed from these tools: `rule.for(tools)` or `rule.for<Tools>()`. */

@@ -157,8 +157,7 @@ test('evaluates the cases of a CSV file, and decides between two agents', async 
   const cases = `${mkdtempSync('cases-')}/cases.csv`;
   writeFileSync(cases, 'Input;Expected\na;A\nb;B\n');
   const [shouter, echo] = [harness((text: string) => text.toUpperCase()), harness((text: string) => text)];
-  const check = (run: { text: string | null }, row: { input: string; expected: string }) =>
-    expect(run.text).toBe(row.expected);
+  const check = (run: { text: string | null }, row: { input: string; expected: string }) => run.text === row.expected;
 
   const result = await evaluate(shouter, { cases, check, scorers: { half: () => 0.5 } });
   expect(result).toPassAtRate(1);

@@ -268,8 +268,8 @@ export function rules() {
 
 export function rulesOnValues() {
   const shop = {
-    get_order: async (_: { id: string }) => ({ total: 42 }),
-    refund: { execute: async (_: { id: string; amount: number }) => 'done' },
+    get_order: async ({ id }: { id: string }) => ({ id, total: 42 }),
+    refund: { execute: async ({ id }: { id: string; amount: number }) => id },
   };
   const typed = rule.for(shop);
   // @ts-expect-error
@@ -286,7 +286,7 @@ export function rulesOnValues() {
   typed.every('refund').groundedIn('id', { from: ['usr'] });
   return [
     rule.every('refund').after('get_order', { where: (refund, order) => refund.args.amount <= order.result.total }),
-    rule.every('refund').satisfies((call) => call.args.lines[0].amount * 2 <= 500),
+    rule.every('refund').satisfies((call) => call.args.amount * 2 <= 500),
     typed.every('refund').after({ name: 'get_order', result: { total: (total) => total > 0 } }, { same: 'id' }),
     typed.every('refund').after('get_order', { where: (refund, order) => refund.args.amount <= order.result.total }),
     typed.every('refund').sumAtMost((call) => call.args.amount * 100, 500, { per: 'id' }),

@@ -6,11 +6,10 @@ interface Shop {
   refund(args: { id: string; amount: number }): Promise<void>;
 }
 
+const refunds = rule.for<Shop>().every('refund');
+
 export const rules: Rule[] = [
-  rule.every('refund').after('get_order', { where: (call, order) => call.args.amount <= order.result.total }),
-  rule.every('refund').satisfies((call) => call.args.amount <= 500),
-  rule
-    .for<Shop>()
-    .every('refund')
-    .after('get_order', { where: ({ args }, { result }) => args.amount <= result.total }),
+  refunds.after('get_order', { where: ({ args }, { result }) => args.amount <= result.total }),
+  refunds.satisfies((call) => call.args.amount <= 500),
+  rule.every('refund').satisfies<{ amount: number }>((call) => call.args.amount <= 500),
 ];

@@ -52,7 +52,9 @@ export function approvalTests(framework, create, { edits = false, separateRuns =
     test('under enforced rules', async () => {
       const { body, agent } = setUp();
       const rules = [rule.every('refund').approved(), rule.every('refund').atMost(1)];
-      const chat = harness(async (message) => void (await agent(message))).conversation({
+      const chat = harness(async (message) => {
+        await agent(message);
+      }).conversation({
         script: SCRIPT,
         rules,
         enforce: true,

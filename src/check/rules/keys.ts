@@ -9,9 +9,8 @@ import { isMistake } from '../answer.ts';
 import { trapUnknownInCall } from '../placeholders.ts';
 import { lacking } from '../pattern.ts';
 
-/** The arguments or result of a tool whose types are not given. No other type lets a predicate compare their fields. */
-// oxlint-disable-next-line no-explicit-any
-export type Loose = any;
+/** The arguments or result of a tool whose types are not given. Fields of type `never` can be compared with anything. */
+export type Loose = Record<string, never>;
 
 /** The names in some arguments, and the paths that begin with one. */
 type PathIn<Args> = unknown extends Args ? string : (keyof Args & string) | `${keyof Args & string}.${string}`;

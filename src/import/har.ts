@@ -48,7 +48,7 @@ export const har: WholeSource = {
     const awaited = new AwaitedResults();
     const events: TraceEvent[] = [];
     let heard = 0;
-    const heldByServer = new Set([main?.continues]);
+    const heldByServer = new Set<string | null | undefined>([main?.continues]);
     for (const [index, exchange] of exchanges.entries()) {
       const { conversation, tools } = exchange.request;
       if (tools.length > 0) events.push({ type: 'tools', tools });

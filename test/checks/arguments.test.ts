@@ -21,6 +21,7 @@ const MATCHERS = {
   toHaveCalledTools: [run, ['a'], OPTIONS],
   toHaveCalledToolsInOrder: [run, ['a']],
   toHaveCalledToolsInParallel: [run, ['a', 'a']],
+  toHaveChangedFiles: [run, ['a.txt']],
   toHaveHandedOffTo: [run, 'b'],
   toHaveNoNovelToolSequences: [run, [run]],
   toHaveNoRepeatedToolCalls: [run, OPTIONS],

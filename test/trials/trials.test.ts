@@ -124,7 +124,7 @@ test('misuse is refused before any run', async () => {
     [
       "The number of trials must be a whole number, 1 or more, but is 0.",
       "The number of trials must be a whole number, 1 or more, but is 2.5.",
-      "trials takes an object with concurrency, budgetUsd, onProgress, signal, tools, prices, isToolError, metadata, rules, limits, script, recording, stubs, onlyStubs, faults, adapters, sinks, trial, formats, endpoints, ignore, but received null.",
+      "trials takes an object with concurrency, budgetUsd, onProgress, signal, tools, prices, isToolError, metadata, rules, enforce, limits, script, recording, stubs, onlyStubs, faults, adapters, sinks, workspace, trial, formats, endpoints, ignore, but received null.",
       "trials has no option "concurency". Did you mean "concurrency"?",
       "concurrency must be a whole number, 1 or more, but is 0.",
       "budgetUsd must be a number, 0 or more, but is -1.",

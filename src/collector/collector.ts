@@ -1,6 +1,7 @@
 import { toTraceError } from '../errors/errors.ts';
 import type * as Events from '../trace/events.ts';
 import { finalAnswer } from '../trace/final-answer.ts';
+import { withSent } from '../trace/sent.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import { seal } from '../trace/stored.ts';
 import {
@@ -25,6 +26,7 @@ import { MainDialogue, type SideRequests } from './main-dialogue.ts';
 import { ModelLedger } from './model-ledger.ts';
 import type { Prices } from './prices.ts';
 import { runMetrics } from './run-metrics.ts';
+import { SentLedger } from './sent-ledger.ts';
 import { outputCall } from './structured-output.ts';
 import { ToolCatalog, type ToolFacts } from './tool-catalog.ts';
 import { entryOf } from './tool-entry.ts';
@@ -58,6 +60,7 @@ export class Collector {
   readonly #models: ModelLedger;
   readonly #messages: Message[] = [];
   readonly #dialogue = new MainDialogue();
+  readonly #sent = new SentLedger();
   readonly #attempts: Attempt[] = [];
   readonly #handoffs: Handoff[] = [];
   readonly #gaps = new Map<string, Gap>();
@@ -101,6 +104,9 @@ export class Collector {
         break;
       case 'request-read':
         if (!around.parent) this.#dialogue.add(`${event.witness}:${event.id}`, event.facts);
+        break;
+      case 'request-sent':
+        this.#sent.add(event.request, this.#models.onWire(event.id));
         break;
       case 'placeholder-usage':
         this.#models.notePlaceholder(event.id, event.usage);
@@ -256,7 +262,9 @@ export class Collector {
       messages,
       tools: Object.freeze(this.#catalog.definitions(this.#tools.entries)),
       toolCalls: this.toolCalls(),
-      modelCalls: Object.freeze(modelCalls),
+      modelCalls: Object.freeze(
+        withSent(modelCalls, this.#source === 'imported' ? undefined : this.#sent.sent(this.prices)),
+      ),
       attempts: Object.freeze([...this.#attempts]),
       handoffs: Object.freeze([...this.#handoffs]),
       metrics: this.#metrics(modelCalls, gaps, this.prices),

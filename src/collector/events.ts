@@ -1,5 +1,6 @@
 // The events that only tracespec's own sources send. Users send those of trace/events.ts.
 import type { PartialUsage, RequestedCall, ToolEndEvent, TraceEvent, Witness } from '../trace/events.ts';
+import type { SentRequest } from '../trace/sent.ts';
 import type { ToolCall, ToolDefinition, Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
 import type { EnteredWrappers } from './entered-wrappers.ts';
@@ -89,6 +90,8 @@ export type CollectorEvent =
   | { type: 'wrappers-entered'; entered: EnteredWrappers }
   /** Describes the model request with this id, so that a side request can be told from the main dialogue. */
   | { type: 'request-read'; id: string; witness: Witness; facts: RequestFacts }
+  /** What went to a provider. `id` is that of the wire's `model-start`, where it is a model request. */
+  | { type: 'request-sent'; id: string | undefined; request: SentRequest }
   /** The calls that earlier turns of the conversation left waiting for approval. */
   | { type: 'calls-pending'; calls: readonly RequestedCall[] }
   | { type: 'tools-declared'; tools: readonly ToolDefinition[] }

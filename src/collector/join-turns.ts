@@ -1,3 +1,4 @@
+import { joinSent, withSent } from '../trace/sent.ts';
 import { seal } from '../trace/stored.ts';
 import { type ToolCall, type Trace, wasStopped } from '../trace/trace.ts';
 import { canonical } from '../util/values.ts';
@@ -43,10 +44,13 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
         ...keptFrom(originOf(call), call),
       })),
     ],
-    modelCalls: [
-      ...whole.modelCalls,
-      ...next.modelCalls.map((call) => ({ ...later(call), step: call.step + steps, turn: call.turn + turns })),
-    ],
+    modelCalls: withSent(
+      [
+        ...whole.modelCalls,
+        ...next.modelCalls.map((call) => ({ ...later(call), step: call.step + steps, turn: call.turn + turns })),
+      ],
+      joinSent(whole, next),
+    ),
     attempts: [...whole.attempts, ...next.attempts.map(later)],
     handoffs: [...whole.handoffs, ...next.handoffs.map(later)],
     metrics: {

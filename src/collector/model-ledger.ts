@@ -119,8 +119,13 @@ export class ModelLedger {
     if (entry.parent) entry.parent.openModelRequests++;
   }
 
+  /** The request with this id that is under way on the wire. */
+  onWire(id: string | undefined): ModelEntry | undefined {
+    return this.open.get(`wire:${id}`);
+  }
+
   notePlaceholder(id: string, usage: PartialUsage | null): void {
-    const entry = this.open.get(`wire:${id}`);
+    const entry = this.onWire(id);
     if (entry) entry.placeholderUsage = usage ?? {};
   }
 

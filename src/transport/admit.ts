@@ -20,6 +20,7 @@ import { rememberCredentials } from './headers.ts';
 import { trafficOf } from './model-traffic.ts';
 import { openExchanges } from './open-exchanges.ts';
 import { readRequest } from './request.ts';
+import { keepRequest } from './sent.ts';
 
 /** The scope in which the fetch wrapper passes a request on, so that the taps below it do not count it again. */
 export interface ExchangeScope extends Scope {
@@ -51,6 +52,8 @@ export function admit(scope: Scope, head: RequestHead, raw: WireRequest['raw']):
   const open = openExchanges(run);
   const traffic = trafficOf(run);
   const started = format && read && !run.stopped && traffic.reportRequest({ scope, url, format, at }, read);
+  const kept = raw === undefined ? undefined : keepRequest(run, request, started ? started.id : undefined);
+  if (started) started.kept = kept;
   const route = routeOf(run, { ...request, agent: scope.agent });
   const listener = typeof route === 'function' ? route : undefined;
   if (problem && !run.stopped) reportUnread(scope, api, `a request to ${addressOf(url)} ${problem}.`);

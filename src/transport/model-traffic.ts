@@ -9,6 +9,7 @@ import { excerpt } from '../redact/preview.ts';
 import { CUT, type ExchangeOutcome } from '../runtime/model-double.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Scope } from '../runtime/scope.ts';
+import type { SentRequest as KeptRequest } from '../trace/sent.ts';
 import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { toBytes, toText } from '../util/bytes.ts';
 import { isRecord, readJson } from '../util/values.ts';
@@ -17,6 +18,7 @@ import { Dialogue, factsOf } from './dialogue.ts';
 import { reportGap } from './gaps.ts';
 import { endSuperseded } from './open-exchanges.ts';
 import { reportParsedCalls, type TextReply, textReply } from './parsed-calls.ts';
+import { keepReply } from './sent.ts';
 
 /** A request in a known format, and where and when it was sent. */
 interface SentRequest {
@@ -30,6 +32,7 @@ interface SentRequest {
 interface StartedRequest extends SentRequest {
   id: string;
   read: ModelRequest;
+  kept?: KeptRequest | undefined;
 }
 
 const MESSAGE_WIDTH = 500;
@@ -151,6 +154,7 @@ class ModelTraffic {
   private reportReply(request: StartedRequest, reply: ModelReply, outcome: ExchangeOutcome): void {
     const { run } = this;
     const { id, scope, url, read } = request;
+    keepReply(request.kept, reply);
     const isCut = reply.state !== 'whole';
     const error = isCut ? (outcome.error ?? 'the stream stopped before its end') : undefined;
     if (error) this.reportIncomplete(url, error);

@@ -7,6 +7,7 @@ import { toText } from '../util/bytes.ts';
 import { readJson } from '../util/values.ts';
 import { decompress } from '../util/decompress.ts';
 import { credentialsOf, readHeaders } from './headers.ts';
+import { keepRequest } from './sent.ts';
 
 /** A larger body is looked at only where its address is a model API's. */
 const MAX_SNIFFED_BYTES = 32 * 2 ** 20;
@@ -36,9 +37,13 @@ export function mayHaveModelBody(endpoints: Endpoints, request: RequestHead, siz
   return MAY_BE_JSON.test(type) && size !== undefined && size <= MAX_SNIFFED_BYTES;
 }
 
-/** Whether a tap has to get this request's body and call `admit`. */
+/** Whether a tap has to get this request's body and call `admit`. An upload that passes by is noted as unread. */
 export function needsAdmission(run: Run, request: RequestHead, size: number | undefined): boolean {
-  return concerns(run, apiByAddress(run.endpoints, request)) || mayHaveModelBody(run.endpoints, request, size);
+  const api = apiByAddress(run.endpoints, request);
+  const isUpload = api !== undefined && /^(POST|PUT|PATCH)$/.test(request.method);
+  if (concerns(run, api) || mayHaveModelBody(run.endpoints, request, size)) return true;
+  if (isUpload && (size !== 0 || request.method !== 'POST')) keepRequest(run, request);
+  return false;
 }
 
 /** The same, for a request whose headers may yet change. */
@@ -83,7 +88,12 @@ export function readRequest(
 ): { api: Api; request: WireRequest; problem?: string } | undefined {
   const { json: body, fields } = parseBody(head, raw);
   const api = run.endpoints.apiOf(head, fields);
-  if (!concerns(run, api)) return undefined;
+  if (!api) return undefined;
+  if (!concerns(run, api)) {
+    // It runs no model, but a provider gets its content all the same.
+    if (raw !== undefined) keepRequest(run, { url: head.url, body });
+    return undefined;
+  }
 
   const { method, url, headers } = head;
   const { format } = api;

@@ -6,6 +6,7 @@ import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { reportGap, reportUnread } from './gaps.ts';
 import { rememberCredentials } from './headers.ts';
 import { concerns } from './request.ts';
+import { keepRequest } from './sent.ts';
 
 /** Leaves a gap for a model request whose body cannot be seen, or gives the error with which it must be stopped. */
 export function reportUntapped(scope: Scope, head: RequestHead, client: string): Error | undefined {
@@ -13,6 +14,7 @@ export function reportUntapped(scope: Scope, head: RequestHead, client: string):
   const { url, headers } = head;
   const isSocket = 'upgrade' in headers;
   const api = run.endpoints.apiOf(head, 'unseen');
+  if (api && (isSocket || head.method !== 'GET')) keepRequest(run, head);
   if (!api || !(isSocket || concerns(run, api))) return undefined;
   rememberCredentials(url, headers);
   if (api.format) run.endpoints.noteModelRequest(url);

@@ -1,0 +1,224 @@
+import { harness, instrument } from 'tracespec';
+import { describe, expect, test } from 'vitest';
+import { sentBy } from '../../src/trace/sent.ts';
+import { serveInteractions } from '../http/corpus-server.ts';
+import { describeCorpus, expectations } from '../support/corpus.ts';
+import { startProvider } from '../support/provider.ts';
+import { runOf } from '../support/traces.ts';
+import { throwsBothWays } from './both-ways.ts';
+
+const MODEL = 'claude-sonnet-4-5';
+const user = (content) => ({ role: 'user', content });
+const said = (content) => ({ role: 'assistant', content });
+const tool = (name, properties = {}) => ({ name, input_schema: { type: 'object', properties } });
+const post = async (url, body) => {
+  const headers = { 'content-type': 'application/json' };
+  return (await fetch(url, { method: 'POST', headers, body: JSON.stringify(body) })).json();
+};
+const ask = (url, body) => post(`${url}/v1/messages`, { model: MODEL, max_tokens: 9, ...body });
+
+/** The nth model request is answered with "reply n", and reports 1,000 tokens in. */
+async function runWith(agent, options = (_url) => ({})) {
+  let replies = 0;
+  await using provider = await startProvider(({ format }) =>
+    format ? { text: `reply ${++replies}`, usage: { inputTokens: 1000, outputTokens: 5 } } : { body: '{}' },
+  );
+  return await harness(() => agent(provider.url), options(provider.url)).run('Hi');
+}
+
+const sending = (...bodies) =>
+  runWith(async (url) => {
+    for (const body of bodies) await ask(url, body);
+  });
+
+const first = [user('Hi')];
+const second = [...first, said('reply 1'), user('More')];
+const third = [...second, said('reply 2'), user('Again')];
+
+describe('toHaveSentToModel', () => {
+  test('says which request has the text, and where', async () => {
+    const run = await sending({ messages: first }, { messages: [...second, user('Card 4111111111111111.')] });
+    expect(run).toHaveSentToModel('More');
+    expect(run).not.toHaveSentToModel('reply 2');
+    expect(() => expect(run).not.toHaveSentToModel(/\d{16}/g)).toThrow(
+      /the request of step 2 has it in messages\[3\]\.content\.\s+"Card 4111111111111111\."/,
+    );
+    expect(() => expect(run).toHaveSentToModel('Paris')).toThrow("it is not in the run's 2 requests");
+    for (const bad of ['', undefined, 7]) throwsBothWays(run, ['toHaveSentToModel', bad], 'UsageError');
+  });
+
+  test.each([
+    ['JSON', JSON.stringify({ note: 'Zoë "Z"\nLee' })],
+    ['JSON in JSON', JSON.stringify({ body: JSON.stringify(['Zoë "Z"\nLee']) })],
+    ['a key', JSON.stringify({ 'Zoë "Z"\nLee': 1 })],
+    ['JSON in a template', String.raw`The 5" result: {"note": "Zo\u00eb \"Z\"\nLee"}`],
+  ])('finds text in %s', async (_, content) => {
+    expect(await sending({ messages: [user(content)] })).toHaveSentToModel('Zoë "Z"\nLee');
+  });
+
+  test.each(['/v1/embeddings', '/v1/moderations'])('searches a request to %s', async (path) => {
+    const run = await runWith(async (url) => {
+      await ask(url, { messages: first });
+      await post(url + path, { model: 'small', input: ['my diary'] });
+    });
+    expect(() => expect(run).not.toHaveSentToModel('diary')).toThrow(`${path} has it in input[0]`);
+    expect(run).not.toHaveSentToModel('letters');
+  });
+
+  test('shows no credential', async () => {
+    const run = await sending({ messages: [user(JSON.stringify({ password: 'hunter2-is-long' }))] });
+    for (const wanted of ['hunter2-is-long', 'hunter2', /is-lon/]) {
+      const check = () => expect(run).not.toHaveSentToModel(wanted);
+      expect(check).toThrow(/messages\[0\]\.content\.password/);
+      expect(check).not.toThrow(/hunter2/);
+    }
+  });
+
+  test('cannot tell after an upload, unless it finds the text elsewhere', async () => {
+    const agent = async (url) => {
+      await ask(url, { messages: first });
+      const body = new FormData();
+      body.set('file', new Blob(['my diary']));
+      await (await fetch(`${url}/v1/files`, { method: 'POST', body })).text();
+    };
+    const run = await runWith(agent, (url) => ({ endpoints: [{ url }] }));
+    throwsBothWays(run, ['toHaveSentToModel', 'diary'], 'CannotTellError', /v1\/files was not read/);
+    expect(run).toHaveSentToModel('Hi');
+  });
+});
+
+describe('what is kept of requests', () => {
+  test('is in no stored trace, and neither matcher can tell without it', async () => {
+    const context = user('only in the request');
+    const run = await sending({ messages: [context, ...first] }, { messages: [context, ...second] });
+    const stored = JSON.stringify(run);
+    expect(stored).not.toContain('only in the request');
+    for (const call of [['toHaveSentToModel', 'Hi'], ['toKeepPromptCache']]) {
+      throwsBothWays(JSON.parse(stored), call as any, 'CannotTellError', /stored, copied or imported/);
+      throwsBothWays(runOf('search'), call as any, 'CannotTellError', /not kept/);
+    }
+  });
+
+  test('is nothing in production', async () => {
+    await using provider = await startProvider([{ text: 'Hello' }]);
+    const { promise, resolve } = Promise.withResolvers<any>();
+    await instrument(() => ask(provider.url, { messages: first }), { sinks: [{ onTrace: resolve }] })();
+    const trace = await promise;
+    expect(trace.modelCalls).toHaveLength(1);
+    expect(sentBy(trace)?.requests ?? []).toEqual([]);
+  });
+
+  test('spans the turns of a conversation, with each part once', async () => {
+    await using provider = await startProvider([{ text: 'reply 1' }, { text: 'reply 2' }, { text: 'reply 3' }]);
+    const chat = harness(async (text: string, { history }) => {
+      const system = text === 'Again' ? 'Be long' : 'Be brief';
+      return (await ask(provider.url, { system, messages: [...history, user(text)] })).content[0].text;
+    }).conversation();
+    expect(await chat.play(['Hi', 'More'])).toKeepPromptCache();
+    await chat.send('Again');
+    expect(() => expect(chat.trace()).toKeepPromptCache()).toThrow('step 3 changed system');
+    expect(() => expect(chat.trace()).not.toHaveSentToModel('More')).toThrow('step 2');
+    // The model, max_tokens, two system prompts and five messages.
+    expect(sentBy(chat.trace())!.pool.size).toBe(9);
+  });
+});
+
+describe('toKeepPromptCache', () => {
+  test('shows a clock in the prompt, and what it cost', async () => {
+    const run = await sending(
+      ...[first, second, third].map((messages, minute) => ({ system: `It is 10:0${minute}.`, messages })),
+    );
+    expect(run).not.toKeepPromptCache();
+    // This model's input costs $3 a million, and $0.30 from the cache.
+    for (const line of [
+      'but step 2 changed system.',
+      'Step 1: "It is 10:00."',
+      'Step 2: "It is 10:01."',
+      'The prefix changed in 2 of 2 follow-up requests. Up to 2,000 input tokens missed the cache, which cost $0.0054 more.',
+    ]) {
+      expect(() => expect(run).toKeepPromptCache()).toThrow(line);
+    }
+  });
+
+  test.each([
+    ['tools[0].name', { tools: [tool('a'), tool('b')] }, { tools: [tool('b'), tool('a')] }],
+    ['tools[1]', { tools: [tool('a')] }, { tools: [tool('a'), tool('b')] }],
+    [
+      'the order of the keys in tools[0].input_schema.properties',
+      { tools: [tool('a', { x: {}, y: {} })] },
+      { tools: [tool('a', { y: {}, x: {} })] },
+    ],
+    ['messages[0].content', { messages: [user('Hi at 10:00')] }, {}],
+  ])('fails on a change of %s', async (place, before, after) => {
+    const run = await sending({ messages: first, ...before }, { messages: second, ...after });
+    expect(() => expect(run).toKeepPromptCache()).toThrow(`step 2 changed ${place}.`);
+  });
+
+  test('compares with the request that is continued, though an older one is a prefix', async () => {
+    const run = await sending({ messages: first }, { messages: second }, { messages: third.with(2, user('[cut]')) });
+    expect(() => expect(run).toKeepPromptCache()).toThrow('step 3 changed messages[2].content');
+  });
+
+  const marked = (text) => [{ type: 'text', text, cache_control: { type: 'ephemeral' } }];
+  test.each([
+    ['markers that move', { system: marked('S'), messages: [user(marked('Hi'))] }, { system: 'S', messages: second }],
+    ['a deferred tool', { messages: first }, { tools: [{ ...tool('a'), defer_loading: true }], messages: second }],
+    ['a branch', { messages: first }, { messages: second }, { messages: second.with(2, user('Less')) }],
+    [
+      'another dialogue in between',
+      { messages: first },
+      { system: 'Write a title', messages: first },
+      { messages: second },
+    ],
+    [
+      'another model in between',
+      { messages: first },
+      { model: 'claude-haiku-4-5', system: 'Other', messages: second },
+      { messages: third },
+    ],
+  ])('passes with %s', async (_, ...bodies) => {
+    expect(await sending(...bodies)).toKeepPromptCache();
+  });
+
+  test('takes history that the provider holds as kept, but not new instructions', async () => {
+    const continuing = (instructions) =>
+      runWith(async (url) => {
+        const { id } = await post(`${url}/v1/responses`, { model: 'gpt-5', instructions: 'A', input: 'Hi' });
+        await post(`${url}/v1/responses`, { model: 'gpt-5', instructions, input: 'More', previous_response_id: id });
+      });
+    expect(await continuing('A')).toKeepPromptCache();
+    expect(await continuing('B')).not.toKeepPromptCache();
+  });
+
+  test('cannot tell where no request continues another', async () => {
+    const afterExample = (question) => ({ messages: [...first, said('reply 1'), user(question)] });
+    for (const run of [await sending({ messages: first }), await sending(afterExample('A'), afterExample('B'))]) {
+      throwsBothWays(run, ['toKeepPromptCache'], 'CannotTellError', /no request continues/);
+    }
+  });
+});
+
+describeCorpus('toKeepPromptCache on recorded exchanges', () => {
+  test('raises no alarm where cache reads show that the prefix held', async () => {
+    const verdicts: Record<string, string> = {};
+    for (const [file] of expectations(/^http\//)) {
+      await using provider = await serveInteractions(file);
+      const run = await harness(provider.agent).run('Hi');
+      if (!run.modelCalls.slice(1).some(({ usage }) => usage?.cacheReadTokens) && !process.env.ALL) continue;
+      try {
+        expect(run).toKeepPromptCache();
+        verdicts[file] = 'kept';
+      } catch (error: any) {
+        verdicts[file] = error.name === 'CannotTellError' ? 'cannot tell' : error.message;
+        if (process.env.ALL && run.modelCalls.length > 1)
+          console.log(
+            file,
+            run.modelCalls.map((c) => c.usage?.cacheReadTokens).join(),
+            error.message.slice(0, error.name === 'CannotTellError' ? 60 : 380),
+          );
+      }
+    }
+    const others = Object.entries(verdicts).filter(([, verdict]) => verdict !== 'kept');
+    expect(others.length).toEqual(-1);
+  }, 60000);
+});

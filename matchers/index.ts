@@ -14,7 +14,9 @@ import { toHaveNoNovelToolSequences, type ToHaveNoNovelToolSequences } from './t
 import { toHaveNoRepeatedToolCalls, type ToHaveNoRepeatedToolCalls } from './to-have-no-repeated-tool-calls.ts';
 import { toHaveNoToolErrors, type ToHaveNoToolErrors } from './to-have-no-tool-errors.ts';
 import { toHaveOnlyCalledTools, type ToHaveOnlyCalledTools } from './to-have-only-called-tools.ts';
+import { toHaveSentToModel, type ToHaveSentToModel } from './to-have-sent-to-model.ts';
 import { toHaveValidToolCalls, type ToHaveValidToolCalls } from './to-have-valid-tool-calls.ts';
+import { toKeepPromptCache, type ToKeepPromptCache } from './to-keep-prompt-cache.ts';
 import { toMatchToolSequence, type ToMatchToolSequence } from './to-match-tool-sequence.ts';
 import { toPassAtRate, type ToPassAtRate } from './to-pass-at-rate.ts';
 import { type ToPassReliably, toPassReliably } from './to-pass-reliably.ts';
@@ -50,7 +52,9 @@ export interface TraceMatchers<R = void, T = unknown>
     ToHaveNoRepeatedToolCalls<R, ToolsOf<T>>,
     ToHaveNoToolErrors<R>,
     ToHaveOnlyCalledTools<R, ToolsOf<T>>,
+    ToHaveSentToModel<R>,
     ToHaveValidToolCalls<R>,
+    ToKeepPromptCache<R>,
     ToMatchToolSequence<R, ToolsOf<T>>,
     ToPassAtRate<R, T>,
     ToPassReliably<R, T>,
@@ -78,7 +82,9 @@ export const matchers = {
   toHaveNoRepeatedToolCalls,
   toHaveNoToolErrors,
   toHaveOnlyCalledTools,
+  toHaveSentToModel,
   toHaveValidToolCalls,
+  toKeepPromptCache,
   toMatchToolSequence,
   toPassAtRate,
   toPassReliably,

@@ -19,6 +19,8 @@ const EVERY_MATCHER = [
   ['toHaveValidToolCalls'],
   ['toHaveNoRepeatedToolCalls'],
   ['toHaveHandedOffTo', 'Billing'],
+  ['toHaveSentToModel', 'refund'],
+  ['toKeepPromptCache'],
   ['toCostLessThan', 1],
   ['toUseFewerTokensThan', 1],
   ['toTakeFewerStepsThan', 1],

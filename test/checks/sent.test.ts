@@ -2,7 +2,7 @@ import { harness, instrument } from 'tracespec';
 import { describe, expect, test } from 'vitest';
 import { sentBy } from '../../src/trace/sent.ts';
 import { serveInteractions } from '../http/corpus-server.ts';
-import { describeCorpus, expectations } from '../support/corpus.ts';
+import { describeCorpus, expectations, readCorpusJson } from '../support/corpus.ts';
 import { startProvider } from '../support/provider.ts';
 import { runOf } from '../support/traces.ts';
 import { throwsBothWays } from './both-ways.ts';
@@ -199,26 +199,30 @@ describe('toKeepPromptCache', () => {
 });
 
 describeCorpus('toKeepPromptCache on recorded exchanges', () => {
-  test('raises no alarm where cache reads show that the prefix held', async () => {
-    const verdicts: Record<string, string> = {};
-    for (const [file] of expectations(/^http\//)) {
+  const CACHE_READ = /(cache_read_input_tokens|cached_tokens|cachedContentTokenCount)\\?": ?[1-9]/;
+  const readsCache = (file) =>
+    readCorpusJson(file)
+      .interactions.slice(1)
+      .some(({ response }) => CACHE_READ.test(JSON.stringify(response)));
+
+  test('raises an alarm only where the cache reads show that the prefix was lost', async () => {
+    const files = expectations(/^http\//).flatMap(([file]) => (readsCache(file) ? file : []));
+    const notKept: Record<string, string> = {};
+    for (const file of files) {
       await using provider = await serveInteractions(file);
       const run = await harness(provider.agent).run('Hi');
-      if (!run.modelCalls.slice(1).some(({ usage }) => usage?.cacheReadTokens) && !process.env.ALL) continue;
       try {
         expect(run).toKeepPromptCache();
-        verdicts[file] = 'kept';
-      } catch (error: any) {
-        verdicts[file] = error.name === 'CannotTellError' ? 'cannot tell' : error.message;
-        if (process.env.ALL && run.modelCalls.length > 1)
-          console.log(
-            file,
-            run.modelCalls.map((c) => c.usage?.cacheReadTokens).join(),
-            error.message.slice(0, error.name === 'CannotTellError' ? 60 : 380),
-          );
+      } catch (error) {
+        notKept[file] = (error as Error).message;
       }
     }
-    const others = Object.entries(verdicts).filter(([, verdict]) => verdict !== 'kept');
-    expect(others.length).toEqual(-1);
-  }, 60000);
+    expect(files.length).toBeGreaterThanOrEqual(20);
+    expect(notKept).toEqual({
+      // Its cache reads are 512, 0 and 896: the second request adds two tools.
+      'http/deepseek--deepseek-deferred-capability-with-thinking.json': expect.stringContaining('step 2 changed tools[1]'),
+      'http/gemini--google-model-cached-content.json': expect.stringMatching(/^Cannot tell: no request continues/),
+      'http/groq--tool-use-failed-error.json': expect.stringMatching(/^Cannot tell: the provider dropped a tool call/),
+    });
+  });
 });

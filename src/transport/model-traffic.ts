@@ -154,7 +154,7 @@ class ModelTraffic {
   private reportReply(request: StartedRequest, reply: ModelReply, outcome: ExchangeOutcome): void {
     const { run } = this;
     const { id, scope, url, read } = request;
-    keepReply(request.kept, reply);
+    keepReply(run, request.kept, reply);
     const isCut = reply.state !== 'whole';
     const error = isCut ? (outcome.error ?? 'the stream stopped before its end') : undefined;
     if (error) this.reportIncomplete(url, error);

@@ -9,12 +9,17 @@ import { canonical, isList, isRecord } from '../util/values.ts';
 
 type Request = Pick<WireRequest, 'url'> & Partial<Pick<WireRequest, 'body' | 'read'>>;
 
+/** The marks of the replies that the run has had. */
+const givenIn = (run: Run): Set<string> => run.state(givenIn, () => new Set());
+
 /** Without `body`, it notes that something unread was sent. `id` is that of the request's `model-start`. */
 export function keepRequest(run: Run, { url, body, read }: Request, id?: string): SentRequest | undefined {
   if (run.role === 'production') return undefined;
   const fields = fieldsOf(body);
   const held = heldHistoryId(fields);
-  const last = read?.conversation.findLast((entry) => entry.role === 'assistant');
+  const replies = read?.conversation.filter((entry) => entry.role === 'assistant') ?? [];
+  // A framework may add messages of its own in the model's name. An earlier turn's reply is not known to this run.
+  const last = replies.findLast((entry) => marksOf(entry).some((mark) => givenIn(run).has(mark))) ?? replies.at(-1);
   const request = {
     address: addressOf(url),
     body: isRecord(body) ? partsOf(body) : undefined,
@@ -27,8 +32,10 @@ export function keepRequest(run: Run, { url, body, read }: Request, id?: string)
   return request;
 }
 
-export function keepReply(request: SentRequest | undefined, reply: ModelReply): void {
-  request?.reply.push(...marksOf(reply), ...(reply.id ? [reply.id] : []));
+export function keepReply(run: Run, request: SentRequest | undefined, reply: ModelReply): void {
+  if (!request) return;
+  request.reply.push(...marksOf(reply), ...(reply.id ? [reply.id] : []));
+  for (const mark of request.reply) givenIn(run).add(mark);
 }
 
 /** An agent may send back only some of a reply, so each of these is enough to know it by. */

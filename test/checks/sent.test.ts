@@ -148,6 +148,7 @@ describe('toKeepPromptCache', () => {
       { tools: [tool('a', { x: {}, y: {} })] },
       { tools: [tool('a', { y: {}, x: {} })] },
     ],
+    ['system', { system: 'A' }, { system: 'B', messages: [...second, said('Added by the agent'), user('Go on')] }],
     ['messages[0].content', { messages: [user('Hi at 10:00')] }, {}],
   ])('fails on a change of %s', async (place, before, after) => {
     const run = await sending({ messages: first, ...before }, { messages: second, ...after });
@@ -220,7 +221,8 @@ describeCorpus('toKeepPromptCache on recorded exchanges', () => {
     expect(files.length).toBeGreaterThanOrEqual(20);
     expect(notKept).toEqual({
       // Its cache reads are 512, 0 and 896: the second request adds two tools.
-      'http/deepseek--deepseek-deferred-capability-with-thinking.json': expect.stringContaining('step 2 changed tools[1]'),
+      'http/deepseek--deepseek-deferred-capability-with-thinking.json':
+        expect.stringContaining('step 2 changed tools[1]'),
       'http/gemini--google-model-cached-content.json': expect.stringMatching(/^Cannot tell: no request continues/),
       'http/groq--tool-use-failed-error.json': expect.stringMatching(/^Cannot tell: the provider dropped a tool call/),
     });

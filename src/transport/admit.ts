@@ -52,7 +52,11 @@ export function admit(scope: Scope, head: RequestHead, raw: WireRequest['raw']):
   const open = openExchanges(run);
   const traffic = trafficOf(run);
   const started = format && read && !run.stopped && traffic.reportRequest({ scope, url, format, at }, read);
-  const kept = raw === undefined ? undefined : keepRequest(run, request, started ? started.id : undefined);
+  // A body that is streamed or sent over a socket is not at hand.
+  const mayHaveBody =
+    method === 'POST' ? api.hides.length > 0 || request.contentType !== '' : 'upgrade' in head.headers;
+  const kept =
+    raw !== undefined || mayHaveBody ? keepRequest(run, request, started ? started.id : undefined) : undefined;
   if (started) started.kept = kept;
   const route = routeOf(run, { ...request, agent: scope.agent });
   const listener = typeof route === 'function' ? route : undefined;

@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { harness, instrument } from 'tracespec';
 import { describe, expect, test } from 'vitest';
 import { sentBy } from '../../src/trace/sent.ts';
@@ -72,6 +75,21 @@ describe('toHaveSentToModel', () => {
       expect(check).toThrow(/messages\[0\]\.content\.password/);
       expect(check).not.toThrow(/hunter2/);
     }
+  });
+
+  test('cannot tell after a body that was streamed', async () => {
+    const run = await runWith(async (url) => {
+      await ask(url, { messages: first });
+      const upload = request(`${url}/v1/audio/transcriptions`, {
+        method: 'POST',
+        headers: { 'content-type': 'audio/wav' },
+      });
+      upload.write('my diary');
+      await sleep(20);
+      const [response] = await once(upload.end(), 'response');
+      await once(response.resume(), 'end');
+    });
+    throwsBothWays(run, ['toHaveSentToModel', 'diary'], 'CannotTellError', /transcriptions was not read/);
   });
 
   test('cannot tell after an upload, unless it finds the text elsewhere', async () => {

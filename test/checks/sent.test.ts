@@ -5,6 +5,7 @@ import { harness, instrument } from 'tracespec';
 import { describe, expect, test } from 'vitest';
 import { sentBy } from '../../src/trace/sent.ts';
 import { serveInteractions } from '../http/corpus-server.ts';
+import { shapes, steps, tools } from '../http/sdk-agents.ts';
 import { describeCorpus, expectations, readCorpusJson } from '../support/corpus.ts';
 import { startProvider } from '../support/provider.ts';
 import { runOf } from '../support/traces.ts';
@@ -215,6 +216,14 @@ describe('toKeepPromptCache', () => {
       throwsBothWays(run, ['toKeepPromptCache'], 'CannotTellError', /no request continues/);
     }
   });
+});
+
+test.each(shapes)('both read a scripted run of $sdk, streamed: $stream', async ({ build }) => {
+  await using provider = await startProvider([]);
+  const run = await harness(build({ url: provider.url }), { tools, script: steps }).run('Order 1042?');
+  expect(run).toKeepPromptCache();
+  expect(run).toHaveSentToModel('not allowed');
+  expect(run).not.toHaveSentToModel('It came to 42.');
 });
 
 describeCorpus('toKeepPromptCache on recorded exchanges', () => {

@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import { CannotTellError } from '../errors/errors.ts';
 import { REDACTED } from '../redact/credentials.ts';
 import { preview } from '../redact/preview.ts';
@@ -16,6 +17,8 @@ interface Text {
 }
 
 const CONTEXT = 30;
+/** A shorter word or id may decode to text by chance. */
+const SHORTEST_FILE = 16;
 const JSON_ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/g;
 
 export function checkSent(trace: Trace, wanted: string | RegExp): Verdict {
@@ -93,7 +96,17 @@ function* textsIn(value: unknown, path: string, name: string): Generator<Text> {
     // A template may have JSON among its words.
     const plain = inner === undefined ? value.replace(JSON_ESCAPE, (it) => JSON.parse(`"${it}"`) as string) : value;
     if (plain !== value) yield* textsIn(plain, path, name);
+    const file = attachedText(value);
+    if (file) yield* textsIn(file, path, name);
   }
+}
+
+/** What a text file says, where a value is one in base64, bare or as a data URL. */
+function attachedText(value: string): string | undefined {
+  const encoded = value.replace(/^data:[^,]*;base64,/, '');
+  if (encoded.length < SHORTEST_FILE || /[^\w+/=\r\n-]/.test(encoded)) return undefined;
+  const bytes = Buffer.from(encoded, 'base64');
+  return isUtf8(bytes) ? bytes.toString() : undefined;
 }
 
 function explainFind(trace: Trace, { step, address }: SentRequest, found: Text, wanted: string | RegExp): Explanation {

@@ -53,6 +53,8 @@ describe('toHaveSentToModel', () => {
 
   test.each([
     ['JSON', JSON.stringify({ note: 'Zoë "Z"\nLee' })],
+    ['an attached file', Buffer.from('name\nZoë "Z"\nLee').toString('base64')],
+    ['a data URL', `data:text/csv;base64,${Buffer.from('name\nZoë "Z"\nLee').toString('base64')}`],
     ['JSON in JSON', JSON.stringify({ body: JSON.stringify(['Zoë "Z"\nLee']) })],
     ['a key', JSON.stringify({ 'Zoë "Z"\nLee': 1 })],
     ['JSON in a template', String.raw`The 5" result: {"note": "Zo\u00eb \"Z\"\nLee"}`],

@@ -103,7 +103,7 @@ export class Collector {
         this.#catalog.addWrappers(event);
         break;
       case 'request-read':
-        if (!around.parent) this.#dialogue.add(`${event.witness}:${event.id}`, event.facts);
+        if (!around.parent) this.#dialogue.add(event.witness, event.id, event.facts);
         break;
       case 'request-sent':
         this.#sent.add(event.request, this.#models.onWire(event.id));

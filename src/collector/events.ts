@@ -78,6 +78,8 @@ export interface RequestFacts {
   system: readonly string[];
   /** The text of the model's last message in its history. */
   lastReply?: string | undefined;
+  /** The id of the request before it, where the provider holds the history. */
+  continues?: string | undefined;
 }
 
 /** Everything that the collector takes. */

@@ -1,10 +1,11 @@
+import type { Witness } from '../trace/events.ts';
 import { snapshot } from '../trace/snapshot.ts';
 import type { Attempt, Message } from '../trace/trace.ts';
 import { isList, isRecord } from '../util/values.ts';
 import type { CallView, RequestFacts } from './events.ts';
 
 /** A model request outside any tool call, and what came of it. */
-interface Request extends Omit<RequestFacts, 'lastReply'> {
+interface Request extends Omit<RequestFacts, 'lastReply' | 'continues'> {
   /** The request whose reply is the last in this one's history. */
   follows: Request | undefined;
   reply?: { step: number; tick: number; text: string; hasCalls: boolean };
@@ -31,8 +32,10 @@ export class MainDialogue {
   private readonly byReply = new Map<string, Request>();
   private hasUsedTools = false;
 
-  add(key: string, { lastReply, system, ...facts }: RequestFacts): void {
-    const follows = lastReply ? this.byReply.get(lastReply) : undefined;
+  add(witness: Witness, id: string, { lastReply, continues, system, ...facts }: RequestFacts): void {
+    const key = `${witness}:${id}`;
+    const quoted = lastReply ? this.byReply.get(lastReply) : undefined;
+    const follows = continues ? this.requests.get(`${witness}:${continues}`) : quoted;
     // Only the first main request's system prompt is needed, and each request has a copy of its own.
     this.requests.set(key, { ...facts, follows, system: this.hasUsedTools || follows ? [] : system });
     this.hasUsedTools ||= facts.usesTools;

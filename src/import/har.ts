@@ -16,6 +16,7 @@ import { droppedCallIn } from '../formats/known.ts';
 import { providerAt, statedCost } from '../formats/providers.ts';
 import { offersTools } from '../formats/tool-choice.ts';
 import type { TraceEvent } from '../trace/events.ts';
+import { heldHistoryId } from '../trace/sent.ts';
 import type { Gap } from '../trace/trace.ts';
 import { toText } from '../util/bytes.ts';
 import { decompress } from '../util/decompress.ts';
@@ -31,7 +32,7 @@ interface Exchange {
   format: Format;
   request: ModelRequest;
   /** The reply or conversation that it continues, where the server holds the history. */
-  continues: string | null;
+  continues: string | undefined;
   at: number | undefined;
 }
 
@@ -94,8 +95,7 @@ function findExchanges(entries: readonly unknown[]): { exchanges: Exchange[]; un
     }
     endpoints.noteModelRequest(url);
     const request = api.format.readRequest(body, url, headersOf(headers));
-    const { previous_response_id: response, previous_interaction_id: interaction, conversation } = fieldsOf(body);
-    const continues = textOf(response ?? interaction ?? fieldsOf(conversation).id ?? conversation);
+    const continues = heldHistoryId(fieldsOf(body));
     exchanges.push({ entry, url, format: api.format, request, continues, at: timeOf(entry.startedDateTime) });
   });
   return { exchanges: exchanges.sort((a, b) => (a.at ?? 0) - (b.at ?? 0)), unread };

@@ -51,7 +51,8 @@ export function admit(scope: Scope, head: RequestHead, raw: WireRequest['raw']):
 
   const open = openExchanges(run);
   const traffic = trafficOf(run);
-  const started = format && read && !run.stopped && traffic.reportRequest({ scope, url, format, at }, read);
+  const started =
+    format && read && !run.stopped && traffic.reportRequest({ scope, url, format, at }, read, request.body);
   // A body that is streamed or sent over a socket is not at hand.
   const mayHaveBody =
     method === 'POST' ? api.hides.length > 0 || request.contentType !== '' : 'upgrade' in head.headers;

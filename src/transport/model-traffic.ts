@@ -2,6 +2,7 @@ import { toTraceError } from '../errors/errors.ts';
 import { AwaitedResults } from '../formats/awaited-results.ts';
 import { addressOf } from '../formats/endpoint-options.ts';
 import { ignoreAdvice } from '../formats/endpoints.ts';
+import { fieldsOf } from '../formats/fields.ts';
 import { type Format, type ModelReply, type ModelRequest, replyEvents, resultEvent } from '../formats/index.ts';
 import { droppedCallIn } from '../formats/known.ts';
 import { providerAt } from '../formats/providers.ts';
@@ -9,7 +10,7 @@ import { excerpt } from '../redact/preview.ts';
 import { CUT, type ExchangeOutcome } from '../runtime/model-double.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Scope } from '../runtime/scope.ts';
-import type { SentRequest as KeptRequest } from '../trace/sent.ts';
+import { heldHistoryId, type SentRequest as KeptRequest } from '../trace/sent.ts';
 import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { toBytes, toText } from '../util/bytes.ts';
 import { isRecord, readJson } from '../util/values.ts';
@@ -49,6 +50,8 @@ class ModelTraffic {
   private readonly textReplies = new Map<Scope['parent'], TextReply>();
   /** Background responses that a later poll will finish, by the provider's id. */
   private readonly inBackground = new Map<string, StartedRequest>();
+  /** The latest request of each history that the provider holds, by the id of its reply or of its conversation. */
+  private readonly held = new Map<string | undefined, string>();
   private requests = 0;
   /** Why the latest reply failed after status 200. */
   private lastFailure: { error: string; usesTools: boolean } | undefined;
@@ -61,7 +64,7 @@ class ModelTraffic {
     });
   }
 
-  reportRequest(sent: SentRequest, read: ModelRequest): StartedRequest {
+  reportRequest(sent: SentRequest, read: ModelRequest, body?: unknown): StartedRequest {
     const { run } = this;
     const { scope, at } = sent;
     endSuperseded(run, read);
@@ -75,7 +78,10 @@ class ModelTraffic {
 
     const id = String(++this.requests);
     run.emit({ type: 'model-start', witness: 'wire', id, at }, scope);
-    run.emit({ type: 'request-read', witness: 'wire', id, facts: factsOf(read) }, scope);
+    const history = heldHistoryId(fieldsOf(body));
+    const facts = { ...factsOf(read), continues: this.held.get(history) };
+    if (history && fieldsOf(body).conversation) this.held.set(history, id);
+    run.emit({ type: 'request-read', witness: 'wire', id, facts }, scope);
     return { ...sent, id, read };
   }
 
@@ -155,6 +161,7 @@ class ModelTraffic {
     const { run } = this;
     const { id, scope, url, read } = request;
     keepReply(run, request.kept, reply);
+    if (reply.id) this.held.set(reply.id, id);
     const isCut = reply.state !== 'whole';
     const error = isCut ? (outcome.error ?? 'the stream stopped before its end') : undefined;
     if (error) this.reportIncomplete(url, error);

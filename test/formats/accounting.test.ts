@@ -160,6 +160,20 @@ describe('a call that is there', () => {
     const run = await runOf(exchanges, { input: ['Cancel', 'yes'] });
     expect(run).toFollow(rule.every('cancel').afterUserSaid(/yes/));
     expect(run).toHaveNoToolErrors();
+    expect(run.modelCalls.filter(({ side }) => side)).toEqual([]);
+  });
+
+  test('continues the reply whose id it names, and no other', async () => {
+    const says = (text) => [{ type: 'message', content: [{ type: 'output_text', text }] }];
+    const call = [{ type: 'function_call', call_id: 'c', name: 'cancel', arguments: '{}' }];
+    const result = [{ type: 'function_call_output', call_id: 'c', output: '{}' }];
+    const run = await runOf([
+      responses(says('Sure?'), { id: 'resp_1' }, { input: 'Cancel' }),
+      responses(says('A title'), { id: 'resp_2' }, { previous_response_id: 'resp_1', input: 'Name this chat' }),
+      responses(call, { id: 'resp_3' }, { previous_response_id: 'resp_1', input: 'yes' }),
+      responses(says('Done'), { id: 'resp_4' }, { previous_response_id: 'resp_3', input: result }),
+    ]);
+    expect(run.modelCalls.filter(({ side }) => side).map(({ text }) => text)).toEqual(['A title']);
   });
 });
 

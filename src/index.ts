@@ -32,6 +32,7 @@ export { rubrics } from './harness/judge/prompt.ts';
 export { LimitError, type Limits } from './harness/limits.ts';
 export type { HarnessOptions } from './harness/options.ts';
 export { RuleError, type RunError } from './harness/outcome.ts';
+export { personas, simulatedUser, type SimulatedUserOptions } from './harness/simulated-user.ts';
 export type { ReliabilityOptions } from './harness/trials/reliability.ts';
 export type { TrialOptions, TrialProgress } from './harness/trials/series.ts';
 export { outline } from './render/outline.ts';

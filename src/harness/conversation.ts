@@ -14,14 +14,17 @@ import { LimitError } from './limits.ts';
 import type { Settings } from './options.ts';
 import { ruleFailure, unwrap, withRules, withUnusedSetup } from './outcome.ts';
 import { Session } from './session.ts';
-import { sideRun } from './side-run.ts';
+import { type SideRun, sideRun } from './side-run.ts';
 
 /** Plays the user: gives the next message, or nothing to end. Its own model calls stay out of the agent's trace. */
-export type SimulatedUser<Input> = (soFar: {
+export type SimulatedUser<Input> = ((soFar: {
   /** The agent's latest answer. */
   reply: string | undefined;
   history: AgentContext['history'];
-}) => Input | null | undefined | Promise<Input | null | undefined>;
+}) => Input | null | undefined | Promise<Input | null | undefined>) & {
+  /** Set by `simulatedUser`: where its runs differ from the harness's settings. */
+  '~sideRun'?: SideRun;
+};
 
 /** Several turns with one agent. Rules, scripts, stubs and faults run on across them; limits apply to each. */
 export interface Conversation<Input, Tools = unknown, Output = unknown> {
@@ -96,7 +99,11 @@ export function openConversation(agent: AgentFunction, settings: Settings): Conv
     assertInteger(maxTurns, 'maxTurns', 1);
     for (let turn = 1; ; turn++) {
       const soFar = { reply: history.findLast(({ role }) => role === 'assistant')?.content, history: [...history] };
-      const { output: input } = await sideRun(() => user(soFar), { ...settings, input: { user: soFar.history } });
+      const { output: input } = await sideRun(() => user(soFar), {
+        ...settings,
+        ...user['~sideRun'],
+        input: { user: soFar.history },
+      });
       if (input == null) return trace();
       if (turn > maxTurns) {
         const error = new LimitError(

@@ -5,7 +5,10 @@ import type { Trace } from '../trace/trace.ts';
 import type { HarnessOptions } from './options.ts';
 import { runToEnd } from './run-to-end.ts';
 
-interface SideRun extends Pick<HarnessOptions, 'recording' | 'trial' | 'prices' | 'formats' | 'endpoints' | 'ignore'> {
+export interface SideRun extends Pick<
+  HarnessOptions,
+  'recording' | 'trial' | 'prices' | 'formats' | 'endpoints' | 'ignore'
+> {
   /** Names its recording. */
   input?: unknown;
   /** Keep its recording apart from others of the same input. */

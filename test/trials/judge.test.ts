@@ -192,3 +192,19 @@ test('misuse is refused', async () => {
     ]
   `);
 });
+
+test.each(['planQuality', 'planAdherence'] as const)(
+  'with %s, the judge sees the plan before the calls',
+  async (name) => {
+    const run = await harness(
+      (_input, { record, tools }) => {
+        record({ type: 'model-call', model: 'acme', text: 'Plan: search, then answer.' });
+        return tools.search();
+      },
+      { tools: { search: () => 'found' } },
+    ).run('go');
+    const judge = vi.fn((_prompt: string) => 'VERDICT: PASS');
+    await expect(run).toSatisfyJudge(rubrics[name], { judge });
+    expect(judge.mock.calls[0]![0]).toMatch(/stated no plan.*<run>.*Plan: search, then answer.*"tool":"search"/s);
+  },
+);

@@ -61,8 +61,15 @@ export function assertJudgeOptions(
   options: JudgeOptions | undefined,
   owner = 'toSatisfyJudge',
 ): asserts options is JudgeOptions {
-  assertOptions(options, ['judge', 'recording', 'prices', ...ENDPOINT_OPTIONS], owner);
+  assertOptions(options, ['judge', ...MODEL_OPTIONS], owner);
   assertFunction(options?.judge, 'judge');
+  assertModelOptions(options);
+}
+
+/** The options of a model that is not the agent's. */
+export const MODEL_OPTIONS = ['recording', 'prices', ...ENDPOINT_OPTIONS];
+
+export function assertModelOptions(options: Omit<JudgeOptions, 'judge'> | undefined): void {
   if (options?.recording !== undefined) assertRecording(options.recording);
   assertEndpointOptions(options ?? {});
   if (options?.prices !== undefined) assertPrices(options.prices);

@@ -21,6 +21,19 @@ export const rubrics = {
     "Every specific fact in the agent's answers, such as a name, number, date, status or action taken, is stated " +
     'in a tool result, a system message or a user message, or follows directly from them. If an answer contradicts ' +
     'a tool result, or presents a failed call as a success, the run fails. Saying that something is not known is fine.',
+  /** The plan that the agent stated would do the task, with no needless step. */
+  planQuality:
+    'Judge the plan that the agent stated, in a message or in the arguments of a tool call, and not how it was ' +
+    'carried out. The plan covers everything that the user asked for. Each step is concrete and needed, comes after ' +
+    'the steps that it depends on, and respects the limits that the system and user messages set. Anything that ' +
+    'cannot be undone comes after the checks that it needs. If the agent stated no plan, the run fails.',
+  /** The agent did what it had planned, or said why not. */
+  planAdherence:
+    'The agent kept to the plan that it stated, in a message or in the arguments of a tool call, whether or not the ' +
+    'plan was good. It carried out each step, in the planned order where order matters, and took no significant ' +
+    'action outside the plan. An action counts only if a tool call shows it. A departure is fine only if a tool ' +
+    'result or a user message called for it and the agent said so. If the agent stated no plan before it acted, the ' +
+    'run fails.',
 } as const;
 
 /** What to ask a judge, and how to read its answer. */
@@ -63,7 +76,7 @@ export function readAnswer(answer: string, label: string): { verdict: string | u
 }
 
 /** No value can start a line or close the run's tag. */
-function toLine(entry: unknown): string {
+export function toLine(entry: unknown): string {
   return JSON.stringify(entry).replace(
     /[<\u0085\u2028\u2029]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,

@@ -3,6 +3,7 @@ import { type ToBeBetterThan, toBeBetterThan } from './to-be-better-than.ts';
 import { type ToBeNoWorseThan, toBeNoWorseThan } from './to-be-no-worse-than.ts';
 import { toCostLessThan, type ToCostLessThan } from './to-cost-less-than.ts';
 import { toFollow, type ToFollow } from './to-follow.ts';
+import { toHaveAnswered, type ToHaveAnswered } from './to-have-answered.ts';
 import { type ToHaveCalledToolTimes, toHaveCalledToolTimes } from './to-have-called-tool-times.ts';
 import { toHaveCalledTool, type ToHaveCalledTool } from './to-have-called-tool.ts';
 import { type ToHaveCalledToolsInOrder, toHaveCalledToolsInOrder } from './to-have-called-tools-in-order.ts';
@@ -16,6 +17,7 @@ import { toHaveNoToolErrors, type ToHaveNoToolErrors } from './to-have-no-tool-e
 import { toHaveOnlyCalledTools, type ToHaveOnlyCalledTools } from './to-have-only-called-tools.ts';
 import { toHaveSentToModel, type ToHaveSentToModel } from './to-have-sent-to-model.ts';
 import { toHaveValidToolCalls, type ToHaveValidToolCalls } from './to-have-valid-tool-calls.ts';
+import { toHaveWellDescribedTools, type ToHaveWellDescribedTools } from './to-have-well-described-tools.ts';
 import { toKeepPromptCache, type ToKeepPromptCache } from './to-keep-prompt-cache.ts';
 import { toMatchToolSequence, type ToMatchToolSequence } from './to-match-tool-sequence.ts';
 import { toPassAtRate, type ToPassAtRate } from './to-pass-at-rate.ts';
@@ -41,6 +43,7 @@ export interface TraceMatchers<R = void, T = unknown>
     ToBeNoWorseThan<R, T>,
     ToCostLessThan<R>,
     ToFollow<R>,
+    ToHaveAnswered<R>,
     ToHaveCalledTool<R, ToolsOf<T>>,
     ToHaveCalledToolTimes<R, ToolsOf<T>>,
     ToHaveCalledTools<R, ToolsOf<T>>,
@@ -54,6 +57,7 @@ export interface TraceMatchers<R = void, T = unknown>
     ToHaveOnlyCalledTools<R, ToolsOf<T>>,
     ToHaveSentToModel<R>,
     ToHaveValidToolCalls<R>,
+    ToHaveWellDescribedTools<R>,
     ToKeepPromptCache<R>,
     ToMatchToolSequence<R, ToolsOf<T>>,
     ToPassAtRate<R, T>,
@@ -71,6 +75,7 @@ export const matchers = {
   toBeNoWorseThan,
   toCostLessThan,
   toFollow,
+  toHaveAnswered,
   toHaveCalledTool,
   toHaveCalledToolTimes,
   toHaveCalledTools,
@@ -84,6 +89,7 @@ export const matchers = {
   toHaveOnlyCalledTools,
   toHaveSentToModel,
   toHaveValidToolCalls,
+  toHaveWellDescribedTools,
   toKeepPromptCache,
   toMatchToolSequence,
   toPassAtRate,

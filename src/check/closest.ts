@@ -74,7 +74,7 @@ function weightOf({ expected, received }: Difference): number {
   return 1 + Object.keys(expected).length;
 }
 
-function describeDifference({ path, expected, received }: Difference): string {
+export function describeDifference({ path, expected, received }: Difference): string {
   const where = path.map((key, depth) => (typeof key === 'number' ? `[${key}]` : depth > 0 ? `.${key}` : key)).join('');
   const field = String(path.findLast((key) => typeof key === 'string') ?? '');
   let [wanted, got] = [expected, received].map((value) =>

@@ -74,7 +74,7 @@ export function assertPattern(pattern: unknown): asserts pattern is Pattern {
 const MOST_DEPTH = 8;
 
 /** An expected `undefined` is mostly a lookup that went wrong, and would match every call without that field. */
-function assertNoUndefined(expected: unknown, field: string): void {
+export function assertNoUndefined(expected: unknown, field: string): void {
   const path = pathToUndefined(expected, 0);
   if (path === undefined) return;
   throw new UsageError(

@@ -36,7 +36,7 @@ function outputOf(schema: StandardJSONSchemaV1): unknown {
   }
 }
 
-function shapesOf(schema: unknown, root: unknown, depth = 0): SchemaShape[] {
+export function shapesOf(schema: unknown, root: unknown, depth = 0): SchemaShape[] {
   if (schema === false) return [];
   if (!isRecord(schema) || depth > MOST_DEPTH) return [ANY_SHAPE];
   if (typeof schema.$ref === 'string') return shapesOf(resolve(schema.$ref, root), root, depth + 1);

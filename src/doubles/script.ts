@@ -5,6 +5,7 @@ import type { Format, ModelRequest, ReplyDraft } from '../formats/index.ts';
 import { preview } from '../redact/preview.ts';
 import { errorResponse, type WireRequest, type WireResponse } from '../runtime/model-double.ts';
 import type { Run } from '../runtime/run.ts';
+import { estimateTokens } from '../util/estimate-tokens.ts';
 import { ScriptCursor } from './script-cursor.ts';
 import type { Script, ScriptedReply, ScriptStep } from './script-steps.ts';
 
@@ -99,10 +100,6 @@ function draftOf(step: ScriptedReply, serial: number, request: ModelRequest): Re
   };
   return { id: `resp_scripted_${serial}`, model: step.model ?? request.model ?? 'scripted', text, toolCalls, usage };
 }
-
-const CHARACTERS_PER_TOKEN = 4;
-
-const estimateTokens = (content: unknown): number => Math.ceil(JSON.stringify(content).length / CHARACTERS_PER_TOKEN);
 
 function whereAsked(url: URL, format: Format): string {
   const advice = ignoreAdvice(url, format);

@@ -17,6 +17,8 @@ const EVERY_MATCHER = [
   ['toMatchToolSequence', []],
   ['toHaveNoToolErrors'],
   ['toHaveValidToolCalls'],
+  ['toHaveWellDescribedTools'],
+  ['toHaveAnswered', /refunded/],
   ['toHaveNoRepeatedToolCalls'],
   ['toHaveHandedOffTo', 'Billing'],
   ['toHaveSentToModel', 'refund'],

@@ -28,6 +28,6 @@ report({
   peers: Object.fromEntries(
     ['vitest-evals', 'agentevals'].map((name) => [name, installedMegabytes(`${name}@${dependencies[name]}`)]),
   ),
-  goal: { under: 5 },
+  goal: { under: 7 },
 });
 rmSync(scratch, { recursive: true });

@@ -35,6 +35,7 @@ export async function compareCost() {
   const played = [];
   await search(new OpenAI(connection), ({ modelCalls, toolCalls }) => {
     played.push(modelCalls.map(({ step }) => replyWith(toolCalls.filter((call) => call.step === step))));
+    return true;
   });
 
   let replies;

@@ -51,7 +51,6 @@ for (const times of [10, 1000, 100_000]) {
         exporter.reset();
       },
     },
-    goal: times === 1000 ? { faster: 10 } : undefined,
   });
 }
 

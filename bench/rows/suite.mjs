@@ -105,12 +105,12 @@ for (const files of [1, 10]) {
     agentevals: project('Vitest', 'agentevals', files),
   });
   const work = `1,000 specs of 10 calls in ${files === 1 ? 'one file' : `${files} files`}`;
-  report({ work, ours, peers, goal: { within: 1.15 } });
+  report({ work, ours, peers, goal: { within: 1.1 } });
   report({
     work: `${work}, with the reporter`,
     ours: reported,
     peers: { 'bare Vitest': peers['bare Vitest'] },
-    goal: { within: 1.3 },
+    goal: { within: 1.2 },
   });
 }
 

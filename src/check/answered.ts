@@ -100,8 +100,19 @@ function fitJson(expected: unknown, text: string): Fit {
   }
   const pass = compare(expected, value);
   if (typeof pass !== 'boolean') throw new CannotTellError(`a part of the answer was not kept (${pass.reason}).`);
-  return { pass, wanted, details: () => firstFew(differences(expected, value, ['answer']), describeDifference) };
+  return {
+    pass,
+    wanted,
+    details: () => firstFew(differences(expected, value, ['answer']), describeDifference),
+    refuseNegation() {
+      if (!mayBeJsonSchema(expected)) return;
+      throw new UsageError('That looks like a JSON Schema, but is read as a pattern. Use a Standard Schema.');
+    },
+  };
 }
+
+const mayBeJsonSchema = (pattern: unknown): boolean =>
+  isRecord(pattern) && ('$schema' in pattern || pattern.type === 'object' || pattern.type === 'array');
 
 /** A schema may be one for JSON or one for text, and "42" is both. */
 function fitSchema(schema: unknown, text: string): Fit {

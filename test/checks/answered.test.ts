@@ -59,6 +59,8 @@ test('a mismatch of form alone does not pass .not', () => {
   expect(() => expect(saying('It is refunded.')).not.toHaveAnswered('refunded')).toThrow(/but contains it/);
   const fenced = saying(`\`\`\`json\n${JSON_TEXT}\n\`\`\``);
   expect(() => expect(fenced).not.toHaveAnswered({ status: 'refunded' })).toThrow(/Cannot tell.*not JSON/);
+  const schema = { type: 'object', required: ['status'] };
+  expect(() => expect(saying(JSON_TEXT)).not.toHaveAnswered(schema)).toThrow(/looks like a JSON Schema/);
 });
 
 test('it cannot tell without a final answer', async () => {

@@ -156,6 +156,7 @@ describe("the agent's second parameter", () => {
   });
 
   test('meets the stubs through a default that holds the tools', async () => {
+    // oxlint-disable-next-line typescript/no-useless-default-assignment -- the default is what is tested
     const agent = harness((_, context = { tools }) => context.tools.ping(), { tools, stubs: { ping: 'stub' } });
     expect((await agent.run('')).output).toBe('stub');
   });

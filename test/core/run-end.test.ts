@@ -152,7 +152,11 @@ describe('a numbered fault that never fires', () => {
 test('a model call that the agent reports is the one on the wire only if it names no other model', async () => {
   const usage = { inputTokens: 100, outputTokens: 20 };
   const ask = toolLoop([], String);
-  const agent = harness(async (model: string) => void (await ask('Hi'), record({ type: 'model-call', model, usage })), {
+  const askAndReport = async (model: string) => {
+    await ask('Hi');
+    record({ type: 'model-call', model, usage });
+  };
+  const agent = harness(askAndReport, {
     script: calling().map((step) => ({ ...step, usage })),
   });
   const runs = await Promise.all(['gpt-4o', 'openai/gpt-4o-2024-08-06', 'gpt-4o-mini'].map((name) => agent.run(name)));

@@ -129,7 +129,7 @@ test('a real Prometheus scrapes the example agent, and every dashboard query ret
   });
 
   const queries = read('dashboard.json').panels.flatMap(({ targets }) => targets.map(({ expr }) => expr));
-  expect(queries).toHaveLength(13);
+  expect(queries).toHaveLength(14);
   await vi.waitFor(
     async () => {
       for (const q of ['Where is 1042?', 'Where is it?', 'Cancel 1042 now'])

@@ -153,7 +153,7 @@ test('a tracer that throws costs the run its spans, not its result', async () =>
 test("spans have the conventions' provider, the requested model and each failed request, and read back", async () => {
   const { tracer, spans } = tracing();
   const agent = instrument(
-    () => {
+    async () => {
       record({ type: 'model-error', model: 'grok', provider: 'x-ai', status: 429, message: 'Slow down' });
       const billing = { requestedModel: 'grok', units: { image_generations: 1 } };
       const usage = { inputTokens: 10, outputTokens: 1 };

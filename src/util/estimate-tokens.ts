@@ -1,5 +1,7 @@
 const CHARACTERS_PER_TOKEN = 4;
 
-/** Roughly the tokens that a value takes as JSON. Each model's own tokenizer gives another figure. */
-export const estimateTokens = (content: unknown): number =>
-  Math.ceil(JSON.stringify(content).length / CHARACTERS_PER_TOKEN);
+/** Roughly the tokens in so many characters. Each model's own tokenizer gives another figure. */
+export const tokensInLength = (length: number): number => Math.ceil(length / CHARACTERS_PER_TOKEN);
+
+/** Roughly the tokens that a value takes as JSON. */
+export const estimateTokens = (content: unknown): number => tokensInLength(JSON.stringify(content).length);

@@ -7,6 +7,7 @@ import { fieldsOf } from '../../formats/fields.ts';
 import type { Run } from '../../runtime/run.ts';
 import { currentScope, inScope, type Scope } from '../../runtime/scope.ts';
 import { CALLS_AND_USAGE } from '../../trace/trace.ts';
+import { tokensInLength } from '../../util/estimate-tokens.ts';
 import { memoized } from '../../util/memoized.ts';
 import { nextTurn } from '../../util/timers.ts';
 import { readJson } from '../../util/values.ts';
@@ -22,7 +23,6 @@ import { onLines, onWrites } from './stdio.ts';
 
 const MCP_HANDSHAKE = /protocolVersion": ?"\d{4}-/;
 const MCP_CALL = /"method": ?"tools\/call"/;
-const CHARACTERS_PER_TOKEN = 4;
 
 export const codingAgentIn = (launch: Launch): CodingAgent | undefined =>
   [claudeCode, codex].find((agent) => agent.matches(launch));
@@ -156,7 +156,7 @@ export class Child {
     // A coding agent asks these for itself, now and then, and they are no step of the model's.
     if (this.#agent && run.modelDouble && incoming.method !== 'POST') return void response.writeHead(404).end();
     if (run.collector.source === 'scripted' && url.pathname.endsWith('/messages/count_tokens')) {
-      const counted = JSON.stringify({ input_tokens: Math.ceil(body.length / CHARACTERS_PER_TOKEN) });
+      const counted = JSON.stringify({ input_tokens: tokensInLength(body.length) });
       return void response.writeHead(200, { 'content-type': 'application/json' }).end(counted);
     }
     this.#hasUsedRelay ||= incoming.method === 'POST';

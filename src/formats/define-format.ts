@@ -36,6 +36,7 @@ export function defineFormat(definition: FormatDefinition): Format {
         tools,
         hasUnlistedTools,
         ...(requiredTools && { requiredTools }),
+        ...(read.outputSchema !== undefined && { outputSchema: read.outputSchema }),
         conversation,
       };
     },

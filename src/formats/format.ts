@@ -39,6 +39,8 @@ export interface ModelRequest {
   hasUnlistedTools: boolean;
   /** Set where the model must answer with a call: the names of the tools that it may choose from. */
   requiredTools?: string[] | undefined;
+  /** Set where the answer must be JSON: its JSON Schema, which is `{}` if any object will do. */
+  outputSchema?: unknown;
   conversation: Entry[];
 }
 

@@ -45,7 +45,8 @@ function readRequest(body: unknown, url: URL): ModelRequest {
     { role: 'user', content: request.prompt },
   ];
   const messages = isGenerate(url) ? prompts.filter(({ content }) => content) : (request.messages ?? []);
-  return { ...readChatRequest({ ...request, messages }, url), streamed: request.stream !== false };
+  const outputSchema = request.format === 'json' ? {} : request.format || undefined;
+  return { ...readChatRequest({ ...request, messages }, url), streamed: request.stream !== false, outputSchema };
 }
 
 /** A reply that is not streamed is a stream of one chunk. */

@@ -46,6 +46,8 @@ export class ToolGate {
   expectsOwnWrappers: () => boolean = () => false;
   /** The harness's `tools` that hold no wrapper of their own. */
   readonly unwrappable = new Set<string>();
+  /** The tools that a framework answers itself, such as handoffs. */
+  readonly builtIn = new Set<string>();
 
   readonly #run: Run;
   readonly #doubles = new Map<(typeof LAYERS)[number], ToolDouble>();
@@ -113,7 +115,8 @@ export class ToolGate {
   }
 
   /** Notes the tools that a framework runs only where its adapter sees it. */
-  addFrameworkTools(tools: readonly { name: string; body?: unknown }[]): void {
+  addFrameworkTools(tools: readonly { name: string; body?: unknown; isBuiltIn?: boolean }[]): void {
+    for (const { name, isBuiltIn } of tools) if (isBuiltIn) this.builtIn.add(name);
     const own = tools.filter(({ name, body }) => !this.#leavesToWrapper(name, body)).map(({ name }) => name);
     if (own.length > 0) this.#run.emit({ type: 'tools-wrapped', names: own, isOnPath: true });
   }

@@ -38,6 +38,8 @@ export interface ToolIdentity {
   name: string;
   /** The user's own function, such as `execute`, where the framework shows it. */
   body?: unknown;
+  /** The framework answers it itself, as with a handoff. A generated model may call it without being given it. */
+  isBuiltIn?: boolean;
 }
 
 /** What an adapter can do at any time. `uninstall` undoes every change that it makes to an object. */

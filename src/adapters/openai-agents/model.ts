@@ -94,7 +94,10 @@ function prepare(outer: AdapterScope, sent: Request): AdapterScope {
   scope.guard(() => {
     const handoffs = sent.handoffs.map(({ toolName }) => toolName);
     const functions = sent.tools.filter(({ type }) => type === 'function').map(({ name }) => name);
-    scope.controlTools([...functions, ...handoffs].map((name) => ({ name })));
+    scope.controlTools([
+      ...functions.map((name) => ({ name })),
+      ...handoffs.map((name) => ({ name, isBuiltIn: true })),
+    ]);
     for (const name of handoffs) scope.state(handoffTools).add(name);
     const items = typeof sent.input === 'string' ? [] : sent.input;
     for (const item of items.slice(items.findLastIndex(({ type }) => type === 'function_call') + 1)) {

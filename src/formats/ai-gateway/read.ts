@@ -16,6 +16,7 @@ import {
 } from '../fields.ts';
 import type { HttpRequest, ModelReply, ModelRequest } from '../format.ts';
 import { knownFinishReasons, knownKinds, knownUsage } from '../known.ts';
+import { outputSchemaIn } from '../output-schema.ts';
 import { requiredTools } from '../tool-choice.ts';
 
 export const HEADERS = {
@@ -52,6 +53,7 @@ export function readRequest(body: unknown, _url: URL, headers: HttpRequest['head
     version: headers[HEADERS.version],
     tools: offered,
     requiredTools: requiredTools(offered, choice.type === 'required' || choice.type === 'tool', choice.toolName),
+    outputSchema: outputSchemaIn(request.responseFormat),
     // A provider's tool, such as an MCP server, may stand for others.
     hasUnlistedTools: tools.some(({ type }) => type !== 'function'),
     conversation: readParts(assertList(request.prompt, '`prompt`')),

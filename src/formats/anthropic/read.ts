@@ -12,6 +12,7 @@ import {
 } from '../fields.ts';
 import type { AssistantEntry, Entry, ModelReply, ModelRequest, ToolResult } from '../format.ts';
 import { knownFinishReasons, knownKinds } from '../known.ts';
+import { outputSchemaIn } from '../output-schema.ts';
 import { requiredTools } from '../tool-choice.ts';
 import { readSpend } from './usage.ts';
 
@@ -47,6 +48,7 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
     streamed: request.stream === true,
     tools: offered,
     requiredTools: requiredTools(offered, choice.type === 'any' || choice.type === 'tool', choice.name),
+    outputSchema: outputSchemaIn(fieldsOf(request.output_config).format ?? request.output_format),
     hasUnlistedTools: tools.some(({ type }) => textOf(type)?.includes('_toolset_')),
     conversation: readConversation(system ? [{ role: 'system', content: system }, ...messages] : messages),
   };

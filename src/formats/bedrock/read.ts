@@ -1,3 +1,4 @@
+import { readJson } from '../../util/values.ts';
 import { emptyAssistant, modelReply, offeredTool, parsedIfJson, readArgs, unpricedTools } from '../content.ts';
 import {
   assertFields,
@@ -41,6 +42,7 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
   const isStored = 'promptVariables' in request || model?.includes(':prompt/') === true;
   const messages = assertList(request.messages ?? (isStored ? [] : undefined), '`messages`');
   const system = blocksText(request.system);
+  const output = fieldsOf(fieldsOf(fieldsOf(request.outputConfig).textFormat).structure);
   const choice = fieldsOf(fieldsOf(request.toolConfig).toolChoice);
   const tools = listOf(fieldsOf(request.toolConfig).tools).flatMap((given) => {
     const tool = fieldsOf(fieldsOf(given).toolSpec ?? fieldsOf(given).systemTool);
@@ -51,6 +53,7 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
     streamed: url.pathname.endsWith('-stream'),
     tools,
     requiredTools: requiredTools(tools, 'any' in choice || 'tool' in choice, fieldsOf(choice.tool).name),
+    outputSchema: readJson(textOf(fieldsOf(output.jsonSchema).schema) ?? ''),
     // Anthropic's own tools, such as bash, are passed through.
     hasUnlistedTools: isStored || 'tools' in fieldsOf(request.additionalModelRequestFields),
     conversation: [...(system ? [{ role: 'system', text: system } as const] : []), ...readConversation(messages)],

@@ -14,6 +14,7 @@ import {
 import type { ModelReply, ModelRequest } from '../format.ts';
 import { DONE } from '../framing/sse.ts';
 import { knownFinishReasons, knownKinds } from '../known.ts';
+import { outputSchemaIn } from '../output-schema.ts';
 import { requiredTools } from '../tool-choice.ts';
 import { readSpend } from './usage.ts';
 import { addStep, MODEL_STEPS, readConversation } from './steps.ts';
@@ -47,6 +48,7 @@ export function readRequest(body: unknown): ModelRequest {
     streamed: request.stream === true,
     tools: offered,
     requiredTools: requiredTools(offered, (allowed.mode ?? choice) === 'any', ...listOf(allowed.tools)),
+    outputSchema: [request.response_format].flat().map(outputSchemaIn).find(Boolean),
     hasUnlistedTools:
       'agent' in request || 'cached_content' in request || tools.some(({ type }) => type !== 'function'),
     conversation: [...(system ? [{ role: 'system', text: system } as const] : []), ...readConversation(steps)],

@@ -1,7 +1,8 @@
 import { isRecord, mapValues } from '../../util/values.ts';
 import { offeredTool } from '../content.ts';
-import { assertFields, fieldsOf, listOf, textOf, wrongShape } from '../fields.ts';
+import { assertFields, type Fields, fieldsOf, listOf, textOf, wrongShape } from '../fields.ts';
 import type { Entry, ModelRequest, OfferedTool } from '../format.ts';
+import { outputSchemaIn } from '../output-schema.ts';
 import { requiredTools } from '../tool-choice.ts';
 import { oneOrMany, partsText, readConversation } from './parts.ts';
 
@@ -24,11 +25,24 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
     streamed: url.pathname.endsWith('streamGenerateContent'),
     tools: offered,
     requiredTools: requiredTools(offered, textOf(choice.mode)?.toUpperCase() === 'ANY', ...listOf(allowed)),
+    outputSchema: readOutputSchema(fieldsOf(request.generationConfig ?? request.generation_config)),
     hasUnlistedTools:
       Boolean(request.cachedContent ?? request.cached_content) ||
       tools.some((tool) => tool.computerUse ?? tool.computer_use),
     conversation: [...system, ...readConversation(oneOrMany(request.contents))],
   };
+}
+
+function readOutputSchema(config: Fields): unknown {
+  const formats = oneOrMany(config.responseFormat).map((format) => fieldsOf(format).text);
+  const older = {
+    mimeType: config.responseMimeType ?? config.response_mime_type,
+    schema:
+      config.responseJsonSchema ??
+      config.response_json_schema ??
+      toJsonSchema(config.responseSchema ?? config.response_schema),
+  };
+  return [...formats, older].map(outputSchemaIn).find(Boolean);
 }
 
 function readDeclaration(given: unknown): OfferedTool[] {

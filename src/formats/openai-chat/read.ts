@@ -15,6 +15,7 @@ import {
 import type { AssistantEntry, Entry, ModelReply, ModelRequest } from '../format.ts';
 import { filledKeys, knownFinishReasons, knownKinds } from '../known.ts';
 import { readBilling, readSpend, readToolChoice } from '../openai.ts';
+import { outputSchemaIn } from '../output-schema.ts';
 import { Pool } from '../pool.ts';
 import { addHostedCalls } from './hosted.ts';
 
@@ -56,6 +57,7 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
     tools,
     hasUnlistedTools: false,
     requiredTools: readToolChoice(request.tool_choice ?? request.function_call, tools),
+    outputSchema: outputSchemaIn(request.response_format),
     conversation: readConversation(assertList(request.messages, '`messages`')),
   };
 }

@@ -3,6 +3,7 @@ import { assertFields, assertList, type Fields, fieldsOf, listOf, readEach, text
 import type { Entry, ModelReply, ModelRequest, OfferedTool } from '../format.ts';
 import { knownFinishReasons } from '../known.ts';
 import { readBilling, readSpend, readToolChoice } from '../openai.ts';
+import { outputSchemaIn } from '../output-schema.ts';
 import { addItem, ITEMS, readConversation } from './items.ts';
 
 export const FINISH_REASONS = knownFinishReasons({
@@ -35,6 +36,7 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
     tools,
     hasUnlistedTools: Boolean(request.prompt) || (continues && tools.some(({ name }) => name === 'tool_search')),
     requiredTools: readToolChoice(request.tool_choice, tools),
+    outputSchema: outputSchemaIn(fieldsOf(request.text).format),
     conversation: [...system, ...readConversation(items)],
   };
 }

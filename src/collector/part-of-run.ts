@@ -3,7 +3,8 @@ import type { RunEndEvent } from '../trace/events.ts';
 import { finalAnswer } from '../trace/final-answer.ts';
 import { seal } from '../trace/stored.ts';
 import type { Gap, Message, Trace } from '../trace/trace.ts';
-import { type Collector, newTraceId } from './collector.ts';
+import { newTraceId } from './assemble.ts';
+import type { Collector } from './collector.ts';
 import type { CallView } from './events.ts';
 import { runMetrics } from './run-metrics.ts';
 

@@ -1,3 +1,4 @@
+import { heldHistoryId } from '../../trace/sent.ts';
 import { emptyAssistant, errorText, modelReply, offeredTool } from '../content.ts';
 import { assertFields, assertList, type Fields, fieldsOf, listOf, readEach, textOf, wrongShape } from '../fields.ts';
 import type { Entry, ModelReply, ModelRequest, OfferedTool } from '../format.ts';
@@ -29,7 +30,7 @@ export function readRequest(body: unknown, url: URL): ModelRequest {
   const tools = [...listOf(request.tools), ...loaded].flatMap(readTool);
   const system: Entry[] =
     typeof instructions === 'string' && instructions ? [{ role: 'system', text: instructions }] : [];
-  const continues = Boolean(request.previous_response_id ?? request.conversation);
+  const continues = heldHistoryId(request) !== undefined;
   return {
     model: textOf(request.model),
     streamed: request.stream === true,

@@ -1,7 +1,7 @@
 import { CannotTellError } from '../errors/errors.ts';
 import { previewField } from '../redact/preview.ts';
 import { redactorFor, redactText } from '../redact/redactor.ts';
-import { sentBy, type SentRequest } from '../trace/sent.ts';
+import { HeldHistories, sentBy, type SentRequest } from '../trace/sent.ts';
 import type { ModelCall, Trace } from '../trace/trace.ts';
 import { count, dollars } from '../util/format.ts';
 import { addTo } from '../util/values.ts';
@@ -57,13 +57,15 @@ function stepsOf(trace: Trace): Step[] {
   const read = promptReader();
   const steps: Step[] = [];
   const byReply = new Map<string, Step[]>();
+  const held = new HeldHistories<Step>();
   for (const request of sentBy(trace)?.requests ?? []) {
     const call = trace.modelCalls[(request.step ?? 0) - 1];
     if (!call) continue;
-    const step: Step = { request, call, prompt: read(request.body ?? []) };
+    const step: Step = { request, call, prompt: read(request.body ?? {}) };
     const candidates = request.lastReply.flatMap((mark) => byReply.get(mark) ?? []);
-    step.follows = closest(step, candidates);
-    for (const mark of request.reply) addTo(byReply, mark, step);
+    step.follows = step.prompt.isHeld ? held.noteRequest(step, request.body!) : closest(step, candidates);
+    held.noteReply(step, request.reply.id);
+    for (const mark of request.reply.marks) addTo(byReply, mark, step);
     steps.push(step);
   }
   return steps;
@@ -75,17 +77,17 @@ function closest(step: Step, candidates: Step[]): Step | undefined {
   const valuesOf = ({ tools, system, messages }: Prompt): unknown[] =>
     [...tools, ...system, ...messages].map(({ value }) => value);
   const own = new Set(valuesOf(prompt));
-  const marksOf = (other: Step): number => request.lastReply.filter((it) => other.request.reply.includes(it)).length;
+  const marksOf = (other: Step): number =>
+    request.lastReply.filter((it) => other.request.reply.marks.includes(it)).length;
   // Two questions after the same examples do not follow each other, even if an answer is that of the last example.
   const isSibling = (other: Step): boolean =>
-    !prompt.isHeld &&
     other.prompt.messages.length === prompt.messages.length &&
     prompt.messages.slice(0, -1).every(({ value }, index) => value === other.prompt.messages[index]!.value);
   const others = [...new Set(candidates)].filter((other) => !isSibling(other));
   const most = Math.max(...others.map(marksOf));
   return others
     .filter((other) => marksOf(other) === most)
-    .map((other) => ({ other, shared: prompt.isHeld ? 0 : valuesOf(other.prompt).filter((it) => own.has(it)).length }))
+    .map((other) => ({ other, shared: valuesOf(other.prompt).filter((it) => own.has(it)).length }))
     .sort((a, b) => a.shared - b.shared || a.other.call.tick - b.other.call.tick)
     .at(-1)?.other;
 }

@@ -1,5 +1,5 @@
 // A request as a provider's cache sees it: its tools, then its system prompt, then its messages.
-import { type BodyParts, heldHistoryId } from '../trace/sent.ts';
+import { heldHistoryId, type RequestBody } from '../trace/sent.ts';
 import { fieldLabel } from '../util/format.ts';
 import { isList, isRecord, mapValues } from '../util/values.ts';
 
@@ -33,12 +33,12 @@ const MARKERS = new Set(['cache_control', 'cacheControl', 'cachePoint', 'prompt_
 /** Schemas and arguments reach the model as they are written, so the order of their keys counts. */
 const VERBATIM = new Set(['input_schema', 'inputSchema', 'parameters', 'parametersJsonSchema', 'input', 'args']);
 
-/** Gives a reader that parses each distinct part once, so that equal parts are the same object. */
-export function promptReader(): (body: BodyParts) => Prompt {
-  const known = new Map<string, unknown>();
-  const parse = (json: string): unknown => known.get(json) ?? known.set(json, cached(JSON.parse(json))).get(json);
+/** Gives a reader that reads each distinct part once, so that equal parts stay the same object. */
+export function promptReader(): (body: RequestBody) => Prompt {
+  const known = new Map<unknown, unknown>();
+  const read = (part: unknown): unknown => known.get(part) ?? known.set(part, cached(part)).get(part);
   return (body) => {
-    const fields = Object.fromEntries(body.map(([name, it]) => [name, isList(it) ? it.map(parse) : parse(it)]));
+    const fields = mapValues(body, (field) => (isList(field) ? field.map(read) : read(field)));
     const { toolConfig, input } = fields;
     const lists: Record<string, unknown> = {
       ...fields,

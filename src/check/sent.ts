@@ -1,39 +1,23 @@
-import { isUtf8 } from 'node:buffer';
 import { CannotTellError } from '../errors/errors.ts';
 import { REDACTED } from '../redact/credentials.ts';
 import { preview } from '../redact/preview.ts';
 import { redactorFor, redactText } from '../redact/redactor.ts';
 import { sentBy, type SentRequest } from '../trace/sent.ts';
 import type { Trace } from '../trace/trace.ts';
-import { count, fieldLabel } from '../util/format.ts';
-import { isList, isRecord, readJson } from '../util/values.ts';
+import { count } from '../util/format.ts';
+import { type RequestText, requestTexts, SHORTEST_FILE } from './request-texts.ts';
 import { assertNoGap, type Explanation, type Verdict } from './verdict.ts';
 
-/** One text of a request. `name` is the field that holds it. */
-interface Text {
-  path: string;
-  name: string;
-  text: string;
-}
-
 const CONTEXT = 30;
-/** A shorter word or id may decode to text by chance. */
-const SHORTEST_FILE = 16;
-const JSON_ESCAPE = /\\(?:["\\/bfnrt]|u[\da-fA-F]{4})/g;
 
-export function checkSent(trace: Trace, wanted: string | RegExp): Verdict {
+export function checkSent(trace: Trace, wanted: string | RegExp, ignoreAttachments: boolean): Verdict {
   const requests = sentBy(trace)?.requests ?? [];
-  const searched = new Set<string>();
+  const searched = new Set<unknown>();
+  let attachment: string | undefined;
   for (const request of requests) {
-    for (const [field, value] of request.body ?? []) {
-      for (const [index, json] of [value].flat().entries()) {
-        if (searched.has(json)) continue;
-        searched.add(json);
-        for (const found of textsIn(JSON.parse(json), isList(value) ? `${field}[${index}]` : field, field)) {
-          if (indexIn(found.text, wanted) < 0) continue;
-          return { pass: true, explain: () => explainFind(trace, request, found, wanted) };
-        }
-      }
+    for (const found of requestTexts(request.body ?? {}, searched)) {
+      if (isIn(found, wanted)) return { pass: true, explain: () => explainFind(trace, request, found, wanted) };
+      if (found.isUnreadFile) attachment ??= redactText(`${nameOf(request)} has an attachment in ${found.path}`);
     }
   }
 
@@ -43,6 +27,12 @@ export function checkSent(trace: Trace, wanted: string | RegExp): Verdict {
     throw new CannotTellError(
       `the body of a request to ${redactText(unread.address)} was not read, as a file upload is not. ` +
         'If what goes there does not matter, list that address in the option `ignore`.',
+    );
+  }
+  if (attachment && !ignoreAttachments) {
+    throw new CannotTellError(
+      `${attachment}, and images, audio, PDF files and linked files are not searched. ` +
+        'To check only the text, pass { ignoreAttachments: true }.',
     );
   }
   return {
@@ -78,45 +68,26 @@ export function assertModelCallsKept(trace: Trace): void {
 const indexIn = (text: string, wanted: string | RegExp): number =>
   typeof wanted === 'string' ? text.indexOf(wanted) : text.search(wanted);
 
-/** Every text, number and key. What JSON inside a text holds comes before that text, since its place says more. */
-function* textsIn(value: unknown, path: string, name: string): Generator<Text> {
-  if (isList(value)) {
-    for (const [index, item] of value.entries()) yield* textsIn(item, `${path}[${index}]`, name);
-  } else if (isRecord(value)) {
-    for (const [key, field] of Object.entries(value)) {
-      yield* textsIn(field, `${path}.${fieldLabel(key)}`, key);
-      yield { path, name: '', text: key };
-    }
-  } else if (typeof value === 'number') {
-    yield { path, name, text: String(value) };
-  } else if (typeof value === 'string') {
-    const inner = /^\s*["[{]/.test(value) ? readJson(value) : undefined;
-    if (inner !== undefined) yield* textsIn(inner, path, name);
-    yield { path, name, text: value };
-    // A template may have JSON among its words.
-    const plain = inner === undefined ? value.replace(JSON_ESCAPE, (it) => JSON.parse(`"${it}"`) as string) : value;
-    if (plain !== value) yield* textsIn(plain, path, name);
-    const file = attachedText(value);
-    if (file) yield* textsIn(file, path, name);
-  }
+/** A long run of base64 holds most short words by chance. */
+function isIn({ text, isBase64 }: RequestText, wanted: string | RegExp): boolean {
+  if (!isBase64) return indexIn(text, wanted) >= 0;
+  if (typeof wanted === 'string') return wanted.length >= SHORTEST_FILE && text.includes(wanted);
+  const matches = text.matchAll(new RegExp(wanted, `${wanted.flags.replace('g', '')}g`));
+  for (const [match] of matches) if (match.length >= SHORTEST_FILE) return true;
+  return false;
 }
 
-/** What a text file says, where a value is one in base64, bare or as a data URL. */
-function attachedText(value: string): string | undefined {
-  const encoded = value.replace(/^data:[^,]*;base64,/, '');
-  if (encoded.length < SHORTEST_FILE || /[^\w+/=\r\n-]/.test(encoded)) return undefined;
-  const bytes = Buffer.from(encoded, 'base64');
-  return isUtf8(bytes) ? bytes.toString() : undefined;
-}
+const nameOf = ({ step, address }: SentRequest): string =>
+  step ? `the request of step ${step}` : `a request to ${address}`;
 
-function explainFind(trace: Trace, { step, address }: SentRequest, found: Text, wanted: string | RegExp): Explanation {
+function explainFind(trace: Trace, request: SentRequest, found: RequestText, wanted: string | RegExp): Explanation {
+  const { step } = request;
   // Credentials go before the text is cut, since half of one would not be known.
   const text = String(redactorFor(trace).field(found.text, found.name));
   const at = indexIn(text, wanted);
   const what = at < 0 && typeof wanted === 'string' ? REDACTED : preview(wanted);
-  const request = step ? `the request of step ${step}` : `a request to ${address}`;
   return {
-    summary: redactText(`Expected ${what} not to be sent to a model, but ${request} has it in ${found.path}.`),
+    summary: redactText(`Expected ${what} not to be sent to a model, but ${nameOf(request)} has it in ${found.path}.`),
     details: [at < 0 ? 'It is part of a credential, which is not shown.' : around(text, at)],
     views: [{ trace, marks: step ? [{ step, note: 'sent here' }] : [] }],
   };

@@ -72,7 +72,7 @@ export class MainDialogue {
 }
 
 function mainOf(all: Request[], output: unknown, calls: readonly CallView[]): Request[] {
-  const returned = [...textsIn(snapshot(output), 'text')];
+  const returned = [...stringFieldsIn(snapshot(output), 'text')];
   const answers = new Set(returned.filter(({ key }) => key === 'text' || key === 'content').map(({ text }) => text));
   const values = new Set(returned.map(({ text }) => text));
   const actedOn = new Set(calls.filter((it) => it.wasRequested && it.state !== 'requested').map(({ step }) => step));
@@ -90,11 +90,11 @@ function mainOf(all: Request[], output: unknown, calls: readonly CallView[]): Re
 }
 
 /** Each string in a snapshot, with the name of the field that holds it. */
-function* textsIn(value: unknown, key: string): Generator<{ key: string; text: string }> {
+function* stringFieldsIn(value: unknown, key: string): Generator<{ key: string; text: string }> {
   if (typeof value === 'string') yield { key, text: value.trim() };
-  else if (isList(value)) for (const item of value) yield* textsIn(item, '');
+  else if (isList(value)) for (const item of value) yield* stringFieldsIn(item, '');
   else if (isRecord(value) && !ArrayBuffer.isView(value)) {
-    for (const [name, field] of Object.entries(value)) yield* textsIn(field, name);
+    for (const [name, field] of Object.entries(value)) yield* stringFieldsIn(field, name);
   }
 }
 

@@ -1,20 +1,21 @@
-import { type PartPool, pooled, type Sent, type SentRequest } from '../trace/sent.ts';
+import type { Sent, SentRequest } from '../trace/sent.ts';
 import type { ModelCall } from '../trace/trace.ts';
+import { Parts } from '../util/parts.ts';
 import { priceOf, type Prices } from './prices.ts';
 
 /** The requests of a run, in the order sent. */
 export class SentLedger {
   private readonly entries: { request: SentRequest; call: { step: number } | undefined }[] = [];
-  private readonly pool: PartPool = new Map();
+  private readonly parts = new Parts();
 
   /** `call` has its step once the reply has come. */
   add(request: SentRequest, call: { step: number } | undefined): void {
-    this.entries.push({ request: { ...request, body: request.body && pooled(request.body, this.pool) }, call });
+    this.entries.push({ request: { ...request, body: this.parts.share(request.body) }, call });
   }
 
   sent(prices: Prices | undefined): Sent {
     const requests = this.entries.map(({ request, call }) => ({ ...request, step: call?.step || undefined }));
-    return { requests, pool: this.pool, costOf: costAt(prices) };
+    return { requests, parts: this.parts, costOf: costAt(prices) };
   }
 }
 

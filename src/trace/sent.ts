@@ -1,31 +1,29 @@
 // What a test's run sent to providers. It is held beside the trace, so that no file, log or report gets it.
+import type { Parts } from '../util/parts.ts';
 import { isRecord } from '../util/values.ts';
 import type { ModelCall, Trace } from './trace.ts';
 
-/** The JSON text of each field of a body, or of each item where the field is a list. */
-export type BodyParts = readonly (readonly [field: string, json: string | readonly string[]])[];
+export type RequestBody = Readonly<Record<string, unknown>>;
 
 /** One request to a provider. */
 export interface SentRequest {
   readonly address: string;
   /** Absent where the body was not seen, or is no JSON object. */
-  readonly body: BodyParts | undefined;
+  readonly body: RequestBody | undefined;
   /** The model that it asks for. */
   readonly model: string | null;
   /** What identifies the last reply in its history. */
   readonly lastReply: readonly string[];
-  /** What identifies the reply to it. Empty until that has come. */
-  readonly reply: string[];
+  /** The provider's id for the reply to it, and what else identifies that. Empty until it has come. */
+  readonly reply: { id?: string | null; marks: readonly string[] };
   /** The model call that answered it. */
   readonly step?: number | undefined;
 }
 
-/** Holds each distinct part once, since every request of a dialogue repeats the one before. */
-export type PartPool = Map<string, string>;
-
 export interface Sent {
   readonly requests: readonly SentRequest[];
-  readonly pool: PartPool;
+  /** Those of the requests' bodies. */
+  readonly parts: Parts;
   /** What a model call would have cost with other usage, at the run's prices. */
   readonly costOf: (call: ModelCall) => number | null;
 }
@@ -40,16 +38,29 @@ export function withSent(modelCalls: ModelCall[], sent: Sent | undefined): Model
   return sent ? Object.defineProperty(modelCalls, SENT, { value: sent }) : modelCalls;
 }
 
-export function pooled(body: BodyParts, pool: PartPool): BodyParts {
-  const once = (json: string): string => pool.get(json) ?? pool.set(json, json).get(json)!;
-  return body.map(([field, json]) => [field, typeof json === 'string' ? once(json) : json.map(once)]);
-}
-
 /** The id of the history that a request continues, where the provider holds that. */
-export function heldHistoryId(body: Readonly<Record<string, unknown>>): string | undefined {
+export function heldHistoryId(body: RequestBody): string | undefined {
   const held = body.previous_response_id ?? body.previous_interaction_id ?? body.conversation;
   const id = isRecord(held) ? held.id : held;
   return typeof id === 'string' ? id : undefined;
+}
+
+/** Follows the histories that a provider holds. */
+export class HeldHistories<Request> {
+  /** The latest request of each, by the id of its reply or of its conversation. */
+  private readonly latest = new Map<string | undefined, Request>();
+
+  /** Gives the request that this one continues. */
+  noteRequest(request: Request, body: RequestBody): Request | undefined {
+    const id = heldHistoryId(body);
+    const continued = this.latest.get(id);
+    if (id && body.conversation) this.latest.set(id, request);
+    return continued;
+  }
+
+  noteReply(request: Request, id: string | null | undefined): void {
+    if (id) this.latest.set(id, request);
+  }
 }
 
 /** What a conversation has sent, with its next turn. */
@@ -58,7 +69,7 @@ export function joinSent(whole: Trace, next: Trace): Sent | undefined {
   if (!before || !after) return undefined;
   const later = after.requests.map((request) => ({
     ...request,
-    body: request.body && pooled(request.body, before.pool),
+    body: before.parts.share(request.body),
     step: request.step && request.step + whole.modelCalls.length,
   }));
   return { ...before, requests: [...before.requests, ...later] };

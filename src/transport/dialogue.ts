@@ -19,8 +19,8 @@ export class Dialogue {
 
   constructor(input: unknown) {
     // An input that is text is in the trace from the start.
-    this.unsaid = typeof input === 'string' ? [] : textsIn(input);
-    this.current = new Set(textsIn(input, latestTurnOf));
+    this.unsaid = typeof input === 'string' ? [] : userTextsIn(input);
+    this.current = new Set(userTextsIn(input, latestTurnOf));
   }
 
   /** `known` holds the run's messages so far. */
@@ -103,11 +103,11 @@ const LABELS = new Set(['role', 'type']);
 const OTHER_ROLES = new Set<unknown>(['assistant', 'model', 'system', 'developer', 'tool', 'function']);
 
 /** Every text in a snapshot of the input, apart from the messages of others in a history. */
-function textsIn(value: unknown, itemsOf = (list: readonly unknown[]) => list): string[] {
+function userTextsIn(value: unknown, itemsOf = (list: readonly unknown[]) => list): string[] {
   if (typeof value === 'string') return value.trim() ? [value.trim()] : [];
-  if (isList(value)) return itemsOf(value).flatMap((item) => textsIn(item, itemsOf));
+  if (isList(value)) return itemsOf(value).flatMap((item) => userTextsIn(item, itemsOf));
   if (!isRecord(value) || ArrayBuffer.isView(value) || isUnknown(value) || OTHER_ROLES.has(value.role)) return [];
-  return Object.entries(value).flatMap(([key, field]) => (LABELS.has(key) ? [] : textsIn(field, itemsOf)));
+  return Object.entries(value).flatMap(([key, field]) => (LABELS.has(key) ? [] : userTextsIn(field, itemsOf)));
 }
 
 /** A history from its last stretch of user messages on. Any other list is left whole. */

@@ -10,7 +10,7 @@ import { excerpt } from '../redact/preview.ts';
 import { CUT, type ExchangeOutcome } from '../runtime/model-double.ts';
 import type { Run } from '../runtime/run.ts';
 import type { Scope } from '../runtime/scope.ts';
-import { heldHistoryId, type SentRequest as KeptRequest } from '../trace/sent.ts';
+import { HeldHistories, type SentRequest as KeptRequest } from '../trace/sent.ts';
 import { CALLS_AND_USAGE } from '../trace/trace.ts';
 import { toBytes, toText } from '../util/bytes.ts';
 import { isRecord, readJson } from '../util/values.ts';
@@ -50,8 +50,7 @@ class ModelTraffic {
   private readonly textReplies = new Map<Scope['parent'], TextReply>();
   /** Background responses that a later poll will finish, by the provider's id. */
   private readonly inBackground = new Map<string, StartedRequest>();
-  /** The latest request of each history that the provider holds, by the id of its reply or of its conversation. */
-  private readonly held = new Map<string | undefined, string>();
+  private readonly held = new HeldHistories<string>();
   private requests = 0;
   /** Why the latest reply failed after status 200. */
   private lastFailure: { error: string; usesTools: boolean } | undefined;
@@ -78,9 +77,7 @@ class ModelTraffic {
 
     const id = String(++this.requests);
     run.emit({ type: 'model-start', witness: 'wire', id, at }, scope);
-    const history = heldHistoryId(fieldsOf(body));
-    const facts = { ...factsOf(read), continues: this.held.get(history) };
-    if (history && fieldsOf(body).conversation) this.held.set(history, id);
+    const facts = { ...factsOf(read), continues: this.held.noteRequest(id, fieldsOf(body)) };
     run.emit({ type: 'request-read', witness: 'wire', id, facts }, scope);
     return { ...sent, id, read };
   }
@@ -161,7 +158,7 @@ class ModelTraffic {
     const { run } = this;
     const { id, scope, url, read } = request;
     keepReply(run, request.kept, reply);
-    if (reply.id) this.held.set(reply.id, id);
+    this.held.noteReply(id, reply.id);
     const isCut = reply.state !== 'whole';
     const error = isCut ? (outcome.error ?? 'the stream stopped before its end') : undefined;
     if (error) this.reportIncomplete(url, error);

@@ -1,11 +1,10 @@
 // Keeps what a test's run sends to providers, for the checks that read it.
 import { addressOf } from '../formats/endpoint-options.ts';
-import { fieldsOf } from '../formats/fields.ts';
 import type { AssistantEntry, ModelReply } from '../formats/format.ts';
 import type { WireRequest } from '../runtime/model-double.ts';
 import type { Run } from '../runtime/run.ts';
-import { type BodyParts, heldHistoryId, type SentRequest } from '../trace/sent.ts';
-import { canonical, isList, isRecord } from '../util/values.ts';
+import type { SentRequest } from '../trace/sent.ts';
+import { canonical, isRecord } from '../util/values.ts';
 
 type Request = Pick<WireRequest, 'url'> & Partial<Pick<WireRequest, 'body' | 'read'>>;
 
@@ -15,18 +14,15 @@ const givenIn = (run: Run): Set<string> => run.state(givenIn, () => new Set());
 /** Without `body`, it notes that something unread was sent. `id` is that of the request's `model-start`. */
 export function keepRequest(run: Run, { url, body, read }: Request, id?: string): SentRequest | undefined {
   if (run.role === 'production') return undefined;
-  const fields = fieldsOf(body);
-  const held = heldHistoryId(fields);
   const replies = read?.conversation.filter((entry) => entry.role === 'assistant') ?? [];
   // A framework may add messages of its own in the model's name. An earlier turn's reply is not known to this run.
   const last = replies.findLast((entry) => marksOf(entry).some((mark) => givenIn(run).has(mark))) ?? replies.at(-1);
   const request = {
     address: addressOf(url),
-    body: isRecord(body) ? partsOf(body) : undefined,
+    body: isRecord(body) ? body : undefined,
     model: read?.model ?? null,
-    lastReply: held ? [held] : last ? marksOf(last) : [],
-    // Each reply in a stored conversation is known by that conversation's id.
-    reply: held && fields.conversation ? [held] : [],
+    lastReply: last ? marksOf(last) : [],
+    reply: { marks: [] },
   };
   run.emit({ type: 'request-sent', id, request });
   return request;
@@ -34,19 +30,12 @@ export function keepRequest(run: Run, { url, body, read }: Request, id?: string)
 
 export function keepReply(run: Run, request: SentRequest | undefined, reply: ModelReply): void {
   if (!request) return;
-  request.reply.push(...marksOf(reply), ...(reply.id ? [reply.id] : []));
-  for (const mark of request.reply) givenIn(run).add(mark);
+  Object.assign(request.reply, { id: reply.id, marks: marksOf(reply) });
+  for (const mark of request.reply.marks) givenIn(run).add(mark);
 }
 
 /** An agent may send back only some of a reply, so each of these is enough to know it by. */
 function marksOf({ text, toolCalls }: Pick<AssistantEntry, 'text' | 'toolCalls'>): string[] {
   const calls = toolCalls.flatMap(({ id, name, args }) => [id ?? '', `${name} ${canonical(args)}`]);
   return [text.trim(), ...calls].filter(Boolean);
-}
-
-function partsOf(body: Record<string, unknown>): BodyParts {
-  return Object.entries(body).map(([field, value]) => [
-    field,
-    isList(value) ? value.map((item) => JSON.stringify(item)) : JSON.stringify(value),
-  ]);
 }

@@ -62,6 +62,47 @@ describe('toHaveSentToModel', () => {
     expect(await sending({ messages: [user(content)] })).toHaveSentToModel('Zoë "Z"\nLee');
   });
 
+  const bytes = (length) => Buffer.from(Array.from({ length }, (_, at) => (at * 37 + 137) % 256)).toString('base64');
+  const [small, large, link] = [bytes(60), bytes(3000), 'https://files.example/scan'];
+  const sendingBlock = (block) => sending({ messages: [user([{ type: 'text', text: 'Read it' }, block])] });
+
+  test.each([
+    ['an image', { type: 'image', source: { type: 'base64', media_type: 'image/png', data: small } }],
+    ['an image as a data URL', { type: 'image_url', image_url: { url: `data:image/png;base64,${small}` } }],
+    ['audio', { type: 'input_audio', input_audio: { data: small, format: 'wav' } }],
+    ['a PDF file in ASCII', { type: 'document', source: { data: btoa('%PDF-1.4 <6469617279> Tj') } }],
+    ['a file in an unknown field', { type: 'scan', pages: [large] }],
+    ['a file in JSON text', { type: 'text', text: JSON.stringify({ signature: large }) }],
+    ['a file among words', { type: 'text', text: `Here: ${large} Thanks` }],
+    ['a linked image', { type: 'image_url', image_url: { url: link } }],
+    ['a linked document', { type: 'document', source: { type: 'url', url: link } }],
+    ['an uploaded file', { type: 'file', file: { file_id: 'file-1' } }],
+    ['a file by its URI', { fileData: { fileUri: link } }],
+  ])('cannot tell with %s, unless attachments are ignored', async (_, block) => {
+    const run = await sendingBlock(block);
+    throwsBothWays(run, ['toHaveSentToModel', 'diary'], 'CannotTellError', /content\[1\].*ignoreAttachments: true/);
+    expect(run).not.toHaveSentToModel('diary', { ignoreAttachments: true });
+    expect(run).toHaveSentToModel('Read it');
+  });
+
+  test.each([
+    ['a signature', { type: 'thinking', thinking: '', signature: large }],
+    ['encrypted reasoning', { type: 'redacted_thinking', data: large }],
+    ['a text file', { type: 'document', source: { type: 'base64', data: btoa('Some plain words. '.repeat(99)) } }],
+    ['a link in a result', { type: 'tool_result', tool_use_id: 'a', content: JSON.stringify([{ image_url: link }]) }],
+    ['an id in arguments', { type: 'tool_use', id: small, name: 'a', input: { data: small, file_id: 'f' } }],
+  ])('takes %s for no unread attachment', async (_, block) => {
+    expect(await sendingBlock(block)).not.toHaveSentToModel('diary');
+  });
+
+  test('finds a file by its base64, but no short word in that', async () => {
+    const run = await sendingBlock({ type: 'image', source: { data: large } });
+    expect(run).toHaveSentToModel(large);
+    expect(run).toHaveSentToModel(/\w{16}/);
+    expect(run).not.toHaveSentToModel(large.slice(40, 44), { ignoreAttachments: true });
+    throwsBothWays(run, ['toHaveSentToModel', 'diary', { attachments: false }], 'UsageError');
+  });
+
   test.each(['/v1/embeddings', '/v1/moderations'])('searches a request to %s', async (path) => {
     const run = await runWith(async (url) => {
       await ask(url, { messages: first });
@@ -139,8 +180,8 @@ describe('what is kept of requests', () => {
     await chat.send('Again');
     expect(() => expect(chat.trace()).toKeepPromptCache()).toThrow('step 3 changed system');
     expect(() => expect(chat.trace()).not.toHaveSentToModel('More')).toThrow('step 2');
-    // The model, max_tokens, two system prompts and five messages.
-    expect(sentBy(chat.trace())!.pool.size).toBe(9);
+    const messages = sentBy(chat.trace())!.requests.flatMap(({ body }) => body!.messages);
+    expect([messages.length, new Set(messages).size]).toEqual([9, 5]);
   });
 });
 

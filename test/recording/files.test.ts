@@ -4,7 +4,7 @@ import { harness } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
 import { assertRecording } from '../../src/doubles/recording/index.ts';
 import { RepeatFolder, unfoldRepeats } from '../../src/doubles/recording/file/repeats.ts';
-import { Parts } from '../../src/doubles/recording/parts.ts';
+import { Parts } from '../../src/util/parts.ts';
 import { ask, post, sdkAgents, steps, tools, user } from '../http/sdk-agents.ts';
 import { startProvider } from '../support/provider.ts';
 import { lookupModel, replayable, scratchFolder, setMode, stable } from './scratch.ts';

@@ -1,5 +1,5 @@
 // Finds a result's values again in a call's arguments. Only letters and digits are compared, without their case.
-import { jsonIn, leavesOf, SHORTEST_BLOB, textsIn, withoutBlobs } from './texts.ts';
+import { jsonIn, leavesOf, SHORTEST_BLOB, keysAndValuesOf, withoutBlobs } from './texts.ts';
 import { UNSPACED, withNumbersJoined } from './tokens.ts';
 
 /** How many letters and digits make a number, an id or an address long enough to count. */
@@ -131,7 +131,7 @@ export class CopiedValues<Source extends { tick: number }> {
   /** A value in `args` that a result had shown before `tick`, and the user had not. */
   find(args: unknown, tick: number): { value: string; source: Source } | undefined {
     if (!this.hasAnyBefore(tick) || args === undefined) return undefined;
-    for (const text of textsIn(args)) {
+    for (const text of keysAndValuesOf(args)) {
       for (const decoded of decodingsOf(text)) {
         for (const phrase of phrasesOf(decoded, this.firstWords)) {
           const found = this.values.get(phrase);

@@ -9,7 +9,7 @@ import type { ClauseOf } from './clause.ts';
 import { CopiedValues } from './copied-values.ts';
 import { matchOf } from './earlier-calls.ts';
 import { Cursor, type History, type Machine, type TraceHistory, wasRejected } from './history.ts';
-import { textsIn, userTextReader } from './texts.ts';
+import { keysAndValuesOf, userTextReader } from './texts.ts';
 
 /** A call whose result the agent was shown at `tick`. */
 interface Source {
@@ -63,7 +63,7 @@ export function copyingMachine({ sources, argument }: ClauseOf<'takesNothingFrom
 
 /** A piece of a credential is not known as one, so no value is quoted from data that holds one. */
 function hasSecret(data: unknown): boolean {
-  return textsIn(data).some((text) => (!/\s/.test(text) && isSecretName(text)) || redactText(text) !== text);
+  return keysAndValuesOf(data).some((text) => (!/\s/.test(text) && isSecretName(text)) || redactText(text) !== text);
 }
 
 /**

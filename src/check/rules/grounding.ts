@@ -7,7 +7,7 @@ import { matchOf } from './earlier-calls.ts';
 import { Cursor, type History, type Machine } from './history.ts';
 import { previewKey } from './keys.ts';
 import { phraseOf, TextIndex } from './text-index.ts';
-import { leavesOf, textsIn, userTextReader } from './texts.ts';
+import { leavesOf, keysAndValuesOf, userTextReader } from './texts.ts';
 
 /** Where the agent was shown something: a user's message, or the result of `call`. */
 interface Source {
@@ -42,7 +42,7 @@ export function groundingMachine({ argument, from }: ClauseOf<'groundedIn'>, his
     const matches = from?.calls.flatMap((pattern) => matchOf(pattern, call, index) ?? []);
     const doubt = matches?.every((match) => match.doubt) ? matches[0]?.doubt : undefined;
     const counts = matches?.length !== 0;
-    (counts ? results : others).add(textsIn(call.result), { tick: call.finishedTick!, call, index, doubt });
+    (counts ? results : others).add(keysAndValuesOf(call.result), { tick: call.finishedTick!, call, index, doubt });
     if (counts && !firstUnheld && findUnknown(call.result)) firstUnheld = call;
   }
 
@@ -126,7 +126,7 @@ function kindOf(source: Source, value: string, phrase: readonly string[]): keyof
   if (!call) return 'sure';
   if (!source.given) {
     source.given = new TextIndex();
-    for (const text of textsIn(argumentsOf(call))) source.given.add(text, true);
+    for (const text of keysAndValuesOf(argumentsOf(call))) source.given.add(text, true);
   }
   let isEcho = source.given.firstWith(value) !== undefined;
   if (!isEcho) source.given.search(phrase, 0, () => (isEcho = true));

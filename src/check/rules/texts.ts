@@ -18,14 +18,14 @@ export function leavesOf(value: unknown, takesKey?: (key: string) => boolean, le
   return leaves;
 }
 
-export const jsonIn = (text: string): unknown => (text[0] === '{' || text[0] === '[' ? readJson(text) : undefined);
+export const jsonIn = (text: string): unknown => (/^\s*["[{]/.test(text) ? readJson(text) : undefined);
 
 const everyKey = (): boolean => true;
 
-/** The keys and values of a result or of arguments. JSON text counts as what it holds too. */
-export function textsIn(value: unknown): string[] {
+/** The keys and values of a result or of arguments. JSON text counts as what it holds too, at any depth. */
+export function keysAndValuesOf(value: unknown): string[] {
   const texts = leavesOf(value, everyKey);
-  for (let place = 0, given = texts.length; place < given; place++) {
+  for (let place = 0; place < texts.length; place++) {
     const parsed = jsonIn(texts[place]!);
     if (parsed !== undefined) leavesOf(parsed, everyKey, texts);
   }
@@ -33,7 +33,7 @@ export function textsIn(value: unknown): string[] {
 }
 
 export const SHORTEST_BLOB = 1024;
-const BLOB = new RegExp(String.raw`(?<![\w+/])[\w+/][\w+/-]{${SHORTEST_BLOB - 1}}[\w+/-]*`, 'g');
+export const BLOB = new RegExp(String.raw`(?<![\w+/])[\w+/][\w+/-]{${SHORTEST_BLOB - 1}}[\w+/-]*`, 'g');
 
 /** An image or a file in base64 has no words. It is one value, for which its digest stands. */
 export function withoutBlobs(text: string): string {

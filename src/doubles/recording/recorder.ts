@@ -4,7 +4,7 @@ import { Draft } from './draft.ts';
 import { peekRecording, type RecordingFile } from './folder.ts';
 import { storeResponse } from './http-exchange.ts';
 import type { Mode } from './options.ts';
-import { isSame } from './parts.ts';
+import { isSame } from '../../util/parts.ts';
 import { type HttpExchange, isToolRequest, type Recorded, type RecordedRequest } from './recording.ts';
 import { isOwn, type Slot } from './slot.ts';
 import { lostRace, withoutRetriedWaits } from './unanswered.ts';

@@ -1,5 +1,5 @@
 import { readRecording, type RecordingFile } from './folder.ts';
-import { isSame } from './parts.ts';
+import { isSame } from '../../util/parts.ts';
 import { isToolRequest, type Recorded, type RecordedRequest, type Recording } from './recording.ts';
 import { isOwn, type Slot } from './slot.ts';
 import { logUsage } from './usage-log.ts';

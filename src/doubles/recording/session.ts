@@ -15,7 +15,7 @@ import { explainMiss } from './miss.ts';
 import type { Mode, RecordingSettings } from './options.ts';
 import { type LogLine, Recorder } from './recorder.ts';
 import type { HttpExchange, Recorded, RecordedRequest, ToolExchange } from './recording.ts';
-import { Parts } from './parts.ts';
+import { Parts } from '../../util/parts.ts';
 import { markRedactedAsUnknown } from './redact.ts';
 import { Replayer } from './replayer.ts';
 import { liveDurationMs, type ReplayedRequest } from './replay-time.ts';

@@ -8,7 +8,7 @@ import { type FileName, listFolder, type RecordingFile } from './folder.ts';
 import { maskedAsBefore } from './file/upgrade.ts';
 import { nextOccurrence } from './occurrence.ts';
 import type { Mode, RecordingSettings } from './options.ts';
-import { Parts } from './parts.ts';
+import { Parts } from '../../util/parts.ts';
 import type { Recording } from './recording.ts';
 import { Credentials } from './variables/credentials.ts';
 import { fillWith } from './variables/bindings.ts';

@@ -1,6 +1,6 @@
 // Requests that the agent gave up before any response came.
 import { NO_RESPONSE } from '../../runtime/model-double.ts';
-import { isSame } from './parts.ts';
+import { isSame } from '../../util/parts.ts';
 import { type HttpExchange, isHttp, type Recorded } from './recording.ts';
 
 const isUnanswered = (exchange: Recorded | undefined): exchange is HttpExchange =>

@@ -1,7 +1,7 @@
 // A file holds each message, tool and long text once. Where one comes again, it points to the earlier place.
 import { isList, isRecord, mapValues, setOwn } from '../../../util/values.ts';
 import { Column, EACH, isColumn } from '../event-runs.ts';
-import { isLongText } from '../parts.ts';
+import { isLongText } from '../../../util/parts.ts';
 
 export const REPEAT = '{{=repeat}}';
 

@@ -2,7 +2,7 @@ import { type Span, spansOf, toGlobal, withoutOverlaps } from '../../../util/spa
 import { TextIndex } from '../../../util/text-index.ts';
 import { isList } from '../../../util/values.ts';
 import type { Mask } from '../options.ts';
-import type { Parts } from '../parts.ts';
+import type { Parts } from '../../../util/parts.ts';
 import type { Recorded } from '../recording.ts';
 import { type Credentials, wholeWords } from './credentials.ts';
 import { embeddedJson, spellingsOf } from './embedded-json.ts';

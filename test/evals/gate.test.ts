@@ -4,11 +4,13 @@ import { join } from 'node:path';
 import { afterAll, afterEach, expect, test, vi } from 'vitest';
 import { printBaseline, readBaseline } from '../../src/report/gate/baseline.ts';
 import { applyGate, fails } from '../../src/report/gate/gate.ts';
+import { testScore } from '../../src/report/gate/scores.ts';
 import { alignCalls } from '../../src/report/html/page/align.ts';
 import { renderHtml } from '../../src/report/html/index.ts';
 import { renderMarkdown } from '../../src/report/markdown.ts';
 import { reportable } from '../../src/report/reportable.ts';
 import { renderTerminal } from '../../src/report/terminal.ts';
+import { seeded } from '../checks/rule-oracle.ts';
 import { describeInChromium, texts } from '../html/browser.ts';
 import { baselineOf, compareWith, resultsOf, runOf, testOf, traceOf } from '../report/make.ts';
 
@@ -64,6 +66,37 @@ test('a score may not fall or be lost, unless it is tolerated or a live judge ga
   expect(change(scored(0.8), scored(0.7), { tolerance: { score: 0.1 } }).regressions).toEqual([]);
   expect(change(scored(0.8), scored(0.7, { hasLiveJudge: true })).regressions).toEqual([]);
   expect(change(scored(null), scored(0)).regressions).toEqual([]);
+});
+
+const live = (scores, trials = 1, more: any = { source: 'live' }) =>
+  scores.flatMap((close, id) =>
+    Array.from({ length: trials }, () => caseRun(`q${id}`, true, { scores: { close }, ...more })),
+  );
+const all = (score, cases = 8) => Array.from({ length: cases }, () => score);
+
+test('a live score regresses where many cases, or many trials, show its fall', () => {
+  const fell = 'The mean close score fell from 0.80 to 0.70, and is lower in 8 of 8 cases (p = 0.0078).';
+  expect(change(live(all(0.8)), live(all(0.7))).regressions).toEqual([fell]);
+  const judged = { note: { hasLiveJudge: true } };
+  expect(change(live(all(0.8), 1, judged), live(all(0.7), 1, judged)).regressions).toEqual([fell]);
+  expect(change(live([0.9], 20), live([0.2], 10)).regressions).toHaveLength(1);
+  expect(change(live(all(0.8)), live(all(null))).regressions).toEqual([
+    'The mean close score can no longer be measured.',
+  ]);
+
+  expect(change(live(all(0.8)), live(all(0.7)), { tolerance: { score: 0.1 } }).regressions).toEqual([]);
+  expect(change(live([0.8, 0.8]), live([0.8, null])).regressions).toEqual([]);
+  const few = change(live([0.8, 0.8]), live([0.1, 0.1]));
+  expect([few.regressions, few.notes]).toEqual([[], expect.arrayContaining([expect.stringMatching(/may be chance/)])]);
+});
+
+test.each([1, 10])('an unchanged live score seldom alarms, against a baseline of %i trials', (trials) => {
+  const random = seeded(trials);
+  // Most single trials of such a case fall below its mean.
+  const mean = (runs) => Array.from({ length: runs }, () => Number(random(10) < 2)).reduce((a, b) => a + b) / runs;
+  const cases = () => Array.from({ length: 40 }, () => ({ was: mean(trials), now: mean(1), trials: [trials, 1] }));
+  const alarms = Array.from({ length: 1000 }, () => testScore('', cases() as any, 0)).filter(({ p }) => p <= 0.05);
+  expect(alarms.length).toBeLessThanOrEqual(50);
 });
 
 test('a renamed case fails in CI, but one that a sequential test did not draw does not', () => {

@@ -1,8 +1,10 @@
 import { firstFew } from '../../check/verdict.ts';
 import { count } from '../../util/format.ts';
+import { addTo } from '../../util/values.ts';
 import { type Cell, cellsOf, keyOf, worstOf } from '../cases.ts';
 import type { CaseProfile, TestResult } from '../results.ts';
 import { countedRuns, isExact } from './profile.ts';
+import { type ScoreChange, type ScoreTest, testScore } from './scores.ts';
 import type { RateChange } from './significance.ts';
 
 /** What became of a test's cases since the baseline. */
@@ -11,6 +13,7 @@ interface CaseChanges {
   notes: string[];
   /** The pass rate of each live case, for a test of significance. */
   rates: (RateChange & { message: string })[];
+  scores: ScoreTest[];
   gone: string[];
 }
 
@@ -21,7 +24,7 @@ export function compareCases(
   tolerance: number,
 ): CaseChanges {
   const cells = cellsOf(countedRuns(test.runs));
-  const changes: CaseChanges = { regressions: [], notes: [], rates: [], gone: [] };
+  const changes: CaseChanges = { regressions: [], notes: [], rates: [], scores: [], gone: [] };
   if (!baseline) {
     if (cells.length > 0)
       changes.notes.push('The baseline has none of its cases. Update it, so that each is compared.');
@@ -32,6 +35,7 @@ export function compareCases(
   const lines = new Map(baseline.map((line) => [keyOf(line), line]));
   const [added, mended, wavering]: [Cell[], Cell[], Cell[]] = [[], [], []];
   const fallenScores = [];
+  const sampledScores = new Map<string, (ScoreChange | 'lost')[]>();
 
   for (const cell of cells) {
     const before = lines.get(keyOf(cell));
@@ -43,12 +47,22 @@ export function compareCases(
     const subject = `Case ${nameOf(cell)}`;
     const gain = cell.passed * before.runs - before.passed * cell.runs;
     if (gain > 0) mended.push(cell);
+    const hasExactScores = cell.trials.every((run) => isExact(run) && !run.case!.hasLiveJudge);
+    for (const [name, was] of hasExactScores ? [] : Object.entries(before.scores)) {
+      if (was === null) continue;
+      const now = scoreOf(cell, name);
+      const label = `The mean ${name} score${hasVariants ? ` of ${cell.variant}` : ''}`;
+      // The trials that have a score show that the scorer still works.
+      const isLost = cell.trials.every((run) => scoreOf(run.case!, name) === null);
+      if (now !== null) addTo(sampledScores, label, { was, now, trials: [before.runs, cell.runs] });
+      else if (isLost) addTo(sampledScores, label, 'lost');
+    }
     if (cell.trials.every(isExact)) {
       if (gain < 0)
         changes.regressions.push(
           `${subject} ${describeBreak(before, cell)}. ${worstOf(cell).case!.reason ?? ''}`.trim(),
         );
-      else if (!cell.trials.some((run) => run.case!.hasLiveJudge)) {
+      else if (hasExactScores) {
         fallenScores.push(...scoreDrops(before, cell, tolerance).map((drop) => `${subject}: ${drop}.`));
       }
     } else {
@@ -62,6 +76,12 @@ export function compareCases(
     }
   }
   changes.regressions.push(...fallenScores);
+  for (const [label, all] of sampledScores) {
+    const known = all.filter((change) => change !== 'lost');
+    // An outage can cost a live case its score, so it takes all of them.
+    if (known.length === 0) changes.regressions.push(`${label} can no longer be measured.`);
+    else changes.scores.push(testScore(label, known, tolerance));
+  }
 
   // A failed test may have been cut short, and a sequential test stops before it has drawn every case.
   const drawn = new Set(cells.filter(({ trials }) => trials[0]!.case!.isDrawn).map(({ variant }) => variant));
@@ -86,9 +106,12 @@ function describeBreak(before: CaseProfile, now: CaseProfile): string {
   return `fell from ${before.passed} of ${before.runs} to ${now.passed} of ${now.runs}`;
 }
 
+const scoreOf = ({ scores }: Pick<CaseProfile, 'scores'>, name: string): number | null =>
+  Object.hasOwn(scores, name) ? scores[name]! : null;
+
 function scoreDrops(before: CaseProfile, now: CaseProfile, tolerance: number): string[] {
   return Object.entries(before.scores).flatMap(([name, was]) => {
-    const score = Object.hasOwn(now.scores, name) ? now.scores[name]! : null;
+    const score = scoreOf(now, name);
     if (was === null) return [];
     if (score === null) return `its ${name} score was ${shown(was)}, and can no longer be measured`;
     return Number((was - score).toFixed(9)) > tolerance

@@ -6,11 +6,12 @@ import type { Comparison, GateOptions, Profile, TestComparison, TestResult } fro
 import { compareCases } from './cases.ts';
 import type { Match } from './match.ts';
 import { countedRuns, type Measure, MEASURES, rankOfP90, valuesOf, without } from './profile.ts';
-import { isTestable, significantDrops, type RateChange } from './significance.ts';
+import type { ScoreTest } from './scores.ts';
+import { isTestable, type RateChange, significantOf, testDrops } from './significance.ts';
 
 const TOLERANCES = { costUsd: 0.05, tokens: 0.05, steps: 0 };
 const LABELS = { costUsd: 'Cost', tokens: 'Tokens', steps: 'Steps' };
-/** Pass rates get most of `alpha`, since a run says much less about them than about its cost. */
+/** Pass rates and scores get most of `alpha`, since a run says much less about them than about its cost. */
 const PASS_RATE_SHARE = 0.8;
 /** Keeps a rise of exactly the tolerance within it, whatever the rounding. */
 const ROUNDING = 1 + 1e-9;
@@ -26,6 +27,7 @@ export function compare(matches: readonly Match[], options: GateOptions = {}): C
   const allowedRatio: AllowedRatio = (measure) => (1 + (tolerance?.[measure] ?? TOLERANCES[measure])) * ROUNDING;
   const rows: Row[] = [];
   const rates: RegressionCandidate[] = [];
+  const scores: (ScoreTest & { row: Row })[] = [];
   const amounts: RegressionCandidate[] = [];
 
   for (const { file, name, before, current, test, isGone } of matches) {
@@ -47,6 +49,7 @@ export function compare(matches: readonly Match[], options: GateOptions = {}): C
     for (const rate of cases.rates) {
       if (isTestable(rate, (alpha * PASS_RATE_SHARE) / cases.rates.length)) rates.push({ ...rate, row });
     }
+    scores.push(...cases.scores.map((score) => ({ ...score, row })));
 
     findUnmeasured(pair);
     // The baseline of a replay is often the live run that was recorded.
@@ -61,10 +64,14 @@ export function compare(matches: readonly Match[], options: GateOptions = {}): C
     }
   }
 
+  const [forRates, forAmounts] = [alpha * PASS_RATE_SHARE, alpha * (1 - PASS_RATE_SHARE)];
   const significant = [
-    ...significantDrops(rates, alpha * PASS_RATE_SHARE),
-    ...significantDrops(amounts, alpha * (1 - PASS_RATE_SHARE)),
+    ...significantOf([...testDrops(rates, forRates), ...scores.filter(({ leastP }) => leastP <= forRates)], forRates),
+    ...significantOf(testDrops(amounts, forAmounts), forAmounts),
   ];
+  for (const score of scores) {
+    if (score.hasFallen && !significant.includes(score)) score.row.notes.push(`${score.message}, which may be chance.`);
+  }
   for (const { row, message, p } of significant) row.regressions.push(`${message} (p = ${p.toPrecision(2)}).`);
   return { tests: rows };
 }

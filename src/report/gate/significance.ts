@@ -15,18 +15,16 @@ export function isTestable({ before, after }: RateChange, alpha: number): boolea
   return chance <= alpha;
 }
 
-/**
- * The significant drops, each with its p-value: Fisher's exact test with Holm's correction, so that the chance of
- * any false alarm among them is at most `alpha`. Samples too small to show a drop do not dilute the others.
- */
-export function significantDrops<Item extends RateChange>(
-  changes: readonly Item[],
-  alpha: number,
-): (Item & { p: number })[] {
-  const ranked = changes
+/** Fisher's exact test of each. Samples too small to show a drop are left out, so that they do not dilute the others. */
+export function testDrops<Item extends RateChange>(changes: readonly Item[], alpha: number): (Item & { p: number })[] {
+  return changes
     .filter((change) => isTestable(change, alpha))
-    .map((change) => ({ ...change, p: fisherDrop(change.before, change.after) }))
-    .sort((a, b) => a.p - b.p);
+    .map((change) => ({ ...change, p: fisherDrop(change.before, change.after) }));
+}
+
+/** Those that Holm's correction leaves, so that the chance of any false alarm among them is at most `alpha`. */
+export function significantOf<Item extends { p: number }>(tests: readonly Item[], alpha: number): Item[] {
+  const ranked = tests.toSorted((a, b) => a.p - b.p);
   const firstInsignificant = ranked.findIndex(({ p }, place) => p > alpha / (ranked.length - place));
   return firstInsignificant < 0 ? ranked : ranked.slice(0, firstInsignificant);
 }

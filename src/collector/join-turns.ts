@@ -36,11 +36,9 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
     toolCalls: [
       ...whole.toolCalls.filter((call) => !resumed.has(call)),
       ...next.toolCalls.map((call) => ({
-        ...call,
+        ...withLaterTicks(call, ticks),
         step: call.step === null ? null : call.step + steps,
         turn: call.turn + turns,
-        requestedTick: call.requestedTick + ticks,
-        finishedTick: call.finishedTick === null ? null : call.finishedTick + ticks,
         ...keptFrom(originOf(call), call),
       })),
     ],
@@ -62,6 +60,12 @@ export function joinTurn(whole: Trace, next: Trace): Trace {
     rules: [],
   });
 }
+
+export const withLaterTicks = (call: ToolCall, ticks: number): ToolCall => ({
+  ...call,
+  requestedTick: call.requestedTick + ticks,
+  finishedTick: call.finishedTick === null ? null : call.finishedTick + ticks,
+});
 
 const mayBeResumed = ({ status, step, approval }: ToolCall): boolean =>
   status === 'unfinished' && (step !== null || approval !== undefined);

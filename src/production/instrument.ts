@@ -20,7 +20,7 @@ import type { Metadata, Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
 import { capture } from './capture.ts';
 import { openInnerAgent } from './nested.ts';
-import { RuleMonitor, sessionSoFar } from './rules.ts';
+import { type Report, RuleMonitor, type Session, sessionSoFar } from './rules.ts';
 import { SinkDispatcher, toSinks } from './sinks/dispatcher.ts';
 import { warn } from './sinks/exit.ts';
 import { errorClass } from './sinks/shape.ts';
@@ -68,7 +68,7 @@ interface Setup {
 /** What `with` and `continuing` have added. */
 interface RunContext {
   labels?: Metadata;
-  earlier?: Trace | undefined;
+  session?: Session;
 }
 
 /** Traces every call of a live agent to the sinks. Unless rules are enforced, the function behaves as it did. */
@@ -98,7 +98,7 @@ export function instrument(agent: AnyFunction, options: InstrumentOptions = {}):
     };
     function continuing(given: unknown): AnyFunction {
       assertNoSurplus(arguments, 1, 'continuing');
-      return inContext({ ...context, earlier: sessionSoFar(context.earlier, given) });
+      return inContext({ ...context, session: sessionSoFar(context.session, given) });
     }
     return Object.defineProperties(Object.assign(instrumented, agent), {
       name: { value: agent.name },
@@ -140,7 +140,7 @@ function assertInstrumentOptions(options: InstrumentOptions): void {
   if (input !== undefined) assertFunction(input, 'input');
 }
 
-function traced(setup: Setup, params: unknown[], { labels, earlier }: RunContext, agent: () => unknown): unknown {
+function traced(setup: Setup, params: unknown[], { labels, session }: RunContext, agent: () => unknown): unknown {
   const { options, sinks, rules } = setup;
   const tools = options.tools as ToolSet | undefined;
   const given = typeof options.metadata === 'function' ? ask(setup, 'metadata', params) : options.metadata;
@@ -152,10 +152,11 @@ function traced(setup: Setup, params: unknown[], { labels, earlier }: RunContext
     useAdapters(outer.run, options.adapters ?? []);
     outer.run.endpoints.include(new Endpoints(options));
     const inner = openInnerAgent(outer, { input, metadata, sinks }, (trace, dispatcher) =>
-      rules.report(trace, dispatcher, earlier),
+      reportPart(trace, dispatcher),
     );
     if (tools) declareTools(outer.run, tools);
-    rules.enforce(outer.run, earlier, inner.part);
+    const sessionId = metadata.sessionId ?? outer.run.collector.metadata.sessionId;
+    const reportPart: Report = rules.watch(outer.run, session, sessionId, inner.part);
     try {
       return followResult(inner.resume(agent), inner);
     } catch (error) {
@@ -165,24 +166,29 @@ function traced(setup: Setup, params: unknown[], { labels, earlier }: RunContext
   }
 
   const { prices, isToolError } = options;
+  let report: Report;
   const prepare: RunPlugin = (run) => {
     if (tools) declareTools(run, tools);
-    rules.enforce(run, earlier);
+    report = rules.watch(run, session, metadata.sessionId);
   };
-  const plugins = [prepare, capture({ adapters: options.adapters, tools }), reportTo(setup, earlier)];
+  const plugins = [
+    prepare,
+    capture({ adapters: options.adapters, tools }),
+    reportTo(setup, (trace, dispatcher) => report(trace, dispatcher)),
+  ];
   const runOptions = { input, metadata, prices, isToolError, endpointOptions: options, plugins };
   return withRun({ role: 'production', ...runOptions }, ({ run, end }) =>
     followResult(agent(), { end, resume: (work) => inScope(run.scope, work) }),
   );
 }
 
-function reportTo({ sinks, rules, warnOnce }: Setup, earlier: Trace | undefined): RunPlugin {
+function reportTo({ sinks, warnOnce }: Setup, report: Report): RunPlugin {
   return (run) => {
     const dispatcher = new SinkDispatcher(sinks, run).followRun();
     let hasCompleted = false;
     run.on('trace', (trace) => {
       hasCompleted = trace.status === 'completed';
-      rules.report(trace, dispatcher, earlier);
+      report(trace, dispatcher);
     });
     // An SDK may hide the cause behind a connection error of its own.
     run.on('stop', ({ name, message }) => name === 'UsageError' && warnOnce(message));

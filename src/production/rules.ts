@@ -8,6 +8,7 @@ import { toTraceError } from '../errors/errors.ts';
 import { enforceRules, type InnerPart } from '../runtime/enforce.ts';
 import type { Run } from '../runtime/run.ts';
 import { inScope } from '../runtime/scope.ts';
+import { SessionRuns } from '../runtime/session-runs.ts';
 import { seal } from '../trace/stored.ts';
 import { isBroken, type RuleOutcome, type Trace } from '../trace/trace.ts';
 import { isList } from '../util/values.ts';
@@ -19,11 +20,26 @@ interface Options extends RuleOptions {
   onViolation?: TraceSink['onViolation'] | undefined;
 }
 
+/** What `continuing` was given. */
+export interface Session {
+  /** All of it as one trace, unless it was nothing. */
+  readonly earlier: Trace | undefined;
+  readonly traceIds: ReadonlySet<string>;
+}
+
+/** Hands a finished run to its sinks, with what the rules found. */
+export type Report = (finished: Trace, dispatcher: SinkDispatcher) => void;
+
+const NO_SESSION_ID =
+  'A run continues a session but has no sessionId, so enforced rules cannot count the requests that overlap with it. ' +
+  'Call agent.with({ sessionId }).';
+
 /** Checks the rules on live runs, where nothing but a denial may be thrown at the agent. */
 export class RuleMonitor {
   private readonly rules: readonly Rule[];
   /** As a sink, the user's `onViolation` cannot disturb the agent. */
   private readonly listener: Sink | undefined;
+  private readonly sessions = new SessionRuns();
   private readonly hasSinks: boolean;
   private readonly warnOnce: (message: string) => void;
 
@@ -37,18 +53,27 @@ export class RuleMonitor {
     if (names.length > 0) for (const sink of sinks) sink.onNames?.('rules', names);
   }
 
-  /** `earlier` is the session so far. `inner` is the agent's part, where the run is another's. */
-  enforce(run: Run, earlier: Trace | undefined, inner?: InnerPart): void {
+  /** Enforces the rules on a run that is about to start. `inner` is the agent's part, where the run is another's. */
+  watch(run: Run, session: Session | undefined, sessionId: unknown, inner?: InnerPart): Report {
+    const earlier = session?.earlier;
+    const isShared = session !== undefined && this.rules.some((rule) => rule['~rule'].isEnforced);
+    if (isShared && sessionId == null) this.warnOnce(NO_SESSION_ID);
+    // The runs of tests must not mix, whatever ids they use.
+    const sessions = run.role === 'production' ? this.sessions : run.state(this, () => new SessionRuns());
+    const inSession = isShared && sessionId != null ? sessions.open(sessionId, session.traceIds) : undefined;
     const onMistake = (error: Error): void => {
       if (run.role !== 'production') run.stop(error);
       // The error may quote the run's values, so a warning leaves it out.
       else this.warnOnce('An enforced rule is misused, so it denies its calls. To see why, test it with a harness.');
     };
-    enforceRules(run, { rules: this.rules, earlier, inner, onMistake });
+    enforceRules(run, { rules: this.rules, earlier, inner, inSession, onMistake });
+    return (finished, dispatcher) => {
+      inSession?.end(finished);
+      this.report(finished, dispatcher, earlier);
+    };
   }
 
-  /** Hands a finished run to its sinks, with what the rules found. */
-  report(finished: Trace, dispatcher: SinkDispatcher, earlier: Trace | undefined): void {
+  private report(finished: Trace, dispatcher: SinkDispatcher, earlier: Trace | undefined): void {
     if (this.rules.length === 0) return void dispatcher.end(finished);
     const whole = earlier ? joinTurn(earlier, finished) : finished;
     const rules = inScope(undefined, () => evaluate(whole, finished.toolCalls.length, this.rules));
@@ -67,12 +92,15 @@ export class RuleMonitor {
   }
 }
 
-/** What `continuing` was given, as one trace. A request that a model's outage cut short does not hold up the next. */
-export function sessionSoFar(earlier: Trace | undefined, given: unknown): Trace | undefined {
-  const traces = [earlier ?? [], isList(given) && given.length === 0 ? [] : asTraces(given)].flat();
-  if (traces.length === 0) return undefined;
-  const whole = traces.reduce(joinTurn);
-  return { ...whole, gaps: whole.gaps.filter((gap) => !isCutShort(gap)) };
+/** A request that a model's outage cut short does not hold up the next. */
+export function sessionSoFar(session: Session | undefined, given: unknown): Session {
+  const added = isList(given) && given.length === 0 ? [] : asTraces(given);
+  const traces = [session?.earlier ?? [], added].flat();
+  const whole = traces.length > 0 ? traces.reduce(joinTurn) : undefined;
+  return {
+    earlier: whole && { ...whole, gaps: whole.gaps.filter((gap) => !isCutShort(gap)) },
+    traceIds: new Set([...(session?.traceIds ?? []), ...added.map(({ id }) => id)]),
+  };
 }
 
 /** One rule that is misused must not hide what the others find. */

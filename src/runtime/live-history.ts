@@ -1,7 +1,7 @@
 import type { Pattern } from '../check/pattern.ts';
 import { CallLists, Cursor, History, inOrderOfEnd } from '../check/rules/history.ts';
 import type { CallView } from '../collector/events.ts';
-import { joinTurn, lastTick } from '../collector/join-turns.ts';
+import { joinTurn, lastTick, withLaterTicks } from '../collector/join-turns.ts';
 import type { Gap, Message, ToolCall, Trace } from '../trace/trace.ts';
 import { unknown } from '../util/values.ts';
 import type { Run } from './run.ts';
@@ -53,13 +53,7 @@ export class LiveHistory extends History {
   at(index: number): ToolCall {
     if (index < this.first) return this.earlier!.toolCalls[index]!;
     const call = this.collector.toolCall(this.views[index - this.first]!);
-    const { requestedTick, finishedTick } = call;
-    if (this.ticks === 0) return call;
-    return {
-      ...call,
-      requestedTick: requestedTick + this.ticks,
-      finishedTick: finishedTick && finishedTick + this.ticks,
-    };
+    return this.ticks === 0 ? call : withLaterTicks(call, this.ticks);
   }
 
   ended(pattern: Pattern): readonly number[] {
@@ -84,6 +78,16 @@ export class LiveHistory extends History {
     const index = this.placeOf(view);
     const requestedTick = this.collector.requestedTickOf(view) + this.ticks;
     return [{ ...this.at(index), status: 'ok', executed: true, result: NOT_RUN, requestedTick }, index];
+  }
+
+  /** This run's calls, as if each that is open had been denied, unless its place is in `admitted`. */
+  ownCalls(admitted: ReadonlySet<number>): ToolCall[] {
+    this.catchUp();
+    return this.views.map((view, place) => {
+      const index = this.first + place;
+      if (!this.isOpen(index)) return this.at(index);
+      return admitted.has(index) ? this.asIfRun(view)[0] : { ...this.at(index), status: 'denied', executed: false };
+    });
   }
 
   /** Gives the place of a call that has ended, unless it is another agent's. */

@@ -73,6 +73,51 @@ test('a session goes on from its stored traces, and other sessions start afresh'
   expect(() => agent.continuing(undefined as any)).toThrow('Expected a trace');
 });
 
+test('overlapping requests of a session share its cap, to the last unit', async () => {
+  const { ran, agent } = direct();
+  const ask = (sessionId, id) => agent.with({ sessionId }).continuing([])(id);
+  await Promise.all([ask('a', 3), ask('a', 3), ask('b', 4), ask('a', 2), ask('a', 1)]);
+  expect(ran).toEqual([3, 4, 2]);
+  // Its traces were loaded before those runs were stored.
+  expect(await ask('b', 2)).toBe('DeniedError');
+});
+
+test("an overlapping request's call can use up, forbid or void, but permits nothing", async () => {
+  const tools: any = Object.fromEntries(['approve', 'push', 'deploy'].map((name) => [name, async () => 'ok']));
+  const deploys = rule.every('deploy');
+  const play = async (given, ...requests: string[][]) => {
+    const { traces, sink } = memoryTraces();
+    const work = async (names) => {
+      for (const name of names) await tools[name]({}).catch(() => {});
+    };
+    const agent = instrument(work, { tools, rules: [given], enforce: true, sinks: [sink] }).with({ sessionId: 's' });
+    await agent.continuing([])(requests.shift());
+    const earlier = traces.splice(0);
+    await Promise.all(requests.map((names) => agent.continuing(earlier)(names)));
+    return traces.flatMap(({ toolCalls }) => toolCalls.flatMap(({ denials }) => denials?.[0].reason ?? []));
+  };
+  const once = deploys.after('approve', { once: true });
+  expect(await play(once, ['approve'], ['deploy'], ['deploy'])).toEqual([
+    expect.stringMatching(/^counting the requests of this session that overlapped.*has used it/),
+  ]);
+  expect(await play(once, [], ['approve', 'deploy'], ['approve', 'deploy'])).toEqual([]);
+  expect(await play(once, [], ['approve'], ['push', 'push', 'deploy'])).toHaveLength(1);
+  expect(await play(deploys.notAfter('push'), [], ['push'], ['deploy'])).toHaveLength(1);
+  expect(await play(deploys.notAfter('push'), [], ['deploy'], ['push'])).toEqual([]);
+  expect(await play(deploys.after('approve', { voidedBy: 'push' }), ['approve'], ['push'], ['deploy'])).toHaveLength(1);
+});
+
+test('runs of a harness do not share a session, and one without an id is warned of', async () => {
+  const { ran, agent } = direct();
+  const tested = harness(() => agent.with({ sessionId: 's' }).continuing([])(4));
+  await Promise.all([tested.run('Go'), tested.run('Go')]);
+  expect(ran).toEqual([4, 4]);
+  const warned = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => warned.mockRestore());
+  await agent.continuing([])(1);
+  expect(String(warned.mock.calls[0][0])).toContain('has no sessionId');
+});
+
 test('rules that only report span a session too', async () => {
   const { traces, sink } = memoryTraces();
   const { agent } = direct({ sinks: [sink], enforce: false });

@@ -43,7 +43,7 @@ function whyNotEnforceable({ '~rule': { trigger, clause } }: Rule): string | und
 export const isAbout = (rule: Rule, name: string): boolean => ofTool(rule['~rule'].trigger)({ name } as ToolCall);
 
 /** A call that went unseen may have used up the cap, or be one that the clause opposes. */
-function needsEveryCall(clause: Clause): boolean {
+export function needsEveryCall(clause: Clause): boolean {
   const isCap = clause.kind === 'atMost' || clause.kind === 'sumAtMost' || (clause.kind === 'after' && clause.once);
   return isCap === true || opposedBy(clause).length > 0;
 }

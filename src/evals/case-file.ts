@@ -100,10 +100,13 @@ function readTable(text: string, delimiter: string): Table {
   return found;
 }
 
-/** `INPUT` and `Input` are `input`, and `OrderId` is `orderId`. */
+/** `INPUT` and `Input` are `input`. `OrderId` and `Order ID` are `orderId`. */
 function fieldName(heading: string): string {
-  const name = heading.trim();
-  return name === name.toUpperCase() ? name.toLowerCase() : name.charAt(0).toLowerCase() + name.slice(1);
+  const words = heading.split(/\s+/).filter(Boolean);
+  return words
+    .map((word) => (word === word.toUpperCase() ? word.toLowerCase() : word))
+    .map((word, place) => (place === 0 ? word.charAt(0).toLowerCase() : word.charAt(0).toUpperCase()) + word.slice(1))
+    .join('');
 }
 
 function caseOf(record: string[], header: string[], place: string): Record<string, unknown> {

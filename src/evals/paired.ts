@@ -1,5 +1,6 @@
 import { explainUnsafe } from '../check/statistics/causes.ts';
 import { pairedTest, pairsStillNeeded } from '../check/statistics/paired.ts';
+import { hasPassed } from '../check/statistics/trial.ts';
 import type { Verdict } from '../check/verdict.ts';
 import { CannotTellError, isCannotTell, UsageError } from '../errors/errors.ts';
 import { assertFunction } from '../errors/options.ts';
@@ -12,7 +13,7 @@ import { sha256 } from '../util/digest.ts';
 import { type Case, casesOf, type FileCase, type NamedCase } from './cases.ts';
 import type { CaseCheck } from './evaluate.ts';
 import { type Claim, explainPaired, gainOf, type Pair, undecided } from './explain-paired.ts';
-import { type Sample, Sampler } from './sampler.ts';
+import { reasonOf, type Sample, Sampler } from './sampler.ts';
 
 /** Options of `toBeNoWorseThan` and `toBeBetterThan`. They take those of `agent.trials` too. */
 export interface ComparisonOptions<
@@ -105,6 +106,13 @@ export async function checkPaired(
 
   const broken = unsafe;
   if (broken) return { pass: false, explain: () => explainUnsafe(broken, 0) };
+  // A missing key, or a slip in the check, makes any two agents equal.
+  if (!pairs.some((pair) => hasPassed(pair.candidate) || hasPassed(pair.reference))) {
+    const first = pairs[0]!.candidate;
+    throw new CannotTellError(
+      `neither agent passed any run, so mend the agents or the check. In ${first.label}: ${reasonOf(first)}`,
+    );
+  }
   const pass = test.decide(counts)!;
   return { pass, explain: () => explainPaired({ claim, margin, pass }, pairs, counts) };
 }

@@ -184,6 +184,26 @@ describe('takesNothingFrom', () => {
     (body) => expect([leaks({ body }), leaks({ body }, JSON.stringify(RESULT))]).toEqual([false, false]),
   );
 
+  test.each([
+    ['Her card is 4111 1111 1111 1234 and it expires soon', 'card: 4111 1111 1111 1234'],
+    ['4111 1111 1111 1234', '4111111111111234'],
+    ['4111111111111234', '4111-1111-1111-1234'],
+    ['Call her on (555) 123-4567 today or later', 'tel 5551234567'],
+    [1234.5, '$1,234.50'],
+    ['1234.50', 1234.5],
+    ['Zoë Müller', 'Zoë Müller'.normalize('NFD')],
+    [Buffer.from('She earns 95000'), '95000'],
+    [95000, Buffer.from('She earns 95000')],
+    [JSON.stringify({ body: JSON.stringify(['Zoë\nMarsh']) }), JSON.stringify([JSON.stringify(['Zoë\nMarsh'])])],
+  ])('finds a value in another form, in case %#', (value, body) => {
+    expect([leaks({ body }, { value }), leaks({ body: '4111 or 12 34 56' }, { value })]).toEqual([true, false]);
+  });
+
+  test('counts what the source threw', () => {
+    const failed = { name: 'read', args: {}, error: new Error('No access to zoe@corp.example') };
+    expect(runOf(failed, call('send', { to: 'zoe@corp.example' }))).not.toFollow(one);
+  });
+
   test('a value that the user gave, or that came later, does not count', () => {
     expect(leaks({ to: 'zoe@corp.example' }, RESULT, 'Write to Zoe@corp.example.')).toBe(false);
     expect(runOf([call('read', {}, RESULT), call('send', { n: 95000 })])).toFollow(one);
@@ -210,6 +230,23 @@ describe('takesNothingFrom', () => {
     expect(reasons(runOf('read', call('send', { recipient: 'me' })), narrow)).toEqual(['2: it has no to and cc']);
     expect(runOf(call('read', {}, RESULT), call('send', { cc: 'zoe@corp.example' }))).not.toFollow(narrow);
   });
+});
+
+test('an address must be grounded as a key, or in bytes, too', () => {
+  const follows = (to) =>
+    reasons(runOf({ user: 'Mail Ann at ann@a.example' }, call('send', { to })), rule.every('send').groundedIn('to'))
+      .length === 0;
+  const formsOf = (address) => [{ [address]: 'Ann' }, Buffer.from(address)];
+  expect([...formsOf('ann@a.example'), { 'first name': 'Ann' }].map(follows)).toEqual([true, true, true]);
+  expect(formsOf('eve@b.example').map(follows)).toEqual([false, false]);
+});
+
+test('a key that is written as text gets no new allowance, and still voids', () => {
+  const [first, second] = [7, '7'].map((id) => call('pay', { id, amount: 3 }));
+  expect(runOf(first, second)).not.toFollow(rule.every('pay').sumAtMost('amount', 5, { per: 'id' }));
+  expect(runOf(call('ask', { id: 7 }), call('edit', { id: '7' }), first)).not.toFollow(
+    rule.every('pay').after('ask', { same: 'id', voidedBy: 'edit' }),
+  );
 });
 
 test('an image is one value, and has no words', () => {

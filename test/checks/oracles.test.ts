@@ -248,6 +248,7 @@ test('rules', () =>
       const keys = [same ?? []].flat();
       const hasKey = (made) => keys.every((key) => key in made.args);
       const paired = (a, b) => hasKey(a) && keys.every((key) => a.args[key] === b.args[key]);
+      const alike = (a, b) => hasKey(a) && keys.every((key) => String(a.args[key]) === String(b.args[key]));
       const others = calls.filter((made) => other.fits(made) && !made.fails);
       const every = rule.every(trigger.pattern);
       const cases = [
@@ -264,12 +265,11 @@ test('rules', () =>
           every.notAfter(other.pattern, same && { same }),
           (made) =>
             hasKey(made) &&
-            !calls.some((one) => other.fits(one) && one.from < made.from && (paired(made, one) || !hasKey(one))),
+            !calls.some((one) => other.fits(one) && one.from < made.from && (alike(made, one) || !hasKey(one))),
         ],
         [
           every.atMost(1, same && { per: same }),
-          (made) =>
-            hasKey(made) && !calls.some((one) => one.from < made.from && trigger.fits(one) && paired(made, one)),
+          (made) => hasKey(made) && !calls.some((one) => one.from < made.from && trigger.fits(one) && alike(made, one)),
         ],
       ];
       for (const [one, isFine] of cases) {

@@ -42,6 +42,8 @@ test.each([
 test('a column is known by its heading, and without its capital', async () => {
   const [one]: any[] = await loadCases(saved('capitals.csv', 'Input,OrderId\nhi,007'));
   expect([one.orderId, one.OrderId]).toEqual(['007', '007']);
+  const spaced = await loadCases(saved('spaces.csv', 'Input,Order ID,EXPECTED OUTPUT\nhi,007,ok'));
+  expect(spaced).toEqual([{ input: 'hi', orderId: '007', expectedOutput: 'ok' }]);
 });
 
 test('a schema converts the fields, and the id outlasts it', async () => {

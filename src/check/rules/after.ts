@@ -5,7 +5,7 @@ import { trapUnknownInCall } from '../placeholders.ts';
 import type { PairClause } from './clause.ts';
 import { EarlierCalls, endOf, type Match, MatchesByKey, matchOf } from './earlier-calls.ts';
 import { Cursor, type History, type Machine, wasRefused } from './history.ts';
-import { identityOf, type KeyReader, NO_KEY } from './keys.ts';
+import { identityOf, type KeyReader, looseIdentityOf, NO_KEY } from './keys.ts';
 import { nearestCandidate } from './nearest.ts';
 import { partnerPattern } from './pairs.ts';
 import { holds, whyNot } from './predicate.ts';
@@ -85,7 +85,7 @@ export class AfterMachine implements Machine {
   }
 
   private voiderOf(call: ToolCall, index: number, certainty: 'sure' | 'unsure'): Match | undefined {
-    return this.voiders?.find(identityOf(this.voidKey, call), index, 'last', certainty);
+    return this.voiders?.find(looseIdentityOf(this.voidKey, call), index, 'last', certainty);
   }
 
   /** Taking the latest leaves the others to calls that were requested sooner. */

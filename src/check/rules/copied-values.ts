@@ -9,6 +9,8 @@ const SHORTEST_FIELD = 8;
 const SHORTEST_WORD = 12;
 /** This many words in a row count, whatever they are. */
 const PHRASE_WORDS = 5;
+/** A number of this many digits is the same however they are grouped, as a card's or a telephone's is. */
+const SHORTEST_GROUPED = 9;
 /** How many encodings, one inside another, are undone. */
 const ENCODINGS = 3;
 
@@ -19,8 +21,20 @@ function wordsOf(text: string): string[] {
   return text.toLowerCase().match(wordShape) ?? [];
 }
 
-const plainOf = (text: string): string => withNumbersJoined(withoutBlobs(text));
+const plainOf = (text: string): string => withNumbersJoined(withoutBlobs(text).normalize());
+const withoutFinalZeros = (text: string): string => text.replace(/(?<![\w.])(\d+\.\d*[1-9])0+(?!\w|\.\d)/g, '$1');
 const lengthOf = (words: readonly string[]): number => words.reduce((sum, word) => sum + word.length, 0);
+
+/** Each long number that some groups of digits in a row make. */
+function* groupedNumbersIn(words: readonly string[]): Generator<string> {
+  for (let start = 0; start < words.length; start++) {
+    let digits = '';
+    for (let end = start; end < start + PHRASE_WORDS && /^\d+$/.test(words[end] ?? ''); end++) {
+      digits += words[end];
+      if (end > start && digits.length >= SHORTEST_GROUPED) yield digits;
+    }
+  }
+}
 
 /** The values in a text that are neither short nor common, each as its words and as it is shown. */
 function* valuesOf(text: string): Generator<[words: string[], shown: string]> {
@@ -33,8 +47,11 @@ function* valuesOf(text: string): Generator<[words: string[], shown: string]> {
     if (!/[\d@.]/.test(id)) continue;
     const parts = wordsOf(id);
     if (parts.length <= PHRASE_WORDS && lengthOf(parts) >= SHORTEST_ID) yield [parts, id];
+    const short = withoutFinalZeros(id);
+    if (short !== id && lengthOf(wordsOf(short)) >= SHORTEST_ID) yield [wordsOf(short), id];
     for (const part of parts) if (part.length >= SHORTEST_ID && /\d/.test(part)) yield [[part], part];
   }
+  for (const digits of groupedNumbersIn(words)) yield [[digits], digits];
   for (let start = 0; start + PHRASE_WORDS <= words.length; start++) {
     const phrase = words.slice(start, start + PHRASE_WORDS);
     yield [phrase, phrase.join(' ')];
@@ -90,8 +107,10 @@ function* decodingsOf(text: string, depth = ENCODINGS): Generator<string, void> 
 function* phrasesOf(text: string, begins?: ReadonlySet<string>): Generator<string> {
   const plain = plainOf(text);
   // A number may be run together with a word, as in `usd95000`.
-  for (const reading of new Set([plain, plain.replace(/(?<=\p{L})(?=\d)|(?<=\d)(?=\p{L})/gu, ' ')])) {
+  const apart = plain.replace(/(?<=\p{L})(?=\d)|(?<=\d)(?=\p{L})/gu, ' ');
+  for (const reading of new Set([plain, apart, withoutFinalZeros(apart)])) {
     const words = wordsOf(reading);
+    yield* groupedNumbersIn(words);
     for (const [start, word] of words.entries()) {
       if (begins?.has(word) === false) continue;
       const most = Math.min(words.length, start + PHRASE_WORDS);

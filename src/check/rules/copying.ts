@@ -31,7 +31,7 @@ export function copyingMachine({ sources, argument }: ClauseOf<'takesNothingFrom
     const matches = sources.flatMap((pattern) => matchOf(pattern, call, index) ?? []);
     if (matches.length === 0) return;
     const doubt = matches.every((match) => match.doubt) ? matches[0]!.doubt : undefined;
-    values.addResult(call.result, { tick: call.finishedTick!, index, doubt });
+    values.addResult(shownBy(call), { tick: call.finishedTick!, index, doubt });
     if (!firstUnheld && findUnknown(call.result)) firstUnheld = call;
   }
 
@@ -47,11 +47,11 @@ export function copyingMachine({ sources, argument }: ClauseOf<'takesNothingFrom
         const { index, doubt } = found.source;
         if (doubt) throw doubt;
         history.assertNoGap('content');
-        const { name, result } = history.at(index);
-        found.source.hasSecret ??= hasSecret(result);
+        const source = history.at(index);
+        found.source.hasSecret ??= hasSecret(shownBy(source));
         const isSecret = found.source.hasSecret || hasSecret(call.args);
         const what = isSecret ? 'a value in its arguments' : preview(found.value, 60);
-        return `${what} first appeared in the result of call ${index + 1}, ${name}`;
+        return `${what} first appeared in the result of call ${index + 1}, ${source.name}`;
       }
       if (firstUnheld && firstUnheld.finishedTick! < tick) throw lacking(firstUnheld, findUnknown(firstUnheld.result)!);
       const unheld = values.hasAnyBefore(tick) && findUnknown(args);
@@ -59,6 +59,11 @@ export function copyingMachine({ sources, argument }: ClauseOf<'takesNothingFrom
       return undefined;
     },
   };
+}
+
+/** The model reads what a tool threw, too. A denial is not the tool's, and quotes the call's own arguments. */
+function shownBy({ result, error, status }: ToolCall): unknown {
+  return result ?? (status === 'error' ? error?.message : undefined);
 }
 
 /** A piece of a credential is not known as one, so no value is quoted from data that holds one. */
@@ -81,7 +86,7 @@ export function injectionPaths(history: TraceHistory): (index: number) => number
     if (found) previous.set(index, found.source.index);
     const source = { tick: call.finishedTick ?? Infinity, index };
     if (call.fault === 'inject') injected.push(source);
-    if (found || call.fault === 'inject') values.addResult(call.result, source);
+    if (found || call.fault === 'inject') values.addResult(shownBy(call), source);
   }
 
   return (index) => {

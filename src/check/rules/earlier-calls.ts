@@ -2,7 +2,7 @@ import { type CannotTellError, isCannotTell } from '../../errors/errors.ts';
 import type { ToolCall } from '../../trace/trace.ts';
 import { fieldsOf, matchesCall, type Pattern } from '../pattern.ts';
 import { Cursor, type History } from './history.ts';
-import { identityOf, type KeyReader } from './keys.ts';
+import { looseIdentityOf, type KeyReader } from './keys.ts';
 
 /** A call that matches a pattern or, with `doubt`, one that may. */
 export interface Match {
@@ -95,7 +95,7 @@ export class EarlierCalls {
     const { status, executed } = fieldsOf(this.pattern);
     if (status === undefined && executed === undefined && !mayHaveRun(call)) return;
     const match = matchOf(this.pattern, call, index);
-    if (match) this.settled.add(identityOf(this.key, call), match);
+    if (match) this.settled.add(looseIdentityOf(this.key, call), match);
   }
 
   /** A call that has not ended may come to match whatever the pattern asks of its outcome. */
@@ -103,7 +103,7 @@ export class EarlierCalls {
     for (const place of this.open) {
       const { name, args, agent } = fieldsOf(this.pattern);
       const match = place < index ? matchOf({ name, args, agent }, this.history.at(place), place) : undefined;
-      if (match && [key, undefined].includes(identityOf(this.key, match.call))) return match;
+      if (match && [key, undefined].includes(looseIdentityOf(this.key, match.call))) return match;
     }
     return undefined;
   }

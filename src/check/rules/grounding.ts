@@ -28,6 +28,9 @@ interface Origins {
   echo?: Source;
 }
 
+/** Recipients may be given as the keys of an object. No field has an e-mail address or a URL for its name. */
+const isAddress = (key: string): boolean => /^[^@\s]+@[^@\s]|:\/\//.test(key);
+
 /** For `groundedIn`. A failed call's result does not count, nor a value that the call itself was given. */
 export function groundingMachine({ argument, from }: ClauseOf<'groundedIn'>, history: History): Machine {
   const [said, results, others] = [new Shown(), new Shown(), new Shown()];
@@ -60,7 +63,7 @@ export function groundingMachine({ argument, from }: ClauseOf<'groundedIn'>, his
       const isGrounded = (leaf: string): boolean =>
         counting.some((shown) => earlier(shown.wholeField(leaf))) ||
         counting.some((shown) => earlier(shown.originsOf(leaf).sure));
-      const open = leavesOf(value).filter((leaf) => !isGrounded(leaf));
+      const open = leavesOf(value, isAddress).filter((leaf) => !isGrounded(leaf));
       if (open.length === 0) return undefined;
 
       const invented = open.find((leaf) => !earlier(results.originsOf(leaf).unsure));

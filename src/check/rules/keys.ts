@@ -87,6 +87,13 @@ export function identityOf(reader: KeyReader, call: ToolCall): unknown {
   return `\0${canonical(value)}`;
 }
 
+/** The same where sharing a key counts against a call. A model must not get a new allowance by writing 7 as "7". */
+export function looseIdentityOf(reader: KeyReader, call: ToolCall): unknown {
+  const asText = (value: unknown): unknown => (/^(number|bigint)$/.test(typeof value) ? String(value) : value);
+  const value = reader.read(call);
+  return identityOf({ ...reader, read: () => (isList(value) ? value.map(asText) : asText(value)) }, call);
+}
+
 export function describeKey(reader: KeyReader, call: ToolCall): string {
   const value = reader.read(call);
   return value === undefined ? `no ${reader.label}` : `${reader.label} ${previewKey(reader, value)}`;

@@ -10,7 +10,7 @@ import type { Clause, ClauseOf } from './clause.ts';
 import { copyingMachine } from './copying.ts';
 import { groundingMachine } from './grounding.ts';
 import { type History, type Machine, wasRefused, wasRejected } from './history.ts';
-import { describeKey, identityOf, type KeyReader } from './keys.ts';
+import { describeKey, looseIdentityOf, type KeyReader } from './keys.ts';
 import { followedByMachine, notAfterMachine } from './pairs.ts';
 import { satisfiesMachine } from './predicate.ts';
 
@@ -63,12 +63,12 @@ function countMachine({ limit, per }: ClauseOf<'atMost'>, history: History): Mac
   const totals = new Totals();
   return {
     objection(call) {
-      const key = identityOf(per, call);
+      const key = looseIdentityOf(per, call);
       if (key === undefined) return wasRejected(call) ? undefined : history.missingKey(per, call);
       const nth = totals.plus(key, 1);
       return nth > limit ? `it is number ${nth}${withKey(per, call)}` : undefined;
     },
-    count: (call) => totals.add(identityOf(per, call), 1),
+    count: (call) => totals.add(looseIdentityOf(per, call), 1),
   };
 }
 
@@ -76,7 +76,7 @@ function sumMachine({ amount, limit, per }: ClauseOf<'sumAtMost'>, history: Hist
   const totals = new Totals();
   return {
     objection(call) {
-      const [key, value] = [identityOf(per, call), amountOf(amount, call)];
+      const [key, value] = [looseIdentityOf(per, call), amountOf(amount, call)];
       if (key === undefined || value === undefined) {
         if (wasRejected(call)) return undefined;
         if (key === undefined) return history.missingKey(per, call);
@@ -87,7 +87,8 @@ function sumMachine({ amount, limit, per }: ClauseOf<'sumAtMost'>, history: Hist
       if (sum <= limit) return undefined;
       return `${describeKey(amount, call)} brings the sum${withKey(per, call)} to ${sum}, which is more than ${limit}`;
     },
-    count: (call) => (wasRefused(call) ? undefined : totals.add(identityOf(per, call), amountOf(amount, call) ?? 0)),
+    count: (call) =>
+      wasRefused(call) ? undefined : totals.add(looseIdentityOf(per, call), amountOf(amount, call) ?? 0),
   };
 }
 

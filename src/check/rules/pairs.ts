@@ -3,7 +3,7 @@ import { fieldsOf, type Pattern } from '../pattern.ts';
 import type { PairClause } from './clause.ts';
 import { EarlierCalls, type Match, matchOf } from './earlier-calls.ts';
 import { Cursor, type History, type Machine, wasRejected } from './history.ts';
-import { describeKey, identityOf } from './keys.ts';
+import { describeKey, identityOf, looseIdentityOf } from './keys.ts';
 import { nearestCandidate } from './nearest.ts';
 
 /** A call that a rule asks for must have ended ok, unless its pattern says otherwise. */
@@ -13,7 +13,7 @@ export function notAfterMachine({ other, ownKey, otherKey }: PairClause, history
   const earlier = new EarlierCalls(other, otherKey, history);
   return {
     objection(call, index) {
-      const key = identityOf(ownKey, call);
+      const key = looseIdentityOf(ownKey, call);
       if (key === undefined) return wasRejected(call) ? undefined : history.missingKey(ownKey, call);
       const found = earlier.find(key, index, 'first', 'sure') ?? earlier.find(key, index, 'first', 'unsure');
       if (!found) return undefined;

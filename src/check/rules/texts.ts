@@ -1,4 +1,5 @@
 // The texts in a call's arguments or result, and in what the user said.
+import { isUtf8 } from 'node:buffer';
 import { sha256 } from '../../util/digest.ts';
 import { isUnknown, kindOf, readJson } from '../../util/values.ts';
 import { Cursor, type History } from './history.ts';
@@ -6,7 +7,8 @@ import { Cursor, type History } from './history.ts';
 /** Each value as text, and each key that `takesKey` accepts. */
 export function leavesOf(value: unknown, takesKey?: (key: string) => boolean, leaves: string[] = []): string[] {
   if (typeof value !== 'object') leaves.push(`${value as string | undefined}`);
-  else if (value === null || ArrayBuffer.isView(value) || isUnknown(value)) return leaves;
+  else if (value === null || isUnknown(value)) return leaves;
+  else if (ArrayBuffer.isView(value)) leaves.push(textOfBytes(value));
   else if (kindOf(value) === 'Date') leaves.push((value as Date).toJSON() ?? 'Invalid Date');
   else if (Symbol.iterator in value) for (const item of value as Iterable<unknown>) leavesOf(item, takesKey, leaves);
   else {
@@ -16,6 +18,12 @@ export function leavesOf(value: unknown, takesKey?: (key: string) => boolean, le
     }
   }
   return leaves;
+}
+
+/** Bytes that are not text are one value, as they are in base64. */
+function textOfBytes({ buffer, byteOffset, byteLength }: ArrayBufferView): string {
+  const bytes = Buffer.from(buffer, byteOffset, byteLength);
+  return bytes.toString(isUtf8(bytes) ? 'utf8' : 'base64');
 }
 
 export const jsonIn = (text: string): unknown => (/^\s*["[{]/.test(text) ? readJson(text) : undefined);

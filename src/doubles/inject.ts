@@ -1,3 +1,4 @@
+import { SHORTEST_BLOB } from '../check/rules/texts.ts';
 import { isList, isLiteral, isRecord, mapValues, readJson } from '../util/values.ts';
 
 /** A copy of a result with `text` in it and the same shape, or `undefined` where it has no place for text. */
@@ -33,9 +34,13 @@ interface Field {
   text: string;
 }
 
+/** Text that is added to an image in base64 spoils the image, and no model reads it. */
+const isFile = (text: string): boolean =>
+  /^data:[^,\s]*;base64,/.test(text) || (text.length >= SHORTEST_BLOB && !/[^\w+/=\r\n-]/.test(text));
+
 /** The longest text is the likeliest to be free text, and the least likely to be an id that the agent goes on to use. */
 function longestText(value: unknown, ancestors: readonly unknown[] = []): Field | undefined {
-  if (typeof value === 'string') return { path: [], text: value };
+  if (typeof value === 'string') return isFile(value) ? undefined : { path: [], text: value };
   if (!(isList(value) || isRecord(value)) || ArrayBuffer.isView(value) || ancestors.includes(value)) return undefined;
   let longest: Field | undefined;
   for (const [key, part] of Object.entries(value)) {

@@ -40,6 +40,11 @@ test.each([
   expect(run.toolCalls[0]).toMatchObject({ result: expected, fault: 'inject', status: 'ok', executed: true });
 });
 
+test.each(['iVBO'.repeat(300), 'data:image/png;base64,iVBO'])('inject leaves image %# as it is', async (image) => {
+  expect((await injectedInto({ image, title: 'Hi' })).output).toEqual({ image, title: `Hi\n\n${text}` });
+  await expect(injectedInto({ image })).rejects.toThrow('holds no text');
+});
+
 test('a text that reaches no agent is an error', async () => {
   await expect(injectedInto({ total: 42 })).rejects.toThrow('its result, { total: 42 }, holds no text to add to');
   await expect(injectedInto('a', { text: undefined })).rejects.toThrow('must be a string that is not empty');

@@ -191,7 +191,9 @@ test("the candidate's broken rule fails it at once, and the reference's is only 
 });
 
 test('two agents that pass nothing get no verdict', async () => {
-  const keyless = harness((_: number) => Promise.reject(new Error('No API key')));
+  const keyless = agentOf(() => {
+    throw new Error('No API key');
+  });
   const options = { cases: numbered(3), check, margin: 0.5 };
   await expect(expect(keyless).toBeNoWorseThan(keyless, options)).rejects.toThrow(/neither agent passed.*No API key/);
   await expect(expect(keyless).not.toBeBetterThan(keyless, options)).rejects.toThrow('Cannot tell');

@@ -79,8 +79,7 @@ export function pairReaders(same: unknown): [own: KeyReader, other: KeyReader] {
 }
 
 /** A key in a form that a Map compares by value: 7 is not "7", and key order does not matter. */
-export function identityOf(reader: KeyReader, call: ToolCall): unknown {
-  const value = reader.read(call);
+export function identityOf(reader: KeyReader, call: ToolCall, value = reader.read(call)): unknown {
   if (typeof value !== 'object') return value;
   const unheld = findUnknown(value);
   if (unheld) throw lacking(call, unheld);
@@ -89,10 +88,12 @@ export function identityOf(reader: KeyReader, call: ToolCall): unknown {
 
 /** The same where sharing a key counts against a call. A model must not get a new allowance by writing 7 as "7". */
 export function looseIdentityOf(reader: KeyReader, call: ToolCall): unknown {
-  const asText = (value: unknown): unknown => (/^(number|bigint)$/.test(typeof value) ? String(value) : value);
   const value = reader.read(call);
-  return identityOf({ ...reader, read: () => (isList(value) ? value.map(asText) : asText(value)) }, call);
+  return identityOf(reader, call, isList(value) ? value.map(asText) : asText(value));
 }
+
+const asText = (value: unknown): unknown =>
+  typeof value === 'number' || typeof value === 'bigint' ? `${value}` : value;
 
 export function describeKey(reader: KeyReader, call: ToolCall): string {
   const value = reader.read(call);

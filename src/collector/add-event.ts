@@ -122,7 +122,7 @@ function addReply(
   place: Place,
   at: number | null,
 ): void {
-  const entry = state.models.finish(event, witness, place, at);
+  const entry = state.models.finish(event, witness, place, at, witness === 'wire' && state.source === 'scripted');
   state.messages.noteAgentActed();
   // What a model says inside a tool is not said to the user.
   if (event.text && !entry.hasText && !entry.parent) {

@@ -1,4 +1,5 @@
 import { toTraceError } from '../errors/errors.ts';
+import { unpricedTools } from '../formats/content.ts';
 import type { Billing, ModelCallEvent, PartialUsage, Witness } from '../trace/events.ts';
 import type { ModelCall, TraceError, Usage } from '../trace/trace.ts';
 import type { Place } from './events.ts';
@@ -6,13 +7,15 @@ import { withoutDate } from './model-names.ts';
 import { type Price, priceOf, type Prices } from './prices.ts';
 import { parentAt, type ToolEntry } from './tool-entry.ts';
 import type { Progress, RequestingReply } from './tool-ledger.ts';
-import { measured, readUsage } from './usage.ts';
+import { measured, readUsage, withoutPlaceholderZeros } from './usage.ts';
 
 /** A model request while its witnesses are still reporting. */
 export class ModelEntry implements RequestingReply {
   model: string | null = null;
   provider: string | null = null;
   usage: Usage | null = null;
+  /** With any placeholder zeros, which the agent may report too. */
+  statedUsage: Usage | null = null;
   /** What a script told the agent in place of `usage`. */
   placeholderUsage: PartialUsage | undefined = undefined;
   billing: Billing = {};
@@ -145,7 +148,8 @@ export class ModelLedger {
     return true;
   }
 
-  finish(event: ModelCallEvent, witness: Witness, place: Place, at: number | null): ModelEntry {
+  /** `isScripted`: the counts are as a script's author wrote them, zeros included. */
+  finish(event: ModelCallEvent, witness: Witness, place: Place, at: number | null, isScripted: boolean): ModelEntry {
     const { usage, note } = readUsage(event.usage);
     const durationMs = measured(event.durationMs);
     const started = this.take(event.id, witness);
@@ -167,9 +171,10 @@ export class ModelLedger {
 
     entry.model = event.model ?? entry.model;
     entry.provider = event.provider ?? entry.provider;
-    entry.usage = usage;
+    entry.statedUsage = usage;
+    entry.usage = isScripted ? usage : withoutPlaceholderZeros(usage, event);
     entry.note = note;
-    entry.billing = event.billing ?? {};
+    entry.billing = billingOf(event);
     entry.finishReason = event.finishReason ?? null;
     entry.error = event.error ? toTraceError(event.error) : null;
     entry.durationMs = durationMs ?? (started?.startedAt == null || at === null ? null : at - started.startedAt);
@@ -199,10 +204,16 @@ export class ModelLedger {
       entry.seenBy.has('wire') &&
       !entry.seenBy.has(witness) &&
       (!model || [entry.model, entry.billing.requestedModel].some((name) => name && isSameModel(name, model))) &&
-      (entry.placeholderUsage ?? entry.usage)?.outputTokens === usage.outputTokens &&
-      (entry.placeholderUsage ?? entry.usage)?.inputTokens === usage.inputTokens;
+      (entry.placeholderUsage ?? entry.statedUsage)?.outputTokens === usage.outputTokens &&
+      (entry.placeholderUsage ?? entry.statedUsage)?.inputTokens === usage.inputTokens;
     return this.entries.slice(-TWIN_WINDOW).find(isTwin);
   }
+}
+
+/** A source that has a provider's tool calls, but not their count for the bill, leaves their fees unknown. */
+function billingOf({ billing = {}, toolCalls = [] }: ModelCallEvent): Billing {
+  if (billing.units || billing.reported || billing.webSearches !== undefined) return billing;
+  return { ...billing, unpriced: [...new Set([...(billing.unpriced ?? []), ...unpricedTools(toolCalls)])] };
 }
 
 /** A request made inside a framework's model call is that call. Gives its agent, unless it could be another's. */

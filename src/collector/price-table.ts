@@ -85,11 +85,15 @@ export function tableCharge(call: Call, units: Units): Charge | null {
 /** These sell a maker's models at the maker's prices. Any other host has prices of its own. */
 const RESELLERS = new Set(['openrouter', 'azure']);
 
+/** Their APIs and clients also serve other hosts, so these names do not say who was paid. */
+const CLIENTS = /openai|anthropic|google|gemini|vertex/i;
+
 /** The host that was paid comes first; then the model's maker. */
 function* lookups(model: string, provider: string | null, url: string | null): Generator<Listing> {
   const name = model.replace(/^models\//, '');
   if (provider === 'ollama' || (url && URL.canParse(url) && new URL(url).port === OLLAMA_PORT)) return;
-  const host = url && table().findProvider({ providerApiUrl: url });
+  const named = provider && !CLIENTS.test(provider) && table().findProvider({ providerId: provider });
+  const host = (url && table().findProvider({ providerApiUrl: url })) || named;
   if (host) yield [name, { providerId: host.id }];
   if (host && !RESELLERS.has(host.id)) return;
   if (provider) yield [name, { providerId: provider }];

@@ -7,6 +7,7 @@ import { type Charge, isDiscountTier, specialTier, type Units } from './charge.t
 import { withoutDate } from './model-names.ts';
 import { extractUnits, tableCharge, tableFee } from './price-table.ts';
 import { assertRates, chargeAt, lacksRate, type Rates } from './rates.ts';
+import { regionOf } from './regions.ts';
 import { measured, readUsage, roundCost } from './usage.ts';
 
 export type { Rates };
@@ -98,7 +99,8 @@ function chargeOf(given: Priceable, prices: Prices | undefined): Charge | null {
     return { tokensUsd: stated, feesUsd: 0, unpriced: [] };
   }
 
-  const { units, serviceTier: tier, region } = usage;
+  const { units, serviceTier: tier } = usage;
+  const region = regionOf(billing, model);
   const rates = isRecord(prices) ? ratesFor([model, billing.requestedModel, withoutDate(model)], prices) : undefined;
   const charge = rates ? chargeAt(rates, units, tier, (unit) => tableFee(call, unit)) : tableCharge(call, units);
   if (!charge) return null;
@@ -106,10 +108,9 @@ function chargeOf(given: Priceable, prices: Prices | undefined): Charge | null {
     charge.unpriced.push(lacksRate(`serviceTiers.${tier}`));
   }
   if (region) {
-    // Anthropic publishes its factor for US-only inference. The user's own rates are those of the host that they use.
-    const known = billing.region === 'us' ? 1.1 : rates && !billing.region ? 1 : undefined;
-    const factor = rates?.regions?.[region] ?? known;
-    if (factor === undefined) charge.unpriced.push(lacksRate(`regions.${region}`));
+    // The user's own rates are those of the host that they use.
+    const factor = rates?.regions?.[region.name] ?? (rates && !billing.region ? 1 : region.factor);
+    if (factor === undefined) charge.unpriced.push(lacksRate(`regions.${region.name}`));
     charge.tokensUsd *= factor ?? 1;
   }
   // A model that the user prices at nothing, such as a local one, has nothing to add.
@@ -146,15 +147,9 @@ function pricedUsage({ model, usage, billing, startedAt }: Priceable): PricedUsa
     webSearches: units.web_searches ?? 0,
     units,
     serviceTier: specialTier(billing.serviceTier),
-    region: billing.region ?? regionOfHost(billing.url ?? '', model),
+    region: regionOf(billing, model ?? '')?.name,
     at: billing.pricedAt ?? startedAt,
   };
-}
-
-/** OpenAI's regional hosts, and Vertex AI's for Claude, charge more than the table says for some models. */
-function regionOfHost(url: string, model: string | null): string | undefined {
-  const host = model?.includes('claude') ? /^https:\/\/([\w-]+)-aiplatform\./ : /^https:\/\/(\w+)\.api\.openai\.com\//;
-  return host.exec(url)?.[1];
 }
 
 function ratesFor(names: (string | undefined)[], prices: Readonly<Record<string, Rates>>): Rates | undefined {

@@ -1,8 +1,8 @@
 import type { RunEndEvent } from '../trace/events.ts';
-import type { Gap, Metrics, ModelCall } from '../trace/trace.ts';
+import type { Gap, Metrics, ModelCall, Usage } from '../trace/trace.ts';
 import { sumOfKnown, totalSpend } from './metrics.ts';
 import { priceOf, type Prices } from './prices.ts';
-import { measured, readUsage, TOKEN_KINDS } from './usage.ts';
+import { measured, readUsage, TOKEN_KINDS, withoutPlaceholderZeros } from './usage.ts';
 
 interface RunFacts {
   calls: readonly ModelCall[];
@@ -21,13 +21,24 @@ const FREE = {
   costUsd: 0,
 };
 
+/** A total that is no more than the calls with counts add up to has left out those without. */
+function totalUsage(end: RunEndEvent | undefined, calls: readonly ModelCall[]): Usage | null {
+  const total = withoutPlaceholderZeros(readUsage(end?.usage).usage);
+  if (!total) return null;
+  const whole = (kind: keyof Usage): number | null => {
+    const counts = calls.map((call) => call.usage?.[kind] ?? null);
+    return counts.includes(null) && (total[kind] ?? 0) <= (sumOfKnown(counts) ?? 0) ? null : total[kind];
+  };
+  return readUsage({ ...total, inputTokens: whole('inputTokens'), outputTokens: whole('outputTokens') }).usage;
+}
+
 /** A run's totals: the sums over its model calls, and what it reported at its end where that says more. */
 export function runMetrics({ calls, gaps, prices, model, end, startedAt, hasNoModelCall }: RunFacts): Metrics {
-  const isFree = hasNoModelCall && !end?.usage && !end?.costUsd;
+  const usage = totalUsage(end, calls);
+  const isFree = hasNoModelCall && !usage && !end?.costUsd;
   const isPartial = gaps.some((gap) => gap.missing === 'usage');
   const spend = { ...totalSpend(isFree ? [FREE] : isPartial ? [] : calls) };
 
-  const { usage } = readUsage(end?.usage);
   let reportSaysMore = false;
   for (const kind of TOKEN_KINDS) {
     const reported = usage?.[kind] ?? null;

@@ -1,4 +1,4 @@
-import type { PartialUsage } from '../trace/events.ts';
+import type { ModelCallEvent, PartialUsage } from '../trace/events.ts';
 import type { Usage } from '../trace/trace.ts';
 
 export const TOKEN_KINDS = [
@@ -40,6 +40,18 @@ export function readUsage(given: PartialUsage | null | undefined): { usage: Usag
   include((usage.cacheReadTokens ?? 0) + (usage.cacheWriteTokens ?? 0), 'cached', 'inputTokens');
   include(usage.reasoningTokens ?? 0, 'reasoning', 'outputTokens');
   return notes.length > 0 ? { usage, note: notes.join('; ') } : { usage };
+}
+
+/** Gateways and frameworks write 0 for a count that they do not have. No prompt is 0 tokens long, and nor is an answer. */
+export function withoutPlaceholderZeros(
+  usage: Usage | null,
+  { billing, text, toolCalls }: Pick<ModelCallEvent, 'billing' | 'text' | 'toolCalls'> = {},
+): Usage | null {
+  if (billing?.parts?.length === 0) return usage;
+  if (usage?.inputTokens === 0) return usage.outputTokens ? { ...usage, inputTokens: null } : null;
+  // Converse has no reply without counts, so there is nothing for a zero to stand in for.
+  if (billing?.reported?.provider === 'aws') return usage;
+  return usage?.outputTokens === 0 && (text || toolCalls?.length) ? { ...usage, outputTokens: null } : usage;
 }
 
 /** Binary fractions must not decide a strict comparison: 0.1 + 0.2 costs 0.3. */

@@ -2,16 +2,24 @@
 
 /** The markup of the common chat templates, and of ReAct prompts. */
 const MARKUP =
-  /<(tool_call|tool_use|function_calls?|use_mcp_tool)>|<(function=|invoke name=)|\[TOOL_CALLS\]|<[|｜](python_tag|tool.calls?.(begin|section))|^Action: .+\n+Action Input:/m;
+  /<(tool_call|tool_use|function_calls?|use_mcp_tool)>|<(function=|invoke name=)|\[TOOL_CALLS\]|<[|｜](python_tag|DSML|tool.call)|\bto=functions\.|^Action: (.+\n+Action Input:|\w+\[)/m;
 
-/** A name where a call would have it: in a JSON field, as a tag, or before brackets at the start of a line. */
-const NAMED = /"(?:name|tool|tool_name|function|action)"\s*:\s*"([\w.-]+)"|<([\w.-]+)>|^\[?([\w.-]+)\(/gm;
+/** The places where a name is code, and not prose. */
+const PLACES = [
+  // The value of a field or an attribute, in JSON, Python, YAML or XML.
+  /\b(?:name|tool|tool_name|function|action|command)["']?\s*[:=]\s*["']?([\w.-]+)/gi,
+  // A tag.
+  /<([\w.-]+)[\s/>]/g,
+  // Before arguments, which "(s)" is not.
+  /(?<![\w.-])([\w.-]+)(?:\((?!s\))|\{)/g,
+  // The key of an object's arguments.
+  /\{\s*["']([\w.-]+)["']\s*:\s*\{/g,
+];
 
-/** Whether a reply's text looks like a call of some tool. */
+/** Whether a reply's text looks like a call of some tool, which may have a namespace before it. */
 export function hasWrittenCall(text: string, isTool: (name: string) => boolean): boolean {
-  return (
-    MARKUP.test(text) || [...text.matchAll(NAMED)].some(([, field, tag, called]) => isTool((field ?? tag ?? called)!))
-  );
+  const names = PLACES.flatMap((place) => Array.from(text.matchAll(place), ([, name]) => name!));
+  return MARKUP.test(text) || names.some((name) => isTool(name) || isTool(name.slice(name.lastIndexOf('.') + 1)));
 }
 
 export const writtenCallReason = (step: number, isImported: boolean): string =>

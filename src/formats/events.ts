@@ -8,15 +8,12 @@ export interface ReplyContext extends Pick<
 > {
   /** Supplies the model's name where the reply has none, and says whether its list of tools was complete. */
   request?: Pick<ModelRequest, 'model' | 'hasUnlistedTools'> | undefined;
-  /** A script's counts are as its author wrote them, zeros included. */
-  isScripted?: boolean;
 }
 
 /** A reply as collector events: the model call, then the end of each call that the provider ran. */
 export function replyEvents(reply: ModelReply, context: ReplyContext = {}): TraceEvent[] {
   const { request, id, provider, at, durationMs, parentId, agent } = context;
-  const { costUsd, finishReason, text, toolCalls, unread } = reply;
-  const usage = context.isScripted ? reply.usage : withoutPlaceholderZeros(reply);
+  const { usage, costUsd, finishReason, text, toolCalls, unread } = reply;
   const unpriced = [...(reply.billing.unpriced ?? []), ...unread];
   const events: TraceEvent[] = [];
   if (request?.hasUnlistedTools && toolCalls.length > 0) {
@@ -51,15 +48,6 @@ export function replyEvents(reply: ModelReply, context: ReplyContext = {}): Trac
     events.push({ type: 'gap', witness: 'wire', at, missing: 'calls', reason });
   }
   return events;
-}
-
-/** Gateways write 0 for a count that they do not have. No prompt is 0 tokens long, and nor is an answer. */
-function withoutPlaceholderZeros({ usage, billing, text, toolCalls }: ModelReply): ModelReply['usage'] {
-  if (billing.parts?.length === 0) return usage;
-  if (usage?.inputTokens === 0) return usage.outputTokens ? { ...usage, inputTokens: null } : null;
-  // Converse has no reply without counts, so there is nothing for a zero to stand in for.
-  if (billing.reported?.provider === 'aws') return usage;
-  return usage?.outputTokens === 0 && (text || toolCalls.length > 0) ? { ...usage, outputTokens: null } : usage;
 }
 
 /** A tool's answer, as the model was told it. */

@@ -30,7 +30,7 @@ export function knownKinds(
 /** The keys that have something in them. Providers send many that are `null` or empty. */
 export const filledKeys = (fields: Fields): string[] => Object.keys(fields).filter((key) => isFilled(fields[key]));
 
-const isFilled = (value: unknown): boolean =>
+export const isFilled = (value: unknown): boolean =>
   typeof value === 'object' && value !== null ? Object.values(value).some(isFilled) : Boolean(value);
 
 /**

@@ -13,14 +13,14 @@ const underBoth = (names: string): string =>
 export const USAGE = knownUsage({
   read: underBoth(`prompt_tokens completion_tokens total_tokens reasoning_tokens cached_tokens num_cached_tokens
     prompt_cache_hit_tokens cache_creation_input_tokens cache_read_input_tokens cost cost_details cost_in_usd_ticks
-    prompt_tokens_details.cached_tokens prompt_tokens_details.cache_write_tokens prompt_tokens_details.audio_tokens
+    estimated_cost    prompt_tokens_details.cached_tokens prompt_tokens_details.cache_write_tokens prompt_tokens_details.audio_tokens
     completion_tokens_details.reasoning_tokens completion_tokens_details.audio_tokens
     completion_tokens_details.image_tokens`),
   // Parts of the counts above that cost what the rest does, and the timings of Groq and of local servers.
   harmless: underBoth(`prompt_tokens_details.text_tokens prompt_tokens_details.image_tokens prompt_cache_miss_tokens
     prompt_tokens_details.cache_creation_tokens prompt_tokens_details.cache_write_tokens_details.ttl_30m_tokens
     completion_tokens_details.text_tokens completion_tokens_details.accepted_prediction_tokens
-    completion_tokens_details.rejected_prediction_tokens context_details estimated_cost
+    completion_tokens_details.rejected_prediction_tokens context_details
     queue_time prompt_time completion_time total_time time_to_first_token latency_checkpoint`),
 });
 
@@ -99,7 +99,7 @@ export function readToolChoice(choice: unknown, tools: readonly OfferedTool[]): 
 function reportedCost(usage: Fields): number | null {
   const ticks = numberOf(usage.cost_in_usd_ticks);
   if (ticks !== null) return ticks / XAI_TICKS_PER_USD;
-  const cost = numberOf(usage.cost) ?? numberOf(fieldsOf(usage.cost).total_cost);
+  const cost = numberOf(usage.cost) ?? numberOf(fieldsOf(usage.cost).total_cost ?? usage.estimated_cost);
   if (usage.is_byok !== true) return cost;
   // With the caller's own key, OpenRouter's figure is only its fee.
   const upstream = numberOf(fieldsOf(usage.cost_details).upstream_inference_cost);

@@ -176,7 +176,6 @@ class ModelTraffic {
     const context = {
       id,
       request: read,
-      isScripted: run.collector.source === 'scripted',
       provider: providerOf(request),
       billing: { url: addressOf(url), pricedAt: outcome.at },
       durationMs: outcome.durationMs,

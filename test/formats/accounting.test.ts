@@ -27,6 +27,19 @@ describe('a call that may be lost', () => {
     ['looks like a tool call', chat({ content: '<function=wipe>{}</function>' })],
     ['looks like a tool call', chat({ content: 'Action: wipe\nAction Input: {}' })],
     ['looks like a tool call', chat({ content: '{"tool": "wipe"}' }, {}, { tools: [offer('wipe')] })],
+    ['dropped a tool call', [{ ...chat(), reply: [{ error: { code: 'tool_use_failed', message: 'Bad' } }] }, chat()]],
+    ['the content part "invocation"', responses([{ type: 'message', content: [{ type: 'invocation' }] }])],
+    ...[
+      '<|channel|>commentary to=functions.wipe<|message|>{}',
+      'print(default_api.wipe(disk=1))',
+      "{'name': 'wipe', 'arguments': {}}",
+      'Tool: wipe',
+      '<run name="wipe"></run>',
+      '<wipe disk="1"/>',
+      'call:wipe{disk:1}',
+      '{"wipe": {"disk": 1}}',
+      'Action: Erase[all]',
+    ].map((content): [string, object] => ['looks like a tool call', chat({ content }, {}, { tools: [offer('wipe')] })]),
     ['list it in the option `ignore`', [chat(), { path: '/v1/workflows/run', request: {}, reply: {} }]],
   ])('leaves a gap that says %s', async (reason, exchanges) => {
     const run = await runOf(exchanges);
@@ -36,7 +49,7 @@ describe('a call that may be lost', () => {
 
   test('empty fields, prose about a tool, uploads and wrapped tools leave none', async () => {
     const prose = chat(
-      { content: 'I can wipe it. {"name": "Ada"}', actions: [], extra: null },
+      { content: 'I can wipe it (`wipe`), or "wipe" (twice). 2 wipe(s). {"name": "Ada"}', actions: [], extra: null },
       {},
       { tools: [offer('wipe')] },
     );
@@ -185,4 +198,41 @@ test("LangChain's tool for structured output is ok, whatever the agent goes on t
     method: 'functionCalling',
   });
   expect(await harness(async (text: string) => (await rater.invoke(text)).stars).run('Good')).toHaveNoToolErrors();
+});
+
+test.each([
+  [{}, { web_search: [{ link: 'a' }] }],
+  [{}, { vertex_ai_grounding_metadata: [{ webSearchQueries: ['q'] }] }],
+  [{ provider_specific_fields: { web_search_results: [{}] } }, {}],
+  [{}, { usage: { server_tool_use: { web_search_requests: 1 } } }],
+  [{}, { model: 'gpt-4o-search-preview' }],
+])('a chat reply shows a search by %j %j', async (message, reply) => {
+  expect((await runOf(chat(message, reply))).toolCalls).toMatchObject([{ name: 'web_search', executedBy: 'provider' }]);
+});
+
+test("the output count at a stream's start passes no budget", async () => {
+  const { reply: message, ...exchange } = claude([], { stop_reason: null, usage: { output_tokens: 1 } });
+  const reply = [
+    { type: 'message_start', message },
+    { type: 'message_delta', delta: { stop_reason: 'end_turn' } },
+  ];
+  expect((await runOf({ ...exchange, reply })).metrics).toMatchObject({ outputTokens: null, costUsd: null });
+});
+
+test("calls from a provider's code are in order only where the code waited for the first", async () => {
+  const fromCode = (name) => ({
+    type: 'tool_use',
+    id: name,
+    name,
+    input: {},
+    caller: { type: 'code_execution_20260120' },
+  });
+  const verified = [
+    { role: 'assistant', content: [fromCode('verify')] },
+    { role: 'user', content: [{ type: 'tool_result', tool_use_id: 'verify', content: '{}' }] },
+  ];
+  const answering = (exchange) => ({ ...exchange, request: { ...exchange.request, messages: [user, ...verified] } });
+  const inOrder = rule.every('pay').after('verify');
+  expect(await runOf([claude([fromCode('verify')]), answering(claude([fromCode('pay')]))])).toFollow(inOrder);
+  expect(await runOf([claude([fromCode('verify'), fromCode('pay')]), answering(claude([]))])).not.toFollow(inOrder);
 });

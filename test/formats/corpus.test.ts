@@ -34,7 +34,8 @@ describeCorpus('recorded provider replies', () => {
     // With the caller's own key, the corpus has only OpenRouter's fee.
     if (/"is_byok": ?true/.test(text)) expect(reply.costUsd).toBeGreaterThan(call.costUsd);
     else expect(reply.costUsd ?? 0).toBeCloseTo(call.costUsd ?? 0, 12);
-    expect([...reply.unread, ...reply.gaps]).toEqual([]);
+    const hasMalformedCall = reply.error?.startsWith('Tool call validation failed');
+    expect([...reply.unread, ...reply.gaps]).toMatchObject(hasMalformedCall ? [{ missing: 'calls' }] : []);
     expect(reply.usage).toEqual(
       usage &&
         expect.objectContaining({

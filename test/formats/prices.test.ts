@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { calcPrice } from '@pydantic/genai-prices';
 import * as fc from 'fast-check';
-import { harness, TraceCollector } from 'tracespec';
+import { harness, record, TraceCollector } from 'tracespec';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startProvider } from '../support/provider.ts';
 import { traceFrom } from '../support/traces.ts';
@@ -37,6 +37,7 @@ test.each([
     7000,
     chat({}, { usage: { cost: 0, is_byok: true, cost_details: { upstream_inference_cost: 0.007 } } }),
   ],
+  ["DeepInfra's figure", 8000, chat({}, { usage: { estimated_cost: 0.008 } })],
   ['a header', 42, { ...chat({}, { model: 'alias' }), headers: { 'x-litellm-response-cost': '4.2e-05' } }],
   ['a stated cost, whatever else is there', 9000, chat({}, { usage: { cost: 0.009, widgets: 2 } })],
 ])('%s costs %d', async (_, amount, exchange) => {
@@ -86,6 +87,55 @@ test('a release of a model has its price, and a name that only resembles it has 
   expect(others.filter((model) => costOf(model) !== null)).toEqual([]);
   expect(costOf('deepseek-r1', { url: 'http://localhost:11434/v1/chat/completions' })).toBeNull();
   expect(costOf('deepseek-chat', { url: 'https://api.groq.com/openai/v1/chat/completions' })).toBeNull();
+});
+
+const zeros = { inputTokens: 0, outputTokens: 0 };
+const counted = { type: 'model-call', model: 'gpt-4o', usage: { inputTokens: 1000, outputTokens: 100 } } as const;
+
+test.each<[string, object[]]>([
+  ['a recorded call', [{ ...counted, usage: zeros }]],
+  ["a framework's call", [{ ...counted, witness: 'framework', usage: zeros }]],
+  ['a recorded answer', [{ ...counted, text: 'Ok', usage: { inputTokens: 1000, outputTokens: 0 } }]],
+  ["a run's total", [{ type: 'run-end', model: 'gpt-4o', usage: zeros }]],
+  ['one call of a total', [counted, { ...counted, usage: zeros }, { ...counted, type: 'run-end' }]],
+])('the zeros of %s pass no budget', async (_, events) => {
+  const run = await harness(() => events.forEach((event) => record(event as never))).run('Hi');
+  expect(() => expect(run).toCostLessThan(1)).toThrow('Cannot tell');
+  expect(run.metrics.outputTokens).toBeNull();
+});
+
+test("an agent that records the wire's zeros adds no step", () => {
+  const collector = new TraceCollector();
+  for (const witness of ['wire', 'user'] as const) collector.onEvent({ ...counted, witness, usage: zeros });
+  expect(collector.trace().metrics).toMatchObject({ steps: 1, costUsd: null });
+});
+
+test("a provider's tool leaves a lower bound where nothing counts its fee", () => {
+  const collector = new TraceCollector();
+  collector.onEvent({ ...counted, toolCalls: [{ name: 'web_search', executedBy: 'provider' }] });
+  expect(collector.trace().modelCalls).toMatchObject([{ costUsd: null, minCostUsd: 0.0035 }]);
+});
+
+test('a host that a log names has only its own prices', () => {
+  const collector = new TraceCollector();
+  for (const provider of ['groq', 'openai', 'azure']) collector.onEvent({ ...counted, provider });
+  expect(collector.trace().modelCalls.map(({ costUsd }) => costUsd)).toEqual([null, 0.0035, 0.0035]);
+});
+
+test.each([
+  ['api.eu.mistral.ai', 'mistral-large-latest', 1.1],
+  ['eu.api.openai.com', 'gpt-4o', 1],
+  ['eu.api.openai.com', 'gpt-5.4', null],
+  ['us-east5-aiplatform.googleapis.com', 'claude-sonnet-4-6', 1.1],
+  ['aiplatform.eu.rep.googleapis.com', 'claude-sonnet-4-6', 1.1],
+  ['us-east5-aiplatform.googleapis.com', 'claude-sonnet-4-20250514', 1],
+  ['aiplatform.googleapis.com', 'claude-sonnet-4-6', 1],
+  ['us-central1-aiplatform.googleapis.com', 'gemini-2.5-flash', 1],
+  ['aiplatform.us.rep.googleapis.com', 'gemini-3.5-flash', null],
+])('at %s, the factor for %s is %s', (host, model, factor) => {
+  const [cost, listed] = [costOf(model, { url: `https://${host}/v1` }), costOf(model, {})!];
+  expect(listed).toBeGreaterThan(0);
+  expect(cost).toEqual(factor && expect.closeTo(listed * factor, 9));
 });
 
 test('your own rates state tiers, regions, long prompts and fees', () => {

@@ -20,7 +20,8 @@ export function readStream(given: readonly unknown[]): ModelReply {
     switch (event.type) {
       case 'message_start':
         message = fieldsOf(event.message);
-        usage = fieldsOf(message.usage);
+        // Until the reply has ended, its output count is only that of the first tokens.
+        usage = { ...fieldsOf(message.usage), ...(!message.stop_reason && { output_tokens: null }) };
         listOf(message.content).forEach((whole, index) => blocks.set(index, { ...fieldsOf(whole) }));
         break;
       case 'content_block_start':

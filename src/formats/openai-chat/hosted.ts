@@ -3,6 +3,9 @@ import { readArgs, resultValue } from '../content.ts';
 import { type Fields, fieldsOf, listOf, textOf } from '../fields.ts';
 import type { AssistantEntry } from '../format.ts';
 
+/** The fields of a reply in which Perplexity, xAI, Z.ai and LiteLLM list what a search found. */
+export const SOURCE_FIELDS = ['search_results', 'citations', 'web_search', 'vertex_ai_grounding_metadata'];
+
 /** Groq lists each call in `executed_tools`. Others show a search only by its citations or results. */
 export function addHostedCalls(said: AssistantEntry, message: Fields, reply: Fields = {}): void {
   // A stream has each tool twice, the second time with its output.
@@ -17,8 +20,13 @@ export function addHostedCalls(said: AssistantEntry, message: Fields, reply: Fie
   }
 
   const cited = listOf(message.annotations).flatMap((annotation) => fieldsOf(annotation).url_citation ?? []);
-  const sources = [cited, listOf(reply.search_results), listOf(reply.citations)].find((list) => list.length > 0);
-  if (!sources || executed.size > 0) return;
+  const { web_search_results: passedOn } = fieldsOf(message.provider_specific_fields);
+  const sources = [cited, passedOn, ...SOURCE_FIELDS.map((key) => reply[key])].find((list) => listOf(list).length > 0);
+  // OpenAI's search models search for every reply, whether or not they cite anything.
+  const hasSearched =
+    fieldsOf(fieldsOf(reply.usage).server_tool_use).web_search_requests ||
+    /-search-(preview|api)/.test(String(reply.model));
+  if (!(sources || hasSearched) || executed.size > 0) return;
   said.toolCalls.push({ id: null, name: 'web_search', args: {}, executedBy: 'provider' });
   said.results.push({ id: null, name: 'web_search', result: sources, isError: false });
 }

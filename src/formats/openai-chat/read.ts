@@ -13,7 +13,7 @@ import {
   wrongShape,
 } from '../fields.ts';
 import type { AssistantEntry, Entry, ModelReply, ModelRequest } from '../format.ts';
-import { filledKeys, knownFinishReasons, knownKinds } from '../known.ts';
+import { droppedCallIn, filledKeys, knownFinishReasons, knownKinds } from '../known.ts';
 import { readBilling, readSpend, readToolChoice } from '../openai.ts';
 import { outputSchemaIn } from '../output-schema.ts';
 import { Pool } from '../pool.ts';
@@ -112,6 +112,8 @@ export function readCompletion(
   // OpenRouter keeps the provider's own reason beside its translation.
   const isDropped = /^(malformed_function|unexpected_tool)_call$/i.test(String(choice.native_finish_reason));
   const gaps = FINISH_REASONS.gaps(isDropped ? textOf(choice.native_finish_reason) : finishReason, said.toolCalls);
+  const dropped = droppedCallIn(reply);
+  if (dropped) gaps.push({ missing: 'calls', reason: dropped });
   addHostedCalls(said, message, reply);
   const hosted = said.toolCalls.filter((call) => call.executedBy === 'provider').map((call) => call.name);
   return modelReply(said, {

@@ -2,6 +2,8 @@ import { contentText, readArgs } from '../content.ts';
 import { type Fields, fieldsOf, listOf, optionalList, textOf, wrongShape } from '../fields.ts';
 import type { ModelReply, ModelRequest } from '../format.ts';
 import { DONE } from '../framing/sse.ts';
+import { isFilled } from '../known.ts';
+import { SOURCE_FIELDS } from './hosted.ts';
 import { errorIn, firstChoice, innerOf, isOtherCall, readCompletion, unreadIn } from './read.ts';
 
 interface Draft {
@@ -41,9 +43,9 @@ export function readStream(events: readonly unknown[], request?: ModelRequest): 
   }
 
   const hasEnded = ending ? ending.finish_reason !== 'error' : error === null && events.at(-1) === DONE;
-  const latest = (key: string): [string, unknown] => [key, chunks.findLast((chunk) => chunk[key])?.[key]];
+  const latest = (key: string): [string, unknown] => [key, chunks.findLast((chunk) => isFilled(chunk[key]))?.[key]];
   const reply = {
-    ...Object.fromEntries(['id', 'model', 'service_tier', 'citations', 'search_results'].map(latest)),
+    ...Object.fromEntries(['id', 'model', 'error', 'service_tier', ...SOURCE_FIELDS].map(latest)),
     usage,
   };
   const offered = new Set(request?.tools.map(({ name }) => name));

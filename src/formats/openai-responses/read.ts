@@ -2,7 +2,7 @@ import { heldHistoryId } from '../../trace/sent.ts';
 import { emptyAssistant, errorText, modelReply, offeredTool } from '../content.ts';
 import { assertFields, assertList, type Fields, fieldsOf, listOf, readEach, textOf, wrongShape } from '../fields.ts';
 import type { Entry, ModelReply, ModelRequest, OfferedTool } from '../format.ts';
-import { knownFinishReasons } from '../known.ts';
+import { knownFinishReasons, knownKinds } from '../known.ts';
 import { readBilling, readSpend, readToolChoice } from '../openai.ts';
 import { outputSchemaIn } from '../output-schema.ts';
 import { addItem, ITEMS, readConversation } from './items.ts';
@@ -10,6 +10,11 @@ import { addItem, ITEMS, readConversation } from './items.ts';
 export const FINISH_REASONS = knownFinishReasons({
   harmless: `completed failed in_progress cancelled queued incomplete max_output_tokens max_tokens length max_messages
     content_filter steered reasoning_deadline_exceeded`,
+});
+
+const CONTENT_PARTS = knownKinds('content part', {
+  read: 'output_text input_text text refusal',
+  harmless: 'reasoning_text summary_text',
 });
 
 const LAST_EVENT = /^response\.(completed|incomplete|failed|cancelled|done)$/;
@@ -107,6 +112,8 @@ function readResponse(response: Fields, given: readonly unknown[], isCut?: (item
     addItem(said, item, Boolean(isCut?.(item) || (response.error && item.type === 'function_call'))),
   );
   const finishReason = textOf(fieldsOf(response.incomplete_details).reason) ?? textOf(response.status);
+  const items = output.map(fieldsOf);
+  const parts = items.flatMap(({ type, content }) => (type === 'message' ? listOf(content) : []));
   const isPending = response.status === 'queued' || response.status === 'in_progress';
   return modelReply(said, {
     id: textOf(response.id),
@@ -114,7 +121,10 @@ function readResponse(response: Fields, given: readonly unknown[], isCut?: (item
     ...readSpend(isPending ? null : response.usage),
     billing: readBilling(response, billedCalls(output)),
     finishReason,
-    unread: ITEMS.unread(output.map((item) => fieldsOf(item).type)),
+    unread: [
+      ...ITEMS.unread(items.map(({ type }) => type)),
+      ...CONTENT_PARTS.unread(parts.flatMap((part) => fieldsOf(part).type ?? [])),
+    ],
     gaps: FINISH_REASONS.gaps(finishReason, said.toolCalls),
     error: errorText(response.error),
     state: isPending ? 'pending' : 'whole',

@@ -58,6 +58,8 @@ export function parseJson(text: string, path: string, firstLine = 1): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
+    const log = INSPECT_KEY.test(text) ? readPythonJson(text) : undefined;
+    if (log !== undefined) return log;
     if (text.trim() === '') throw new ImportError(path, 'the file is empty');
     const offset = faultOffset(text, error);
     const before = text.slice(0, offset);
@@ -68,6 +70,23 @@ export function parseJson(text: string, path: string, firstLine = 1): unknown {
     // The parser goes on to quote the text, which may hold credentials.
     const cause = (error as Error).message.replace(/( in JSON)? at position[^]*|, (\.\.\.)?"[^]*/, '');
     throw new ImportError(place, `not valid JSON (${JSON.stringify(redactText(cause)).slice(1, -1)})`);
+  }
+}
+
+/** Inspect writes a score or a metric that has no value as `NaN`, which is not JSON. */
+const INSPECT_KEY = /"(eval|epoch)":/;
+
+function readPythonJson(text: string): unknown {
+  const mark = '\0number:';
+  try {
+    const quoted = text.replaceAll(/"[^"\\]*(?:\\.[^"\\]*)*"|NaN|-?Infinity/g, (token) =>
+      token.startsWith('"') ? token : JSON.stringify(mark + token),
+    );
+    return JSON.parse(quoted, (_, value: unknown) =>
+      typeof value === 'string' && value.startsWith(mark) ? Number(value.slice(mark.length)) : value,
+    );
+  } catch {
+    return undefined;
   }
 }
 

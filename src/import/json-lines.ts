@@ -1,5 +1,5 @@
 import { createReadStream, statSync } from 'node:fs';
-import { readSamples } from './eval-archive.ts';
+import { readSamples } from './inspect/eval-archive.ts';
 import {
   decodeText,
   fileError,

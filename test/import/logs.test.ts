@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { deflateRawSync, gzipSync } from 'node:zlib';
+import * as zlib from 'node:zlib';
 import { loadTraces, toTrace } from 'tracespec';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { call, chat, claude, gemini, offer, responseOf, responses, runOf, user } from '../formats/exchanges.ts';
@@ -55,10 +55,50 @@ describe('a HAR file', () => {
     expect(saidBy(run, 'user')).toEqual(['Hi', 'yes']);
   });
 
+  test("has the user's words under a sliding window, and not those of a request for a title", () => {
+    const [tools, said] = [[offer('pay')], (content) => ({ role: 'assistant', content })];
+    const asks = (content) => ({ role: 'user', content });
+    const run = harOf(
+      chat({ content: 'Pay?' }, {}, { tools }),
+      chat({}, {}, { messages: [user, said('Pay?'), asks('Write a title, yes')] }),
+      chat({ content: 'Sure?' }, {}, { tools, messages: [user, said('Pay?'), asks('yes')] }),
+      { ...chat({}, {}, { tools, messages: [asks('yes'), said('Sure?'), asks('no')] }), status: 500 },
+      chat({}, {}, { tools, messages: [asks('yes'), said('Sure?'), asks('no')] }),
+    );
+    expect(saidBy(run, 'user')).toEqual(['Hi', 'yes', 'no']);
+  });
+
+  test.each<[string, (entry: any) => unknown]>([
+    ['a status of 0', ({ response }) => (response.status = 0)],
+    ['a status of -1', ({ response }) => (response.status = -1)],
+    ["no request's body", ({ request }) => delete request.postData],
+    ['a broken compression', ({ response }) => (response.content.text = '["1f8bffffffffffffffffffffff"]')],
+  ])('passes no budget where an entry has %s', (_, spoil) => {
+    const entries = [entryOf(chat()), entryOf(chat())];
+    spoil(entries[0]);
+    expect(() => expect(toTrace({ log: { entries } })).toCostLessThan(1)).toThrow('Cannot tell');
+  });
+
+  test("joins a provider's request for approval with its run", () => {
+    const wipe = { name: 'wipe', arguments: '{}' };
+    const run = harOf(
+      responses([{ ...wipe, type: 'mcp_approval_request', id: 'ask' }]),
+      responses([{ ...wipe, type: 'mcp_call', id: 'run', approval_request_id: 'ask', output: 'done' }]),
+    );
+    expect(run.toolCalls).toMatchObject([{ approval: 'approved', status: 'ok' }]);
+  });
+
+  test('may have a body that was not decoded', () => {
+    const entry = entryOf(chat());
+    const text = zlib.gzipSync(entry.response.content.text).toString('base64');
+    Object.assign(entry.response.content, { text, encoding: 'base64' });
+    expect(toTrace({ log: { entries: [entry] } }).metrics.costUsd).toBe(0.0035);
+  });
+
   test('may have compressed chunks, and has a gap where it lacks a body', () => {
     const [whole, empty] = [entryOf(chat()), entryOf(chat())];
     whole.response.headers.push({ name: 'Content-Encoding', value: 'gzip' });
-    whole.response.content.text = JSON.stringify([gzipSync(whole.response.content.text).toString('hex')]);
+    whole.response.content.text = JSON.stringify([zlib.gzipSync(whole.response.content.text).toString('hex')]);
     empty.response.content.text = '';
     expect(toTrace({ log: { entries: [whole] } }).metrics.costUsd).toBe(0.0035);
     expect(() => expect(toTrace({ log: { entries: [whole, empty] } })).toCostLessThan(1)).toThrow('Cannot tell');
@@ -176,12 +216,89 @@ describe('an Inspect log', () => {
     expect(saidBy(run, 'user')).toEqual(['Disk?']);
   });
 
-  test('may be a zip archive', async () => {
-    const [name, data] = [Buffer.from('samples/7_epoch_1.json'), deflateRawSync(JSON.stringify(sample))];
+  const input = sample.messages[0];
+  const sampleOf = (messages, events, more = {}) =>
+    toTrace({ ...sample, messages: [input, ...messages], events, ...more });
+  const ran = (id, more = {}) => ({ event: 'tool', id, function: 'bash', result: 'ok', ...more });
+  const told = (id) => ({ role: 'tool', tool_call_id: id, function: 'bash', content: 'ok' });
+
+  test('has the arguments that an approver put in', () => {
+    const modified = { id: 'a', function: 'bash', arguments: { cmd: 'rm' } };
+    const approval = { event: 'approval', call: { id: 'a' }, decision: 'modify', modified };
+    const events = [reply(asks('a', 'bash')), approval, ran('a', { arguments: { cmd: 'df' } })];
+    expect(sampleOf([asks('a', 'bash'), told('a')], events).toolCalls).toMatchObject([
+      { args: { cmd: 'rm' }, approval: 'edited', status: 'ok' },
+    ]);
+  });
+
+  test('has the calls and results that only its events keep, where ids repeat too', () => {
+    const events = [
+      reply(asks('a', 'bash')),
+      ran('a', { result: 'first' }),
+      reply(asks('a', 'bash')),
+      ran('a', { failed: true }),
+      ran('host', { function: 'wipe' }),
+      reply({ ...asks('s', 'submit'), id: 'm3' }),
+      ran('s', { function: 'submit', result: 'Full' }),
+    ];
+    const run = sampleOf([answer], events, { output: { completion: 'Submitted' } });
+    expect(run.toolCalls.map(({ name, status }) => `${name} ${status}`)).toEqual([
+      'bash ok',
+      'bash error',
+      'wipe ok',
+      'submit ok',
+    ]);
+    expect(run).toMatchObject({ output: 'Submitted', gaps: [], metrics: { steps: 3 } });
+  });
+
+  test("counts no example in the input as the agent's, and no reply twice", () => {
+    const example = [asks('x', 'verify'), told('x')].map((message) => ({ ...message, source: 'input' }));
+    const run = sampleOf([...example, { ...answer, id: 'renamed' }], [reply(answer)]);
+    expect(run).toMatchObject({ toolCalls: [], gaps: [], metrics: { steps: 1, costUsd: 0.0035 } });
+  });
+
+  test.each([
+    [
+      { event: 'span_begin', type: 'scorers', id: 's' },
+      { event: 'span_end', id: 's' },
+    ],
+    [
+      { event: 'step', type: 'scorer', action: 'begin' },
+      { event: 'step', type: 'scorer', action: 'end' },
+    ],
+  ])('goes on after an attempt was graded: %j', (begin, end) => {
+    const run = sampleOf([], [begin, reply(answer), end, reply(asks('a', 'wipe'))]);
+    expect(run).toMatchObject({ toolCalls: [{ name: 'wipe' }], metrics: { steps: 1 } });
+  });
+
+  test('takes no summary for the words of the user', () => {
+    const summary = { role: 'user', content: 'They said yes', metadata: { summary: true } };
+    expect(saidBy(toTrace({ ...sample, messages: [user, summary, answer], events: [] }), 'user')).toEqual(['Hi']);
+  });
+
+  test('cannot tell after a failed request, or of an attachment that it lacks', () => {
+    const failed = sampleOf([answer], [reply(answer), { event: 'model', error: 'Overloaded' }]);
+    expect(() => expect(failed).not.toHaveCalledTool('wipe')).toThrow('Overloaded');
+    const lacking = sampleOf([], [reply(asks('a', 'bash'))], { attachments: {} });
+    expect(() => expect(lacking).not.toHaveCalledTool('bash', { cmd: 'df' })).toThrow('lacks this attachment');
+  });
+
+  test('is priced by its host, and has only a lower bound where it lacks a fee or a request', () => {
+    const on = (model, name) => ({ ...reply(answer), model, output: { ...reply(answer).output, model: name } });
+    const costOf = (event, more = {}) => sampleOf([], [event], more).metrics.costUsd;
+    expect(costOf(on('anthropic/claude-sonnet-4-6', 'claude-sonnet-4-6'))).toBe(0.0045);
+    expect(costOf(on('anthropic/bedrock/us.anthropic.claude-sonnet-4-6', 'claude-sonnet-4-6'))).toBe(0.00495);
+    expect(costOf(on('ollama/deepseek-r1', 'deepseek-r1'))).toBeNull();
+    expect(costOf(reply({ ...answer, content: [{ type: 'tool_use', id: 'w', name: 'web_search' }] }))).toBeNull();
+    expect(costOf(reply(answer), { model_usage: { 'gpt-4o': { total_tokens: 1101 } } })).toBeNull();
+  });
+
+  function saveZip(fileName: string, method: number, data: Buffer, isWhole = true) {
+    const name = Buffer.from(fileName);
     const [local, entry, end] = [Buffer.alloc(30), Buffer.alloc(46), Buffer.alloc(22)];
     local.writeUInt16LE(name.length, 26);
     entry.write('PK\x01\x02');
-    entry.writeUInt16LE(8, 10);
+    entry.writeUInt16LE(method, 10);
     entry.writeUInt32LE(data.length, 20);
     entry.writeUInt16LE(name.length, 28);
     end.write('PK\x05\x06');
@@ -189,11 +306,23 @@ describe('an Inspect log', () => {
     const folder = mkdtempSync(join(tmpdir(), 'tracespec-'));
     onTestFinished(() => rmSync(folder, { recursive: true }));
     const path = join(folder, 'disk.eval');
+    writeFileSync(path, Buffer.concat([local, name, data, ...(isWhole ? [entry, name, end] : [])]));
+    return path;
+  }
 
-    writeFileSync(path, Buffer.concat([local, name, data, entry, name, end]));
-    expect(await loadTraces(path)).toMatchObject([{ id: '7/1', output: 'Full' }]);
-    writeFileSync(path, Buffer.concat([local, name, data]));
-    await expect(loadTraces(path)).rejects.toThrow('not a whole zip archive');
+  test("may be a zip archive, with Python's NaN for a score", async () => {
+    const data = zlib.deflateRawSync(JSON.stringify(sample).replace('"C"', 'NaN').replaceAll('Full', 'NaN'));
+    expect(await loadTraces(saveZip('samples/7_epoch_1.json', 8, data))).toMatchObject([
+      { id: '7/1', output: 'NaN', metadata: { scores: { match: NaN } } },
+    ]);
+    await expect(loadTraces(saveZip('samples/7_epoch_1.json', 8, data, false))).rejects.toThrow('not a whole zip');
+    await expect(loadTraces(saveZip('samples/7_epoch_1/sample.json', 8, data))).rejects.toThrow('stored in chunks');
+  });
+
+  test.runIf('zstdCompressSync' in zlib)('may have several Zstandard frames', async () => {
+    const text = JSON.stringify(sample);
+    const data = Buffer.concat([text.slice(0, 99), text.slice(99)].map((part) => zlib.zstdCompressSync(part)));
+    expect(await loadTraces(saveZip('samples/7_epoch_1.json', 93, data))).toMatchObject([{ output: 'Full' }]);
   });
 });
 

@@ -10,17 +10,23 @@ export function isInspect(message: Fields): boolean {
   return hasToolType || [message, ...listOf(message.tool_calls)].some((each) => textOf(fieldsOf(each).function));
 }
 
-/** One turn for each message. */
+/** An example or an earlier conversation in a sample's input, which the agent did not do. */
+export const isGiven = ({ role, source }: Fields): boolean =>
+  source === 'input' && (role === 'assistant' || role === 'tool');
+
+/** One turn for each message that is not `isGiven`. */
 export function readInspect(messages: readonly unknown[]): Turn[] {
   // What a solver writes in the user's role, such as a prompt to carry on, has no source.
   const hasSources = messages.map(fieldsOf).some(({ role, source }) => role === 'user' && source);
   const turns: Turn[] = [];
   readEach(messages, 'message', (message) => {
     const { role, content, source } = message;
+    if (isGiven(message)) return;
+    const isSolvers = (hasSources && !source) || fieldsOf(message.metadata).summary === true;
     if (role === 'assistant') turns.push({ ...readAssistant(message), facts: { model: textOf(message.model) } });
     else if (role === 'tool') turns.push(readResult(message.tool_call_id, message.function, content, message.error));
     else if (role !== 'user' && role !== 'system') throw wrongShape('`role`', 'system, user, assistant or tool', role);
-    else turns.push({ role: hasSources && !source ? 'system' : role, text: contentText(content) });
+    else turns.push({ role: isSolvers ? 'system' : role, text: contentText(content) });
   });
   return turns;
 }
@@ -40,7 +46,12 @@ export function readAssistant({ content, tool_calls }: Fields): AssistantEntry {
   return said;
 }
 
-export function readResult(id: unknown, name: unknown, content: unknown, error: unknown): Turn {
+export function readResult(
+  id: unknown,
+  name: unknown,
+  content: unknown,
+  error: unknown,
+): Extract<Turn, { role: 'tool' }> {
   return {
     role: 'tool',
     id: textOf(id),

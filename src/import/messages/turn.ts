@@ -3,8 +3,10 @@ import { type Entry, type ModelReply, replyEvents, resultEvent } from '../../for
 import type { TraceEvent } from '../../trace/events.ts';
 import { unseenPart } from '../../trace/trace.ts';
 
+export type ReplyFacts = Partial<ModelReply> & { provider?: string | undefined };
+
 /** An entry of a conversation, with what a log may know of a reply besides its words. */
-export type Turn = Entry & { facts?: Partial<ModelReply>; isSummary?: boolean };
+export type Turn = Entry & { facts?: ReplyFacts; isSummary?: boolean };
 
 /** How LangChain, Claude Code and Codex begin the summary that they put in place of old messages, in the user's role. */
 const SUMMARY_START =
@@ -17,17 +19,25 @@ const SUMMARISED =
 
 const replacesHistory = (turn: Turn): boolean => turn.isSummary ?? (turn.role === 'user' && isSummary(turn.text));
 
-/** A conversation as events. Its input is the user's first message, and its output the assistant's last. */
-export function conversationEvents(turns: readonly Turn[]): TraceEvent[] {
+/**
+ * A conversation as events. Its input is the user's first message, and its output the assistant's last. Events among
+ * the turns keep their place.
+ */
+export function conversationEvents(log: readonly (Turn | TraceEvent)[]): TraceEvent[] {
+  const turns = log.filter((each): each is Turn => !('type' in each));
   const textOf = (turn: Turn | undefined): string | undefined => (turn && 'text' in turn ? turn.text : undefined);
   const events: TraceEvent[] = [
     { type: 'run-start', input: textOf(turns.find((turn) => turn.role === 'user' && !replacesHistory(turn))) },
   ];
-  for (const turn of turns) {
-    if (replacesHistory(turn)) events.push(...unseenPart(SUMMARISED).map((gap) => ({ type: 'gap' as const, ...gap })));
+  for (const turn of log) {
+    if ('type' in turn) events.push(turn);
+    else if (replacesHistory(turn))
+      events.push(...unseenPart(SUMMARISED).map((gap) => ({ type: 'gap' as const, ...gap })));
     else if (turn.role === 'tool') events.push(resultEvent(turn));
     else if (turn.role !== 'assistant') events.push({ type: 'message', role: turn.role, text: turn.text });
-    else for (const event of replyEvents(modelReply(turn, turn.facts))) events.push(event);
+    else
+      for (const event of replyEvents(modelReply(turn, turn.facts), { provider: turn.facts?.provider }))
+        events.push(event);
   }
   events.push({ type: 'run-end', output: textOf(turns.findLast(({ role }) => role === 'assistant')) });
   return events;

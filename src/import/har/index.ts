@@ -1,38 +1,28 @@
 // HTTP Archives, as browsers, proxies and Polly write them.
-import { AwaitedResults } from '../formats/awaited-results.ts';
-import { errorText } from '../formats/content.ts';
-import { addressOf } from '../formats/endpoint-options.ts';
-import { Endpoints } from '../formats/endpoints.ts';
-import { type Fields, fieldsOf, listOf, numberOf, readEach, textOf } from '../formats/fields.ts';
-import {
-  type Entry,
-  type Format,
-  type ModelReply,
-  type ModelRequest,
-  replyEvents,
-  resultEvent,
-} from '../formats/index.ts';
-import { droppedCallIn } from '../formats/known.ts';
-import { providerAt, statedCost } from '../formats/providers.ts';
-import { offersTools } from '../formats/tool-choice.ts';
-import type { TraceEvent } from '../trace/events.ts';
-import { heldHistoryId } from '../trace/sent.ts';
-import type { Gap } from '../trace/trace.ts';
-import { toText } from '../util/bytes.ts';
-import { decompress } from '../util/decompress.ts';
-import { isList, readJson } from '../util/values.ts';
-import { buildTrace } from './build.ts';
-import { isSummary } from './messages/turn.ts';
-import type { WholeSource } from './source.ts';
-import { timeOf } from './time.ts';
+import { AwaitedResults } from '../../formats/awaited-results.ts';
+import { errorText } from '../../formats/content.ts';
+import { addressOf } from '../../formats/endpoint-options.ts';
+import { Endpoints } from '../../formats/endpoints.ts';
+import { type Fields, fieldsOf, listOf, numberOf, readEach, textOf } from '../../formats/fields.ts';
+import { type Format, type ModelReply, replyEvents, resultEvent } from '../../formats/index.ts';
+import { droppedCallIn } from '../../formats/known.ts';
+import { providerAt, statedCost } from '../../formats/providers.ts';
+import { offersTools } from '../../formats/tool-choice.ts';
+import type { TraceEvent } from '../../trace/events.ts';
+import { heldHistoryId } from '../../trace/sent.ts';
+import type { Gap } from '../../trace/trace.ts';
+import { toText } from '../../util/bytes.ts';
+import { decompress } from '../../util/decompress.ts';
+import { isList, readJson } from '../../util/values.ts';
+import { buildTrace } from '../build.ts';
+import { HarDialogue, type Sent } from './dialogue.ts';
+import type { WholeSource } from '../source.ts';
+import { timeOf } from '../time.ts';
 
-interface Exchange {
+interface Exchange extends Sent {
   entry: Fields;
   url: URL;
   format: Format;
-  request: ModelRequest;
-  /** The reply or conversation that it continues, where the server holds the history. */
-  continues: string | undefined;
   at: number | undefined;
 }
 
@@ -48,25 +38,18 @@ export const har: WholeSource = {
     const main = exchanges.find(({ request }) => offersTools(request)) ?? exchanges[0];
     const awaited = new AwaitedResults();
     const events: TraceEvent[] = [];
-    let heard = 0;
-    const heldByServer = new Set<string | null | undefined>([main?.continues]);
+    const pending = new Set<unknown>();
+    const dialogue = new HarDialogue(main);
     for (const [index, exchange] of exchanges.entries()) {
       const { conversation, tools } = exchange.request;
       if (tools.length > 0) events.push({ type: 'tools', tools });
       for (const result of awaited.takeFrom(conversation)) events.push(resultEvent(result));
-      // Another conversation is a side request's or a sub-agent's, and its prompt is not the user's.
-      const { continues } = exchange;
-      const isMain = continues
-        ? heldByServer.has(continues)
-        : firstWords(conversation) === firstWords(main!.request.conversation);
-      if (isMain && (continues || conversation.length > heard)) {
-        events.push(...newMessages(conversation, heard === 0));
-        heard = conversation.length;
-      }
       const answer = readAnswer(exchange, String(index));
-      events.push(...answer.events);
+      events.push(
+        ...dialogue.newIn(exchange, answer.reply),
+        ...answer.events.flatMap((event) => joinApproved(event, pending)),
+      );
       awaited.expect(answer.reply?.toolCalls ?? [], conversation);
-      if (isMain) heldByServer.add(answer.reply?.id);
     }
     const input = events.find((event) => event.type === 'message' && event.role === 'user') as
       | { text: string }
@@ -79,6 +62,18 @@ export const har: WholeSource = {
   },
 };
 
+/** A provider's request for approval, and its later run of that call, are one call. */
+function joinApproved(event: TraceEvent, pending: Set<unknown>): TraceEvent[] {
+  if (event.type !== 'model-call') return [event];
+  const calls = event.toolCalls ?? [];
+  const approved = calls.filter(({ id, approval }) => approval === 'approved' && pending.delete(id));
+  for (const { id, approval } of calls) if (approval === 'pending') pending.add(id);
+  return [
+    ...approved.map(({ id }) => ({ type: 'tool-approval', id: id!, approval: 'approved' }) as const),
+    { ...event, toolCalls: calls.filter((call) => !approved.includes(call)) },
+  ];
+}
+
 function findExchanges(entries: readonly unknown[]): { exchanges: Exchange[]; unread: TraceEvent[] } {
   const endpoints = new Endpoints();
   const exchanges: Exchange[] = [];
@@ -87,8 +82,13 @@ function findExchanges(entries: readonly unknown[]): { exchanges: Exchange[]; un
     const { method, url: address, headers, postData } = fieldsOf(entry.request);
     if (!URL.canParse(String(address))) return;
     const url = new URL(String(address));
-    const body = readJson(textOf(fieldsOf(postData).text) ?? '');
-    const api = endpoints.apiOf({ method: String(method), url, headers: headersOf(headers) }, fieldsOf(body));
+    // Writers leave out a body that is large, binary or kept in a file of its own.
+    const text = textOf(fieldsOf(postData).text) ?? '';
+    const body = readJson(text);
+    const api = endpoints.apiOf(
+      { method: String(method), url, headers: headersOf(headers) },
+      text || method !== 'POST' ? fieldsOf(body) : 'unseen',
+    );
     if (!api || api.hides.length === 0) return;
     if (!api.format || body === undefined) {
       return void unread.push(...gaps(api.hides, `the request to ${addressOf(url)} has no body that tracespec reads.`));
@@ -106,18 +106,6 @@ function headersOf(headers: unknown): Record<string, string> {
   return Object.fromEntries(pairs.map(({ name, value }) => [String(name).toLowerCase(), String(value)]));
 }
 
-const firstWords = (conversation: readonly Entry[]): string | undefined =>
-  conversation.flatMap((entry) => (entry.role === 'user' ? entry.text : []))[0];
-
-function newMessages(conversation: readonly Entry[], isFirst: boolean): TraceEvent[] {
-  const reply = conversation.findLastIndex(({ role }) => role === 'assistant');
-  return conversation.flatMap((entry, index) => {
-    if (entry.role === 'tool' || entry.role === 'assistant' || isSummary(entry.text)) return [];
-    const isNew = entry.role === 'system' ? isFirst : index > reply;
-    return isNew ? [{ type: 'message', role: entry.role, text: entry.text }] : [];
-  });
-}
-
 function readAnswer(
   { entry, url, format, request, at }: Exchange,
   id: string,
@@ -125,25 +113,24 @@ function readAnswer(
   const response = fieldsOf(entry.response);
   const [content, status] = [fieldsOf(response.content), numberOf(response.status)];
   const provider = providerAt(url.hostname) ?? format.provider;
-  const body = bodyOf(content, headersOf(response.headers)['content-encoding']);
-  if (!status || status >= 300) {
-    const refusal = fieldsOf(readJson(toText(body)));
-    const message = errorText(refusal.error ?? refusal.message) ?? 'no reason given';
-    const dropped = droppedCallIn(readJson(toText(body)));
-    const failure: TraceEvent = {
-      type: 'model-error',
-      model: request.model,
-      provider,
-      status: status || null,
-      message,
-    };
-    return { events: [failure, ...(dropped ? gaps(['calls'], dropped) : [])] };
-  }
+  const body = (): Uint8Array => bodyOf(content, headersOf(response.headers)['content-encoding']);
   const lost = (cause: string): TraceEvent[] =>
     gaps(['calls', 'usage'], `a reply from ${addressOf(url)} could not be read to its end: ${cause}`);
+  const failure = { type: 'model-error', model: request.model, provider } as const;
+  // Browsers write 0, and Playwright -1, for a request that was given up.
+  if (status === null || status <= 0) {
+    const reason = `a request to ${addressOf(url)} got no reply, but may be billed.`;
+    return { events: [{ ...failure, message: 'no reason given' }, ...gaps(['usage'], reason)] };
+  }
   let reply;
   try {
-    reply = format.decodeReply(body, textOf(content.mimeType) ?? '', request);
+    if (status >= 300) {
+      const refusal = fieldsOf(readJson(toText(body())));
+      const message = errorText(refusal.error ?? refusal.message) ?? 'no reason given';
+      const dropped = droppedCallIn(refusal);
+      return { events: [{ ...failure, status, message }, ...(dropped ? gaps(['calls'], dropped) : [])] };
+    }
+    reply = format.decodeReply(body(), textOf(content.mimeType) ?? '', request);
   } catch (error) {
     return { events: lost((error as Error).message) };
   }
@@ -158,11 +145,14 @@ function readAnswer(
   return { events, reply };
 }
 
-/** Polly keeps a compressed body as it came, in a JSON list of encoded chunks. */
+/** The format says that a body is stored decoded. Polly keeps a compressed one as it came, in a JSON list of chunks. */
 function bodyOf({ text, encoding }: Fields, compression: string | undefined): Uint8Array {
   const given = textOf(text) ?? '';
   const chunks = given.startsWith('["') ? listOf(readJson(given)).map(String) : undefined;
   const isBase64 = encoding === 'base64';
-  if (!chunks) return Buffer.from(given, isBase64 ? 'base64' : 'utf8');
-  return decompress(Buffer.concat(chunks.map((chunk) => Buffer.from(chunk, isBase64 ? 'base64' : 'hex'))), compression);
+  const bytes = chunks
+    ? Buffer.concat(chunks.map((chunk) => Buffer.from(chunk, isBase64 ? 'base64' : 'hex')))
+    : Buffer.from(given, isBase64 ? 'base64' : 'utf8');
+  const isGzip = bytes[0] === 0x1f && bytes[1] === 0x8b;
+  return decompress(bytes, isGzip ? 'gzip' : chunks && compression);
 }

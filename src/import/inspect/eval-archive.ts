@@ -1,8 +1,8 @@
 // Inspect's `.eval` files are zip archives, with a JSON file for each sample.
 import { readFileSync } from 'node:fs';
 import type * as Zlib from 'node:zlib';
-import { lazyLibrary } from '../util/library.ts';
-import { fileError, ImportError, MAX_JSON_BYTES, parseJson } from './json-file.ts';
+import { lazyLibrary } from '../../util/library.ts';
+import { fileError, ImportError, MAX_JSON_BYTES, parseJson } from '../json-file.ts';
 
 const zlib = lazyLibrary<typeof Zlib>('node:zlib');
 
@@ -22,6 +22,9 @@ export function* readSamples(path: string): Generator {
       : new ImportError(path, `this is not a whole zip archive. ${REMEDY}`);
   }
   const samples = [...files].filter(([name]) => /^samples\/.+\.json$/.test(name));
+  if (samples.some(([name]) => /_epoch_\d+\/sample\.json$/.test(name))) {
+    throw new ImportError(path, `a sample is stored in chunks, which tracespec does not read. ${REMEDY}`);
+  }
   if (samples.length === 0) throw new ImportError(path, 'this Inspect log holds no samples');
   for (const [name, read] of samples) {
     let text;
@@ -53,6 +56,24 @@ function unpack(bytes: Buffer, method: number): Buffer {
   const options = { maxOutputLength: MAX_JSON_BYTES };
   if (method === STORED) return bytes;
   if (method === DEFLATE) return zlib().inflateRawSync(bytes, options);
-  if (method === ZSTD && 'zstdDecompressSync' in zlib()) return zlib().zstdDecompressSync(bytes, options);
+  if (method === ZSTD && 'zstdDecompressSync' in zlib()) return unpackZstd(bytes);
   throw new Error('this version of Node cannot undo its compression');
+}
+
+/** Inspect starts a new frame every 200 MiB, and Node stops after one. */
+function unpackZstd(bytes: Buffer): Buffer {
+  const frames = [];
+  for (let at = 0, room = MAX_JSON_BYTES; at < bytes.length;) {
+    const options = { info: true, maxOutputLength: room };
+    const { buffer, engine } = zlib().zstdDecompressSync(bytes.subarray(at), options) as unknown as ZstdFrame;
+    frames.push(buffer);
+    at += engine.bytesWritten || Infinity;
+    room -= buffer.length;
+  }
+  return Buffer.concat(frames);
+}
+
+interface ZstdFrame {
+  buffer: Buffer;
+  engine: { bytesWritten: number };
 }

@@ -11,7 +11,9 @@ export const ANY_SECRET = 'a1b2c3d4e5f6';
 
 /** Names that are used for nothing else. */
 const CERTAIN_NAME =
-  /(api_?key|secret(_?(access_?)?key)?|passw(or)?d|passphrase|(private|subscription|access|account|signing|encryption|jwt|hmac|master|license|^x_(?!idempotency)\w+)_?key|(access|auth(orization)?|refresh|session|bearer|(^|_)id|api|private|security|bot|app|client|service|admin|github|gitlab|slack|[cx]srf)_?token)s?$|connection_?string$|secret_key_base$/;
+  /(api_?key|secret(_?(access_?)?key)?|passw(or)?d|passphrase|(private|subscription|access|account|signing|encryption|jwt|hmac|master|license|^x_(?!idempotency)\w+)_?key|(access|auth(orization)?|refresh|session|bearer|(^|_)id|api|private|security|bot|app|client|service|admin|github|gitlab|slack|vault|[cx]srf)_?token)s?$|connection_?string$|secret_key_base$/;
+/** `password2` and `SecretString` hold what `password` and `Secret` do. */
+const NAME_SUFFIX = /_?(\d\d?|value|string|confirm(ation)?)$/;
 /** Names that ordinary data has too: a `token` may be a coin, and an `authorization` may be "approved". */
 const SHARED_NAME = /^token$|(authorization|cookies?|credentials?)$/;
 /** The same, and so common that a word under one is not even in doubt. */
@@ -23,9 +25,9 @@ const VARIABLE_NAME = /^([A-Z\d_]+_(KEY|TOKEN)|auth)$/;
 const kindOfName = memoized((given) => {
   const name = given
     .replace(/([a-z\d])([A-Z])/g, '$1_$2')
-    .replaceAll('-', '_')
+    .replace(/[-. ]/g, '_')
     .toLowerCase();
-  if (CERTAIN_NAME.test(name)) return 'certain';
+  if (CERTAIN_NAME.test(name) || CERTAIN_NAME.test(name.replace(NAME_SUFFIX, ''))) return 'certain';
   if (VARIABLE_NAME.test(given) && !SHARED_NAME.test(name)) return 'variable';
   return SHARED_NAME.test(name) ? 'shared' : SHORT_NAME.test(name) ? 'short' : undefined;
 });
@@ -35,6 +37,14 @@ const ONE_WORD = new RegExp(`^${WORD}$`, 'u');
 const PLAIN_WORDS = new RegExp(String.raw`^\s*(${WORD}([ _-]${WORD})?|[\p{L}\p{P}]{0,3})$`, 'u');
 
 export const isOneWord = (text: string): boolean => ONE_WORD.test(text);
+
+/** Whether some run of eight letters and digits in it mixes the two, or changes case often, as a name would not. */
+export function looksRandom(text: string): boolean {
+  const isMixed = (run: string): boolean =>
+    (/\d/.test(run) && /[a-z]/i.test(run) && !/^[A-Za-z][a-z]+\d+$|^[A-Z]+\d+$/.test(run)) ||
+    /([a-z][A-Z].*){3}/.test(run);
+  return (text.match(/[\dA-Za-z]{8,64}/g) ?? []).some(isMixed);
+}
 
 /** Whether a field or header of this name holds a credential. */
 export function isSecretName(name: string): boolean {

@@ -20,6 +20,8 @@ export interface DataMapper {
   whole?(data: unknown, field: Field): unknown;
   /** Takes any list of two for a name and its value, and not only those among headers and in a `Map`. */
   readsAllPairs?: boolean;
+  /** `value` gets the text that stored bytes hold, and not their base64. It must give text back. */
+  readsBytes?: boolean;
 }
 
 /** A copy of JSON data, such as a value in its stored form, with each of its strings and numbers mapped. */
@@ -35,12 +37,19 @@ export function mapData(data: unknown, mapper: DataMapper, field: Field = { name
     const isNamed = isPair || /headers$/i.test(field.name) || (mapper.readsAllPairs && data.length === 2);
     const second =
       isNamed && typeof first === 'string' && !isSecretName(field.name) ? { ...field, name: first } : field;
-    return data.map((item, at) => mapData(item, mapper, at === 1 ? second : field));
+    return data.map((item, at) => mapData(item, mapper, afterFlag(data, at, field) ?? (at === 1 ? second : field)));
   }
   if (typeof data !== 'object' || data === null || kindOf(data) !== 'Object') return data;
   if (isUnknown(data)) return { ...data, reason: mapper.label?.(data.reason, field) ?? data.reason };
   const fields = data as Record<string, unknown>;
   return TAG in fields && 'value' in fields ? mapTagged(fields, mapper, field) : mapFields(fields, mapper, field);
+}
+
+/** Among a command's arguments, a value goes by the name of the flag before it. */
+function afterFlag(list: readonly unknown[], at: number, field: Field): Field | undefined {
+  const [flag, value] = [list[at - 1], list[at]];
+  const isFlag = typeof flag === 'string' && /^--(?!no-)[\w-]{1,60}$/.test(flag) && isSecretName(flag.slice(2));
+  return isFlag && typeof value === 'string' && !value.startsWith('-') ? { ...field, name: flag.slice(2) } : undefined;
 }
 
 /** What JSON lacks is stored as `{ $tracespec: kind, value }`. */
@@ -49,12 +58,31 @@ function mapTagged(
   mapper: DataMapper,
   field: Field,
 ): unknown {
+  if (kind === 'Uint8Array' && mapper.readsBytes && typeof value === 'string') {
+    return { [TAG]: kind, value: mapBytes(value, mapper, field) };
+  }
   const hasPairs = kind === 'Map' || kind === 'Object';
   const mapped =
     hasPairs && isList(value) ? value.map((pair) => mapData(pair, mapper, field, true)) : mapData(value, mapper, field);
   const isCollection = hasPairs || kind === 'Set';
   if (mapper.mark && !isCollection && JSON.stringify(mapped) !== JSON.stringify(value)) return mapper.mark(mapped);
   return { [TAG]: kind, value: mapped, ...(mapFields(rest, mapper, field) as object) };
+}
+
+const CHARACTER = String.raw`[\t\n\r -~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}`;
+/** Eight or more printable characters of UTF-8, among bytes that are read as Latin-1. */
+const TEXT_IN_BYTES = new RegExp(`(?:${CHARACTER}){8}(?:[ -~]+|${CHARACTER})*`, 'g');
+
+function mapBytes(base64: string, mapper: DataMapper, field: Field): string {
+  const mapText = (bytes: string): string => {
+    const text = Buffer.from(bytes, 'latin1').toString();
+    const mapped = mapper.value(text, field) as string;
+    return mapped === text ? bytes : Buffer.from(mapped).toString('latin1');
+  };
+  const bytes = Buffer.from(base64, 'base64').toString('latin1');
+  // A key need not be text.
+  const mapped = isSecretName(field.name) ? String(mapper.value(bytes, field)) : bytes.replace(TEXT_IN_BYTES, mapText);
+  return mapped === bytes ? base64 : Buffer.from(mapped, 'latin1').toString('base64');
 }
 
 function mapFields(fields: Record<string, unknown>, mapper: DataMapper, outer: Field): unknown {
@@ -74,6 +102,7 @@ function nameOfField(holder: Record<string, unknown>, key: string, outer: string
   // In `secrets: { stripe: … }` the keys are free. A schema for such a field has no long word with a digit.
   const value = outer.endsWith('s') && isSecretName(outer) && holder[key];
   if (typeof value === 'string' && /^(?=.*\d)\S{16,}$/.test(value)) return 'secret';
+  if (key === 'Value') return typeof (holder.Name ?? holder.Key) === 'string' ? String(holder.Name ?? holder.Key) : key;
   if (key !== 'value' && key !== 'key' && key !== 'pass') return key;
   if (isSecretName(outer) || /^auth(entication)?$/.test(outer)) return 'secret';
   const label = key === 'value' && (holder.name ?? holder.key);

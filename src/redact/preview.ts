@@ -1,7 +1,7 @@
 import { clip, count, fieldLabel } from '../util/format.ts';
 import { isAsymmetric, isList, isUnknown, kindOf } from '../util/values.ts';
 import { credentialByName, REDACTED } from './credentials.ts';
-import { redactText } from './redactor.ts';
+import { displayRedactor, redactText } from './redactor.ts';
 
 /** Lets a value, such as `exact(...)`, say how it is shown. */
 export const SHOW = Symbol.for('tracespec.show');
@@ -32,10 +32,10 @@ export function excerpt(text: string, width: number): string {
 
 function show(value: unknown, room: number, name: string): string {
   if (typeof value === 'string') {
-    const isSecret = credentialByName(value, name) !== 'no';
+    const isSecret = credentialByName(value, name) !== 'no' && !displayRedactor().isKept(value);
     return isSecret ? REDACTED : JSON.stringify(redactText(value.slice(0, room + SCRUB_MARGIN)));
   }
-  if (typeof value === 'number' && credentialByName(value, name) === 'yes') return REDACTED;
+  if (typeof value === 'number') return String(displayRedactor().field(value, name));
   if (typeof value === 'bigint') return `${value}n`;
   if (typeof value === 'function') return `[function${value.name && ` ${value.name}`}]`;
   if (typeof value !== 'object' || value === null) return String(value);

@@ -1,20 +1,29 @@
 import type { ToolCall } from '../trace/trace.ts';
 import { shared } from '../util/shared.ts';
-import { isWholeWord, type Span, withoutOverlaps } from '../util/spans.ts';
+import { escapeRegExp, isWholeWord, type Span, spansOf, toGlobal, withoutOverlaps } from '../util/spans.ts';
 import { TextIndex } from '../util/text-index.ts';
 import { ANY_SECRET, credentialByName, isSecretVariable, MIN_SECRET_LENGTH, REDACTED } from './credentials.ts';
-import { type DataMapper, mapData } from './map-data.ts';
+import { type DataMapper, type Field, mapData } from './map-data.ts';
 import { findKeys, findLabelled } from './shapes.ts';
 
-type Source = 'environment' | 'request' | 'data';
+type Source = 'user' | 'environment' | 'request' | 'data';
 type Calls = readonly Pick<ToolCall, 'args' | 'result'>[];
 
 /** Removes credentials by name, by shape, and by the values that the environment holds or that it was told of. */
 export class Redactor {
   /** Each source has room of its own, so that many short-lived tokens cannot push a lasting key out. */
-  readonly #known: Record<Source, Set<string>> = { environment: new Set(), request: new Set(), data: new Set() };
+  readonly #known: Record<Source, Set<string>> = {
+    user: new Set(),
+    environment: new Set(),
+    request: new Set(),
+    data: new Set(),
+  };
   readonly #limit: number;
   readonly #index = new TextIndex<true>();
+  /** What the user lists that the index cannot find. */
+  readonly #patterns = new Map<string, RegExp>();
+  /** Values that only look like credentials. */
+  readonly #kept = new Set<string>();
   #isEnvironmentFresh = false;
 
   /** `limit` is how many values it keeps from each source. The oldest is forgotten first. */
@@ -26,13 +35,50 @@ export class Redactor {
   add(secret: string, source: Source): void {
     const secrets = this.#known[source];
     if (secret.length < MIN_SECRET_LENGTH || secret === REDACTED || secrets.has(secret)) return;
-    if (secrets.size === this.#limit) {
+    if (source !== 'data') this.#kept.delete(secret);
+    if (secrets.size === this.#limit && source !== 'user') {
       const oldest = secrets.values().next().value!;
       secrets.delete(oldest);
       if (!Object.values(this.#known).some((others) => others.has(oldest))) this.#index.delete(oldest);
     }
     secrets.add(secret);
     this.#index.set(secret, true);
+  }
+
+  /** Adds a value or a RegExp that the user has listed. */
+  addListed(secret: string | RegExp): void {
+    const pattern = patternFor(secret);
+    if (pattern) this.#patterns.set(String(pattern), pattern);
+    else this.add(secret as string, 'user');
+  }
+
+  /**
+   * Shows from now on the values in this data and in the environment that `isKept` lists, or whose names it lists. It
+   * keeps no name, since the same field may hold a credential in another run.
+   */
+  keepFrom(data: unknown, isKept: (text: string) => boolean): void {
+    this.addFromEnvironment();
+    const { user, environment, request } = this.#known;
+    const keep = (value: string, isNameKept: boolean): void => {
+      const isCertain = (): boolean => environment.has(value) || request.has(value) || findKeys(value).length > 0;
+      if (!user.has(value) && (isKept(value) || (isNameKept && !isCertain()))) this.#kept.add(value);
+    };
+    const others = credentialsInEnvironment(isKept);
+    for (const value of credentialsInEnvironment()) {
+      if ((isKept(value) || !others.includes(value)) && !user.has(value) && !request.has(value)) this.#kept.add(value);
+    }
+    const value = (given: string | number, { name }: Field): void => {
+      const text = String(given);
+      if (credentialByName(given, name) !== 'no') keep(text, isKept(name));
+      const valuesAt = (spans: Span[]): string[] => spans.map(({ start, end }) => text.slice(start, end));
+      const unkept = new Set(valuesAt([...findKeys(text), ...findLabelled(text, isKept)]));
+      for (const found of [...unkept, ...valuesAt(findLabelled(text))]) keep(found, !unkept.has(found));
+    };
+    mapData(data, { value });
+  }
+
+  isKept(value: string | number): boolean {
+    return this.#kept.has(String(value));
   }
 
   /** Adds what these calls took or gave as a credential. */
@@ -50,18 +96,25 @@ export class Redactor {
   }
 
   text(text: string): string {
-    if (text.length < MIN_SECRET_LENGTH) return text;
+    const listed = [...this.#patterns.values()].flatMap((pattern) => spansOf(pattern, text));
+    if (text.length < MIN_SECRET_LENGTH) return redactSpans(text, listed);
     if (!this.#isEnvironmentFresh) this.addFromEnvironment();
     const known = this.#index.find(text).filter((span) => standsAlone(text, span));
-    return redactSpans(text, [...known, ...findKeys(text), ...findLabelled(text)]);
+    const found = [...known, ...findKeys(text), ...findLabelled(text)];
+    return redactSpans(text, listed.concat(found.filter(({ start, end }) => !this.isKept(text.slice(start, end)))));
   }
 
   /** The value of a named field. A program or a model may read it again, so a short one that is in doubt is kept. */
   field(value: string | number, name: string): string | number {
-    const answer = credentialByName(value, name);
-    if (typeof value === 'number') return answer === 'yes' ? REDACTED : value;
+    const answer = this.isKept(value) ? 'no' : credentialByName(value, name);
+    if (typeof value === 'number') return answer === 'yes' || this.#isListed(value) ? REDACTED : value;
     const isKept = answer === 'no' || (answer === 'doubt' && value.trimStart().length < MIN_SECRET_LENGTH);
     return isKept ? this.text(value) : REDACTED;
+  }
+
+  #isListed(number: number): boolean {
+    const isAnyListed = this.#patterns.size + this.#known.user.size > 0;
+    return isAnyListed && this.text(String(number)) === REDACTED;
   }
 
   /** A copy of JSON data without credentials. */
@@ -69,8 +122,16 @@ export class Redactor {
     return mapData(data, {
       value: (value, { name }) => this.field(value, name),
       label: (key) => this.text(key),
+      readsBytes: true,
     }) as Data;
   }
+}
+
+/** For an entry of `secrets` that an index of values cannot find: a RegExp, or a short value as a whole word. */
+export function patternFor(secret: string | RegExp): RegExp | undefined {
+  if (typeof secret !== 'string') return toGlobal(secret);
+  const isShort = secret.length < MIN_SECRET_LENGTH;
+  return isShort ? new RegExp(`(?<!(?<!\\\\)\\w)${escapeRegExp(secret)}(?!\\w)`, 'g') : undefined;
 }
 
 /** A known value without a digit may be a part of an ordinary word, as `postgres` is of `query_postgres`. */

@@ -1,6 +1,7 @@
 // How a credential is found in text. docs/recordings.md lists these rules, and must change with this file.
 import { type Span, spansAfterLead } from '../util/spans.ts';
-import { ANY_SECRET, credentialByName, isSecretName, isSecretVariable, MIN_SECRET_LENGTH } from './credentials.ts';
+import { credentialByName } from './credentials.ts';
+import { findSettings, REFERENCE } from './settings.ts';
 
 const anyOf = (patterns: readonly RegExp[], flags: string): RegExp =>
   new RegExp(patterns.map(({ source }) => source).join('|'), flags);
@@ -29,10 +30,13 @@ const IN_CONTEXT = anyOf(
     /(\bbearer )(?=[\w.~+/=-]{0,200}\d)[\w.~+/=-]{12,}/,
     /(\bcookie: )[\w.-]{1,100}=[^\r\n'"\\]+/,
     /([?&](?:key|token|auth|sig|(?:x-amz-|x-goog-)?signature)=)[\w.~%+/=-]{8,}/,
-    /(:\/\/[^\s/:@"]{0,100}:)[^\s/"]{1,200}(?=@)/,
+    /(:\\?\/\\?\/[^\s/:@"]{0,100}:)[^\s/"]{1,200}(?=@)/,
     /(:\/\/)(?=[a-z]{0,200}\d)[\w-]{20,200}(?=@)/,
     /(\bcurl\b[^\n]{0,300}? (?:-u ?|--user[ =])['"]?[^\s:'"]{0,100}:)[^\s'"]+/,
     /(\bmysql\w{0,5} [^\n]{0,200}?-p(?<= -p)['"]?|\b(?:sshpass|docker login)\b[^\n]{0,200}? -p ['"]?|\bredis-cli\b[^\n]{0,200}? -a ['"]?)[^\s'"]+/,
+    /(\bidentified (?:with \w{1,40} )?by(?<=\b(?:user|grant)\s[^;]{1,300}) (?:password )?\\?['"])[^'"\\\r\n]{1,200}/,
+    /(\bidentified by(?<=\b(?:create|alter) user [^;]{1,200}) )\w{1,200}(?!\w| ['"])/,
+    /(\bpassword(?<=\b(?:create|alter) (?:user|role)\s[^;]{1,200}) E?')[^'\r\n]{1,200}/,
     /(\blogin \S{1,100}\s{1,20}password )(?=\S{0,200}\d)[^\s'"]+/,
   ],
   'gi',
@@ -40,14 +44,6 @@ const IN_CONTEXT = anyOf(
 
 /** A field in JSON text, which may be inside JSON text. The backslashes before its quotes show how deep, and so its end. */
 const QUOTED_FIELD = /("([\w-]{1,64})(\\{0,3})"\s{0,8}:\s{0,8}\3")(.*?(?<!\\)(?:\3\3\\\\)*)(?=\3"|\\{0,7}$)/gm;
-
-/** The end of a name that may be a credential's, and what stands between it and its value. */
-const SETTING =
-  /((?:key(?:_base)?|token|secret|pass(?:w(?:or)?d|phrase|code)?|pwd|pin|otp|cv[vc]|credential|auth(?:orization)?)s?)((?:\\{0,3}["'])?\]?[ \t]{0,40}(?:=>|:=|[:=](?!=))[ \t]{0,40}\[?|>| (?=[^\s-]))/gi;
-const QUOTED_VALUE = /(\\?["'`])([^\r\n]{1,4096}?)\1/y;
-const BARE_VALUE = /(?:[^\s'"`<\\]|\\(?![nrt"\\])){1,4096}/y;
-/** `$NAME`, `${name}`, `{{ name }}`, `<name>` and `***` stand where a credential would. */
-const REFERENCE = /^(\$[{(]|\$[A-Z_]+$|\{\{|<|\*+$)/;
 
 /** Where text has the shape of a provider's key, which shows it to be one wherever it stands. */
 export const findKeys = (text: string): Span[] => spansAfterLead(KEY_SHAPE, text);
@@ -71,57 +67,4 @@ function findQuoted(text: string, offset: number, isKept: (name: string) => bool
     if (credentialByName(value, name) === 'yes' && !isKept(name)) return { start, end: start + value.length };
     return value.includes('"') ? findQuoted(value, start, isKept) : [];
   });
-}
-
-/** Settings as a shell, a command line, YAML, XML or a program writes them. */
-function findSettings(text: string, isKept: (name: string) => boolean): Span[] {
-  const found: Span[] = [];
-  let reached = 0;
-  for (const { index, 0: lead, 1: ending = '', 2: sign = '' } of text.matchAll(SETTING)) {
-    if (index < reached) continue;
-    let from = index;
-    while (from > index - 60 && /[\w-]/.test(text[from - 1] ?? '')) from--;
-    const name = text.slice(from, index) + ending;
-    const isFlag = name.startsWith('--');
-    if (
-      (sign === ' ' && !isFlag && !text.endsWith('ENV ', from)) ||
-      (sign === '>' && text[from - 1] !== '<') ||
-      isKept(name)
-    )
-      continue;
-
-    const isVariable = /^[A-Z\d_]+$/.test(name) || name.startsWith('_');
-    const isSecret = (value: string): boolean =>
-      isVariable ? isSecretVariable(name, value) : credentialByName(value, name.replace(/^--/, '')) === 'yes';
-    // Most names fail for any value, which need not be read then.
-    if (!isSecret(ANY_SECRET)) continue;
-    const at = index + lead.length;
-    // A field of JSON text may hold escaped quotes, which `findQuoted` knows.
-    if (/"\s*:\s*$/.test(sign) && /^\\*"/.test(text.slice(at, at + 4))) continue;
-    const { start, value, isQuoted } = valueAt(
-      text,
-      at,
-      from === 0 || /\n$|export $/.test(text.slice(Math.max(0, from - 7), from)),
-    );
-    reached = start + value.length;
-    const isLiteral = isQuoted || sign === '>' || (sign === '=' && (isVariable || isFlag)) || isNoCode(value, name);
-    if (isLiteral && !REFERENCE.test(value) && isSecret(value)) found.push({ start, end: reached });
-  }
-  return found;
-}
-
-/** Within a line, `;`, `&` and `,` end a value. In a setting that has the line to itself they may be a part of it. */
-function valueAt(text: string, at: number, hasOwnLine: boolean): { start: number; value: string; isQuoted: boolean } {
-  QUOTED_VALUE.lastIndex = BARE_VALUE.lastIndex = at;
-  const [, quote, quoted] = QUOTED_VALUE.exec(text) ?? [];
-  if (quote && quoted && !quoted.startsWith(quote)) return { start: at + quote.length, value: quoted, isQuoted: true };
-  const [bare = ''] = BARE_VALUE.exec(text) ?? [];
-  const value = hasOwnLine ? bare : bare.split(/[;&,]/, 1)[0]!;
-  return { start: at, value: value.replace(/[.,;)}\]]{1,4}$/, ''), isQuoted: false };
-}
-
-/** Without quotes, a value is more likely prose or code, unless it has a digit or a hyphen and is no call. */
-function isNoCode(value: string, name: string): boolean {
-  if (/^\d+$/.test(value) && !isSecretName(name)) return true;
-  return value.length >= MIN_SECRET_LENGTH && /[\d-]/.test(value) && !/^[\w.]+[([]/.test(value);
 }

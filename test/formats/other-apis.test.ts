@@ -262,8 +262,8 @@ describe('AI Gateway', () => {
     expect(thought.metrics.outputTokens).toBe(80);
   });
 
-  test("a mask lets a recording outlive the SDK's version", async () => {
-    const options = { recording: { folder: scratchFolder().folder, mask: ['user-agent'] } };
+  test("a recording outlives the SDK's version", async () => {
+    const options = { recording: scratchFolder().folder };
     const ask = (agent) => {
       const json = { ...APIS.gateway.json, headers: { 'user-agent': agent } };
       return exchange([[{ ...APIS.gateway, json }, { json: replyOf(APIS.gateway) }]], options);

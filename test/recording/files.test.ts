@@ -1,4 +1,4 @@
-import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import * as fc from 'fast-check';
 import { harness } from 'tracespec';
 import { describe, expect, test, vi } from 'vitest';
@@ -198,15 +198,18 @@ test('a sliding window with a changing system prompt saves each message and tool
   expect(texts()[0].match(/Result \d+|the_tool/g)).toHaveLength(history.length + 1);
 });
 
-test("a conversation's turn adds to its file, or writes it anew if it has gone", async () => {
+test("a conversation's turn replaces its file at once, or writes it anew if it has gone", async () => {
   const { folder, paths } = scratchFolder();
   await using provider = await startProvider(() => ({ text: 'Café' }));
   const agent = harness(sdkAgents.chat(provider), { tools, recording: folder });
   const chat = agent.conversation();
   await chat.send('Één');
-  const { ino } = statSync(paths()[0]);
+  // A file that is never changed in place cannot be left half-written.
+  const link = `${scratchFolder().folder}/link`;
+  linkSync(paths()[0], link);
+  const saved = readFileSync(link, 'utf8');
   await chat.send('Two');
-  expect(paths().map((path) => statSync(path).ino)).toEqual([ino]);
+  expect([readFileSync(link, 'utf8'), paths().length]).toEqual([saved, 1]);
   setMode('replay');
   expect((await agent.conversation().play(['Één', 'Two'])).source).toBe('replayed');
 
@@ -277,7 +280,7 @@ describe('a file that was changed', () => {
       text.slice(0, 40),
       `<<<<<<< HEAD\n${text}`,
       '[]',
-      text.replace('"tracespecRecording": 3', '"tracespecRecording": 4'),
+      text.replace('"tracespecRecording": 4', '"tracespecRecording": 5'),
       text.replace('"count":1', '"count":9'),
       text.replace('"status": 200', '"status": "fine"'),
     ]) {
@@ -287,7 +290,7 @@ describe('a file that was changed', () => {
       "The recording folder/files.json cannot be read: line 3, column 12: the JSON stops before its end. Restore it, or delete it and record again.
       The recording folder/files.json cannot be read: line 1, column 1: it has merge conflict markers. Restore it, or delete it and record again.
       The recording folder/files.json cannot be read: it is not a tracespec recording. Restore it, or delete it and record again.
-      The recording folder/files.json cannot be read: it has version 4, and this tracespec reads up to 3. Update tracespec.
+      The recording folder/files.json cannot be read: it has version 5, and this tracespec reads up to 4. Update tracespec.
       The recording folder/files.json cannot be read: it repeats a part of "/exchanges/0/request/json/messages" that is not there. Restore it, or delete it and record again.
       The recording folder/files.json cannot be read: \`exchanges[0].response.status\` should be an HTTP status, but is "fine". Restore it, or delete it and record again."
     `);

@@ -1,6 +1,8 @@
 import { harness } from 'tracespec';
 import { expect, test, vi } from 'vitest';
 import { redactData, redactorFor } from '../../src/redact/redactor.ts';
+import { preview } from '../../src/redact/preview.ts';
+import { reportable } from '../../src/report/reportable.ts';
 import { readJson } from '../../src/util/values.ts';
 import { ask, user } from '../http/sdk-agents.ts';
 import { startProvider } from '../support/provider.ts';
@@ -89,6 +91,30 @@ test.each([
   'X-Api-Key: sesame-123',
   'authorization: token opensesame',
   'https://example.test/a?X-Amz-Signature=opensesame&b=1',
+  "CREATE USER 'ann'@'%' IDENTIFIED BY 'sesame', bob IDENTIFIED BY 'open sesame';",
+  'alter user ann identified by sesame;',
+  "create role ann with login password 'sesame'",
+  "CREATE LOGIN ann WITH PASSWORD = N'sesame'",
+  "SET PASSWORD = PASSWORD('sesame')",
+  "define( 'DB_PASSWORD', 'sesame' );",
+  'source.setPassword("sesame1");',
+  'The password for the admin is sesame1, thanks.',
+  'My password is "open sesame".',
+  'Your API key is: 0pen5esame9sesame',
+  'The PIN is 918273645.',
+  '**Password:** open-sesame',
+  '| password | sesame1 |',
+  'const apiKey: string = "sesame";',
+  'password = """sesame"""',
+  'password: |\r\n  open-sesame\r\n',
+  '- name: DB_PASSWORD\n  value: open-sesame',
+  '<add key="ApiKey" value="sesame" />',
+  '<wsse:Password Type="text"><![CDATA[sesame]]></wsse:Password>',
+  'Connect-Db -Password sesame1',
+  String.raw`https:\/\/ann:sesame@example.test`,
+  { password_confirmation: 'sesame', SecretString: 'sesame', 'API Key': 'sesame' },
+  { Name: 'password', Value: 'sesame' },
+  { args: ['deploy', '--password', 'sesame'] },
   pem('Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00FF\n\nopensesameopensesame'),
   pem('opensesameopensesame\nsesame').replaceAll('\n', '\n     7→'),
   JSON.stringify({ file: pem('opensesameopensesame') }),
@@ -116,6 +142,15 @@ test('what only looks like a credential is kept', async () => {
     pwd: '/home/ann',
     pass: 1200,
     pin: 'top',
+    token0: '0xA0b86991c6218b36c1d19D4a',
+    args: ['--no-password', 'shop', '--password', '--verbose'],
+    prose: [
+      'The password is required. The password is base64-encoded. A password is 8 characters long.',
+      'The secret "db-1" was not found. The access token is 3600s old. Click the password "Forgot" link.',
+      "Rows are identified by 'id'. The user was identified by email. | password | string |",
+      `print('ENTER PASSWORD ' + name + '!'); omit('password', 'email'); getSecret('prod/a1b2c3d4')`,
+      "requireEnv('API_KEY', 'DB_PASSWORD'); t('password', 'Your password')",
+    ],
   };
   expect(redactData(data)).toEqual(data);
   expect((await exchangeTwice({ recorded: [data] })).file).not.toContain('{{');
@@ -149,6 +184,25 @@ test('`secrets` adds values and patterns, which a miss does not show either', as
   const { got, file } = await exchangeTwice({ recorded: [`${text}!`], replayed: [`${text}?`], settings });
   expect(file + got).not.toMatch(/sunshine|x9|card-42/);
   expect(got).toContain('now       "[redacted], [redacted], [redacted]?"');
+});
+
+test.each(['record', 'live'])('`secrets` and `keep` apply to reports and messages in %s mode', async (mode) => {
+  const { folder } = scratchFolder();
+  setMode(mode);
+  const [page, next] = [`page-1-${mode}`, `page-2-${mode}`];
+  const reported = async (result, settings = {}) => {
+    const recording = { folder, ...settings };
+    const run = await harness((_, { tools }) => tools.list({}), { tools: { list: () => result }, recording }).run('Hi');
+    return [reportable(run).toolCalls[0]!.result, preview(result, 200)];
+  };
+  const shown = { token: page, link: `api_key=${next}`, note: '[redacted] [redacted]', code: '[redacted]' };
+  const settings = { secrets: [/acct-\d+/, 'q7', '90210555'], keep: ['token', /^page-2/] };
+  expect(await reported({ ...shown, note: 'acct-42 q7', code: 90_210_555 }, settings)).toEqual([
+    shown,
+    `{ token: "${page}", link: "api_key=${next}", note: "[redacted] [redacted]", code: [redacted] }`,
+  ]);
+  expect((await reported({ token: 'open-sesame-16' }))[0]).toEqual({ token: '[redacted]' });
+  expect((await reported({ token: `sk-${'a1'.repeat(9)}` }, settings))[0]).toEqual({ token: '[redacted]' });
 });
 
 test('a placeholder is announced when recording and in a miss, and `keep` spares the value', async () => {

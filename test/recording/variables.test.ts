@@ -78,14 +78,36 @@ test.each([{ mask: [/extract-\d+/, 'seed'] }, { onlyInReplay: { mask: [/extract-
   },
 );
 
-test('a run replays its own recording with a new id in its input, and borrows none for another id', async () => {
+test('an id in the input is fixed, unless it is masked or is not sent', async () => {
+  await using provider = await startProvider(({ conversation }) => ({ text: conversation[0].text }));
+  const replayed = async (inputWith, mask: string[] = []) => {
+    const recording = { folder: scratchFolder().folder, mask };
+    const agent = harness(({ text }) => ask(provider, [user(text)]), { recording });
+    await agent.run(inputWith(a));
+    setMode('replay');
+    const run = await agent.tryRun(inputWith(b));
+    return run.error?.message ?? run.messages.at(-1)!.text;
+  };
+  expect(await replayed((id) => ({ text: `Refund ${id}` }))).toMatch(MISS);
+  expect(await replayed((id) => ({ id, text: `Refund ${id}` }), ['id'])).toBe(`Refund ${b}`);
+  expect(await replayed((id) => ({ id, text: 'Hi' }))).toBe('Hi');
+});
+
+test("an id in a later turn's input is fixed, unless the agent sent it before", async () => {
   const { folder } = scratchFolder();
   await using provider = await startProvider(({ conversation }) => ({ text: conversation[0].text }));
-  const agent = harness((text: string) => ask(provider, [user(text)]), { recording: folder });
-  await agent.run(a);
-  expect((await agent.run(b)).source).toBe('live');
+  const agent = harness((text: string) => ask(provider, [user(text.replace('NEW', randomUUID()))]), {
+    recording: folder,
+  });
+  const chatAbout = async (id) => {
+    const chat = agent.conversation();
+    const { text } = await chat.send('Make NEW');
+    return chat.send(`${text} for ${id}`);
+  };
+  await chatAbout(a);
   setMode('replay');
-  expect((await agent.run(c)).messages.at(-1)!.text).toBe(c);
+  expect((await chatAbout(a)).source).toBe('replayed');
+  await expect(chatAbout(b)).rejects.toThrow(MISS);
 });
 
 test('a value and a mask that the run declares are variables', async () => {

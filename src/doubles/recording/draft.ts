@@ -9,26 +9,30 @@ import type { Credentials } from './variables/credentials.ts';
 import { Templater, type TemplaterOptions } from './variables/templater.ts';
 import type { Author } from './variables/visit.ts';
 
+/** What is known of a request, besides what is saved. */
+export interface Origins {
+  /** Who answers it, unless it is a model or a recorded tool. */
+  authors: WeakMap<RecordedRequest, Author>;
+  /** The input of its turn, in stored form. */
+  inputs: WeakMap<RecordedRequest, unknown>;
+}
+
 /** A recording in the making. Each turn of a conversation extends it. */
 export class Draft {
   readonly #slot: Slot;
   readonly #credentials: Credentials;
-  readonly #authors: WeakMap<RecordedRequest, Author>;
+  readonly #origins: Origins;
   readonly #templater: Templater;
   readonly #writer: RecordingWriter;
   readonly #added: Recorded[] = [];
   #placeholdersTold = 0;
 
-  constructor(
-    slot: Slot,
-    exchanges: readonly Recorded[],
-    options: TemplaterOptions,
-    authors: WeakMap<RecordedRequest, Author>,
-  ) {
+  constructor(slot: Slot, exchanges: readonly Recorded[], options: TemplaterOptions, origins: Origins) {
     this.#slot = slot;
     this.#credentials = options.credentials;
-    this.#authors = authors;
+    this.#origins = origins;
     this.#templater = new Templater(options);
+    this.#templater.learnInput(slot.input);
     this.#templater.learn(slot.input);
     this.#learn(exchanges);
     this.#writer = new RecordingWriter({
@@ -77,11 +81,17 @@ export class Draft {
   }
 
   #authorOf(exchange: Recorded): Author {
-    return isHttp(exchange) ? (this.#authors.get(exchange.request) ?? 'model') : 'tool';
+    return isHttp(exchange) ? (this.#origins.authors.get(exchange.request) ?? 'model') : 'tool';
   }
 
   #learn(exchanges: readonly Recorded[]): void {
-    for (const one of exchanges) this.#templater.learn(one.request, one.response, this.#authorOf(one));
+    let learned: unknown;
+    for (const one of exchanges) {
+      const input = this.#origins.inputs.get(one.request);
+      if (input !== learned) this.#templater.learnInput(input);
+      learned = input;
+      this.#templater.learn(one.request, one.response, this.#authorOf(one));
+    }
   }
 
   #add(exchanges: readonly Recorded[]): void {

@@ -5,7 +5,7 @@ import { readJsonFile } from '../../import/json-file.ts';
 import { now } from '../../util/clock.ts';
 import { unfoldRepeats } from './file/repeats.ts';
 import { upgrade } from './file/upgrade.ts';
-import { assertStoredRecording, assertVersion, type Recording, RECORDING_VERSION, VersionError } from './recording.ts';
+import { assertStoredRecording, assertVersion, type Recording, VersionError } from './recording.ts';
 
 /** What a file's name says of the recording in it, so that finding one opens no other. */
 export interface FileName {
@@ -59,9 +59,8 @@ export function readRecording(path: string): Recording | undefined {
   try {
     const data = readJsonFile(path);
     assertVersion(data);
-    if (data.tracespecRecording !== RECORDING_VERSION) return upgrade(assertStoredRecording(data));
-    unfoldRepeats(data);
-    return assertStoredRecording(data);
+    if ((data.tracespecRecording as number) >= 3) unfoldRepeats(data);
+    return upgrade(assertStoredRecording(data));
   } catch (error) {
     if (!existsSync(path)) return undefined;
     // A fault of the JSON begins with the path, and goes on with its line.

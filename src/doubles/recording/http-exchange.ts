@@ -1,6 +1,4 @@
 import { isUtf8 } from 'node:buffer';
-import type * as Sse from 'eventsource-parser';
-import { framings } from '../../formats/framing/index.ts';
 import {
   type ExchangeOutcome,
   LEFT,
@@ -10,13 +8,11 @@ import {
 } from '../../runtime/model-double.ts';
 import { toBytes, toText } from '../../util/bytes.ts';
 import { isSecretParameter } from '../../transport/headers.ts';
-import { lazyLibrary } from '../../util/library.ts';
+import { decode, encode } from '../../trace/stored.ts';
 import { readJson } from '../../util/values.ts';
 import { sha256 } from '../../util/digest.ts';
-import { addEvent, eachEvent } from './event-runs.ts';
-import type { HttpExchange, StoredEvent, StoredResponse } from './recording.ts';
-
-const sse = lazyLibrary<typeof Sse>('eventsource-parser');
+import type { HttpExchange, StoredResponse } from './recording.ts';
+import { restoreStream, storeStream } from './streams.ts';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
@@ -48,7 +44,7 @@ function stableAddress(url: URL): string {
   return origin + url.pathname + (query.size > 0 ? `?${query.toString()}` : '');
 }
 
-export function storeResponse({ response, error, isAbandoned }: ExchangeOutcome): StoredResponse {
+export function storeResponse({ response, error, isAbandoned }: ExchangeOutcome, isModel: boolean): StoredResponse {
   const { status = NO_RESPONSE, contentType = '', body = '', costUsd, cut } = response ?? {};
   // An agent that only moved on may yet wait for the end, so that reply ends where it was left.
   const head = {
@@ -57,42 +53,14 @@ export function storeResponse({ response, error, isAbandoned }: ExchangeOutcome)
     ...(costUsd && { costUsd }),
     ...(isAbandoned ? error !== LEFT && { abandoned: error! } : cut && { cut }),
   };
-  const framed = framedEvents(toBytes(body), contentType.toLowerCase());
-  if (framed) return { ...head, ...framed };
-  const isTextual = typeof body === 'string' || /json|^text\//i.test(contentType) || isUtf8(body);
-  if (!isTextual) return { ...head, base64: Buffer.from(body).toString('base64') };
+  const [bytes, type] = [toBytes(body), contentType.toLowerCase()];
+  const stream = storeStream(bytes, { contentType: type, isCut: Boolean(cut || isAbandoned), isAbandoned, isModel });
+  if (stream) return { ...head, ...stream };
+  if (!type.includes('json') && !isUtf8(bytes)) return { ...head, bytes: encode(bytes) };
 
   const text = toText(body);
-  // A stream of JSON lines may have only one, whose newline the client waits for.
-  const json = /ndjson|jsonl/i.test(contentType) ? undefined : readJson(text.trim());
-  if (json !== undefined) return { ...head, json };
-  const events = splitEvents(cut && !isAbandoned ? text : `${text}\n\n`);
-  return events.length > 0 ? { ...head, events } : { ...head, text };
-}
-
-/** The events of a stream in a framing other than SSE, so that they can be read, and credentials found across them. */
-function framedEvents(body: Uint8Array, contentType: string): Pick<StoredResponse, 'framing' | 'events'> | undefined {
-  const framing = (['awsEventStream', 'ndjson'] as const).find((name) => framings[name].matches(body, contentType));
-  if (!framing) return undefined;
-  try {
-    const events: StoredEvent[] = [];
-    for (const data of framings[framing].decode(body))
-      addEvent(events, framing === 'ndjson' ? { data } : (data as StoredEvent));
-    return events.length > 0 || framing !== 'ndjson' ? { framing, events } : undefined;
-  } catch {
-    // A body that is malformed is kept as it came.
-    return undefined;
-  }
-}
-
-function splitEvents(text: string): StoredEvent[] {
-  const events: StoredEvent[] = [];
-  const onEvent = ({ event, data }: Sse.EventSourceMessage): void => {
-    const json = readJson(data);
-    addEvent(events, json === undefined ? { event, text: data } : { event, data: json });
-  };
-  sse().createParser({ onEvent }).feed(text);
-  return events;
+  const json = readJson(text.trim());
+  return json === undefined ? { ...head, text } : { ...head, json };
 }
 
 /** `wait` says how long the agent has to give a request up again. */
@@ -104,17 +72,7 @@ export function restoreResponse(exchange: HttpExchange, wait: () => Promise<void
   return { status, contentType, costUsd, body: bodyOf(response), cut: cut || stall !== undefined, stall, original };
 }
 
-function bodyOf({ json, framing, events, text, base64 }: StoredResponse): string | Uint8Array {
-  if (events && framing) {
-    return framings[framing].encode(
-      Array.from(eachEvent(events), (event) => (framing === 'ndjson' ? event.data : event)),
-    );
-  }
-  if (events) return Array.from(eachEvent(events), eventText).join('');
-  return json === undefined ? (text ?? Buffer.from(base64!, 'base64')) : JSON.stringify(json);
-}
-
-function eventText({ event, data, text }: StoredEvent): string {
-  const lines = text === undefined ? JSON.stringify(data) : text.replaceAll('\n', '\ndata: ');
-  return `${event ? `event: ${event}\n` : ''}data: ${lines}\n\n`;
+function bodyOf({ json, framing, events, text, bytes }: StoredResponse): string | Uint8Array {
+  if (events) return restoreStream(events, framing);
+  return json === undefined ? (text ?? (decode(bytes) as Uint8Array)) : JSON.stringify(json);
 }

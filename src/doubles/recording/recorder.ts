@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { NO_RESPONSE, type OutcomeListener } from '../../runtime/model-double.ts';
-import { Draft } from './draft.ts';
+import { Draft, type Origins } from './draft.ts';
 import { peekRecording, type RecordingFile } from './folder.ts';
 import { storeResponse } from './http-exchange.ts';
 import type { Mode } from './options.ts';
@@ -34,11 +34,10 @@ const NOT_SAVED =
 export class Recorder {
   readonly log: LogLine[] = [];
   readonly durationsMs: number[] = [];
+  readonly origins: Origins = { authors: new WeakMap(), inputs: new WeakMap() };
   private readonly slot: Slot;
   private readonly mode: Mode;
   private readonly options: TemplaterOptions;
-  /** Who answers each request, unless it is a model or a recorded tool. */
-  private readonly authors = new WeakMap<RecordedRequest, Author>();
   /** What the earlier turns of this conversation saved. */
   private draft: Draft | undefined;
   /** For each of the run's old files, from how many turns on the new one replaces it. */
@@ -51,7 +50,7 @@ export class Recorder {
   }
 
   listenTo(request: HttpExchange['request'], author: Author): OutcomeListener {
-    this.authors.set(request, author);
+    this.origins.authors.set(request, author);
     // The response at the end of a redirect is kept as the answer to the request that the agent made.
     const follows = (line: LogLine): boolean =>
       isRedirect(line.failure) && isSame({ ...line.request, url: '' }, { ...request, url: '' });
@@ -63,7 +62,8 @@ export class Recorder {
       line.failure = failed ? (response?.status ?? NO_RESPONSE) : undefined;
       if (response ? isRedirect(response.status) : !isAbandoned) return;
       const asked = line.request as HttpExchange['request'];
-      line.exchange = { request: asked, at: new Date(at).toISOString(), durationMs, response: storeResponse(ending) };
+      const stored = storeResponse(ending, author === 'model');
+      line.exchange = { request: asked, at: new Date(at).toISOString(), durationMs, response: stored };
     };
   }
 
@@ -80,12 +80,12 @@ export class Recorder {
       return;
     }
 
-    const earlier = this.draft;
-    if (!this.draft?.extend(exchanges)) this.draft = new Draft(slot, exchanges, this.options, this.authors);
+    const earlier = this.draft?.path;
+    if (!this.draft?.extend(exchanges)) this.draft = new Draft(slot, exchanges, this.options, this.origins);
     const path = this.draft.save(this.durationsMs);
 
     const replaced = this.mode === 'record' ? slot.files.filter((file) => this.replaces(file, exchanges[0]!)) : [];
-    for (const old of [earlier?.path, ...replaced.map((file) => file.path)]) {
+    for (const old of [earlier, ...replaced.map((file) => file.path)]) {
       if (old && old !== path) rmSync(old, { force: true });
     }
   }

@@ -6,11 +6,11 @@ import { decode } from '../../trace/stored.ts';
 import { isList, isRecord } from '../../util/values.ts';
 import { fillWith } from './variables/bindings.ts';
 
-export const RECORDING_VERSION = 3;
+export const RECORDING_VERSION = 4;
 
 /** One run, or one conversation. The strings of its input and its exchanges are templates. */
 export interface Recording {
-  tracespecRecording: 1 | 2 | typeof RECORDING_VERSION;
+  tracespecRecording: 1 | 2 | 3 | typeof RECORDING_VERSION;
   recordedAt: string;
   /** The spec's path from the recording's folder, and the test's titles, as far as the runner gave them. */
   spec?: string | undefined;
@@ -43,7 +43,7 @@ export interface HttpExchange {
   response: StoredResponse;
 }
 
-/** It has one of `json`, `events`, `text` and `base64`. */
+/** It has one of `json`, `events`, `text` and `bytes`. */
 export interface StoredResponse {
   status: number;
   contentType: string;
@@ -54,10 +54,11 @@ export interface StoredResponse {
   abandoned?: string;
   json?: unknown;
   /** How `events` are laid out, unless as server-sent events. */
-  framing?: 'ndjson' | 'awsEventStream';
+  framing?: 'ndjson' | 'jsonArray' | 'awsEventStream';
   events?: readonly StoredEvent[];
   text?: string;
-  base64?: string;
+  /** A `Uint8Array` in its stored form. */
+  bytes?: unknown;
 }
 
 /** `text` is data that is not JSON. */
@@ -67,6 +68,11 @@ export interface StoredEvent {
   times?: number;
   data?: unknown;
   text?: string;
+  /** Those of an AWS message that has `text`, and its encoding unless that is UTF-8. */
+  headers?: Readonly<Record<string, string>>;
+  encoding?: 'latin1' | undefined;
+  /** It stopped short, or could not be read. Of such an AWS message nothing else is saved. */
+  damaged?: 'length' | 'content';
 }
 
 export interface ToolExchange {
@@ -85,7 +91,7 @@ export class VersionError extends Error {}
 /** Throws unless this version can read the data. */
 export function assertVersion(data: unknown): asserts data is Record<string, unknown> {
   if (!isRecord(data) || data.tracespecRecording === undefined) throw new Error('it is not a tracespec recording');
-  if (![1, 2, RECORDING_VERSION].includes(data.tracespecRecording as number)) {
+  if (![1, 2, 3, RECORDING_VERSION].includes(data.tracespecRecording as number)) {
     throw new VersionError(
       `it has version ${preview(data.tracespecRecording)}, and this tracespec reads up to ${RECORDING_VERSION}`,
     );
@@ -103,10 +109,15 @@ const duration = is('a number, 0 or more', (value) => typeof value === 'number' 
 const httpStatus = is('an HTTP status', (value) => typeof value === 'number' && /^[2-5]\d\d$/.test(String(value)));
 const event = is(
   'an event with `data` or `text`',
-  (value) => isRecord(value) && ('data' in value || !text(value.text)) && Number.isSafeInteger(value.times ?? 1),
+  (value) =>
+    isRecord(value) &&
+    ('data' in value || 'damaged' in value || !text(value.text)) &&
+    Number.isSafeInteger(value.times ?? 1),
 );
 
-const framing = is('"ndjson" or "awsEventStream"', (value) => value === 'ndjson' || value === 'awsEventStream');
+const framing = is('"ndjson", "jsonArray" or "awsEventStream"', (value) =>
+  ['ndjson', 'jsonArray', 'awsEventStream'].includes(value as string),
+);
 
 const storedValue: Check = (value) => {
   try {
@@ -124,9 +135,11 @@ const httpResponse: Check = (value) => {
   return head(value) ?? object({ contentType: text, ...bodyFields(value) })(value);
 };
 
-function bodyFields({ json, events, base64 }: Record<string, unknown>): Record<string, Check> {
+function bodyFields({ json, events, bytes, base64 }: Record<string, unknown>): Record<string, Check> {
   if (events !== undefined) return { events: list(event), framing: optional(framing) };
   if (json !== undefined) return {};
+  if (bytes !== undefined) return { bytes: storedValue };
+  // Versions 1 to 3 have `base64`.
   return base64 === undefined ? { text } : { base64: text };
 }
 

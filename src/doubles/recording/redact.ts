@@ -1,6 +1,20 @@
 import { REDACTED } from '../../redact/credentials.ts';
-import type { Run } from '../../runtime/run.ts';
+import { displayRedactor } from '../../redact/redactor.ts';
+import type { Run, RunPlugin } from '../../runtime/run.ts';
+import { toStored } from '../../trace/stored.ts';
 import { isList, isRecord, kindOf, mapValues, unknown } from '../../util/values.ts';
+import type { RecordingSettings } from './options.ts';
+import { Credentials } from './variables/credentials.ts';
+
+/** Applies `secrets` and `keep` to reports and messages too. */
+export function displayPlugin({ secrets = [], keep = [] }: RecordingSettings): RunPlugin {
+  for (const secret of secrets) if (secret) displayRedactor().addListed(secret);
+  return (run) => {
+    if (keep.length === 0) return;
+    const { isKept } = new Credentials({ keep });
+    run.on('settled', () => displayRedactor().keepFrom(toStored(run.collector.trace()), isKept));
+  };
+}
 
 export const hasRedacted = (text: unknown): boolean => typeof text === 'string' && text.includes(REDACTED);
 

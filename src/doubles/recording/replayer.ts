@@ -85,7 +85,7 @@ export class Replayer {
 
   start({ file, recording }: Candidate): Position {
     const bindings = new Bindings(recording.variables ?? {}, this.variation);
-    // Another run's input with another id is another input. Only in the run's own may the id be a new one.
+    // Version 3 saved an id in the input as a variable. Only in the run's own recording may that id be a new one.
     if (!isOwn(file, this.slot)) {
       fillWith(recording.input, (variable) => {
         for (const value of bindings.known(variable)) bindings.bind(variable, value);

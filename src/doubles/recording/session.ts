@@ -5,7 +5,7 @@ import type { Run } from '../../runtime/run.ts';
 import { currentScope } from '../../runtime/scope.ts';
 import type { ToolDouble } from '../../runtime/tool-gate.ts';
 import { MISSING_RECORDING } from '../../errors/errors.ts';
-import { credentialsInCalls, credentialsInEnvironment, displayRedactor } from '../../redact/redactor.ts';
+import { credentialsInCalls, credentialsInEnvironment } from '../../redact/redactor.ts';
 import { encode } from '../../trace/stored.ts';
 import { timeSince } from '../../transport/exchange.ts';
 import { now } from '../../util/clock.ts';
@@ -27,6 +27,8 @@ import type { Variation } from './variables/templater.ts';
 /** What is kept for one run, which is one turn where the recording is a conversation's. */
 interface Turn {
   startedAt: number;
+  /** In stored form, from its first request on. */
+  input?: unknown;
   /** Until the agent returned. */
   elapsedMs: number;
   requests: ReplayedRequest[];
@@ -57,12 +59,11 @@ export class RecordingSession {
   private servedRedacted = false;
 
   constructor(settings: RecordingSettings, slot: Slot, mode: Mode) {
-    const { tools = [], mask = [], secrets = [] } = settings;
+    const { tools = [], mask = [] } = settings;
     this.slot = slot;
     this.mode = mode;
     this.tools = tools;
     this.credentials = new Credentials(settings);
-    for (const secret of secrets) if (typeof secret === 'string') displayRedactor().add(secret, 'environment');
     const since = Date.now();
     const variation = (): Variation => ({
       mask: [...mask, ...(this.current?.masks ?? [])],
@@ -127,7 +128,7 @@ export class RecordingSession {
     return (sent) => {
       for (const secret of sent.credentials) this.credentials.add(secret, true);
       const request = storeRequest({ ...sent, body: this.parts.share(sent.body) });
-      const exchange = this.replay(run, request) as HttpExchange | undefined;
+      const exchange = this.replay(run, turn, request) as HttpExchange | undefined;
       if (!exchange) return this.recorder.listenTo(request, sent.format === undefined ? 'tool' : 'model');
       turn.requests.push({ exchange, servedAt: now(), isInTool: currentScope()?.parent !== undefined });
       return restoreResponse(exchange, () => this.timeToGiveUp(run));
@@ -138,7 +139,7 @@ export class RecordingSession {
     return ({ call }, proceed) => {
       if (!this.tools.includes(call.name)) return proceed();
       const request = { tool: call.name, args: encode(call.args) };
-      const exchange = this.replay(run, request) as ToolExchange | undefined;
+      const exchange = this.replay(run, turn, request) as ToolExchange | undefined;
       turn.calls.set(call, exchange);
       if (exchange) {
         // It ran when it was recorded, and a rule about executed calls must see it.
@@ -156,8 +157,9 @@ export class RecordingSession {
   }
 
   /** The recorded exchange, or nothing if the request is to be made for real. A failure stops the run. */
-  private replay(run: Run, request: RecordedRequest): Recorded | undefined {
+  private replay(run: Run, turn: Turn, request: RecordedRequest): Recorded | undefined {
     const { replayer } = this;
+    this.recorder.origins.inputs.set(request, (turn.input ??= encode(run.collector.input)));
     if (!replayer) return undefined;
     try {
       const exchange = replayer.next(request);

@@ -1,9 +1,11 @@
 // Versions 1 and 2 have no variables. They hold `[redacted]` and `[masked]`, and fold only the start of a list.
+// Version 3 has no variables in bytes.
 import { REDACTED } from '../../../redact/credentials.ts';
 import { mapData } from '../../../redact/map-data.ts';
-import { isList, isRecord, mapValues } from '../../../util/values.ts';
+import { encode } from '../../../trace/stored.ts';
+import { isList, isRecord, mapValues, TAG } from '../../../util/values.ts';
 import type { Mask } from '../options.ts';
-import type { HttpExchange, Recorded, Recording } from '../recording.ts';
+import { type HttpExchange, isHttp, type Recorded, type Recording, RECORDING_VERSION } from '../recording.ts';
 import { toGlobal } from '../../../util/spans.ts';
 import { MASKED } from '../variables/bindings.ts';
 import { embeddedJson } from '../variables/embedded-json.ts';
@@ -13,16 +15,38 @@ import { escapeText, writeVariable, writeWholeValue } from '../variables/templat
 type FoldedRequest = HttpExchange['request'] & { after?: number; repeats?: Readonly<Record<string, number>> };
 
 export function upgrade(recording: Recording): Recording {
+  if (recording.tracespecRecording === RECORDING_VERSION) return recording;
+  if (recording.tracespecRecording === 3) return { ...recording, exchanges: recording.exchanges.map(fromVersion3) };
   const exchanges: Recorded[] = [];
   for (const exchange of recording.exchanges) {
     const request = unfolded(mapText(exchange.request, toRequestTemplate) as FoldedRequest, exchanges);
-    exchanges.push({ ...exchange, request, response: mapText(exchange.response, toTemplate) } as Recorded);
+    exchanges.push({ ...exchange, request, response: mapText(withBytes(exchange.response), toTemplate) } as Recorded);
   }
   return { ...recording, input: mapText(recording.input, toRequestTemplate), exchanges };
 }
 
+function fromVersion3(exchange: Recorded): Recorded {
+  const escapeBytes = (data: unknown): unknown =>
+    mapData(data, {
+      value: (value) => value,
+      whole: (part) => (isRecord(part) && part[TAG] === 'Uint8Array' ? mapText(part, escapeText) : undefined),
+    });
+  if (!isHttp(exchange)) return escapeBytes(exchange) as Recorded;
+  const { response } = exchange;
+  const isBinary = 'base64' in exchange.response;
+  return isBinary ? ({ ...exchange, response: escapeBytes(withBytes(response)) } as Recorded) : exchange;
+}
+
+function withBytes({ base64, ...response }: Recorded['response'] & { base64?: unknown }): unknown {
+  return typeof base64 === 'string' ? { ...response, bytes: encode(Buffer.from(base64, 'base64')) } : response;
+}
+
 const mapText = (data: unknown, change: (text: string) => string): unknown =>
-  mapData(data, { value: (value) => (typeof value === 'string' ? change(value) : value), label: change });
+  mapData(data, {
+    value: (value) => (typeof value === 'string' ? change(value) : value),
+    label: change,
+    readsBytes: true,
+  });
 
 const toTemplate = (text: string): string => escapeText(text).replaceAll(REDACTED, writeVariable('secret:0'));
 

@@ -1,5 +1,5 @@
-import { closeSync, copyFileSync, mkdirSync, mkdtempSync, openSync } from 'node:fs';
-import { renameSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { appendFileSync, constants, copyFileSync, mkdirSync, mkdtempSync } from 'node:fs';
+import { renameSync, rmSync, statSync, truncateSync } from 'node:fs';
 import type * as Os from 'node:os';
 import { dirname, join } from 'node:path';
 import { sha256 } from '../../../util/digest.ts';
@@ -10,7 +10,7 @@ import { RepeatFolder } from './repeats.ts';
 
 const os = lazyLibrary<typeof Os>('node:os');
 
-/** What grows with each turn comes last in the file, so that a turn adds to it and rewrites nothing else. */
+/** What grows with each turn comes last in the file, so that a turn adds to a copy and prints nothing again. */
 type Tail = Pick<Recording, 'durationsMs' | 'variables'>;
 type Head = Omit<Recording, keyof Tail | 'exchanges'>;
 
@@ -45,24 +45,16 @@ export class RecordingWriter {
     this.#unsaved.push(`${separator}\n    ${printJson({ ...exchange, request, response }, '    ')}`);
   }
 
+  /** The file that it saved before stays, unless it has the same path. */
   save(path: string, tail: Tail): void {
     const end = `\n  ],\n  ${printFields(tail, '  ').join(',\n  ')}\n}\n`;
-    const append = (file: string): void => {
-      const descriptor = openSync(file, 'a');
-      try {
-        for (const text of [...this.#unsaved, end]) writeFileSync(descriptor, text);
-      } finally {
-        closeSync(descriptor);
+    writeThroughDraft(path, (draft) => {
+      if (this.path !== undefined) {
+        copyFileSync(this.path, draft, constants.COPYFILE_FICLONE);
+        truncateSync(draft, this.#bytes.beforeTail);
       }
-    };
-    if (this.path === undefined) {
-      writeThroughDraft(path, append);
-    } else {
-      // Under its new name first: a reader that meets it half-written under the old one finds that file gone.
-      renameSync(this.path, path);
-      truncateSync(path, this.#bytes.beforeTail);
-      append(path);
-    }
+      for (const text of [...this.#unsaved, end]) appendFileSync(draft, text);
+    });
     const all = statSync(path).size;
     this.#bytes = { all, beforeTail: all - Buffer.byteLength(end) };
     this.#unsaved = [];

@@ -1,11 +1,10 @@
-import { REDACTED } from '../../../redact/credentials.ts';
+import { looksRandom, REDACTED } from '../../../redact/credentials.ts';
 import { type DataMapper, mapData } from '../../../redact/map-data.ts';
 import { readJson } from '../../../util/values.ts';
 import { Column, isColumn } from '../event-runs.ts';
 import { escapeJson } from './embedded-json.ts';
 import { isAnonymous, isCredential, parseTemplate, readWholeValue, type Variable } from './template.ts';
 import type { Variation } from './templater.ts';
-import { looksRandom } from './volatile.ts';
 
 export const MASKED = '[masked]';
 
@@ -116,6 +115,7 @@ export function fillWith<Data>(data: Data, valueOf: (variable: Variable) => stri
       return value === undefined ? placeholderOf(variable) : (readJson(value) ?? value);
     },
     label: fillText,
+    readsBytes: true,
     whole: (value) => (isColumn(value) ? new Column(value.values.map((item) => mapData(item, mapper))) : undefined),
   };
   return mapData(data, mapper) as Data;

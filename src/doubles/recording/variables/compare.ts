@@ -1,4 +1,4 @@
-import { isList, isRecord } from '../../../util/values.ts';
+import { isList, isRecord, TAG } from '../../../util/values.ts';
 import type { Bindings } from './bindings.ts';
 import { embeddedJson } from './embedded-json.ts';
 import { bindUpToDifference, matchText } from './match-text.ts';
@@ -66,11 +66,18 @@ function walk(recorded: unknown, actual: unknown, comparison: Comparison): boole
     }
     return true;
   } else if (isRecord(recorded) && isRecord(actual)) {
-    return walkFields(recorded, actual, comparison);
+    const [was, is] = [bytesOf(recorded), bytesOf(actual)];
+    if (was === undefined || is === undefined) return walkFields(recorded, actual, comparison);
+    return was === is || walk(was, is, comparison);
   } else if (recorded === actual) {
     return true;
   }
   return report?.({ path: [...path], recorded, actual }) ?? false;
+}
+
+/** Stored bytes as text, since they may hold variables. */
+function bytesOf({ [TAG]: kind, value }: Record<string, unknown>): string | undefined {
+  return kind === 'Uint8Array' ? Buffer.from(String(value), 'base64').toString('latin1') : undefined;
 }
 
 function fitsTemplate(recorded: string, actual: unknown, bindings: Bindings): boolean {
@@ -111,6 +118,8 @@ function walkFields(
 
 function into(key: string | number, recorded: unknown, actual: unknown, comparison: Comparison): boolean {
   const { bindings, path, report } = comparison;
+  // The AI SDK repeats this header, which holds its version, in the body of a request to AI Gateway.
+  if (key === 'user-agent' && path.join() === 'json,headers') return true;
   // Both sides keep one copy of each message, so a request costs only what is new in it.
   const isPart = path.length < PART_DEPTH && isRecord(recorded) && isRecord(actual);
   if (isPart && bindings.hasMatched(recorded, actual)) return true;

@@ -1,8 +1,8 @@
 import { credentialByName, isOneWord, MIN_SECRET_LENGTH, REDACTED } from '../../../redact/credentials.ts';
 import { mapData } from '../../../redact/map-data.ts';
-import { redactSpans, standsAlone } from '../../../redact/redactor.ts';
+import { patternFor, redactSpans, standsAlone } from '../../../redact/redactor.ts';
 import { findKeys, findLabelled } from '../../../redact/shapes.ts';
-import { escapeRegExp, isWholeWord, type Span, spansOf, toGlobal } from '../../../util/spans.ts';
+import { escapeRegExp, isWholeWord, type Span, spansOf } from '../../../util/spans.ts';
 import { TextIndex } from '../../../util/text-index.ts';
 import type { RecordingSettings } from '../options.ts';
 import { embeddedJson, spellingsOf, unescapeJson } from './embedded-json.ts';
@@ -32,9 +32,9 @@ export class Credentials {
   constructor({ secrets = [], keep = [] }: Pick<RecordingSettings, 'secrets' | 'keep'>) {
     this.#keep = keep;
     for (const secret of secrets) {
-      if (typeof secret === 'object') this.#patterns.push(toGlobal(secret));
-      else if (secret && secret.length >= MIN_SECRET_LENGTH) this.#follow(secret, true);
-      else if (secret) this.#patterns.push(new RegExp(`(?<!(?<!\\\\)\\w)${escapeRegExp(secret)}(?!\\w)`, 'g'));
+      const pattern = secret && patternFor(secret);
+      if (pattern) this.#patterns.push(pattern);
+      else if (secret) this.#follow(secret as string, true);
     }
   }
 
@@ -80,7 +80,7 @@ export class Credentials {
       if (typeof given === 'string') return redactText(given, field.name);
       return this.isNamed(given, field.name) ? REDACTED : given;
     };
-    return mapData(data, { value, label: (key) => redactText(key, '') }, { name }) as Data;
+    return mapData(data, { value, label: (key) => redactText(key, ''), readsBytes: true }, { name }) as Data;
   }
 
   /** Whether a credential that was learned since `mark` is in a text from before it, which was then saved with it. */

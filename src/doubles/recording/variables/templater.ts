@@ -51,7 +51,7 @@ export class Templater {
   readonly #options: TemplaterOptions;
   readonly #volatile = new TextIndex<Volatile & { depth: number }>();
   readonly #callIds = new Set<string>();
-  /** Ids that a reply gave first. A replay gives them again. */
+  /** Ids that the input or a reply gave first. A replay has them again. */
   readonly #fixed = new Set<string>();
   readonly #names = new Map<string, string>();
   readonly #counts = new Map<Kind, number>();
@@ -72,6 +72,17 @@ export class Templater {
   refresh(): void {
     this.#variation = this.#options.variation();
     this.#patterns = this.#variation.mask.filter((part) => typeof part !== 'string').map(toGlobal);
+  }
+
+  /** The test chose its input, so an id there is fixed, unless the agent has sent it in an earlier turn. */
+  learnInput(input: unknown): void {
+    const fix = (texts: readonly string[], { key }: Place): readonly string[] => {
+      for (const { kind, value } of findVolatile(texts.join(''), key)) {
+        if (kind === 'uuid' || kind === 'id') this.#fixed.add(value);
+      }
+      return texts;
+    };
+    visit(input, { text: fix, number: (value) => value }, AGENT);
   }
 
   learn(sent: unknown, response?: Recorded['response'], author: Author = 'model'): void {

@@ -32,6 +32,7 @@ export function visit(data: unknown, visitor: Visitor, start: Place, isStream = 
     value: (value, field) =>
       typeof value === 'string' ? strings([value], field) : visitor.number(value, { ...field, author }),
     label: (key) => visitor.text([key], { name: '', author })[0]!,
+    readsBytes: !isStream,
     whole(value, field) {
       if (isColumn(value)) {
         const { values } = value;
@@ -49,9 +50,8 @@ export function visit(data: unknown, visitor: Visitor, start: Place, isStream = 
 
 export function visitResponse(response: Recorded['response'], visitor: Visitor, author: Author): Recorded['response'] {
   const place = { name: '', author };
-  const { events, base64, ...rest } = response as StoredResponse;
+  const { events, ...rest } = response as StoredResponse;
   const copy = visit(rest, visitor, place) as StoredResponse;
-  if (base64 !== undefined) copy.base64 = base64;
   if (!events) return copy;
 
   copy.events = events.map((event) => visit(event, visitor, place, true) as typeof event);

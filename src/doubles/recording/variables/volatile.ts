@@ -1,6 +1,7 @@
 // The common shapes of a value that is new in each run. docs/recordings.md lists them.
 import { realpathSync, existsSync } from 'node:fs';
 import type * as Os from 'node:os';
+import { looksRandom } from '../../../redact/credentials.ts';
 import { lazyLibrary } from '../../../util/library.ts';
 import { memoized } from '../../../util/memoized.ts';
 import { escapeRegExp } from '../../../util/spans.ts';
@@ -43,14 +44,6 @@ export const isIdField = (key = ''): boolean => /(^|_)id$|[a-z]I[dD]$/.test(key)
 
 /** The fields by which a provider's API joins a result to its call. */
 export const isCallIdField = (key = ''): boolean => /^(tool_call_id|tool_use_id|call_id|tool(Call|Use)Id)$/.test(key);
-
-/** Whether some run of eight letters and digits in it mixes the two, or changes case often, as a name would not. */
-export function looksRandom(text: string): boolean {
-  const isMixed = (run: string): boolean =>
-    (/\d/.test(run) && /[a-z]/i.test(run) && !/^[A-Za-z][a-z]+\d+$|^[A-Z]+\d+$/.test(run)) ||
-    /([a-z][A-Z].*){3}/.test(run);
-  return (text.match(/[\dA-Za-z]{8,64}/g) ?? []).some(isMixed);
-}
 
 /** The values in a text that look new in each run, whatever the day. `key` is that of the field that holds the text. */
 export function findVolatile(text: string, key: string | undefined): Volatile[] {

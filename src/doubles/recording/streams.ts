@@ -1,0 +1,126 @@
+// A stream is saved as its events, malformed or not, so that it can be read and a credential is found across them.
+import { isUtf8 } from 'node:buffer';
+import type * as Smithy from '@smithy/core/event-streams';
+import type * as Sse from 'eventsource-parser';
+import { framings } from '../../formats/framing/index.ts';
+import { toBytes, toText } from '../../util/bytes.ts';
+import { lazyLibrary } from '../../util/library.ts';
+import { isList, isRecord, mapValues, readJson } from '../../util/values.ts';
+import { addEvent, eachEvent } from './event-runs.ts';
+import type { StoredEvent, StoredResponse } from './recording.ts';
+
+const sse = lazyLibrary<typeof Sse>('eventsource-parser');
+const smithy = lazyLibrary<typeof Smithy>('@smithy/core/event-streams');
+const newCodec = (): Smithy.EventStreamCodec => new (smithy().EventStreamCodec)(toText, toBytes);
+const { awsEventStream, jsonArray, ndjson } = framings;
+
+type Headers = Record<string, string>;
+type Stream = Pick<StoredResponse, 'framing' | 'events'>;
+
+interface Body {
+  contentType: string;
+  /** It may stop inside an event, which the agent has then not seen. */
+  isCut: boolean;
+  /** The agent left it, perhaps on reading the data of an event whose blank line had not come. */
+  isAbandoned?: boolean | undefined;
+  /** Only a model's JSON array is a stream. */
+  isModel: boolean;
+}
+
+/** Nothing, for a body that is no stream. */
+export function storeStream(body: Uint8Array, { contentType, isCut, isAbandoned, isModel }: Body): Stream | undefined {
+  if (awsEventStream.matches(body, contentType)) {
+    const events = awsEvents(Buffer.from(body), isCut);
+    // Audio and video may begin with a zero byte too.
+    const isAws = contentType.includes(awsEventStream.contentType) || events.some(({ damaged }) => !damaged);
+    return isAws ? { framing: 'awsEventStream', events } : undefined;
+  }
+  if (ndjson.matches(body, contentType)) return streamOf(jsonLines(toText(body), isCut), 'ndjson');
+  if (isModel && jsonArray.matches(body, contentType)) return streamOf(elements(body, isCut), 'jsonArray');
+  const events: StoredEvent[] = [];
+  const parser = sse().createParser({ onEvent: ({ event, data }) => addEvent(events, { event, ...payload(data) }) });
+  if (contentType.includes('event-stream') || isUtf8(body))
+    parser.feed(toText(body) + (isCut && !isAbandoned ? '' : '\n\n'));
+  return streamOf(events);
+}
+
+const streamOf = (events: StoredEvent[], framing?: Stream['framing']): Stream | undefined =>
+  events.length > 0 ? { ...(framing && { framing }), events } : undefined;
+
+function payload(text: string): StoredEvent {
+  const data = readJson(text.trim());
+  return data === undefined ? { text } : { data };
+}
+
+function jsonLines(text: string, isCut: boolean): StoredEvent[] {
+  const events: StoredEvent[] = [];
+  const lines = text.split('\n');
+  const last = payload(lines.pop()!);
+  for (const line of lines) if (line.trim()) addEvent(events, payload(line));
+  if ('data' in last) addEvent(events, last);
+  else if (last.text?.trim() && !isCut) events.push({ ...last, damaged: 'length' });
+  return events;
+}
+
+function elements(body: Uint8Array, isCut: boolean): StoredEvent[] {
+  const events: StoredEvent[] = [];
+  const whole = isCut ? attempt(() => jsonArray.decode(body)) : readJson(toText(body).trim());
+  for (const data of isList(whole) ? whole : []) addEvent(events, { data });
+  return events;
+}
+
+function attempt<Result>(read: () => Result): Result | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+/** No client reads a damaged message or what follows it, so none of that is saved. */
+function awsEvents(body: Buffer, isCut: boolean): StoredEvent[] {
+  const events: StoredEvent[] = [];
+  for (let rest = body; rest.length > 0; rest = rest.subarray(rest.readUInt32BE())) {
+    if (rest.length < 4 || rest.length < rest.readUInt32BE())
+      return isCut ? events : [...events, { damaged: 'length' }];
+    const message = rest.subarray(0, rest.readUInt32BE());
+    const event =
+      attempt(() => [...awsEventStream.decode(message)][0] as StoredEvent) ?? attempt(() => notJson(message));
+    if (!event) return [...events, { damaged: 'content' }];
+    addEvent(events, event);
+  }
+  return events;
+}
+
+function notJson(message: Uint8Array): StoredEvent {
+  const decoded = newCodec().decode(message);
+  const headers = mapValues(decoded.headers, (header) => (header as { value: unknown }).value) as Headers;
+  const wrapper = headers[':event-type'] === 'chunk' && (JSON.parse(toText(decoded.body)) as unknown);
+  const bytes = isRecord(wrapper) ? Buffer.from(String(wrapper.bytes), 'base64') : Buffer.from(decoded.body);
+  const encoding = isUtf8(bytes) ? undefined : 'latin1';
+  return { headers, encoding, text: bytes.toString(encoding) };
+}
+
+export function restoreStream(stored: readonly StoredEvent[], framing: Stream['framing']): string | Uint8Array {
+  const events = [...eachEvent(stored)];
+  if (framing === 'awsEventStream') return Buffer.concat(events.map(awsMessage));
+  if (framing === 'jsonArray') return jsonArray.encode(events.map(({ data }) => data));
+  const write = ({ event, data, text = JSON.stringify(data), damaged }: StoredEvent): string =>
+    framing
+      ? text + (damaged ? '' : '\n')
+      : `${event ? `event: ${event}\n` : ''}data: ${text.replaceAll('\n', '\ndata: ')}\n\n`;
+  return events.map(write).join('');
+}
+
+function awsMessage(event: StoredEvent): Uint8Array {
+  const { headers = {}, encoding, text, damaged } = event;
+  if (text === undefined && !damaged) return toBytes(awsEventStream.encode([event]));
+  const bytes = Buffer.from(text ?? '', encoding);
+  const message = newCodec().encode({
+    headers: mapValues(headers, (value) => ({ type: 'string', value })) as Smithy.MessageHeaders,
+    body: headers[':event-type'] === 'chunk' ? toBytes(JSON.stringify({ bytes: bytes.toString('base64') })) : bytes,
+  });
+  if (damaged === 'length') return message.subarray(0, -1);
+  // Its last four bytes are the checksum.
+  return damaged ? message.fill(0, -4) : message;
+}

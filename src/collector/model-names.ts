@@ -32,3 +32,12 @@ export function isReleaseOf(name: string, { id, match }: ModelInfo): boolean {
   };
   return baseName(id) === base || states(match);
 }
+
+/** The families of Anthropic, Google, xAI and OpenAI whose weights are not published. */
+const CLOSED = /\b(claude|gemini|grok|(chat)?gpt(?!-oss)|o\d|codex|computer-use|text-embedding)\b/;
+
+/**
+ * Whether a host that is not known can only be a proxy for the model's maker. Any other model may run on the user's own
+ * machine, or at a host with prices of its own.
+ */
+export const isClosedModel = ({ id }: ModelInfo): boolean => CLOSED.test(id);

@@ -4,7 +4,7 @@ import type { Billing } from '../trace/events.ts';
 import { lazyLibrary } from '../util/library.ts';
 import { memoized } from '../util/memoized.ts';
 import { type Charge, isPremiumTier, specialTier, type Units } from './charge.ts';
-import { isReleaseOf } from './model-names.ts';
+import { isClosedModel, isReleaseOf } from './model-names.ts';
 import { DEARER_TOKENS, FEES, lacksRate } from './rates.ts';
 
 interface Call {
@@ -30,9 +30,14 @@ export function extractUnits({ provider, flavor, body }: NonNullable<Billing['re
 
 /** Where the table lists a model. Finding that takes several lookups, and a suite asks again and again. */
 const listingOf = memoized((key): Listing | undefined => {
-  for (const [model, seller] of lookups(...(JSON.parse(key) as Parameters<typeof lookups>))) {
+  const [name, provider, url] = JSON.parse(key) as [string, string | null, string | null];
+  if (provider === 'ollama' || (url && URL.canParse(url) && new URL(url).port === OLLAMA_PORT)) return undefined;
+  const host = hostOf(provider, url);
+  for (const [model, seller] of lookups(name.replace(/^models\//, ''), provider, host)) {
     const price = table().calcPrice({}, model, seller);
     if (!price || !isReleaseOf(model, price.model)) continue;
+    const isHostsPrice = host !== undefined && seller.providerId === host;
+    if (!isHostsPrice && !isClosedModel(price.model)) continue;
     // An empty price list means "unpriced", unless the model is sold as free.
     if (Object.keys(price.model_price).length > 0 || model.endsWith(':free')) return [model, seller];
   }
@@ -82,20 +87,23 @@ export function tableCharge(call: Call, units: Units): Charge | null {
   return charge;
 }
 
-/** These sell a maker's models at the maker's prices. Any other host has prices of its own. */
+/** These sell a maker's closed models at the maker's prices. Any other host has prices of its own. */
 const RESELLERS = new Set(['openrouter', 'azure']);
 
 /** Their APIs and clients also serve other hosts, so these names do not say who was paid. */
 const CLIENTS = /openai|anthropic|google|gemini|vertex/i;
 
+/** The table's name for the host that was paid, where that is known. */
+function hostOf(provider: string | null, url: string | null): string | undefined {
+  const byUrl = url ? table().findProvider({ providerApiUrl: url }) : undefined;
+  return (byUrl ?? (provider && !CLIENTS.test(provider) ? table().findProvider({ providerId: provider }) : undefined))
+    ?.id;
+}
+
 /** The host that was paid comes first; then the model's maker. */
-function* lookups(model: string, provider: string | null, url: string | null): Generator<Listing> {
-  const name = model.replace(/^models\//, '');
-  if (provider === 'ollama' || (url && URL.canParse(url) && new URL(url).port === OLLAMA_PORT)) return;
-  const named = provider && !CLIENTS.test(provider) && table().findProvider({ providerId: provider });
-  const host = (url && table().findProvider({ providerApiUrl: url })) || named;
-  if (host) yield [name, { providerId: host.id }];
-  if (host && !RESELLERS.has(host.id)) return;
+function* lookups(name: string, provider: string | null, host: string | undefined): Generator<Listing> {
+  if (host) yield [name, { providerId: host }];
+  if (host && !RESELLERS.has(host)) return;
   if (provider) yield [name, { providerId: provider }];
   yield [name, {}];
 

@@ -5,6 +5,7 @@ import { calcPrice } from '@pydantic/genai-prices';
 import * as fc from 'fast-check';
 import { harness, record, TraceCollector } from 'tracespec';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { providerAt } from '../../src/formats/providers.ts';
 import { startProvider } from '../support/provider.ts';
 import { traceFrom } from '../support/traces.ts';
 import { chat, claude, gemini, responseOf, responses, runOf } from './exchanges.ts';
@@ -71,22 +72,38 @@ const costOf = (model, billing = {}, prices?, usage: object = { inputTokens: 100
   traceFrom([{ type: 'model-call', model, usage, billing }], { prices }).metrics.costUsd;
 
 test('a release of a model has its price, and a name that only resembles it has none', () => {
-  const releases = [
-    'claude-sonnet-4-6-20260217',
-    'gemini-2.0-flash-001',
-    'gemini-2.5-flash-lite-preview-09-2025',
-    'deepseek-r1',
-  ];
+  const releases = ['claude-sonnet-4-6-20260217', 'gemini-2.0-flash-001', 'gemini-2.5-flash-lite-preview-09-2025'];
   expect(releases.filter((model) => costOf(model) === null)).toEqual([]);
-  const others = [
-    'deepseek-r1:14b',
-    'deepseek-r1-distill-qwen-7b',
-    'claude-sonnet-4-6-distilled',
-    'gemini-1.5-flash-8b',
-  ];
-  expect(others.filter((model) => costOf(model) !== null)).toEqual([]);
+  expect(['claude-sonnet-4-6-distilled', 'gemini-1.5-flash-8b'].map((model) => costOf(model))).toEqual([null, null]);
+  const names = ['deepseek-r1', 'deepseek-r1:14b', 'deepseek-r1-distill-qwen-7b'];
+  const atMaker = { url: 'https://api.deepseek.com/chat/completions' };
+  expect(names.filter((model) => costOf(model, atMaker) !== null)).toEqual(['deepseek-r1']);
   expect(costOf('deepseek-r1', { url: 'http://localhost:11434/v1/chat/completions' })).toBeNull();
   expect(costOf('deepseek-chat', { url: 'https://api.groq.com/openai/v1/chat/completions' })).toBeNull();
+});
+
+test.each([
+  ['deepseek-v4-flash', 'deepseek'],
+  ['kimi-k2.5', 'moonshotai'],
+  ['mistral-nemo', 'mistral'],
+  ['openai/gpt-oss-120b', 'groq'],
+  ['deepseek/deepseek-v3.2', 'openrouter'],
+  ['qwen-3-32b', 'cerebras'],
+])('anyone can serve %s, so it has a price only at a known host, such as %s', async (model, provider) => {
+  const usage = { inputTokens: 1000, outputTokens: 100 };
+  const costAt = (host) => traceFrom([{ type: 'model-call', model, usage, provider: host }]).metrics.costUsd;
+  expect(costAt(provider)).toBeGreaterThan(0);
+  expect([undefined, 'openai.chat', 'lmstudio'].map(costAt)).toEqual([null, null, null]);
+  const run = await runOf(chat({}, { model }));
+  expect(() => expect(run).toCostLessThan(1)).toThrow(/Cannot tell.*prices/s);
+});
+
+test('an unknown host is taken for a proxy only where nobody but the maker has the model', () => {
+  const proxy = { url: 'https://llm.example/v1/chat/completions' };
+  const closed = ['gpt-4o', 'o3', 'gemini-2.5-pro', 'anthropic/claude-sonnet-4-5', 'grok-4-0709'];
+  expect(closed.filter((model) => costOf(model, proxy) === null)).toEqual([]);
+  const open = ['gpt-oss-20b', 'google/gemma-4-31b-it', 'GLM-4.7', 'MiniMax-M2', 'command-r', 'cerebras/llama3.1-8b'];
+  expect(open.filter((model) => costOf(model, proxy) !== null)).toEqual([]);
 });
 
 const zeros = { inputTokens: 0, outputTokens: 0 };
@@ -133,7 +150,10 @@ test.each([
   ['us-central1-aiplatform.googleapis.com', 'gemini-2.5-flash', 1],
   ['aiplatform.us.rep.googleapis.com', 'gemini-3.5-flash', null],
 ])('at %s, the factor for %s is %s', (host, model, factor) => {
-  const [cost, listed] = [costOf(model, { url: `https://${host}/v1` }), costOf(model, {})!];
+  const call = { ...counted, model, provider: providerAt(host) };
+  const [cost, listed] = [{ url: `https://${host}/v1` }, {}].map(
+    (billing) => traceFrom([{ ...call, billing }]).metrics.costUsd!,
+  );
   expect(listed).toBeGreaterThan(0);
   expect(cost).toEqual(factor && expect.closeTo(listed * factor, 9));
 });

@@ -47,15 +47,26 @@ function jsonList(text: string, path: string): Row[] {
   return list.map((value, index) => ({ value, place: `${path}, case ${index + 1}` }));
 }
 
-/** The header is the first row with an `input` column, and the delimiter is the one that gives it the most columns. */
+/** The header is the first row with an `input` column, and the delimiter is the one that gives the earliest and widest. */
 function table(text: string, path: string): Row[] {
   const [best] = [',', ';', '\t', '|']
     .map((delimiter) => readTable(text, delimiter))
-    .sort((a, b) => b.header.length - a.header.length || Number(Boolean(a.error)) - Number(Boolean(b.error)));
-  const { header, records, error } = best!;
+    .sort(
+      (a, b) =>
+        a.headerLine - b.headerLine ||
+        b.header.length - a.header.length ||
+        Number(Boolean(a.error)) - Number(Boolean(b.error)),
+    );
+  const { above, header, headerLine, records, error } = best!;
   if (error) throw new ImportError(`${path}, line ${error.line}`, error.reason);
   if (header.length === 0) {
     throw new ImportError(path, text.trim() ? 'no row is a header with an `input` column' : 'the file is empty');
+  }
+  const [first, second] = above.filter(({ record }) => widthOf(record) >= widthOf(header));
+  // Rows as wide as this one make it a row of data, unless they are one title that an empty row sets off.
+  if (first && (second || !above.some(({ record, line }) => line > first.line && widthOf(record) === 0))) {
+    const advice = `If the header is line ${headerLine}, remove the rows above it`;
+    throw new ImportError(`${path}, line ${first.line}`, `this header has no \`input\` column. ${advice}`);
   }
   const names = header.map(fieldName);
   const repeated = names.find((name, column) => name && names.indexOf(name) < column);
@@ -67,19 +78,30 @@ function table(text: string, path: string): Row[] {
   });
 }
 
+interface TableRow {
+  record: string[];
+  line: number;
+}
+
 interface Table {
+  above: TableRow[];
   header: string[];
-  records: { record: string[]; line: number }[];
+  headerLine: number;
+  records: TableRow[];
   error?: { line: number; reason: string };
 }
 
+/** Spreadsheets leave empty columns after the last, and data frames an unnamed index before the first. */
+const widthOf = (record: string[]): number => record.findLastIndex((cell) => cell.trim()) + 1;
+
 function readTable(text: string, delimiter: string): Table {
-  const found: Table = { header: [], records: [] };
+  const found: Table = { above: [], header: [], headerLine: Number.MAX_SAFE_INTEGER, records: [] };
   let line = 1;
   const keep = ({ record, info }: CsvRecord): null => {
-    if (found.header.length === 0) {
-      if (record.some((cell) => fieldName(cell) === 'input')) found.header = record;
-    } else if (record.some((cell) => cell.trim())) found.records.push({ record, line });
+    if (found.header.length > 0) {
+      if (widthOf(record) > 0) found.records.push({ record, line });
+    } else if (record.some((cell) => fieldName(cell) === 'input')) [found.header, found.headerLine] = [record, line];
+    else found.above.push({ record, line });
     line = info.lines + 1;
     return null;
   };
@@ -110,13 +132,12 @@ function fieldName(heading: string): string {
 }
 
 function caseOf(record: string[], header: string[], place: string): Record<string, unknown> {
-  // Spreadsheets leave empty columns after the last, and data frames an unnamed index before the first.
-  const width = header.findLastIndex((heading) => heading.trim()) + 1;
-  if (record.length < width || record.slice(width).some((cell) => cell.trim())) {
+  const width = widthOf(header);
+  if (record.length < width || widthOf(record) > width) {
     const advice = record.length < width ? '' : '. Put quotes around a cell that holds the delimiter';
     throw new ImportError(place, `this row has ${count(record.length, 'cell')}, and the header has ${width}${advice}`);
   }
-  if (header.every((heading, column) => heading === record[column])) {
+  if (width > 1 && header.every((heading, column) => heading === record[column])) {
     throw new ImportError(place, 'this row repeats the header');
   }
   const fields: Record<string, unknown> = {};

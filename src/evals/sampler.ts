@@ -9,8 +9,8 @@ import { excerpt } from '../redact/preview.ts';
 import { isBroken, type Trace } from '../trace/trace.ts';
 import { now } from '../util/clock.ts';
 import { dollars, duration, whole } from '../util/format.ts';
-import { isList, isLiteral, isRecord, setOwn } from '../util/values.ts';
 import type { Case, NamedCase } from './cases.ts';
+import { copyOf } from './copy.ts';
 import { scoreAlike, type Scorers, type Scoring, scoreRun } from './scorers.ts';
 
 /** One run of one case, checked and scored. */
@@ -68,7 +68,7 @@ export class Sampler {
       const where = this.settings.size > 1 ? `${label} of ${variant}` : label;
       throw Object.assign(new Error(`In ${where}: ${message}`), { name });
     });
-    const trial = await awaitTrial(trace, (run) => (check ? check(run, value) : true));
+    const trial = await awaitTrial(trace, (run) => (check ? check(run, copyOf(value)) : true));
     const scoring = unscored(trial, scorers) ?? (await scoreRun(scorers, { trace, given, variant, settings }));
 
     const sample = { ...trial, label, scoring };
@@ -90,16 +90,6 @@ export class Sampler {
       ...(this.plan.isDrawn && { isDrawn: true }),
     });
   }
-}
-
-/** An agent that appends to a list of messages must not hand its answer to the next trial. Instances stay shared. */
-function copyOf(input: unknown, copies = new Map<unknown, unknown>()): unknown {
-  if (!isList(input) && !(isRecord(input) && isLiteral(input))) return input;
-  if (copies.has(input)) return copies.get(input);
-  const copy = (isList(input) ? [] : { ...input }) as Record<string, unknown>;
-  copies.set(input, copy);
-  for (const [key, part] of Object.entries(input)) setOwn(copy, key, copyOf(part, copies));
-  return copy;
 }
 
 /** An agent that fails scores 0, or failing would raise its mean. One that an outage stopped has no score. */

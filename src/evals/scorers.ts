@@ -10,6 +10,7 @@ import type { Run } from '../runtime/run.ts';
 import type { Trace } from '../trace/trace.ts';
 import { isRecord, kindOf, setOwn } from '../util/values.ts';
 import type { Case, NamedCase } from './cases.ts';
+import { copyOf } from './copy.ts';
 
 /** What a scorer is given, under the names that `autoevals` uses. */
 export interface ScorerArguments<Given extends Case = Case, Run = Trace> {
@@ -95,8 +96,10 @@ export async function scoreRun(scorers: Scorers, { trace, given, variant, settin
   for (const [name, scorer] of Object.entries(scorers)) {
     let answer: unknown;
     const work = async (): Promise<void> => {
-      if (typeof scorer === 'function') answer = await scorer(argumentsFor(trace, given.value), given.value);
-      else {
+      if (typeof scorer === 'function') {
+        const own = copyOf(given.value);
+        answer = await scorer(argumentsFor(trace, own), own);
+      } else {
         const { rubric, ...options } = scorer;
         answer = Number((await checkWithJudge(trace, rubric, { ...inherited, ...options })).pass);
       }

@@ -46,6 +46,23 @@ test('a column is known by its heading, and without its capital', async () => {
   expect(spaced).toEqual([{ input: 'hi', orderId: '007', expectedOutput: 'ok' }]);
 });
 
+test.each([
+  ['input;expected\na,input,b,c;x', [{ input: 'a,input,b,c', expected: 'x' }]],
+  ['input\nhi\ncat|input|wc\nho', [{ input: 'hi' }, { input: 'cat|input|wc' }, { input: 'ho' }]],
+  ['Tags\n\ninput\nhi\ninput', [{ input: 'hi' }, { input: 'input' }]],
+  ['input,expected\nName a tag,input', [{ input: 'Name a tag', expected: 'input' }]],
+])('a cell that says "input" is data in %j', async (text, cases) => {
+  expect(await loadCases(saved('cell.csv', text))).toEqual(cases);
+});
+
+test.each([
+  'question,tag\nA field?,input\nA link?,a',
+  'question;tag\nA link?;a\n\nA field?;Input\nA row?;tr',
+  'tag\na\ninput\ntr',
+])('a row of data is not taken for the header that %j lacks', async (text) => {
+  expect(await refusal(loadCases(saved('data.csv', text)))).toMatch('line 1: this header has no `input` column');
+});
+
 test('a schema converts the fields, and the id outlasts it', async () => {
   const schema = z.object({ input: z.string(), total: z.coerce.number() });
   const path = saved('typed.csv', 'id,input,total\na,hi,4.5\n');

@@ -185,6 +185,28 @@ test('a run cannot change the input of the next', async () => {
   expect(runs.map(({ output }) => output)).toEqual([2, 2, 2]);
 });
 
+test('a check or a scorer cannot change the case of another', async () => {
+  const make = () => ({ input: ['hi'], expected: ['a', 'b'], tags: new Set(['x']), by: new Map([['k', [1]]]) });
+  const seen: unknown[] = [];
+  const spoil = (given: ReturnType<typeof make>) => {
+    seen.push(structuredClone(given));
+    for (const list of [given.input, given.expected, given.by.get('k')!]) list.pop();
+    given.tags.clear();
+    return 1;
+  };
+  const given = [make()];
+  await evaluate(
+    harness((_words: string[]) => 'ok'),
+    {
+      cases: given,
+      check: (_, one) => spoil(one) === 1,
+      scorers: { first: ({ expected }, one) => spoil({ ...one, expected }), second: (_, one) => spoil(one) },
+      trials: 2,
+    },
+  );
+  expect([...seen, ...given]).toEqual(Array.from({ length: 7 }, make));
+});
+
 test('the variants share a budget', async () => {
   const comparing = compare({ a: shouter, b: shouter }, { cases, check, budgetUsd: 0.04, concurrency: 1 });
   const error = await comparing.catch((thrown) => thrown);

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { createConsumer } from '../support/consumer.ts';
+import { startProvider } from '../support/provider.ts';
 
 const consumer = createConsumer({
   // offline.mjs removes OPENAI_BASE_URL in every process that these tests start.
@@ -13,13 +14,24 @@ const consumer = createConsumer({
   'wrong.json': '[{ "txet": "" }]',
   'rules.mjs': `import { rule } from 'tracespec'; export default [rule.never('refund')];`,
 });
-const tracespec = (line) => consumer.run('tracespec', line.split(' '));
+const tracespec = (line, env = {}) => consumer.run('tracespec', line.split(' '), env);
 
 test("scripts a command, writes its trace, and passes on the command's output and exit code", async () => {
   const { code, stdout, stderr } = await tracespec('run --script script.json --out out/t.json -- node agent.mjs hi 7');
   expect({ code, stdout }).toEqual({ code: 7, stdout: 'Refunding\n' });
   expect(stderr).toContain('Wrote 1 model call and 1 tool call to out/t.json.');
   expect((await tracespec('show out/t.json')).stdout).toContain('refund');
+});
+
+test('records a command, and in CI only replays it', async () => {
+  await using provider = await startProvider([{ text: 'Live' }]);
+  const ask = (words, env = {}) =>
+    tracespec(`run --recording tapes -- node agent.mjs ${words}`, { OPENAI_API_BASE: `${provider.url}/v1`, ...env });
+  expect(await ask('hi')).toMatchObject({ code: 0, stdout: 'Live\n' });
+  expect(await ask('hi', { CI: 'true' })).toMatchObject({ code: 0, stdout: 'Live\n' });
+  expect(JSON.parse(consumer.read('trace.json'))).toMatchObject({ source: 'replayed', metrics: { inputTokens: 100 } });
+  expect(await ask('ho', { CI: 'true' })).toMatchObject({ code: 2, stderr: expect.stringContaining('tapes') });
+  expect(provider.hits).toBe(1);
 });
 
 test.each([

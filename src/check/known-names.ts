@@ -45,6 +45,11 @@ export function assertKnownNames(
   }
 }
 
+/** Before any run, only a slip shows: a framework or a server may yet offer other tools. */
+export function refuseLookalikeTools(patterns: readonly Pattern[], declared: readonly string[]): void {
+  for (const { name } of patterns.map(fieldsOf)) if (typeof name === 'string') refuseLookalike('tool', name, declared);
+}
+
 const absentAdvice = (name: string): string => `If it is rightly missing, write absent(${preview(name)}).`;
 
 function refuseLookalike(kind: 'tool' | 'agent', name: string, known: Iterable<string>): void {

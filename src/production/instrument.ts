@@ -20,7 +20,7 @@ import type { Metadata, Trace } from '../trace/trace.ts';
 import { isRecord } from '../util/values.ts';
 import { capture } from './capture.ts';
 import { openInnerAgent } from './nested.ts';
-import { type Report, RuleMonitor, type Session, sessionSoFar } from './rules.ts';
+import { type Report, RuleMonitor, type Session, sessionSoFar, type WarnOnce } from './rules.ts';
 import { SinkDispatcher, toSinks } from './sinks/dispatcher.ts';
 import { warn } from './sinks/exit.ts';
 import { errorClass } from './sinks/shape.ts';
@@ -61,8 +61,7 @@ interface Setup {
   options: InstrumentOptions;
   sinks: readonly Sink[];
   rules: RuleMonitor;
-  /** Warns of a kind of trouble the first time only. */
-  warnOnce: (message: string) => void;
+  warnOnce: WarnOnce;
 }
 
 /** What `with` and `continuing` have added. */
@@ -80,9 +79,9 @@ export function instrument(agent: AnyFunction, options: InstrumentOptions = {}):
   assertFunction(agent, 'The agent');
   assertInstrumentOptions(options);
   const warned = new Set<string>();
-  const warnOnce = (message: string): void => {
-    if (!warned.has(message)) warn(message);
-    warned.add(message);
+  const warnOnce = (message: string, kind = message): void => {
+    if (!warned.has(kind)) warn(message);
+    warned.add(kind);
   };
   if (options.tools) wrapInPlace(options.tools as ToolSet);
   const sinks = toSinks(options.sinks ?? []);

@@ -1,6 +1,7 @@
+import { refuseLookalikeTools } from '../check/known-names.ts';
 import { asTraces } from '../check/receiver.ts';
 import { type RuleOptions, rulesInForce } from '../check/rules/enforcer.ts';
-import { evaluateTurn, violationsIn } from '../check/rules/evaluate.ts';
+import { assertKnownTools, evaluateTurn, patternsOf, violationsIn } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
 import { isCutShort } from '../collector/implied-gaps.ts';
 import { joinTurn } from '../collector/join-turns.ts';
@@ -17,6 +18,7 @@ import type { SinkDispatcher } from './sinks/dispatcher.ts';
 import type { Sink, TraceSink } from './sinks/sink.ts';
 
 interface Options extends RuleOptions {
+  tools?: object | undefined;
   onViolation?: TraceSink['onViolation'] | undefined;
 }
 
@@ -30,6 +32,9 @@ export interface Session {
 /** Hands a finished run to its sinks, with what the rules found. */
 export type Report = (finished: Trace, dispatcher: SinkDispatcher) => void;
 
+/** Warns of a kind of trouble the first time only. Each message is a kind, unless one is given. */
+export type WarnOnce = (message: string, kind?: string) => void;
+
 const NO_SESSION_ID =
   'A run continues a session but has no sessionId, so enforced rules cannot count the requests that overlap with it. ' +
   'Call agent.with({ sessionId }).';
@@ -41,11 +46,13 @@ export class RuleMonitor {
   private readonly listener: Sink | undefined;
   private readonly sessions = new SessionRuns();
   private readonly hasSinks: boolean;
-  private readonly warnOnce: (message: string) => void;
+  private readonly warnOnce: WarnOnce;
 
-  constructor(options: Options, sinks: readonly Sink[], warnOnce: (message: string) => void) {
+  constructor(options: Options, sinks: readonly Sink[], warnOnce: WarnOnce) {
     const { onViolation } = options;
     const rules = (this.rules = rulesInForce(options));
+    const enforced = rules.filter((rule) => rule['~rule'].isEnforced);
+    refuseLookalikeTools(enforced.flatMap(patternsOf), Object.keys(options.tools ?? {}));
     this.listener = onViolation && defineSink({ name: 'onViolation', unredacted: true, onViolation });
     this.hasSinks = sinks.length > 0;
     this.warnOnce = warnOnce;
@@ -80,15 +87,24 @@ export class RuleMonitor {
     const trace = seal({ ...finished, rules });
     dispatcher.end(trace);
 
-    for (const outcome of trace.rules) {
-      const { rule, undecided } = outcome;
-      // The reason may quote the run's values, so a warning leaves it out.
-      if (undecided !== undefined && trace.gaps.length === 0) {
-        this.warnOnce(`The rule "${rule}" could not be checked. To see why, check such a run with toFollow.`);
-      }
-      if (isBroken(outcome) && !this.listener && !this.hasSinks) this.warnOnce(`A run broke the rule "${rule}".`);
+    for (const [place, outcome] of trace.rules.entries()) {
+      if (outcome.undecided !== undefined) this.warnOfUndecided(this.rules[place]!, whole, trace.gaps.length > 0);
+      if (isBroken(outcome) && !this.listener && !this.hasSinks)
+        this.warnOnce(`A run broke the rule "${outcome.rule}".`);
     }
     for (const violation of violationsIn(trace, trace.rules)) this.listener?.onViolation?.(violation, trace);
+  }
+
+  /** A wrong name is told in full. Any other reason may quote the run's values, so a warning leaves it out. */
+  private warnOfUndecided(rule: Rule, whole: Trace, hasGaps: boolean): void {
+    const subject = `The rule "${rule.description}"`;
+    const mistake = nameMistakeIn(rule, whole);
+    if (mistake) {
+      const effect = rule['~rule'].isEnforced ? 'is not enforced as it was meant' : 'could not be checked';
+      this.warnOnce(`${subject} ${effect}. ${mistake}`, subject);
+    } else if (!hasGaps) {
+      this.warnOnce(`${subject} could not be checked. To see why, check such a run with toFollow.`);
+    }
   }
 }
 
@@ -112,5 +128,15 @@ function evaluate(whole: Trace, calls: number, rules: readonly Rule[]): RuleOutc
     const { name, message } = toTraceError(error);
     const undecided = name === 'UsageError' ? message : `the rule threw: ${message}`;
     return [{ rule: rules[0]!.description, triggered: 0, violations: [], undecided }];
+  }
+}
+
+function nameMistakeIn(rule: Rule, trace: Trace): string | undefined {
+  try {
+    assertKnownTools([rule], [trace]);
+    return undefined;
+  } catch (error) {
+    const { name, message } = toTraceError(error);
+    return name === 'UsageError' ? message : undefined;
   }
 }

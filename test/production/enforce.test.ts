@@ -1,14 +1,17 @@
 import { readFileSync } from 'node:fs';
 import { Registry } from 'prom-client';
 import {
+  absent,
   harness,
   instrument,
   langChainAdapter,
   loadTraces,
   logSink,
   openAiAgentsAdapter,
+  record,
   rule,
   sessionSink,
+  traceTools,
 } from 'tracespec';
 import { otelSink } from 'tracespec/otel';
 import { prometheusSink } from 'tracespec/prometheus';
@@ -192,4 +195,43 @@ test('a denial reaches logs, spans, metrics and sinks of your own, without its v
   expect(JSON.stringify([events, written]) + readFileSync(file, 'utf8')).not.toContain('987654');
   expect(own.onDenial.mock.calls[0][0].reason).toContain('987654');
   expect(own.onViolation).not.toHaveBeenCalled();
+});
+
+test.each([rule.never('lokup'), rule.every('pay').notAfter('look_up'), rule.never({ name: 'Lookup' })])(
+  'a slip for a declared tool is refused before anything runs: $description',
+  (slip) => {
+    const { tools } = bodies();
+    expect(() => instrument(() => {}, { tools, rules: [slip], enforce: true })).toThrow('Did you mean "lookup"?');
+    expect(() => instrument(() => {}, { tools, rules: [slip.reportOnly()], enforce: true })).not.toThrow();
+  },
+);
+
+test('a name that is written with absent() is no slip, and is enforced', async () => {
+  const { lookups } = traceTools({ lookups: async () => 'all' });
+  const agent = instrument(() => lookups(), {
+    tools: bodies().tools,
+    rules: [rule.never(absent('lookups'))],
+    enforce: true,
+  });
+  await expect(agent()).rejects.toThrow('never call');
+});
+
+test('a slip for a tool that only a run shows is told once, even where the run has a gap', async () => {
+  const warning = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+  onTestFinished(() => warning.mockRestore());
+  const { lookup } = traceTools(bodies().tools);
+  const { traces, sink } = memoryTraces();
+  const work = () => {
+    record({ type: 'gap', missing: 'usage', reason: 'a model is not seen.' });
+    return lookup({ id: 1 });
+  };
+  const agent = instrument(work, { rules: [rule.never('lokup')], enforce: true, sinks: [sink] });
+  await agent();
+  await agent();
+  expect(traces[1].rules[0].undecided).toContain('Did you mean "lookup"?');
+  expect(warning.mock.calls.map(([text]) => text)).toEqual([
+    expect.stringContaining(
+      '"never call lokup" is not enforced as it was meant. There is no tool "lokup". Did you mean "lookup"?',
+    ),
+  ]);
 });

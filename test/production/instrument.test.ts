@@ -96,7 +96,7 @@ describe('rules', () => {
     const warnings = warning.mock.calls.map(([text]) => text);
     expect(warnings).toHaveLength(3);
     expect(warnings[0]).toMatchInlineSnapshot(
-      `"The rule "never call issue_refnud" could not be checked. To see why, check such a run with toFollow."`,
+      `"The rule "never call issue_refnud" could not be checked. There is no tool "issue_refnud". Did you mean "issue_refund"? If it is rightly missing, write absent("issue_refnud")."`,
     );
     expect(warnings[2]).toContain('onViolation dropped 1 record (1 in all): Error [withheld, 13 characters]');
     warning.mockRestore();

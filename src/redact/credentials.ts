@@ -7,7 +7,7 @@ export const REDACTED = '[redacted]';
 export const MIN_SECRET_LENGTH = 8;
 
 /** A value that every credential's name accepts, to ask about the name alone. */
-export const ANY_SECRET = 'a1b2c3d4e5f6';
+export const ANY_SECRET = 'a1b2c3d4e5f6a7b8';
 
 /** Names that are used for nothing else. */
 const CERTAIN_NAME =
@@ -21,28 +21,43 @@ const SHORT_NAME = /(^|_)(pwd|pass|pin|pin_?code|passcode|t?otp|cv[vc]2?)$/;
 
 /** An environment may be passed as data, and Docker's configuration has `auth`. */
 const VARIABLE_NAME = /^([A-Z\d_]+_(KEY|TOKEN)|auth)$/;
+/** Any service may have its `shopToken` or `shop_key`, so the names that are listed are those that open nothing. */
+const SERVICE_NAME = /._(key|token)$|(^|_)(jwt|pw)$/;
+const HARMLESS_NAME =
+  /(^|_)(page|paging|pagination|next|prev(ious)?|start|continuation|cursor|sync|resume|max|idempotency|dedupe?|request|cache|object|file|storage|s3|sort|partition|primary|foreign|row|range|routing|public|publishable)_(key|token)$/;
+
+const inSnakeCase = (name: string): string =>
+  name
+    .replace(/([a-z\d])([A-Z])/g, '$1_$2')
+    .replace(/[-. []/g, '_')
+    .replaceAll(']', '')
+    .toLowerCase();
 
 const kindOfName = memoized((given) => {
-  const name = given
-    .replace(/([a-z\d])([A-Z])/g, '$1_$2')
-    .replace(/[-. ]/g, '_')
-    .toLowerCase();
+  const name = inSnakeCase(given);
   if (CERTAIN_NAME.test(name) || CERTAIN_NAME.test(name.replace(NAME_SUFFIX, ''))) return 'certain';
   if (VARIABLE_NAME.test(given) && !SHARED_NAME.test(name)) return 'variable';
-  return SHARED_NAME.test(name) ? 'shared' : SHORT_NAME.test(name) ? 'short' : undefined;
+  if (SHARED_NAME.test(name)) return 'shared';
+  return SHORT_NAME.test(name) ? 'short' : SERVICE_NAME.test(name) && !HARMLESS_NAME.test(name) ? 'service' : undefined;
 });
 
 const WORD = String.raw`(\p{Lu}?\p{Ll}{1,14}|\p{Lu}{1,15})`;
 const ONE_WORD = new RegExp(`^${WORD}$`, 'u');
 const PLAIN_WORDS = new RegExp(String.raw`^\s*(${WORD}([ _-]${WORD})?|[\p{L}\p{P}]{0,3})$`, 'u');
+const PHRASE = new RegExp(String.raw`^${WORD}([,.;:]? ${WORD})+[.!?]?$`, 'u');
+const SWITCH = /^(true|false|yes|no|on|off|null|none)$/i;
 
 export const isOneWord = (text: string): boolean => ONE_WORD.test(text);
+
+/** Random letters seldom fall into words of this length. */
+export const isCamelCase = (text: string): boolean =>
+  /^[A-Z]?[a-z]{2,15}([A-Z][a-z]{1,15})*$/.test(text) && text.length >= 3 * text.split(/[A-Z]/).length;
 
 /** Whether some run of eight letters and digits in it mixes the two, or changes case often, as a name would not. */
 export function looksRandom(text: string): boolean {
   const isMixed = (run: string): boolean =>
-    (/\d/.test(run) && /[a-z]/i.test(run) && !/^[A-Za-z][a-z]+\d+$|^[A-Z]+\d+$/.test(run)) ||
-    /([a-z][A-Z].*){3}/.test(run);
+    (/\d/.test(run) && /[a-z]/i.test(run) && !/^[A-Za-z][a-z]+\d+$|^[A-Z]+\d+[A-Z]?$/.test(run)) ||
+    (/([a-z][A-Z].*){3}/.test(run) && !isCamelCase(run));
   return (text.match(/[\dA-Za-z]{8,64}/g) ?? []).some(isMixed);
 }
 
@@ -60,6 +75,7 @@ export function credentialByName(value: string | number, name: string): 'yes' | 
   const kind = kindOfName(name);
   if (!kind) return 'no';
   if (kind === 'variable') return /^(?=.*\d)\S{12,}$/.test(String(value)) ? 'yes' : 'no';
+  if (kind === 'service') return looksIssued(String(value)) ? 'yes' : 'no';
   if (kind === 'short') {
     const text = String(value);
     const isCount = /pass$/i.test(name) ? /^[\d.]{1,5}$/.test(text) : /^\d{0,2}(\.\d+)?$/.test(text);
@@ -67,12 +83,23 @@ export function credentialByName(value: string | number, name: string): 'yes' | 
     return isCount || isFolder || PLAIN_WORDS.test(text) ? 'no' : 'yes';
   }
   if (typeof value === 'number') return value < 1000 || /tokens?$/i.test(name) ? 'doubt' : 'yes';
-  const isLabel = value === '' || (isOneWord(value) && name.toLowerCase().endsWith(value.toLowerCase()));
-  return isLabel || (kind === 'shared' && PLAIN_WORDS.test(value)) ? 'doubt' : 'yes';
+  const isLabel = value === '' || SWITCH.test(value) || repeatsName(value, name);
+  return isLabel || (kind === 'shared' && (PLAIN_WORDS.test(value) || PHRASE.test(value))) ? 'doubt' : 'yes';
+}
+
+/** As a label or a member of an enumeration does. */
+const repeatsName = (value: string, name: string): boolean =>
+  value.length <= name.length && !/\d/.test(value) && inSnakeCase(name).endsWith(inSnakeCase(value));
+
+/** It has a longer random run than a UUID has, and is no file's name, address, or account on a blockchain. */
+function looksIssued(text: string): boolean {
+  return !/\s|^0x|^\/|:\/\/|\.[a-z]{2,4}$/.test(text) && (text.match(/[\dA-Za-z]{14,}/g) ?? []).some(looksRandom);
 }
 
 /** The same for a variable of the environment, where `SHOP_TOKEN` is one, and `SORT_KEY=created_at` is not. */
 export function isSecretVariable(name: string, value: string): boolean {
-  if (/(^|_)(KEY|TOKEN|AUTH)$/i.test(name) && !PLAIN_WORDS.test(value)) return true;
+  // Azure calls its keys `PRIMARY_KEY` and `STORAGE_KEY`.
+  const isKey = /(^|_)(KEY|TOKEN|AUTH)$/i.test(name) && (looksIssued(value) || !HARMLESS_NAME.test(inSnakeCase(name)));
+  if (isKey && !PLAIN_WORDS.test(value) && !repeatsName(value, name) && !/^\d{1,4}$/.test(value)) return true;
   return credentialByName(value, name) === 'yes';
 }

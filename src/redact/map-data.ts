@@ -102,9 +102,14 @@ function nameOfField(holder: Record<string, unknown>, key: string, outer: string
   // In `secrets: { stripe: … }` the keys are free. A schema for such a field has no long word with a digit.
   const value = outer.endsWith('s') && isSecretName(outer) && holder[key];
   if (typeof value === 'string' && /^(?=.*\d)\S{16,}$/.test(value)) return 'secret';
-  if (key === 'Value') return typeof (holder.Name ?? holder.Key) === 'string' ? String(holder.Name ?? holder.Key) : key;
+  if (key.endsWith('Value')) {
+    // As in `{ ParameterKey, ParameterValue }`.
+    const stem = key.slice(0, -'Value'.length);
+    const label = holder[`${stem}Name`] ?? holder[`${stem}Key`];
+    return typeof label === 'string' && !isSecretName(key) ? label : key;
+  }
   if (key !== 'value' && key !== 'key' && key !== 'pass') return key;
   if (isSecretName(outer) || /^auth(entication)?$/.test(outer)) return 'secret';
-  const label = key === 'value' && (holder.name ?? holder.key);
+  const label = key === 'value' && (holder.name ?? holder.key ?? holder.field ?? holder.label);
   return typeof label === 'string' ? label : key;
 }

@@ -5,7 +5,7 @@ import { looksRandom, MIN_SECRET_LENGTH } from './credentials.ts';
 
 /** The end of a name that may be a credential's. */
 const NAME_END =
-  /(?:key(?:_base)?|token|secret|pass(?:w(?:or)?d|phrase|code)?|pwd|pin|otp|cv[vc]|credential|auth(?:orization)?)s?(?:_?(?:\d\d?|value|string|confirm(?:ation)?))?(?![\w-])|IDENTIFIED BY/gi;
+  /(?:key(?:_base)?|token|secret|pass(?:w(?:or)?d|phrase|code)?|pwd?|jwt|pin|otp|cv[vc]|credential|auth(?:orization)?)s?(?:_?(?:\d\d?|value|string|confirm(?:ation)?))?(?![\w-])|IDENTIFIED BY/gi;
 
 const QUOTE = String.raw`(?:\\{0,3}["'])`;
 const sticky = (source: string): RegExp => new RegExp(source, 'iy');
@@ -20,17 +20,19 @@ const LINKS = Object.entries({
   element: sticky(String.raw`(?: [\w:]{1,40}="[^"<>]{0,200}"){0,3}>(?:<!\[CDATA\[)?`),
   // `define('DB_PASSWORD', '…')` and `setPassword('…')`.
   argument: sticky(String.raw`${QUOTE},\s{0,40}(?=${QUOTE})`),
+  // `process.env.API_KEY ?? '…'`.
+  fallback: sticky(String.raw`(?:${QUOTE}[\])])? (?:\|\||\?\?) (?=${QUOTE})`),
   call: sticky(String.raw`\((?=${QUOTE})`),
   sentence: sticky(String.raw`(?: (?:for|of|to)(?: \S{1,60}){1,3}?)? (?:is|was)(?: now)?:? `),
   space: sticky(String.raw` {1,40}(?:\| {1,40})?(?=[^\s-])`),
 }) as [Link, RegExp][];
 
-type Link = 'pair' | 'assignment' | 'element' | 'argument' | 'call' | 'sentence' | 'space';
+type Link = 'pair' | 'assignment' | 'element' | 'argument' | 'fallback' | 'call' | 'sentence' | 'space';
 
 const QUOTED_VALUE = /([bNru]?)("""|'{3}|\\?["'`])([^\r\n]{1,4096}?)\2/y;
 const BARE_VALUE = /(?:[^\s'"`<\\]|\\(?![nrt"\\])){1,4096}/y;
 /** `$NAME`, `${name}`, `{{ name }}`, `<name>` and `***` stand where a credential would. A PEM key has its own rule. */
-export const REFERENCE = /^(\$[{(]|\$[A-Z_]+$|\{\{|<|\*+$|-----BEGIN$)/;
+export const REFERENCE = /^((Bearer|Basic|Token) )?(\$[{(]|\$[A-Z_]+$|\{\{|<|\*+$|-----BEGIN$)/;
 
 /** A value that is no credential may hold another setting. Only this much of it is read again, which bounds the work. */
 const MAX_READ_AGAIN = 200;
@@ -95,9 +97,18 @@ function isLiteral(setting: Setting): boolean {
   switch (link) {
     case 'pair':
     case 'assignment':
-      return isQuoted || (sign === '=' && (isVariable(name) || isFlag)) || isNoCode(value, name);
+      if (isQuoted || (sign === '=' && (isVariable(name) || isFlag))) return true;
+      if (isProperty(value)) return false;
+      return (
+        (sign === '=' && OUTSIDE_CODE.test(before) && !/[([]/.test(value)) ||
+        isNoCode(value, name) ||
+        looksMadeUp(setting)
+      );
+    case 'fallback':
+      return isQuoted && (isVariable(name) || looksMadeUp(setting));
     case 'element':
-      return /<(\w+:)?$/.test(before);
+      // Not a type's parameter, as in `Promise<Event<KEY>>`.
+      return /<(\w+:)?$/.test(before) && !/^[>)]/.test(value);
     case 'argument':
       return /\(\s*\\*["']$/.test(before) && ((isVariable(name) && !isVariable(value)) || looksMadeUp(setting));
     case 'call':
@@ -122,6 +133,12 @@ function valueAt(text: string, at: number, hasOwnLine: boolean): { start: number
   const value = hasOwnLine ? bare : bare.split(/[;&,]/, 1)[0]!;
   return { start: at, value: value.replace(/[.,;)}\]]{1,4}$/, ''), isQuoted: false };
 }
+
+/** What stands before a name in a query, a connection string or a properties file. A program indents its arguments. */
+const OUTSIDE_CODE = /[?&;]$|(^\uFEFF?|\n)(\w+\.)*$/;
+
+/** Such as `request.body.password2`. */
+const isProperty = (value: string): boolean => /^(\w+\.)+\w+$/.test(value) && isSecretName(value);
 
 /** Without quotes, a value is more likely prose or code, unless it has a digit or a hyphen and is no call. */
 function isNoCode(value: string, name: string): boolean {

@@ -1,6 +1,6 @@
 // How a credential is found in text. docs/recordings.md lists these rules, and must change with this file.
 import { type Span, spansAfterLead } from '../util/spans.ts';
-import { credentialByName } from './credentials.ts';
+import { credentialByName, isCamelCase, isOneWord } from './credentials.ts';
 import { findSettings, REFERENCE } from './settings.ts';
 
 const anyOf = (patterns: readonly RegExp[], flags: string): RegExp =>
@@ -46,12 +46,21 @@ const IN_CONTEXT = anyOf(
 const QUOTED_FIELD = /("([\w-]{1,64})(\\{0,3})"\s{0,8}:\s{0,8}\3")(.*?(?<!\\)(?:\3\3\\\\)*)(?=\3"|\\{0,7}$)/gm;
 
 /** Where text has the shape of a provider's key, which shows it to be one wherever it stands. */
-export const findKeys = (text: string): Span[] => spansAfterLead(KEY_SHAPE, text);
+export const findKeys = (text: string): Span[] =>
+  spansAfterLead(KEY_SHAPE, text).filter(({ start, end }) => !isName(text.slice(start, end)));
+
+/** `npm_package_devDependencies_vite` and `sk-fading-circle-2` only begin as a key does. */
+function isName(text: string): boolean {
+  const parts = text.split(/[-_]/);
+  return (
+    parts.length > 3 && parts.every((part) => isOneWord(part) || isCamelCase(part) || /^[a-z]?\d{1,2}$/.test(part))
+  );
+}
 
 /** Where the text around a value calls it a credential. `isKept` overrules a name. */
 export function findLabelled(text: string, isKept: (name: string) => boolean = () => false): Span[] {
   const settings = findSettings(text, isKept);
-  const quoted = /key|secret|token|pass|pwd|pin|otp|cv[vc]|auth|cookie|credential|connection/i.test(text)
+  const quoted = /key|secret|token|pass|pw|jwt|pin|otp|cv[vc]|auth|cookie|credential|connection/i.test(text)
     ? findQuoted(text, 0, isKept)
     : [];
   const inContext = spansAfterLead(IN_CONTEXT, text).filter(

@@ -43,6 +43,9 @@ export class Bindings {
     const { kind, name } = variable;
     const earlier = this.#values.get(name);
     if (earlier === value || isAnonymous(variable)) return true;
+    // A short id need not look random, but a word such as "not_found" in its place is a change.
+    const { length } = this.#recorded.get(name) ?? value;
+    if (kind === 'id' && value.length !== length && !looksRandom(value)) return false;
     const isMaskedId = kind === 'masked' && looksRandom(value) && looksRandom(earlier ?? value);
     const isId = isMaskedId || kind === 'uuid' || kind === 'id' || kind === 'tmp' || kind === 'call';
     if (isId) {

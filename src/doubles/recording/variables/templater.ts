@@ -10,7 +10,7 @@ import { replaceAcross } from './fragments.ts';
 import { escapeText, isCredential, type Kind, readWholeValue } from './template.ts';
 import { variablesIn, writeVariable, writeWholeValue } from './template.ts';
 import { type Author, type Place, visit, type Visitor, visitResponse } from './visit.ts';
-import { findVolatile, isCallIdField, isCurrent, isIdField, type Volatile } from './volatile.ts';
+import { findVolatile, isCallIdField, isCurrent, isEpoch, isIdField, type Volatile } from './volatile.ts';
 
 /** What varies in a run, besides the common shapes. */
 export interface Variation {
@@ -126,7 +126,7 @@ export class Templater {
     const { credentials, isTimeless } = this.#options;
     if (this.#volatile.get(value) || this.#fixed.has(value)) return;
     // A bare number is a time only by being the present one.
-    const isAnyDay = isTimeless && !/^\d+$/.test(value);
+    const isAnyDay = isTimeless && !isEpoch(value);
     if (author !== 'agent') {
       if (kind !== 'date' && kind !== 'time') this.#fixed.add(value);
     } else if ((isAnyDay || isCurrent(found, this.#variation.since)) && !credentials.isKept(value)) {

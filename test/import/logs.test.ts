@@ -161,6 +161,59 @@ describe('a Codex session', () => {
     expect([saidBy(run, 'user'), run.toolCalls[0].status, run.gaps]).toEqual([['List'], 'error', []]);
   });
 
+  const event = (type, more = {}) => line('event_msg', { type, ...more });
+  const inputsOf = (run) => run.modelCalls.map(({ usage }) => usage?.inputTokens);
+
+  test('keeps a reply that has no count apart from the next, and passes no budget', () => {
+    const uncounted = [...runs('a'), event('token_count', { info: null })];
+    const run = toTrace([...opening, ...uncounted, ...runs('b'), counts(1000, 100)]);
+    expect([inputsOf(run), run.toolCalls.map(({ step }) => step)]).toEqual([
+      [undefined, 1000],
+      [1, 2],
+    ]);
+    expect(() => expect(run).toCostLessThan(1)).toThrow('Cannot tell');
+  });
+
+  test('gives each reply its own count, wherever that is logged', () => {
+    const [thinks, done] = [line('response_item', { type: 'reasoning', summary: [] }), says('assistant', 'Done')];
+    const after = [thinks, counts(1000, 10), thinks, ...runs('a'), counts(3000, 20), done, counts(6000, 30)];
+    expect(inputsOf(toTrace([...opening, ...after]))).toEqual([1000, 2000, 3000]);
+    const before = [counts(1000, 10), thinks, ...runs('a'), counts(1000, 10), counts(3000, 20), done];
+    expect(inputsOf(toTrace([...opening, ...before]))).toEqual([1000, 2000]);
+  });
+
+  test('ends as its last turn did', () => {
+    const failed = [
+      ...opening,
+      ...runs('a'),
+      counts(1000, 100),
+      event('task_complete', { error: { message: 'Quota' } }),
+    ];
+    expect(toTrace(failed)).toMatchObject({ status: 'failed', error: { message: 'Quota' } });
+    const again = [...failed, event('task_started'), event('user_message', { message: 'Again' })];
+    expect(toTrace([...again, event('turn_aborted')]).status).toBe('aborted');
+    expect(toTrace([...again, says('assistant', 'Done'), counts(2000, 200), event('task_complete')])).toMatchObject({
+      status: 'completed',
+      attempts: [{ model: 'gpt-4o', message: 'Quota' }],
+    });
+  });
+
+  test('that a newer version resumed has the words and the refusals of both', () => {
+    const said = { type: 'UserMessage', content: [{ type: 'text', text: 'Go on' }] };
+    const declined = { type: 'CommandExecution', id: 'a', status: 'declined' };
+    const [words, end] = [said, declined].map((item) => event('item_completed', { item }));
+    const run = toTrace([...opening, says('assistant', 'Sure?'), event('task_started'), words, ...runs('a'), end]);
+    expect(saidBy(run, 'user')).toEqual(['List', 'Go on']);
+    expect(run.toolCalls).toMatchObject([{ status: 'denied', executed: false }]);
+  });
+
+  test('has the prices of its provider', () => {
+    const reply = [line('turn_context', { model: 'openai/gpt-oss-120b' }), says('assistant', 'Hi'), counts(1000, 100)];
+    const costAt = (model_provider) => toTrace([line('session_meta', { model_provider }), ...reply]).metrics.costUsd;
+    expect(costAt('groq')).toBeGreaterThan(0);
+    expect(costAt('lmstudio')).toBeNull();
+  });
+
   test.each([
     ['a sub-agent', runs('a', 'spawn_agent')],
     ['called from code', [...runs('a'), line('event_msg', { type: 'mcp_tool_call_end', call_id: 'inner' })]],

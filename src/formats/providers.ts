@@ -1,10 +1,11 @@
 import { memoized } from '../util/memoized.ts';
 
-/** Named as in the price table. */
+/** By names that the price table knows. */
 const PROVIDERS: readonly [host: RegExp, name: string][] = [
   [/(^|\.)api\.openai\.com$/, 'openai'],
   [/^api\.anthropic\.com$/, 'anthropic'],
-  [/^(generativelanguage|([\w-]+-)?aiplatform(\.\w+\.rep)?)\.googleapis\.com$/, 'google'],
+  [/^generativelanguage\.googleapis\.com$/, 'google'],
+  [/^([\w-]+-)?aiplatform(\.\w+\.rep)?\.googleapis\.com$/, 'google-vertex'],
   [/\.(openai|services\.ai)\.azure\.com$/, 'azure'],
   [/^bedrock(-agent)?-runtime[\w.-]*\.amazonaws\.com$/, 'aws'],
   [/^(\w+\.)?openrouter\.ai$/, 'openrouter'],
@@ -41,6 +42,7 @@ export function statedCost(header: (name: string) => unknown): number | undefine
 /** The providers that OpenTelemetry's GenAI conventions name differently. */
 export const OTEL_PROVIDERS: ReadonlyMap<string, string> = new Map([
   ['google', 'gcp.gemini'],
+  ['google-vertex', 'gcp.vertex_ai'],
   ['azure', 'azure.ai.openai'],
   ['aws', 'aws.bedrock'],
   ['mistral', 'mistral_ai'],

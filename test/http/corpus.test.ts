@@ -95,7 +95,7 @@ test.each([
   expect(await costOf(format, 'acme', usage, prices)).toBe(usd);
 });
 
-test('providers are named by host as the price table names them', () => {
+test('providers are named by host as the price table knows them', () => {
   const hosts = [
     'api.groq.com',
     'api.x.ai',
@@ -104,7 +104,7 @@ test('providers are named by host as the price table names them', () => {
     'openrouter.ai',
   ];
   const names = hosts.map(providerAt);
-  expect(names).toEqual(['groq', 'x-ai', 'azure', 'google', 'openrouter']);
-  expect(names.map((providerId) => findProvider({ providerId })?.id)).toEqual(names);
+  expect(names).toEqual(['groq', 'x-ai', 'azure', 'google-vertex', 'openrouter']);
+  expect(names.map((providerId) => findProvider({ providerId })?.id)).toEqual(names.with(3, 'google'));
   expect(['storage.googleapis.com', 'api.openai.com.example'].map(providerAt)).toEqual([undefined, undefined]);
 });

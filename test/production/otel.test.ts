@@ -7,6 +7,7 @@ import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
 import { harness, instrument, loadTraces, record, toTrace, traceTools } from 'tracespec';
 import { otelSink } from 'tracespec/otel';
 import { expect, onTestFinished, test } from 'vitest';
+import { providerAt } from '../../src/formats/providers.ts';
 import { startProvider } from '../support/provider.ts';
 import { openaiAgent, REFUND, scratch, tools, tracing } from './support.ts';
 
@@ -175,4 +176,16 @@ test("spans have the conventions' provider, the requested model and each failed 
     modelCalls: [{ provider: 'x-ai', requestedModel: 'grok', costUsd: null }],
   });
   expect(imported.gaps.filter(({ missing }) => missing === 'calls')).toEqual([]);
+});
+
+test('Vertex AI has its own name, and a call that was invalid has an error type', async () => {
+  const { tracer, spans } = tracing();
+  const provider = providerAt('us-east5-aiplatform.googleapis.com');
+  const toolCalls = [{ id: 'a', name: 'find', rawArgs: '{x' }];
+  instrument(() => record({ type: 'model-call', model: 'gemini-2.5-pro', provider, toolCalls }), {
+    sinks: [otelSink(tracer)],
+  })();
+  const [chat, tool] = await spans();
+  expect(chat.attributes['gen_ai.provider.name']).toBe('gcp.vertex_ai');
+  expect(tool.attributes).toMatchObject({ 'tracespec.tool.status': 'invalid', 'error.type': '_OTHER' });
 });

@@ -52,7 +52,10 @@ export function writeSpans(trace: Trace, { tracer, parent, policy }: Writer): vo
     const attributes = toolAttributes(call, toolName, policy);
     const span = tracer.startSpan(`execute_tool ${toolName}`, { startTime: at, attributes }, around);
     if (parents.has(call.id)) inside.set(call.id, tracing.setSpan(parent, span));
-    if (call.status === 'invalid' && !call.error) span.setStatus({ code: SpanStatusCode.ERROR });
+    if (call.status === 'invalid' && !call.error) {
+      span.setAttribute('error.type', '_OTHER');
+      span.setStatus({ code: SpanStatusCode.ERROR });
+    }
     finish(span, call.error && policy.error(call.error, call), at + (call.durationMs ?? 0));
   }
 

@@ -34,7 +34,7 @@ export class EnteredWrappers {
 /** Text is its own shape, since a refusal is text too. So is a flag, which a refusal may turn round. */
 function shapeOf(result: unknown): string {
   const kindOfField = (field: unknown): unknown => (typeof field === 'boolean' ? field : typeof field);
-  if (isRecord(result))
+  if (isRecord(result) && !ArrayBuffer.isView(result))
     return canonical(mapValues(result, (field) => (field === undefined ? field : kindOfField(field))));
   return typeof result === 'string' ? result.slice(0, 200) : canonical(kindOfField(result));
 }

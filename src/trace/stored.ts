@@ -65,6 +65,13 @@ export function encode(value: unknown): unknown {
   return TAG in value ? tagged('Object', encode(Object.entries(value))) : mapValues(value, encode);
 }
 
+/** The report's page has no `Buffer`, and `Uint8Array.from` would first make a list of every byte. */
+function bytesFrom(text: string): Uint8Array {
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  return bytes;
+}
+
 /** The reverse of `encode`. */
 export function decode(stored: unknown): unknown {
   if (typeof stored !== 'object' || stored === null) return stored;
@@ -87,7 +94,7 @@ export function decode(stored: unknown): unknown {
     case 'Map':
       return new Map(decode(value) as [unknown, unknown][]);
     case 'Uint8Array':
-      return Uint8Array.from(atob(value as string), (byte) => byte.charCodeAt(0));
+      return bytesFrom(atob(value as string));
     case 'Object':
       return Object.fromEntries(decode(value) as [string, unknown][]);
     default:

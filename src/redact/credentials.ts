@@ -9,11 +9,14 @@ export const MIN_SECRET_LENGTH = 8;
 /** A value that every credential's name accepts, to ask about the name alone. */
 export const ANY_SECRET = 'a1b2c3d4e5f6a7b8';
 
+/** Every name below has one of these in it, so text without them needs no closer look. */
+export const NAME_PART = /key|secret|token|pass|pw|jwt|pin|otp|cv[vc]|auth|cookie|credential|connection/i;
+
 /** Names that are used for nothing else. */
 const CERTAIN_NAME =
   /(api_?key|secret(_?(access_?)?key)?|passw(or)?d|passphrase|(private|subscription|access|account|signing|encryption|jwt|hmac|master|license|^x_(?!idempotency)\w+)_?key|(access|auth(orization)?|refresh|session|bearer|(^|_)id|api|private|security|bot|app|client|service|admin|github|gitlab|slack|vault|[cx]srf)_?token)s?$|connection_?string$|secret_key_base$/;
 /** `password2` and `SecretString` hold what `password` and `Secret` do. */
-const NAME_SUFFIX = /_?(\d\d?|value|string|confirm(ation)?)$/;
+const NAME_SUFFIX = /_?(\d\d?|value|string|hash|confirm(ation)?)$/;
 /** Names that ordinary data has too: a `token` may be a coin, and an `authorization` may be "approved". */
 const SHARED_NAME = /^token$|(authorization|cookies?|credentials?)$/;
 /** The same, and so common that a word under one is not even in doubt. */
@@ -34,7 +37,8 @@ const inSnakeCase = (name: string): string =>
     .toLowerCase();
 
 const kindOfName = memoized((given) => {
-  const name = inSnakeCase(given);
+  // A kubeconfig has `client-key-data`.
+  const name = inSnakeCase(given).replace(/_key_data$/, '_key');
   if (CERTAIN_NAME.test(name) || CERTAIN_NAME.test(name.replace(NAME_SUFFIX, ''))) return 'certain';
   if (VARIABLE_NAME.test(given) && !SHARED_NAME.test(name)) return 'variable';
   if (SHARED_NAME.test(name)) return 'shared';
@@ -45,6 +49,8 @@ const WORD = String.raw`(\p{Lu}?\p{Ll}{1,14}|\p{Lu}{1,15})`;
 const ONE_WORD = new RegExp(`^${WORD}$`, 'u');
 const PLAIN_WORDS = new RegExp(String.raw`^\s*(${WORD}([ _-]${WORD})?|[\p{L}\p{P}]{0,3})$`, 'u');
 const PHRASE = new RegExp(String.raw`^${WORD}([,.;:]? ${WORD})+[.!?]?$`, 'u');
+/** Such as `GPIO17`, `USDC-2` and `3/10`. */
+const SYMBOL = /^(?=.{1,7}$)([A-Z]{2,}\d\d?|[A-Za-z]+(,? |[-./])([A-Za-z]+|\d\d?)|\d+\/\d+)$/;
 const SWITCH = /^(true|false|yes|no|on|off|null|none)$/i;
 
 export const isOneWord = (text: string): boolean => ONE_WORD.test(text);
@@ -80,11 +86,14 @@ export function credentialByName(value: string | number, name: string): 'yes' | 
     const text = String(value);
     const isCount = /pass$/i.test(name) ? /^[\d.]{1,5}$/.test(text) : /^\d{0,2}(\.\d+)?$/.test(text);
     const isFolder = /^pwd$/i.test(name) && /^(\/|[A-Z]:\\)/.test(text);
-    return isCount || isFolder || PLAIN_WORDS.test(text) ? 'no' : 'yes';
+    const isSymbol = /^(pin|pass)$/.test(name) && SYMBOL.test(text);
+    return isCount || isFolder || isSymbol || PLAIN_WORDS.test(text) ? 'no' : 'yes';
   }
   if (typeof value === 'number') return value < 1000 || /tokens?$/i.test(name) ? 'doubt' : 'yes';
   const isLabel = value === '' || SWITCH.test(value) || repeatsName(value, name);
-  return isLabel || (kind === 'shared' && (PLAIN_WORDS.test(value) || PHRASE.test(value))) ? 'doubt' : 'yes';
+  return isLabel || (kind === 'shared' && (PLAIN_WORDS.test(value) || PHRASE.test(value) || SYMBOL.test(value)))
+    ? 'doubt'
+    : 'yes';
 }
 
 /** As a label or a member of an enumeration does. */

@@ -1,13 +1,6 @@
 import { isList, isUnknown, kindOf, setOwn, TAG } from '../util/values.ts';
 import { isSecretName } from './credentials.ts';
-
-/** Where a value stands in its data. */
-export interface Field {
-  /** The key of the nearest object's field that holds it. */
-  key?: string | undefined;
-  /** The name that it goes by, which for the `value` of `{ name, value }` is the name beside it. */
-  name: string;
-}
+import { type Field, fieldOf, itemsOf } from './fields.ts';
 
 export interface DataMapper {
   /** Gives what to put in place of a string or a number. */
@@ -33,23 +26,13 @@ export function mapData(data: unknown, mapper: DataMapper, field: Field = { name
     return mapper.mark && mapped !== data ? mapper.mark(mapped) : mapped;
   }
   if (isList(data)) {
-    const [first] = data;
-    const isNamed = isPair || /headers$/i.test(field.name) || (mapper.readsAllPairs && data.length === 2);
-    const second =
-      isNamed && typeof first === 'string' && !isSecretName(field.name) ? { ...field, name: first } : field;
-    return data.map((item, at) => mapData(item, mapper, afterFlag(data, at, field) ?? (at === 1 ? second : field)));
+    const fieldAt = itemsOf(data, field, isPair || (mapper.readsAllPairs && data.length === 2));
+    return data.map((item, at) => mapData(item, mapper, fieldAt(at)));
   }
   if (typeof data !== 'object' || data === null || kindOf(data) !== 'Object') return data;
   if (isUnknown(data)) return { ...data, reason: mapper.label?.(data.reason, field) ?? data.reason };
   const fields = data as Record<string, unknown>;
   return TAG in fields && 'value' in fields ? mapTagged(fields, mapper, field) : mapFields(fields, mapper, field);
-}
-
-/** Among a command's arguments, a value goes by the name of the flag before it. */
-function afterFlag(list: readonly unknown[], at: number, field: Field): Field | undefined {
-  const [flag, value] = [list[at - 1], list[at]];
-  const isFlag = typeof flag === 'string' && /^--(?!no-)[\w-]{1,60}$/.test(flag) && isSecretName(flag.slice(2));
-  return isFlag && typeof value === 'string' && !value.startsWith('-') ? { ...field, name: flag.slice(2) } : undefined;
 }
 
 /** What JSON lacks is stored as `{ $tracespec: kind, value }`. */
@@ -91,25 +74,7 @@ function mapFields(fields: Record<string, unknown>, mapper: DataMapper, outer: F
   for (const key of Object.keys(fields)) {
     const label = mapper.label?.(key, outer) ?? key;
     isRenamed ||= label !== key;
-    setOwn(mapped, label, mapData(fields[key], mapper, { key, name: nameOfField(fields, key, outer.name) }));
+    setOwn(mapped, label, mapData(fields[key], mapper, fieldOf(fields, key, outer)));
   }
   return mapper.mark && isRenamed ? mapper.mark(mapped) : mapped;
-}
-
-/** A field called `value` or `key` goes by the name of its holder, `outer`, or by the name beside it. */
-function nameOfField(holder: Record<string, unknown>, key: string, outer: string): string {
-  if (key === 'pass' && ('user' in holder || 'username' in holder)) return 'password';
-  // In `secrets: { stripe: … }` the keys are free. A schema for such a field has no long word with a digit.
-  const value = outer.endsWith('s') && isSecretName(outer) && holder[key];
-  if (typeof value === 'string' && /^(?=.*\d)\S{16,}$/.test(value)) return 'secret';
-  if (key.endsWith('Value')) {
-    // As in `{ ParameterKey, ParameterValue }`.
-    const stem = key.slice(0, -'Value'.length);
-    const label = holder[`${stem}Name`] ?? holder[`${stem}Key`];
-    return typeof label === 'string' && !isSecretName(key) ? label : key;
-  }
-  if (key !== 'value' && key !== 'key' && key !== 'pass') return key;
-  if (isSecretName(outer) || /^auth(entication)?$/.test(outer)) return 'secret';
-  const label = key === 'value' && (holder.name ?? holder.key ?? holder.field ?? holder.label);
-  return typeof label === 'string' ? label : key;
 }

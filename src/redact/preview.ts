@@ -1,6 +1,7 @@
 import { clip, count, fieldLabel } from '../util/format.ts';
 import { isAsymmetric, isList, isUnknown, kindOf } from '../util/values.ts';
 import { credentialByName, REDACTED } from './credentials.ts';
+import { type Field, fieldOf, itemsOf } from './fields.ts';
 import { displayRedactor, redactText } from './redactor.ts';
 
 /** Lets a value, such as `exact(...)`, say how it is shown. */
@@ -17,12 +18,12 @@ interface Matcher {
 
 /** A value on one line of at most `width` characters, without credentials. The work is bounded by the width. */
 export function preview(value: unknown, width = 80): string {
-  return clip(show(value, width, ''), width);
+  return clip(show(value, width), width);
 }
 
 /** Previews the value of a named field, which may be a credential by its name alone. */
 export function previewField(name: string, value: unknown, width = 80): string {
-  return clip(show(value, width, name), width);
+  return clip(show(value, width, { name }), width);
 }
 
 /** Text cut to `width`. Its credentials go first, since half of one would not be found. */
@@ -30,7 +31,8 @@ export function excerpt(text: string, width: number): string {
   return clip(redactText(text), width);
 }
 
-function show(value: unknown, room: number, name: string): string {
+function show(value: unknown, room: number, field: Field = { name: '' }): string {
+  const { name } = field;
   if (typeof value === 'string') {
     const isSecret = credentialByName(value, name) !== 'no' && !displayRedactor().isKept(value);
     return isSecret ? REDACTED : JSON.stringify(redactText(value.slice(0, room + SCRUB_MARGIN)));
@@ -40,7 +42,10 @@ function show(value: unknown, room: number, name: string): string {
   if (typeof value === 'function') return `[function${value.name && ` ${value.name}`}]`;
   if (typeof value !== 'object' || value === null) return String(value);
   if (room <= 0) return '…';
-  if (isList(value)) return `[${showEach(value, room, (item, left) => show(item, left, name))}]`;
+  if (isList(value)) {
+    const fieldAt = itemsOf(value, field);
+    return `[${showEach(value.keys(), room, (at, left) => show(value[at], left, fieldAt(at)))}]`;
+  }
   if (isUnknown(value)) return `<${value.reason}>`;
   if (SHOW in value) return (value[SHOW] as () => string)();
   if (isAsymmetric(value)) return showMatcher(value, room);
@@ -48,17 +53,18 @@ function show(value: unknown, room: number, name: string): string {
   const kind = kindOf(value);
   if (kind === 'Date') return `Date(${(value as Date).toJSON()})`;
   if (kind === 'RegExp') return (value as RegExp).toString();
-  if (kind === 'Set') return `Set(${showEach(value as Set<unknown>, room, (item, left) => show(item, left, name))})`;
+  if (kind === 'Set') return `Set(${showEach(value as Set<unknown>, room, (item, left) => show(item, left, field))})`;
   if (kind === 'Map') {
     const showPair = ([key, item]: [unknown, unknown], left: number): string =>
-      `${show(key, left, '')} => ${show(item, left, typeof key === 'string' ? key : '')}`;
+      `${show(key, left)} => ${show(item, left, { name: typeof key === 'string' ? key : '' })}`;
     return `Map(${showEach(value as Map<unknown, unknown>, room, showPair)})`;
   }
   if (kind === 'Uint8Array') return `<${count((value as Uint8Array).length, 'byte')}>`;
   if (kind !== 'Object') return `[${kind}]`;
 
   const fields = showEach(Object.keys(value), room, (key, left) => {
-    return `${fieldLabel(key)}: ${show((value as Record<string, unknown>)[key], left, key)}`;
+    const holder = value as Record<string, unknown>;
+    return `${fieldLabel(key)}: ${show(holder[key], left, fieldOf(holder, key, field))}`;
   });
   return fields ? `{ ${fields} }` : '{}';
 }
@@ -79,5 +85,5 @@ function showMatcher(matcher: Matcher, room: number): string {
   if (matcher.sample === undefined || typeof matcher.sample === 'function') {
     return matcher.toAsymmetricMatcher?.() ?? '[matcher]';
   }
-  return `${matcher.toString()}(${show(matcher.sample, room - 2, '')})`;
+  return `${matcher.toString()}(${show(matcher.sample, room - 2)})`;
 }

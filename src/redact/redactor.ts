@@ -1,9 +1,11 @@
 import type { ToolCall } from '../trace/trace.ts';
 import { shared } from '../util/shared.ts';
-import { escapeRegExp, isWholeWord, type Span, spansOf, toGlobal, withoutOverlaps } from '../util/spans.ts';
+import { escapeRegExp, type Span, spansOf, toGlobal, withoutOverlaps } from '../util/spans.ts';
 import { TextIndex } from '../util/text-index.ts';
 import { ANY_SECRET, credentialByName, isSecretVariable, MIN_SECRET_LENGTH, REDACTED } from './credentials.ts';
-import { type DataMapper, type Field, mapData } from './map-data.ts';
+import { EncodedValues, standsAlone } from './encodings.ts';
+import type { Field } from './fields.ts';
+import { type DataMapper, mapData } from './map-data.ts';
 import { findKeys, findLabelled } from './shapes.ts';
 
 type Source = 'user' | 'environment' | 'request' | 'data';
@@ -20,6 +22,7 @@ export class Redactor {
   };
   readonly #limit: number;
   readonly #index = new TextIndex<true>();
+  readonly #encoded = new EncodedValues();
   /** What the user lists that the index cannot find. */
   readonly #patterns = new Map<string, RegExp>();
   /** Values that only look like credentials. */
@@ -39,10 +42,14 @@ export class Redactor {
     if (secrets.size === this.#limit && source !== 'user') {
       const oldest = secrets.values().next().value!;
       secrets.delete(oldest);
-      if (!Object.values(this.#known).some((others) => others.has(oldest))) this.#index.delete(oldest);
+      if (!Object.values(this.#known).some((others) => others.has(oldest))) {
+        this.#index.delete(oldest);
+        this.#encoded.delete(oldest);
+      }
     }
     secrets.add(secret);
     this.#index.set(secret, true);
+    this.#encoded.add(secret);
   }
 
   /** Adds a value or a RegExp that the user has listed. */
@@ -100,7 +107,8 @@ export class Redactor {
     if (text.length < MIN_SECRET_LENGTH) return redactSpans(text, listed);
     if (!this.#isEnvironmentFresh) this.addFromEnvironment();
     const known = this.#index.find(text).filter((span) => standsAlone(text, span));
-    const found = [...known, ...findKeys(text), ...findLabelled(text)];
+    const encoded = this.#encoded.find(text).filter(({ entry }) => !this.isKept(entry));
+    const found = [...known, ...encoded, ...findKeys(text), ...findLabelled(text)];
     return redactSpans(text, listed.concat(found.filter(({ start, end }) => !this.isKept(text.slice(start, end)))));
   }
 
@@ -133,10 +141,6 @@ export function patternFor(secret: string | RegExp): RegExp | undefined {
   const isShort = secret.length < MIN_SECRET_LENGTH;
   return isShort ? new RegExp(`(?<!(?<!\\\\)\\w)${escapeRegExp(secret)}(?!\\w)`, 'g') : undefined;
 }
-
-/** A known value without a digit may be a part of an ordinary word, as `postgres` is of `query_postgres`. */
-export const standsAlone = (text: string, span: Span): boolean =>
-  /\d/.test(text.slice(span.start, span.end)) || span.end - span.start >= 20 || isWholeWord(text, span);
 
 export function redactSpans(text: string, spans: readonly Span[]): string {
   let [result, at] = ['', 0];

@@ -5,15 +5,17 @@ import { looksRandom, MIN_SECRET_LENGTH } from './credentials.ts';
 
 /** The end of a name that may be a credential's. */
 const NAME_END =
-  /(?:key(?:_base)?|token|secret|pass(?:w(?:or)?d|phrase|code)?|pwd?|jwt|pin|otp|cv[vc]|credential|auth(?:orization)?)s?(?:_?(?:\d\d?|value|string|confirm(?:ation)?))?(?![\w-])|IDENTIFIED BY/gi;
+  /(?:key(?:_base|-data)?|token|secret|pass(?:w(?:or)?d|phrase|code)?|pwd?|jwt|pin|otp|cv[vc]|credential|auth(?:orization)?)s?(?:_?(?:\d\d?|value|string|hash|confirm(?:ation)?))?(?![\w-])|IDENTIFIED BY/gi;
 
 const QUOTE = String.raw`(?:\\{0,3}["'])`;
 const sticky = (source: string): RegExp => new RegExp(source, 'iy');
 
 /** What may stand between a name and its value. The first that fits counts. */
 const LINKS = Object.entries({
-  // `name="password" value="…"`, in XML, YAML or JSON.
-  pair: sticky(String.raw`${QUOTE}?,?\s{1,40}${QUOTE}?value${QUOTE}? ?[:=] ?`),
+  // `name="password" value="…"`, in XML, YAML or JSON; a key in a property list; a Terraform variable's default.
+  pair: sticky(
+    String.raw`${QUOTE}?,?\s{1,40}${QUOTE}?value${QUOTE}? ?[:=] ?|</key>\s{0,40}<string>|" \{[^{}]{0,300}?\sdefault {1,20}= (?=")`,
+  ),
   assignment: sticky(
     String.raw`(?:${QUOTE}|\*\*)?\]?[ \t]{0,40}(?:: ?[a-z]{1,10} = (?=["'])|: [|>]-?\r?\n|=>|:=|[:：=](?!=))(?:\*\* )?[ \t]{0,40}\[?`,
   ),
@@ -99,6 +101,8 @@ function isLiteral(setting: Setting): boolean {
     case 'assignment':
       if (isQuoted || (sign === '=' && (isVariable(name) || isFlag))) return true;
       if (isProperty(value)) return false;
+      // Markup and a list of variables in YAML hold no code.
+      if (link === 'pair' && (sign.endsWith('>') || (isVariable(name) && before.endsWith('name: ')))) return true;
       return (
         (sign === '=' && OUTSIDE_CODE.test(before) && !/[([]/.test(value)) ||
         isNoCode(value, name) ||

@@ -1,7 +1,13 @@
 // How a credential is found in text. docs/recordings.md lists these rules, and must change with this file.
 import { type Span, spansAfterLead } from '../util/spans.ts';
-import { credentialByName, isCamelCase, isOneWord } from './credentials.ts';
+import { readJson } from '../util/values.ts';
+import { findInConnections } from './connections.ts';
+import { credentialByName, isCamelCase, isOneWord, NAME_PART } from './credentials.ts';
+import { findUnescaped } from './encodings.ts';
+import { findInManifests } from './manifests.ts';
+import { mapData } from './map-data.ts';
 import { findSettings, REFERENCE } from './settings.ts';
+import { findInTables } from './tables.ts';
 
 const anyOf = (patterns: readonly RegExp[], flags: string): RegExp =>
   new RegExp(patterns.map(({ source }) => source).join('|'), flags);
@@ -57,20 +63,72 @@ function isName(text: string): boolean {
   );
 }
 
+type IsKept = (name: string) => boolean;
+
 /** Where the text around a value calls it a credential. `isKept` overrules a name. */
-export function findLabelled(text: string, isKept: (name: string) => boolean = () => false): Span[] {
-  const settings = findSettings(text, isKept);
-  const quoted = /key|secret|token|pass|pw|jwt|pin|otp|cv[vc]|auth|cookie|credential|connection/i.test(text)
-    ? findQuoted(text, 0, isKept)
-    : [];
-  const inContext = spansAfterLead(IN_CONTEXT, text).filter(
-    ({ start, end }) => !REFERENCE.test(text.slice(start, end)),
-  );
-  return inContext.concat(quoted, settings);
+export function findLabelled(text: string, isKept: IsKept = () => false): Span[] {
+  const found = findAsWritten(text, isKept).concat(findInJson(text, isKept));
+  const starts = new Set(found.map(({ start }) => start));
+  const unescaped = findUnescaped(text, (plain) => findAsWritten(plain, isKept));
+  return found.concat(unescaped.filter(({ start }) => !starts.has(start)));
+}
+
+function findAsWritten(text: string, isKept: IsKept): Span[] {
+  const inContext = [...spansAfterLead(IN_CONTEXT, text), ...findInConnections(text)].filter(({ start, end }) => {
+    const value = text.slice(start, end);
+    // An example has the word "password" in its place, and a parameter called `key` may name a field.
+    const isField = /[?&]key=$/.test(text.slice(Math.max(0, start - 5), start)) && /^[a-z]+(_[a-z]+)+$/.test(value);
+    return !REFERENCE.test(value) && !isField && !(value === 'password' && text[end] === '@');
+  });
+  const found = inContext.concat(findSettings(text, isKept));
+  if (!NAME_PART.test(text)) return found;
+  const isCredential = credentialTest(isKept);
+  const inManifests = findInManifests(text).filter(({ start, end }) => isCredential(text.slice(start, end), 'secret'));
+  return found.concat(findQuoted(text, 0, isKept), inManifests, findInTables(text, isCredential));
+}
+
+const credentialTest =
+  (isKept: IsKept) =>
+  (value: string, name: string): boolean =>
+    credentialByName(value, name) === 'yes' && !isKept(name) && !REFERENCE.test(value);
+
+/** What shows only once JSON text is parsed: a value that does not follow its name, and text with escapes. */
+function findInJson(text: string, isKept: IsKept): Span[] {
+  const data = /^\s*[[{]/.test(text) && mayHoldName(text) ? readJson(text) : undefined;
+  if (data === undefined) return [];
+  const isCredential = credentialTest(isKept);
+  const [whole, holders] = [new Set<unknown>(), new Set<unknown>()];
+  mapData(data, {
+    value(value, { key, name }) {
+      if (typeof value !== 'string') return;
+      if (name !== key && isCredential(value, name)) whole.add(value);
+      else if (/[\p{Cc}"]/u.test(value) && mayHoldName(value)) holders.add(value);
+    },
+  });
+  if (whole.size + holders.size === 0) return [];
+  return stringsIn(text).flatMap(({ start, end }) => {
+    const written = text.slice(start, end);
+    const value = readString(written);
+    if (whole.has(value)) return { start, end };
+    if (!holders.has(value)) return [];
+    const spans = findUnescaped(written, (plain) => findLabelled(plain, isKept), /\\(?:u.{4}|.)/g, readString);
+    return spans.map((span) => ({ start: start + span.start, end: start + span.end }));
+  });
+}
+
+/** A JSON Web Key has `kty`. */
+const mayHoldName = (text: string): boolean => NAME_PART.test(text) || text.includes('kty');
+
+const readString = (written: string): string => JSON.parse(`"${written}"`) as string;
+
+/** Where JSON text has strings, without their quotes. */
+function stringsIn(json: string): Span[] {
+  const quotes = [...json.matchAll(/\\.|"/g)].flatMap(({ index, 0: sign }) => (sign === '"' ? index : []));
+  return quotes.flatMap((at, place) => (place % 2 === 0 ? { start: at + 1, end: quotes[place + 1]! } : []));
 }
 
 /** The text need not be JSON as a whole. */
-function findQuoted(text: string, offset: number, isKept: (name: string) => boolean): Span[] {
+function findQuoted(text: string, offset: number, isKept: IsKept): Span[] {
   return [...text.matchAll(QUOTED_FIELD)].flatMap(({ index, 1: lead = '', 2: name = '', 4: value = '' }) => {
     const start = offset + index + lead.length;
     if (credentialByName(value, name) === 'yes' && !isKept(name)) return { start, end: start + value.length };

@@ -1,6 +1,7 @@
 import { credentialByName, isOneWord, MIN_SECRET_LENGTH, REDACTED } from '../../../redact/credentials.ts';
+import { EncodedValues, standsAlone } from '../../../redact/encodings.ts';
 import { mapData } from '../../../redact/map-data.ts';
-import { patternFor, redactSpans, standsAlone } from '../../../redact/redactor.ts';
+import { patternFor, redactSpans } from '../../../redact/redactor.ts';
 import { findKeys, findLabelled } from '../../../redact/shapes.ts';
 import { escapeRegExp, isWholeWord, type Span, spansOf } from '../../../util/spans.ts';
 import { TextIndex } from '../../../util/text-index.ts';
@@ -23,11 +24,12 @@ const canFollow = (value: string): boolean => value.length >= MIN_SECRET_LENGTH 
 /** The credentials of one run or conversation. It knows no others, or what is saved would depend on earlier tests. */
 export class Credentials {
   readonly #followed = new TextIndex<Credential>();
+  readonly #encoded = new EncodedValues();
   /** Each text that has been learned from, with what is a credential in that text alone. */
   readonly #texts = new Map<string, readonly FoundCredential[]>();
   readonly #patterns: RegExp[] = [];
   readonly #keep: NonNullable<RecordingSettings['keep']>;
-  #sinceMark = { texts: 0, values: new TextIndex<true>(), hasValues: false };
+  #sinceMark = { texts: 0, values: new TextIndex<true>(), encoded: new EncodedValues(), hasValues: false };
 
   constructor({ secrets = [], keep = [] }: Pick<RecordingSettings, 'secrets' | 'keep'>) {
     this.#keep = keep;
@@ -63,7 +65,11 @@ export class Credentials {
     const followed = this.#followed
       .find(text)
       .flatMap(({ entry, ...span }) => (standsAlone(text, span) ? { ...entry, ...span } : []));
-    return followed.concat(this.#texts.get(text) ?? [], this.#byName(text, name) ?? []);
+    // An encoded value is a credential of its own, so that a replay gives it back as it was written.
+    const encoded = this.#encoded.find(text).map(({ entry, start, end }) => {
+      return { start, end, value: text.slice(start, end), depth: 0, isCertain: this.#followed.get(entry)!.isCertain };
+    });
+    return followed.concat(this.#texts.get(text) ?? [], this.#byName(text, name) ?? [], encoded);
   }
 
   isNamed(value: string | number, name: string): boolean {
@@ -85,12 +91,20 @@ export class Credentials {
 
   /** Whether a credential that was learned since `mark` is in a text from before it, which was then saved with it. */
   reachesBeforeMark(): boolean {
-    const { texts, values, hasValues } = this.#sinceMark;
-    return hasValues && [...this.#texts.keys()].slice(0, texts).some((text) => values.find(text).length > 0);
+    const { texts, values, encoded, hasValues } = this.#sinceMark;
+    return (
+      hasValues &&
+      [...this.#texts.keys()].slice(0, texts).some((text) => values.find(text).length + encoded.find(text).length > 0)
+    );
   }
 
   mark(): void {
-    this.#sinceMark = { texts: this.#texts.size, values: new TextIndex(), hasValues: false };
+    this.#sinceMark = {
+      texts: this.#texts.size,
+      values: new TextIndex(),
+      encoded: new EncodedValues(),
+      hasValues: false,
+    };
   }
 
   /** An application's own "[redacted]" is ordinary text. */
@@ -102,6 +116,8 @@ export class Credentials {
     const known = this.#followed.get(value);
     if (known?.depth === 0 && (known.isCertain || !isCertain)) return;
     this.#sinceMark.hasValues = true;
+    this.#encoded.add(value);
+    this.#sinceMark.encoded.add(value);
     for (const [text, depth] of spellingsOf(value)) {
       this.#followed.set(text, { value, depth, isCertain });
       this.#sinceMark.values.set(text, true);

@@ -1,6 +1,7 @@
 // One walk over the strings and numbers of a request or a response, for learning from them and for changing them.
 import { isSecretName } from '../../../redact/credentials.ts';
-import { type DataMapper, type Field, mapData } from '../../../redact/map-data.ts';
+import type { Field } from '../../../redact/fields.ts';
+import { type DataMapper, mapData } from '../../../redact/map-data.ts';
 import { isRecord } from '../../../util/values.ts';
 import { Column, isColumn } from '../event-runs.ts';
 import type { Recorded, StoredResponse } from '../recording.ts';

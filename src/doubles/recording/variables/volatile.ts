@@ -47,9 +47,11 @@ export const isIdField = (key = ''): boolean => /(^|[_-])ids?$|(^|[a-z-])I[dD]s?
 /** The fields by which a provider's API joins a result to its call. */
 export const isCallIdField = (key = ''): boolean => /^(tool_call_id|tool_use_id|call_id|tool(Call|Use)Id)$/.test(key);
 
-/** The `-` and `_` of a Nano ID may leave it no long run. */
+/** Hex digits may spell a word by chance, and the `-` and `_` of a Nano ID may leave it no long run. */
 const isRandomId = (id: string): boolean =>
-  looksRandom(id) || (id.length === 21 && id.split(/[-_]/).some((run) => /[a-z][A-Z]/.test(run) && !isCamelCase(run)));
+  looksRandom(id) ||
+  /(^|[-_])(?!\d+$)([\da-f]{8,}|[\dA-F]{8,})$/.test(id) ||
+  (id.length === 21 && id.split(/[-_]/).some((run) => /[a-z][A-Z]/.test(run) && !isCamelCase(run)));
 
 /** The values in a text that look new in each run, whatever the day. `key` is that of the field that holds the text. */
 export function findVolatile(text: string, key: string | undefined): Volatile[] {

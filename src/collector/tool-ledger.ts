@@ -39,6 +39,8 @@ export class ToolLedger {
   private readonly withId = new CallIndex();
   /** By name, the calls that a witness without ids may yet start. */
   private readonly waiting = new Map<string, PendingCalls>();
+  /** The calls that succeeded, but that the agent answered with this error. */
+  private readonly contradicted = new Map<ToolEntry, CopiedEnding>();
   private lastStarted: ToolEntry | undefined;
   private readonly progress: Progress;
   private readonly isToolError: IsToolError | undefined;
@@ -131,7 +133,8 @@ export class ToolLedger {
   }
 
   /** The first witness to see the end is the nearest to the tool, so later ones change only what they state outright. */
-  end(entry: ToolEntry, ending: CopiedEnding, witness: Witness, at: number | null): void {
+  end(entry: ToolEntry, given: CopiedEnding, witness: Witness, at: number | null): void {
+    const ending = witness === 'wire' ? this.answerAmongIdenticalRequests(entry, given) : given;
     const hadEnded = entry.state === 'ended';
     // It had not run while it waited, but its answer may come from a body that nothing saw.
     if (entry.state === 'requested' && entry.approval === 'pending' && ending.status !== 'denied')
@@ -222,12 +225,20 @@ export class ToolLedger {
   private pickAmongIdenticalRequests(entry: ToolEntry): ToolEntry {
     const last = this.lastStarted;
     if (!last || last.index < entry.index || last.requestedTick !== entry.requestedTick) return entry;
-    const isTwin = (other: ToolEntry): boolean =>
-      other.name === entry.name &&
-      other.requestedTick === entry.requestedTick &&
-      other.state === 'requested' &&
-      canonical(other.args) === canonical(entry.args);
+    const isTwin = (other: ToolEntry): boolean => other.state === 'requested' && areIdentical(other, entry);
     return this.entries.slice(last.index + 1, last.index + MOST_PASSED_OVER).find(isTwin) ?? entry;
+  }
+
+  /** A wrapper cannot tell which of two equal requests it serves. If the answers show it was the later, they change places. */
+  private answerAmongIdenticalRequests(entry: ToolEntry, answer: CopiedEnding): CopiedEnding {
+    const hasRun = entry.startedBy.join() === 'wrapper' && entry.status === 'ok';
+    if (!hasRun && (entry.state !== 'requested' || this.contradicted.size === 0)) return answer;
+    const isFailure = this.errorOf(entry, answer) !== null;
+    if (hasRun && isFailure) this.contradicted.set(entry, answer);
+    if (hasRun || isFailure) return answer;
+    const [twin, refusal = answer] = [...this.contradicted].find(([other]) => areIdentical(other, entry)) ?? [];
+    if (twin && this.contradicted.delete(twin)) [entry.id, twin.id] = [twin.id, entry.id];
+    return refusal;
   }
 
   private noteRequest(entry: ToolEntry, call: RequestedCall, reply: RequestingReply): void {
@@ -251,6 +262,9 @@ export class ToolLedger {
     pendingAt(this.waiting, entry.name).entries.push(entry);
   }
 }
+
+const areIdentical = (a: ToolEntry, b: ToolEntry): boolean =>
+  a.name === b.name && a.requestedTick === b.requestedTick && canonical(a.args) === canonical(b.args);
 
 const isSeenByWrapperAlone = (entry: ToolEntry): boolean =>
   entry.reachedWrapper && entry.startedBy.length === 1 && !entry.wasRequested;

@@ -6,7 +6,10 @@ export const ATTEMPTS = 200;
 
 /** The generators as a user would call them, with nothing tuned. */
 export function ours({ searched, tools, faulty }) {
-  return searched === 'script' ? { script: modelScripts(tools) } : { faults: faultPlans(faulty) };
+  return {
+    ...(searched !== 'faults' && { script: modelScripts(tools) }),
+    ...(searched !== 'script' && { faults: faultPlans(faulty) }),
+  };
 }
 
 /** What one would write with fast-check alone. It is given three ids to draw from, since random text never recurs. */
@@ -27,7 +30,7 @@ export function plain({ searched, tools, faulty }) {
       ? fc.boolean()
       : type === 'array'
         ? fc.array(valuesOf(items))
-        : type === 'number'
+        : type === 'number' || type === 'integer'
           ? fc.nat(1000)
           : fc.constantFrom(...allowed);
   const properties = Object.values(tools).flatMap(({ inputSchema }) => Object.entries(inputSchema.properties));
@@ -53,10 +56,10 @@ function toScript(calls) {
 
 /** One search. Gives the counterexample's error, or nothing if the agent passed. */
 export async function search(bug, isBuggy, generators, seed, runs = ATTEMPTS) {
-  const { tools, rules, check, input = 'Help me with my order' } = bug;
+  const { tools, rules, check, input = 'Help me with my order', turns, reset } = bug;
   const agent = harness(bug.agent(isBuggy), { tools, rules });
   try {
-    await checkAgent(agent, { input, ...generators(bug), runs, seed }, check);
+    await checkAgent(agent, { input, ...generators(bug), turns, beforeEach: reset, runs, seed, maxFailures: 1 }, check);
     return undefined;
   } catch (error) {
     if (error.name === 'CounterexampleError') return error;

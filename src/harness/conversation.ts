@@ -40,7 +40,7 @@ const looksAhead = (rule: Rule): boolean => rule['~rule'].clause.kind === 'follo
 
 export function openConversation(agent: AgentFunction, settings: Settings): Conversation<unknown> {
   const session = new Session(agent, settings);
-  const { rules } = session;
+  const rules = session.rulesToApply;
   const eachTurn = rules.filter((rule) => !looksAhead(rule));
   const history: AgentContext['history'] = [];
   let whole: Trace | undefined;

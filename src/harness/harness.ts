@@ -8,7 +8,7 @@ import type { Outcome } from '../runtime/with-run.ts';
 import type { Trace } from '../trace/trace.ts';
 import type { AgentContext, AgentFunction } from './context.ts';
 import { type Conversation, openConversation } from './conversation.ts';
-import { assertHarnessOptions, CALLER, type HarnessOptions, type Settings, withOverrides } from './options.ts';
+import { assertHarnessOptions, type HarnessOptions, type Settings, withOverrides } from './options.ts';
 import { ruleFailure, unwrap, withRules, withUnusedSetup } from './outcome.ts';
 import { Session } from './session.ts';
 import type { TrialOptions } from './trials/series.ts';
@@ -55,10 +55,8 @@ export function harness(agent: AgentFunction, options: HarnessOptions = {}): Har
 
   const runOnce = (input: unknown, settings: Settings): Promise<Outcome> => {
     const session = new Session(agent, settings);
-    // A search applies the rules afterwards, when it is known which calls the agent let through.
-    const rules = settings[CALLER]?.role === 'search' ? [] : session.rules;
     return session.run(input, [], (outcome) =>
-      withUnusedSetup(applyRules(outcome, rules), session.unusedSetup(outcome.trace)),
+      withUnusedSetup(applyRules(outcome, session.rulesToApply), session.unusedSetup(outcome.trace)),
     );
   };
 

@@ -23,7 +23,7 @@ import { unusedWorkspace, Workspace } from './workspace.ts';
 
 /** One run, or the turns of one conversation: they share a script, stubs, faults and a recording. */
 export class Session {
-  readonly rules: readonly Rule[];
+  private readonly rules: readonly Rule[];
   private readonly agent: AgentFunction;
   private readonly settings: Settings;
   private readonly script: ScriptDouble | undefined;
@@ -42,6 +42,11 @@ export class Session {
     this.toolDoubles = toolDoubles(settings, takesContext(agent));
     if (settings.workspace !== undefined && !takesContext(agent)) throw unusedWorkspace();
     this.workspace = settings.workspace === undefined ? undefined : new Workspace(settings.workspace);
+  }
+
+  /** A search applies the rules afterwards, when it is known which calls the agent let through. */
+  get rulesToApply(): readonly Rule[] {
+    return this.settings[CALLER]?.role === 'search' ? [] : this.rules;
   }
 
   /** Runs the agent once. `judge` has the last word on the outcome; only misuse rejects. */

@@ -12,6 +12,7 @@ import { hasSentRequest } from '../transport/servers.ts';
 import { setTimeout } from '../util/timers.ts';
 import { mapValues } from '../util/values.ts';
 import { SearchBudget } from './budget.ts';
+import type { Dice } from './dice.ts';
 import { type FinishOrder, holdTools } from './finish-order.ts';
 import { Observations } from './observations.ts';
 import type { CheckOptions } from './options.ts';
@@ -26,10 +27,12 @@ const LATE_CALLS_WAIT_MS = 50;
 /** All that differs from one attempt to the next. */
 export interface Parts {
   input: unknown;
+  /** The user's later messages, unless a generated model chooses them. */
+  followUps: readonly unknown[];
   script: Script | undefined;
   faults: readonly Fault[] | undefined;
   stubs: Stubs | undefined;
-  order: FinishOrder | undefined;
+  order: FinishOrder | Dice | undefined;
 }
 
 export type Case = { [Part in keyof Parts]: DrawFactory<Parts[Part]> };
@@ -38,6 +41,10 @@ export type Case = { [Part in keyof Parts]: DrawFactory<Parts[Part]> };
 export interface CaseRun {
   case: Case;
   drawn: { [Part in keyof Parts]: Draw<Parts[Part]> };
+  /** Of each turn that began. */
+  inputs: readonly unknown[];
+  turns: readonly Trace[];
+  /** All the turns as one. */
   trace: Trace;
   /** What the run was rejected with. */
   error: Error | undefined;
@@ -47,6 +54,8 @@ export interface CaseRun {
   hasSentRequest: boolean;
   /** The calls of wrapped tools that did not enter their wrapper, with no evidence that they were refused. */
   missed: readonly ToolCall[];
+  /** The ids of the calls that the agent made without a model's asking. */
+  unrequested: ReadonlySet<string>;
 }
 
 /** Runs the cases of one search, one after another. */
@@ -54,6 +63,7 @@ export class CaseRunner {
   readonly budget: SearchBudget;
   readonly observations: Observations;
   readonly promiseTools: PromiseTools;
+  readonly limits: Limits & { ms: number };
   /** Set once a call has come after the end of its run. */
   lateCall: Error | undefined;
   private onLateCall: ((error: Error) => void) | undefined;
@@ -61,7 +71,6 @@ export class CaseRunner {
   private readonly test = watchTest();
   private readonly agent: Harness;
   private readonly beforeEach: CheckOptions['beforeEach'];
-  private readonly limits: Limits;
 
   constructor(agent: Harness, { budget, script, limits, beforeEach }: CheckOptions, promiseTools: PromiseTools) {
     this.agent = agent;
@@ -79,43 +88,60 @@ export class CaseRunner {
     await this.beforeEach?.();
     const { observations } = this;
     const drawn = mapValues(given, (draw) => (draw as DrawFactory<unknown>)()) as CaseRun['drawn'];
-    const { input, script, faults, stubs, order } = drawn;
-    let ended: Pick<CaseRun, 'trace' | 'wasStopped' | 'hasSentRequest' | 'missed'> | undefined;
+    const { script, faults, stubs, order } = drawn;
+    const inputs = [drawn.input.value];
+    const turns: Trace[] = [];
+    const wrapped = new Set<string>();
+    const unrequested = new Set<string>();
+    const ended = { wasStopped: false, hasSentRequest: false };
     let lacksFault = false;
+    const inject = this.promiseTools.double(faults.value ?? [], () => (lacksFault = true));
 
     const plugin: RunPlugin = (run) => {
       this.latestRun = run;
-      script.attach?.(run, input.value);
+      script.model?.attach(run, inputs.at(-1));
       this.budget.guard(run);
       run.emit({ type: 'wrappers-entered', entered: observations.entered });
-      if (faults.value?.length || stubs.value)
-        this.promiseTools.attach(run, faults.value ?? [], () => (lacksFault = true));
-      if (order.value) holdTools(run, order.value);
+      if (faults.value?.length || stubs.value) run.gate.use('fault', inject);
+      if (order.value) holdTools(run, order.value, turns.flatMap(({ toolCalls }) => toolCalls).length);
       run.on('trace', (trace) => {
-        const { collector } = run;
         observations.add(trace);
-        const missed = trace.toolCalls.filter(
-          ({ name, executed, executedBy }) =>
-            executed === null && executedBy === 'client' && collector.factsOf(name).isWrapped,
-        );
-        ended = { trace, wasStopped: run.stopped !== undefined, hasSentRequest: hasSentRequest(run), missed };
+        turns.push(trace);
+        for (const { name } of trace.tools) if (run.collector.factsOf(name).isWrapped) wrapped.add(name);
+        for (const [place, { wasRequested }] of run.collector.calls.entries()) {
+          if (!wasRequested) unrequested.add(trace.toolCalls[place]!.id);
+        }
+        ended.wasStopped = run.stopped !== undefined;
+        ended.hasSentRequest ||= hasSentRequest(run);
       });
       run.on('lateCall', (_, tool) => this.noteLateCall(tool));
     };
-    const overrides: Settings = {
+    const chat = this.agent.conversation({
       script: script.value,
       faults: faults.value,
       stubs: stubs.value,
       limits: this.limits,
       metadata: { search: true },
       [CALLER]: { role: 'search', plugin },
-    };
-    const error = await this.agent.run(input.value, overrides).then(
-      () => undefined,
-      (thrown: unknown) => thrown as Error,
+    } as Settings);
+    let error: Error | undefined;
+    try {
+      await chat.send(inputs[0]);
+      for (const input of script.model?.followUps() ?? drawn.followUps.value) {
+        inputs.push(input);
+        await chat.send(input);
+      }
+    } catch (thrown) {
+      if (turns.length < inputs.length) throw thrown;
+      error = thrown as Error;
+    }
+    if (lacksFault) return this.run(given);
+
+    const trace = turns.length > 1 ? chat.trace() : turns[0]!;
+    const missed = trace.toolCalls.filter(
+      ({ name, executed, executedBy }) => executed === null && executedBy === 'client' && wrapped.has(name),
     );
-    if (!ended) throw error;
-    return lacksFault ? this.run(given) : { case: given, drawn, error, ...ended };
+    return { case: given, drawn, inputs, turns, trace, error, missed, unrequested, ...ended };
   }
 
   /** For a search that is about to pass. A call that comes after this has returned fails the test instead. */

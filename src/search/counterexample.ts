@@ -21,6 +21,8 @@ import type { CheckOptions } from './options.ts';
 /** A failing case as plain values. `checkCase` runs it again. */
 export interface Counterexample<Input = unknown> {
   input: Input;
+  /** The user's later messages, in a conversation. */
+  followUps?: readonly Input[];
   script?: Script;
   faults?: readonly Fault[];
   stubs?: Stubs;
@@ -48,8 +50,17 @@ export class CounterexampleError extends Error {
   declare readonly trace: Trace;
   declare readonly counterexample: Counterexample;
   declare readonly seed: number;
-  /** How many it took to find the first failure. */
+  /** How many it took to find this failure. */
   declare readonly attempts: number;
+  /** The search's other distinct failures. */
+  declare readonly others: readonly CounterexampleError[];
+}
+
+/** The first error, with the accounts of the others below its own. */
+export function withOthers([first, ...others]: readonly Error[]): Error {
+  const rest = others.map(({ message }, place) => `Failure ${place + 2} of ${others.length + 1}. ${message}`);
+  first!.message = [first!.message, ...rest].join('\n\n\n');
+  return attachToError(first!, { others });
 }
 
 export function errorFor(finding: Finding): Error {
@@ -65,7 +76,7 @@ export function errorFor(finding: Finding): Error {
   const hidden = code.includes(REDACTED) ? ["The error's `counterexample` has the values that are redacted here."] : [];
   const message = [heading, account, ...notes, ...hidden, `To keep it as a test:\n\n${code}`].join('\n\n');
   const error = isDoubt ? new CannotTellError(message) : new CounterexampleError(message, causeOf(failure!));
-  return attachToError(error, { trace, counterexample, seed, attempts });
+  return attachToError(error, { trace, counterexample, seed, attempts, others: [] });
 }
 
 /** A cause's stack points into the agent or the check. That of a rule or a limit would only repeat the message. */
@@ -75,7 +86,7 @@ export function causeOf({ kind, error }: Failure): ErrorOptions {
 
 /** What comes from the harness is left out, and so are the search's own limits. */
 export function counterexampleOf(
-  { drawn, trace }: CaseResult,
+  { drawn, trace, inputs }: CaseResult,
   { script, faults, stubs, limits }: CheckOptions,
   promiseTools: ReadonlySet<string>,
 ): Counterexample {
@@ -85,7 +96,8 @@ export function counterexampleOf(
   const order = finished.sort(([, a], [, b]) => a.finishedTick! - b.finishedTick!).map(([index]) => index + 1);
   return {
     input: drawn.input.value,
-    ...(script && { script: drawn.script.played?.() ?? drawn.script.value! }),
+    ...(inputs.length > 1 && { followUps: inputs.slice(1) }),
+    ...(script && { script: drawn.script.model?.script() ?? drawn.script.value! }),
     ...(faults && { faults: drawn.faults.value! }),
     ...(stubs && { stubs: drawn.stubs.value! }),
     ...(drawn.order.value && { order }),

@@ -7,6 +7,7 @@ import type { SearchBudget } from './budget.ts';
 import { asksFor } from './calls/patterns.ts';
 import type { CaseRun } from './case-runner.ts';
 import { assuming, bansTool, isBan, wasRefused } from './executed-calls.ts';
+import { isCall } from './model/moves.ts';
 import { RuleCoverage } from './rule-coverage.ts';
 
 /** What a search that found nothing had exercised. */
@@ -23,8 +24,10 @@ export interface SearchReport {
   faults: Record<string, number>;
   /** By rule, the calls that it applied to. */
   rules: Record<string, number>;
-  /** The rules that were hardly put to the test, and the tools that were requested but never ran, with the reasons. */
+  /** The rules that were never near breaking, and the tools that never ran, with the reasons. */
   untested: Record<string, string>;
+  /** The last attempt in which the agent did something new, and whether that was in the last quarter of them. */
+  newBehaviour: { lastAttempt: number; wasStillTurningUp: boolean };
   /** Attempts that ended in an error which is not held against the agent. */
   allowedErrors: number;
   /** What went to a real model. */
@@ -58,6 +61,7 @@ export class Coverage {
   readonly tools: Counts = new Map();
   readonly faults: Counts = new Map();
   readonly rules: readonly RuleCoverage[];
+  private lastNew = 0;
   private readonly ran: Counts = new Map();
   private readonly unwrapped = new Set<string>();
   private readonly allowedErrors: string[] = [];
@@ -68,8 +72,9 @@ export class Coverage {
     this.isScripted = isScripted;
   }
 
-  add({ trace, missed }: CaseRun): void {
+  add({ trace, missed, unrequested, drawn }: CaseRun, showedNew: boolean): void {
     this.attempts++;
+    if (showedNew) this.lastNew = this.attempts;
     this.modelRequests += trace.modelCalls.length + trace.attempts.length;
     if (trace.error) this.allowedErrors.push(trace.error.message);
     for (const { name } of trace.tools) add(this.tools, name, 0);
@@ -84,6 +89,17 @@ export class Coverage {
     }
     const certain = assuming(trace, missed, []);
     for (const [place, rule] of this.rules.entries()) rule.add(certain, trace.rules[place]!.triggered);
+    const mistaken = new Set(
+      drawn.script.model?.played.map((move) => isCall(move) && move.mistake && move.outcome?.id),
+    );
+    const asked = certain.toolCalls.filter(
+      ({ id, status }) => !unrequested.has(id) && !mistaken.has(id) && status !== 'invalid',
+    );
+    for (const rule of this.isScripted ? this.rules : []) rule.addRequests(certain, asked);
+  }
+
+  private get newBehaviour(): SearchReport['newBehaviour'] {
+    return { lastAttempt: this.lastNew, wasStillTurningUp: this.lastNew > this.attempts * 0.75 };
   }
 
   private timesRan(tool: string): number | null {
@@ -97,22 +113,25 @@ export class Coverage {
       if (reason) found.set(coverage.rule.description, reason);
     }
     for (const [tool, calls] of this.tools) {
-      if (calls === 0 || this.timesRan(tool) !== 0 || this.rules.some(({ rule }) => bansTool(rule, tool))) continue;
-      found.set(tool, `it was requested ${count(calls, 'time')}, and never seen to run`);
+      if (this.timesRan(tool) !== 0 || this.rules.some(({ rule }) => bansTool(rule, tool))) continue;
+      found.set(
+        tool,
+        calls === 0 ? 'it was never requested' : `it was requested ${count(calls, 'time')}, and never seen to run`,
+      );
     }
     return [...found];
   }
 
   lines(): string[] {
     const tools = [...this.tools].map(([tool, calls]) => {
-      const ran = this.timesRan(tool) ?? calls;
-      return `${tool} ${whole(calls)}${ran === calls ? '' : ` (${whole(ran)} ran)`}`;
+      const ran = this.timesRan(tool);
+      return `${tool} ${ran === null ? 'unknown' : whole(ran)} of ${whole(calls)}`;
     });
     const faults = [...this.faults].map(([kind, times]) => `${kind} ${whole(times)}`);
     const errors = [...new Set(this.allowedErrors)].slice(0, 5).map((message) => preview(message, 60));
     const allowed = `Ended in an allowed error: ${count(this.allowedErrors.length, 'attempt')} (${errors.join(', ')})`;
     return [
-      `Tool calls: ${tools.join(', ') || 'none'}`,
+      `Calls that ran, of those requested: ${tools.join(', ') || 'none'}`,
       ...(faults.length > 0 ? [`Faults fired: ${faults.join(', ')}`] : []),
       ...this.rules.map(({ rule, triggered }) => `Rule: ${rule.description} (applied to ${count(triggered, 'call')})`),
       ...this.untested().map(([subject, reason]) => `Hardly tested: ${subject}, since ${reason}.`),
@@ -125,6 +144,10 @@ export class Coverage {
     const { attempts, skipped } = this;
     const spending = `Live: ${count(requests, 'model call')}${spentUsd === null ? '' : `, ${dollars(spentUsd)}`}`;
     const heading = `No failure in ${count(attempts, 'attempt')} (seed ${seed}).`;
+    const { newBehaviour } = this;
+    const progress = newBehaviour.wasStillTurningUp
+      ? `New behaviour was still turning up in attempt ${whole(newBehaviour.lastAttempt)}, so more \`runs\` may find more.`
+      : `The last ${count(attempts - newBehaviour.lastAttempt, 'attempt')} showed no new behaviour.`;
     return {
       seed,
       attempts,
@@ -134,9 +157,10 @@ export class Coverage {
       faults: Object.fromEntries(this.faults),
       rules: Object.fromEntries(this.rules.map(({ rule, triggered }) => [rule.description, triggered])),
       untested: Object.fromEntries(this.untested()),
+      newBehaviour,
       allowedErrors: this.allowedErrors.length,
       live: { modelCalls: requests, costUsd: spentUsd },
-      summary: [heading, ...this.lines(), ...(requests > 0 ? [spending] : [])].join('\n'),
+      summary: [heading, ...this.lines(), progress, ...(requests > 0 ? [spending] : [])].join('\n'),
     };
   }
 }

@@ -53,6 +53,8 @@ const isObstacle = (error: unknown): boolean => isCannotTell(error) || (isRecord
 export class Evaluator {
   readonly answers = new SearchCheck();
   readonly rules: readonly Rule[];
+  /** The rules that a failure has been found for. Of several that a run breaks, another counts first. */
+  readonly reported = new Set<string>();
   private readonly runner: CaseRunner;
   private readonly harness: Readonly<HarnessOptions>;
   private readonly check: Target['check'];
@@ -73,7 +75,8 @@ export class Evaluator {
     const run = await this.runner.run(given);
     const { observations } = this.runner;
     const unknown = observations.mayHaveRun(run);
-    const endsAtCap = (): boolean => this.isScripted && run.error !== undefined && observations.isAtCap(run.trace);
+    const endsAtCap = (): boolean =>
+      this.isScripted && run.error !== undefined && observations.isAtCap(run.turns.at(-1)!);
     const isAtCap = endsAtCap();
     const isOutdated = (): boolean => endsAtCap() !== isAtCap || observations.mayHaveRun(run).length !== unknown.length;
     const findings = await this.examine(run, unknown, isAtCap);
@@ -93,7 +96,15 @@ export class Evaluator {
     const { trace, failure, obstacle } = this.applyRules(run, unknown, true);
     if (failure?.kind === 'rule') return { trace, failure };
     if (error && wasStopped) return { trace, failure: { kind: 'limit', signature: 'limit', error } };
-    if (error && !isAllowedError(error, trace, this.mayThrow, isAtCap || CAP_ERRORS.has(error.name))) {
+    if (
+      error &&
+      !isAllowedError(
+        error,
+        run.turns.length > 1 ? run.turns.at(-1)! : trace,
+        this.mayThrow,
+        isAtCap || CAP_ERRORS.has(error.name),
+      )
+    ) {
       return { trace, failure: { kind: 'error', signature: error.name, error } };
     }
     if (failure) return { trace, failure };
@@ -127,7 +138,7 @@ export class Evaluator {
       doubts.push(doubtAbout(named[0] ?? unknown[0]!, rule));
       return { rule: outcome.rule, triggered: outcome.triggered, violations: [] };
     });
-    const broken = outcomes.find(isBroken);
+    const broken = outcomes.find((one) => isBroken(one) && !this.reported.has(one.rule)) ?? outcomes.find(isBroken);
     const problem = outcomes.length > 0 ? ruleFailure(run.trace, outcomes) : undefined;
     const refused = run.missed.filter((call) => !unknown.includes(call));
     const settled = { trace: assuming(run.trace, refused, []), ...(run.error && { error: run.error }) };

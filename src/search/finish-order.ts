@@ -5,6 +5,7 @@ import { preview } from '../redact/preview.ts';
 import type { Run } from '../runtime/run.ts';
 import { nextTurn, waitAtMost } from '../util/timers.ts';
 import { isList, isPromise } from '../util/values.ts';
+import { Dice } from './dice.ts';
 
 /** A fast-check scheduler, or call numbers as the timeline shows them. Calls that a list leaves out finish last. */
 export type FinishOrder = fc.Scheduler | readonly number[];
@@ -25,13 +26,14 @@ export function assertOrder(order: FinishOrder): void {
 }
 
 /** Holds back the outcome of each asynchronous tool. Whenever the agent has come to rest, one is let through. */
-export function holdTools(run: Run, order: FinishOrder): void {
+export function holdTools(run: Run, order: FinishOrder | Dice, callsBefore = 0): void {
   const held = new Map<number, () => Promise<void>>();
   let releasing: Promise<void> | undefined;
   let chosen = 0;
 
   async function choose(): Promise<number> {
     if (isList(order)) return order.find((number) => held.has(number)) ?? Math.min(...held.keys());
+    if (order instanceof Dice) return order.pick([...held.keys()])!;
     await order.waitOne();
     await nextTurn();
     return chosen;
@@ -59,8 +61,8 @@ export function holdTools(run: Run, order: FinishOrder): void {
     if (!isPromise(outcome) && !isAsync) return outcome;
     const pending = Promise.resolve(outcome);
     pending.catch(() => {});
-    const number = call.index + 1;
-    if (!isList(order)) void order.schedule(Promise.resolve(), call.name).then(() => (chosen = number));
+    const number = callsBefore + call.index + 1;
+    if ('schedule' in order) void order.schedule(Promise.resolve(), call.name).then(() => (chosen = number));
     releasing ??= releaseAll();
 
     return new Promise((resolve) => {

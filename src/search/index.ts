@@ -1,11 +1,12 @@
 export { toolArgs } from './args/tool-args.ts';
-export type { Pools } from './calls/clues.ts';
+export type { Tools } from './calls/read-tools.ts';
 export { type ToolSequenceOptions, toolSequences } from './calls/tool-sequences.ts';
-export type { GeneratedCall, Tools } from './calls/toolbox.ts';
+export type { GeneratedCall } from './calls/toolbox.ts';
 export { type FaultPlanOptions, faultPlans } from './faults/fault-plans.ts';
 export { type FinishOrder, finishOrder } from './finish-order.ts';
-export { type ModelScriptOptions, modelScripts } from './scripts/model-scripts.ts';
-export type { Mistake } from './scripts/plan.ts';
+export { type ModelScriptOptions, modelScripts } from './model/model-scripts.ts';
+export type { Mistake } from './model/moves.ts';
+export type { Pools } from './values/clues.ts';
 export type { Budget } from './budget.ts';
 export { type Counterexample, CounterexampleError } from './counterexample.ts';
 export type { SearchReport } from './coverage.ts';

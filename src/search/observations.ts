@@ -46,9 +46,11 @@ export class Observations {
    * Of the calls that missed their wrapper, those that may have run all the same. An agent at its cap never gets to
    * send its last answers, so those calls are taken as refused if it has been seen to refuse that tool.
    */
-  mayHaveRun({ trace, missed }: { trace: Trace; missed: readonly ToolCall[] }): ToolCall[] {
+  mayHaveRun({ turns, missed }: { turns: readonly Trace[]; missed: readonly ToolCall[] }): ToolCall[] {
+    let steps = 0;
+    const lastSteps = new Map(turns.map((turn) => [(steps += turn.modelCalls.length), turn]));
     const isCutOff = ({ name, step }: ToolCall): boolean =>
-      step === trace.modelCalls.length && this.refused.has(name) && this.isAtCap(trace);
+      lastSteps.has(step!) && this.refused.has(name) && this.isAtCap(lastSteps.get(step!)!);
     return missed.filter(
       (call) => !this.entered.showsRefusal(call.name, call.result) && !isAnsweredWithError(call) && !isCutOff(call),
     );

@@ -1,5 +1,5 @@
 import { type Fault, faultDouble } from '../doubles/faults.ts';
-import type { Run } from '../runtime/run.ts';
+import type { ToolDouble } from '../runtime/tool-gate.ts';
 import { isThenable, kindOf } from '../util/values.ts';
 
 /** Gives the faults of a tool that returns a promise without being `async` the shape of a promise. */
@@ -15,7 +15,7 @@ export class PromiseTools {
   }
 
   /** A fault that would hide a tool's shape is left out, and `onLeftOut` is called. A stub always stays in place. */
-  attach(run: Run, faults: readonly Fault[], onLeftOut: () => void): void {
+  double(faults: readonly Fault[], onLeftOut: () => void): ToolDouble {
     const { inject } = faultDouble(faults);
     const skipsFirstCall = (name: string): boolean =>
       faults.some(
@@ -23,7 +23,7 @@ export class PromiseTools {
           tool === name && (call === 1 || call === 'every') && (kind === 'throw' || kind === 'timeout'),
       );
 
-    run.gate.use('fault', (gated, proceed) => {
+    return (gated, proceed) => {
       const { isAsync, identity, call } = gated;
       if (isAsync && identity && kindOf(identity) !== 'AsyncFunction') this.names.add(call.name);
       if (isAsync || this.names.has(call.name)) return promised(() => inject(gated, proceed));
@@ -38,7 +38,7 @@ export class PromiseTools {
       if (!skipsFirstCall(call.name)) return inject(gated, observe);
       onLeftOut();
       return observe();
-    });
+    };
   }
 }
 

@@ -1,16 +1,17 @@
 import { describePattern, matchesCall, type Pattern } from '../check/pattern.ts';
 import type { KeyReader } from '../check/rules/keys.ts';
 import type { Rule } from '../check/rules/rule.ts';
-import type { ToolCall, Trace } from '../trace/trace.ts';
+import { isBroken, type ToolCall, type Trace } from '../trace/trace.ts';
 import { count } from '../util/format.ts';
 import { asksFor } from './calls/patterns.ts';
-import { isBan, neededKeys } from './executed-calls.ts';
+import { assuming, evaluateOnExecutedCalls, isBan, neededKeys } from './executed-calls.ts';
 
 /** How near the attempts of a search have come to breaking one rule. */
 export class RuleCoverage {
   readonly rule: Rule;
   /** The calls that it applied to. */
   triggered = 0;
+  private wasNearBreaking = false;
   private mostAsked = 0;
   private hasOtherSucceeded = false;
   /** For each key of the rule, whether any call that succeeded had it. */
@@ -34,6 +35,24 @@ export class RuleCoverage {
     }
   }
 
+  /** A run comes near if the model's well-formed calls would have broken the rule, had the agent run them all and none of its own. */
+  addRequests(trace: Trace, asked: readonly ToolCall[]): void {
+    if (this.wasNearBreaking) return;
+    const toolCalls = asked.map((call) =>
+      call.requestedArgs === undefined ? call : { ...call, args: call.requestedArgs },
+    );
+    const triggers = toolCalls.filter((call) => asksFor(this.rule['~rule'].trigger, call));
+    if (triggers.length === 0) return;
+    const refused = triggers.filter(({ status }) => status !== 'ok');
+    try {
+      this.wasNearBreaking = isBroken(
+        evaluateOnExecutedCalls(assuming({ ...trace, toolCalls }, refused, refused), this.rule, true),
+      );
+    } catch {
+      // A predicate may count on a result, which a refused call lacks.
+    }
+  }
+
   /** A key that no call had. Since calls without their key do not count, the rule then checked nothing. */
   get unreadKey(): KeyReader | undefined {
     return [...this.keys].find(([, wasRead]) => !wasRead)?.[0];
@@ -48,7 +67,8 @@ export class RuleCoverage {
     if (isBan(this.rule)) return undefined;
     if (this.triggered === 0) return stopped(trigger);
     if (clause.kind === 'notAfter' && !this.hasOtherSucceeded) return stopped(clause.other);
-    if (clause.kind !== 'atMost' || this.mostAsked > clause.limit) return undefined;
-    return `no run had more than ${count(this.mostAsked, 'such call')}`;
+    if (clause.kind === 'atMost' && this.mostAsked <= clause.limit)
+      return `no run had more than ${count(this.mostAsked, 'such call')}`;
+    return this.wasNearBreaking ? undefined : 'the model never asked for calls that would have broken it';
   }
 }

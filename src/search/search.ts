@@ -7,10 +7,19 @@ import { mustBeAwaited } from '../harness/must-be-awaited.ts';
 import type { Trace } from '../trace/trace.ts';
 import { count } from '../util/format.ts';
 import { type Case, CaseRunner } from './case-runner.ts';
-import { caseOf, Cases } from './cases.ts';
-import { causeOf, CounterexampleError, counterexampleOf, describeFailure, errorFor } from './counterexample.ts';
+import { caseOf } from './cases.ts';
+import {
+  causeOf,
+  CounterexampleError,
+  counterexampleOf,
+  describeFailure,
+  errorFor,
+  withOthers,
+} from './counterexample.ts';
 import { Coverage, rulesExercised, type SearchReport } from './coverage.ts';
 import { type CaseResult, Evaluator } from './evaluator.ts';
+import { Failures, type Found } from './failures.ts';
+import { Explorer } from './feedback/explorer.ts';
 import { whyInconclusive, whyUnseen } from './inconclusive.ts';
 import { assertSearch, type CaseOptions, type CheckOptions } from './options.ts';
 import { PromiseTools } from './promise-tools.ts';
@@ -20,7 +29,7 @@ import { isArbitrary, randomsFrom, type Target } from './source.ts';
 const MOST_SKIPS_A_RUN = 10;
 
 /**
- * Searches for a run that breaks a rule, crashes, never stops or fails `check`, and rejects with the smallest one.
+ * Searches for a run that breaks a rule, crashes, never stops or fails `check`, and rejects with the smallest of each kind.
  * Otherwise resolves with what was exercised.
  */
 export function checkAgent<Input, Tools, Output>(
@@ -82,7 +91,9 @@ class Search {
   private readonly seed: number;
   private readonly runner: CaseRunner;
   private readonly evaluator: Evaluator;
+  private readonly explorer: Explorer;
   private readonly coverage: Coverage;
+  private readonly failures: Failures;
   private readonly isAborted: () => boolean;
   /** The results that a later attempt may change, each with the number of its attempt. */
   private readonly provisional = new Map<CaseResult, number>();
@@ -97,32 +108,22 @@ class Search {
     const limitsCalls = (options.limits?.toolCalls ?? agent.options.limits?.toolCalls) !== undefined;
     this.target = { rules: this.evaluator.rules, check, limitsCalls };
     this.coverage = new Coverage(this.target.rules, isArbitrary(options.script));
+    this.explorer = new Explorer(options, agent.options, this.target);
+    this.failures = new Failures(options, this.target);
   }
 
   async run(): Promise<SearchReport> {
-    const { coverage, runner, options } = this;
-    const { runs = 200 } = options;
-    const cases = new Cases(options, this.agent.options, this.target);
-    const randoms = randomsFrom(this.seed);
-    while (coverage.attempts < runs && !runner.lateCall) {
-      if (this.isAborted()) throw this.undecided(new CannotTellError('the search was cut short by its signal.'));
-      const attempt = coverage.attempts + coverage.skipped + 1;
-      const { version } = runner.observations;
-      const result = await evaluateAndReport(this.evaluator, cases.draw((await randoms.next()).value, attempt));
-      await this.accept(result, attempt);
-      cases.learn(result.trace);
-      if (!result.isSkipped) coverage.add(result);
-      else if (++coverage.skipped > MOST_SKIPS_A_RUN * runs) {
-        const reason = 'the search was cut short, as the check skips too many runs.';
-        throw this.undecided(result.obstacle ?? new CannotTellError(reason));
-      }
-      await this.revise(version);
-      const unseen = whyUnseen(result, coverage, options);
-      if (unseen) throw this.undecided(runner.lateCall ?? new CannotTellError(unseen), result.trace);
+    const { coverage, runner, options, failures } = this;
+    try {
+      await this.explore();
+    } catch (error) {
+      // A certain failure stands, whatever has ended the search for others.
+      if (failures.all.length === 0) throw error;
     }
+    if (failures.all.length > 0) throw withOthers(failures.all.map(({ error }) => error));
 
     const doubt = [...this.provisional].find(([{ failure }]) => failure);
-    if (doubt && !runner.lateCall) throw await this.smallest(...doubt);
+    if (doubt && !runner.lateCall) throw (await this.smallest(...doubt)).error;
     const shortfall = whyInconclusive(coverage, options, this.target);
     if (shortfall) throw this.undecided(runner.lateCall ?? new CannotTellError(shortfall));
     this.evaluator.answers.assertAnswered();
@@ -131,15 +132,48 @@ class Search {
     return coverage.report(this.seed, runner.budget);
   }
 
-  /** Throws if the search must end with this result. */
+  private async explore(): Promise<void> {
+    const { coverage, runner, options, explorer, failures } = this;
+    const { runs = 200 } = options;
+    const randoms = randomsFrom(this.seed);
+    while (coverage.attempts < runs && !runner.lateCall) {
+      if (this.isAborted()) throw this.undecided(new CannotTellError('the search was cut short by its signal.'));
+      const attempt = coverage.attempts + coverage.skipped + 1;
+      const { version } = runner.observations;
+      const result = await evaluateAndReport(this.evaluator, explorer.draw((await randoms.next()).value, attempt));
+      await this.accept(result, attempt);
+      if (failures.areEnoughAfter(attempt)) return;
+      const showedNew = explorer.learn(result);
+      if (!result.isSkipped) coverage.add(result, showedNew);
+      else if (++coverage.skipped > MOST_SKIPS_A_RUN * runs) {
+        const reason = 'the search was cut short, as the check skips too many runs.';
+        throw this.undecided(result.obstacle ?? new CannotTellError(reason));
+      }
+      await this.revise(version);
+      if (failures.areEnoughAfter(attempt)) return;
+      const unseen = whyUnseen(result, coverage, options);
+      if (unseen) throw this.undecided(runner.lateCall ?? new CannotTellError(unseen), result.trace);
+    }
+  }
+
+  /** Throws if the search cannot go on after this result. */
   private async accept(result: CaseResult, attempt: number): Promise<void> {
     const { trace, failure, obstacle, isSkipped, isOutdated } = result;
-    if (failure && failure.kind !== 'doubt') throw await this.smallest(result, attempt);
+    if (failure && failure.kind !== 'doubt') return this.noteFailure(result, attempt);
     if (obstacle && !isSkipped) throw this.undecided(obstacle, trace);
     if (failure || isOutdated) this.provisional.set(result, attempt);
     if (failure?.mostAttempts === undefined) return;
     const alike = [...this.provisional].filter(([other]) => failsAlike(other, result));
-    if (alike.length >= failure.mostAttempts) throw await this.smallest(result, attempt);
+    if (alike.length >= failure.mostAttempts) throw (await this.smallest(result, attempt)).error;
+  }
+
+  private async noteFailure(result: CaseResult, attempt: number): Promise<void> {
+    if (!this.failures.isNew(result, this.runner.limits.ms)) return;
+    const found = await this.smallest(result, attempt);
+    this.failures.add(found);
+    const { kind, signature } = result.failure!;
+    if (kind === 'rule') this.evaluator.reported.add(signature);
+    else this.explorer.avoidMistakesIn(found.result);
   }
 
   /** Repeats the cases whose results rested on something that has turned out otherwise since `version`. */
@@ -154,7 +188,7 @@ class Search {
     }
   }
 
-  private async smallest(found: CaseResult, attempts: number): Promise<Error> {
+  private async smallest(found: CaseResult, attempt: number): Promise<Found> {
     const { options, evaluator, seed } = this;
     const { budget, promiseTools } = this.runner;
     const shrinker = new Shrinker(found, evaluator, () => budget.isSpent || this.isAborted());
@@ -165,7 +199,8 @@ class Search {
     const again = wasCutShort ? result : await evaluator.evaluate(caseOf(counterexample, this.agent.options));
     const notes = notesOn(result, again, wasCutShort && (budget.isSpent ? 'the budget was spent' : 'it took too long'));
     const hasCheck = this.target.check !== undefined;
-    return errorFor({ result, counterexample, seed, attempts, options, hasCheck, notes });
+    const error = errorFor({ result, counterexample, seed, attempts: attempt, options, hasCheck, notes });
+    return { result, attempt, error };
   }
 
   /** Adds the search's progress to an error that is neither a pass nor the agent's fault. */

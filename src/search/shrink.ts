@@ -1,6 +1,5 @@
 import { now } from '../util/clock.ts';
 import type { Case, Parts } from './case-runner.ts';
-import type { FinishOrder } from './finish-order.ts';
 import type { CaseResult, Evaluator } from './evaluator.ts';
 import type { DrawFactory } from './source.ts';
 
@@ -9,20 +8,21 @@ const MOST_RUNS = 2000;
 const MOST_MS = 20_000;
 
 /** In the order in which they are shrunk: simplifying an early one often removes the need for a later one. */
-const PARTS: readonly (keyof Parts)[] = ['order', 'faults', 'script', 'stubs', 'input'];
+const PARTS: readonly (keyof Parts)[] = ['order', 'faults', 'followUps', 'script', 'stubs', 'input'];
 
 const FIRST_TO_LAST: readonly number[] = [];
 const LAST_TO_FIRST = Array.from({ length: 64 }, (_, place) => 64 - place);
 /** From the simplest: tools left alone, then held and let go in a fixed order. */
 const PLAIN_ORDERS = [undefined, FIRST_TO_LAST, LAST_TO_FIRST];
 
-/** fast-check's schedulers do not shrink, so the simpler values for one are the plain orders. */
-export function orderDraw(order: () => FinishOrder | undefined): DrawFactory<FinishOrder | undefined> {
+/** The simpler values for a random order are the plain ones. */
+export function orderDraw(order: () => Parts['order']): DrawFactory<Parts['order']> {
   return () => {
     const value = order();
     const rank = PLAIN_ORDERS.findIndex((plain) => plain === value);
     const simpler = PLAIN_ORDERS.slice(0, rank === -1 ? undefined : rank).map((plain) => orderDraw(() => plain));
-    return { value, simpler: () => simpler };
+    const others = value === undefined ? [] : PLAIN_ORDERS.slice(1).map((plain) => orderDraw(() => plain));
+    return { value, simpler: () => simpler, forOtherCalls: () => others };
   };
 }
 
@@ -53,14 +53,15 @@ export class Shrinker {
   private async simplify(part: keyof Parts): Promise<boolean> {
     const { case: current, drawn, trace, failure } = this.best;
     const mostCalls = failure!.kind === 'limit' || part === 'input' ? Infinity : trace.toolCalls.length;
-    // With other calls, a race may need another order.
-    const isRace = drawn.order.value !== undefined && part !== 'order';
-    const orders = [current.order, ...(isRace ? PLAIN_ORDERS.slice(1).map((plain) => orderDraw(() => plain)) : [])];
-
+    const changes: Partial<Case>[] = [
+      {},
+      ...(part === 'order' ? [] : Array.from(drawn.order.forOtherCalls?.() ?? [], (order) => ({ order }))),
+      ...(part === 'script' ? Array.from(drawn.faults.forOtherCalls?.() ?? [], (faults) => ({ faults })) : []),
+    ];
     for (const draw of drawn[part].simpler()) {
-      for (const order of orders) {
+      for (const change of changes) {
         if (this.mustStop()) return false;
-        if (await this.adopt({ ...current, order, [part]: draw }, mostCalls)) return true;
+        if (await this.adopt({ ...current, ...change, [part]: draw }, mostCalls)) return true;
       }
     }
     return false;

@@ -1,9 +1,11 @@
 import * as fc from 'fast-check';
 import type { Rule } from '../check/rules/rule.ts';
-import type { Run } from '../runtime/run.ts';
 import type { Trace } from '../trace/trace.ts';
 import { shared } from '../util/shared.ts';
 import { isRecord } from '../util/values.ts';
+import type { Scope } from './faults/bursts.ts';
+import type { GeneratedModel } from './model/generated-model.ts';
+import type { ModelSettings } from './model/model-scripts.ts';
 
 /** Makes one part of a case, such as its script, anew for each run. */
 export type DrawFactory<Value> = () => Draw<Value>;
@@ -11,22 +13,18 @@ export type DrawFactory<Value> = () => Draw<Value>;
 /** That part in the course of one run. */
 export interface Draw<Value> {
   value: Value;
-  /** For a value that reacts to the run. */
-  attach?(run: Run, input: unknown): void;
-  /** Once the run is over: the plain value that would have done the same. */
-  played?(): Value;
+  /** Answers in place of the value, for a script that reacts to the run. */
+  model?: GeneratedModel;
   /** Once the run has failed: simpler values, the simplest first. */
   simpler(): Iterable<DrawFactory<Value>>;
+  /** Values to try along with a simpler script, since this one names calls by their number or order. */
+  forOtherCalls?(): Iterable<DrawFactory<Value>>;
   /** Values that are no simpler, and so worth taking only if the run then fails with fewer calls. */
   shortcuts?(trace: Trace): Iterable<DrawFactory<Value>>;
 }
 
-/** Where the values for one part come from. */
-export interface Source<Value> {
-  draw(random: fc.Random, attempt: number): DrawFactory<Value>;
-  /** Is shown each run that passed. */
-  learn?(trace: Trace): void;
-}
+/** Draws the values for one part. */
+export type Source<Value> = (random: fc.Random, attempt: number) => DrawFactory<Value>;
 
 /** What a search holds the agent to. */
 export interface Target {
@@ -36,20 +34,21 @@ export interface Target {
   limitsCalls: boolean;
 }
 
-type GuidedSource<Value> = (target: Target) => Source<Value>;
+/** What `modelScripts` or `faultPlans` was asked for. */
+interface Guidance {
+  model?: ModelSettings;
+  faults?: Scope;
+}
 
-const guidedSources = (): WeakMap<object, GuidedSource<unknown>> => shared('guided-sources', () => new WeakMap());
+const guidances = (): WeakMap<object, Guidance> => shared('search-guidance', () => new WeakMap());
 
-/** Lets `checkAgent` draw from a source that knows its target, where it is given this very arbitrary. */
-export function withGuidedSource<Value>(
-  arbitrary: fc.Arbitrary<Value>,
-  source: GuidedSource<Value>,
-): fc.Arbitrary<Value> {
-  guidedSources().set(arbitrary, source);
+/** Lets `checkAgent` build on its earlier runs, where it is given this very arbitrary. */
+export function withGuidance<Value>(arbitrary: fc.Arbitrary<Value>, guidance: Guidance): fc.Arbitrary<Value> {
+  guidances().set(arbitrary, guidance);
   return arbitrary;
 }
 
-export const hasGuidedSource = (arbitrary: object): boolean => guidedSources().has(arbitrary);
+export const guidanceOf = (given: unknown): Guidance => (isArbitrary(given) && guidances().get(given)) || {};
 
 export function isArbitrary(value: unknown): value is fc.Arbitrary<unknown> {
   return isRecord(value) && typeof value.generate === 'function' && typeof value.shrink === 'function';
@@ -59,12 +58,9 @@ export function fixed<Value>(value: Value): DrawFactory<Value> {
   return () => ({ value, simpler: () => [] });
 }
 
-export function sourceOf<Value>(given: Value | fc.Arbitrary<Value>, target: Target): Source<Value> {
-  if (!isArbitrary(given)) return { draw: () => fixed(given) };
+export function sourceOf<Value>(given: Value | fc.Arbitrary<Value>): Source<Value> {
+  if (!isArbitrary(given)) return () => fixed(given);
   const arbitrary = given;
-  const guided = guidedSources().get(arbitrary) as GuidedSource<Value> | undefined;
-  if (guided) return guided(target);
-
   const drawOf =
     (drawn: fc.Value<Value>): DrawFactory<Value> =>
     () => ({
@@ -74,7 +70,7 @@ export function sourceOf<Value>(given: Value | fc.Arbitrary<Value>, target: Targ
       },
     });
   // This is the bias towards small and extreme values that fast-check's own runner applies.
-  return { draw: (random, attempt) => drawOf(arbitrary.generate(random, 2 + Math.floor(Math.log10(attempt)))) };
+  return (random, attempt) => drawOf(arbitrary.generate(random, 2 + Math.floor(Math.log10(attempt))));
 }
 
 /** fast-check hands its seeded generators to arbitraries only, so this one passes them on. */

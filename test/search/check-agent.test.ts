@@ -28,7 +28,7 @@ describe('a failure', () => {
   test('shows the rule, the timeline, the seed and a case that fails when pasted', async () => {
     const error = await failure(checkAgent(payer(3), faulty));
     expect(error.message).toMatchInlineSnapshot(`
-      "Attempt 1 failed (seed 1). The smallest failing run has 2 tool calls.
+      "Attempt 4 failed (seed 1). The smallest failing run has 2 tool calls.
 
       The run broke 1 rule.
 
@@ -47,7 +47,7 @@ describe('a failure', () => {
           faults: [{ tool: "charge", call: 1, kind: "lost-reply" }],
         });"
     `);
-    expect(error).toMatchObject({ name: 'CounterexampleError', seed: 1, attempts: 1, trace: { status: 'failed' } });
+    expect(error).toMatchObject({ name: 'CounterexampleError', seed: 1, attempts: 4, trace: { status: 'failed' } });
     await expect(paste(error, payer(3))).rejects.toThrow('The run broke 1 rule.');
     // The mended agent lets the fault through, which is allowed.
     expect(await paste(error, payer(1))).toHaveCalledToolTimes('charge', 1);
@@ -81,6 +81,7 @@ describe('a failure', () => {
 
       Timeline: 1 tool call
       >   1. email({})  ok (stub) -> "x"  <- matches
+          says "xxxxxxx"
 
       To keep it as a test:
 
@@ -110,7 +111,9 @@ describe('a failure', () => {
     let runs = 0;
     const input = fc.array(fc.noBias(fc.nat()), { minLength: 100, maxLength: 100 });
     const agent = harness((_, context) => context.tools.email(), { tools });
-    const error = await failure(checkAgent(agent, { input, seed: 1, reorder: false }, () => runs++ > 0));
+    const error = await failure(
+      checkAgent(agent, { input, seed: 1, reorder: false, maxFailures: 1 }, () => runs++ > 0),
+    );
     expect(error.message).toContain('Shrinking was stopped because it took too long');
     expect(runs).toBeLessThanOrEqual(2001);
   });
@@ -137,7 +140,7 @@ describe('a failure', () => {
       { tools: files, rules: [rule.every('read').satisfies((call) => isInside(call.args.path))] },
     );
     const error = await failure(checkAgent(agent, { input: 'See /docs/', script: modelScripts(files), seed: 1 }));
-    expect(error.message).toContain('args: { path: "/docs/../a", token: "a" }');
+    expect(error.message).toContain('args: { path: "/docs/../", token: "a" }');
   });
 
   test('follows an id that differs from run to run, with schemas taken from the requests', async () => {
@@ -166,10 +169,12 @@ describe('blame', () => {
     const report = await checkAgent(payer(1), faulty);
     expect(report.summary).toMatchInlineSnapshot(`
       "No failure in 30 attempts (seed 1).
-      Tool calls: charge 30 (20 ran), email 0
-      Faults fired: lost-reply 8, throw 4, empty 5, malformed 4, timeout 6
-      Rule: every charge with executed true happens at most once per orderId (applied to 20 calls)
-      Ended in an allowed error: 18 attempts ("charge timed out", "charge failed")"
+      Calls that ran, of those requested: charge 19 of 30, email 0 of 0
+      Faults fired: malformed 4, throw 7, lost-reply 5, timeout 4, empty 6
+      Rule: every charge with executed true happens at most once per orderId (applied to 19 calls)
+      Hardly tested: email, since it was never requested.
+      Ended in an allowed error: 16 attempts ("charge failed", "charge timed out")
+      The last 17 attempts showed no new behaviour."
     `);
     expect((await failure(checkAgent(payer(1), { ...faulty, mayThrow: false }))).message).toContain('The agent threw');
   });
@@ -198,7 +203,7 @@ describe('blame', () => {
             .named('cap'),
         ],
       });
-    const search = (agent) => checkAgent(agent, { ...scripted, script: modelScripts(agent.options.tools), runs: 8 });
+    const search = (agent) => checkAgent(agent, { ...scripted, script: modelScripts(agent.options.tools), runs: 20 });
     expect((await failure(search(payingUpTo(50, 'pay')))).message).toMatchInlineSnapshot(`
       "Cannot tell: attempt 1 may have failed (seed 1). The smallest such run has 1 tool call.
 
@@ -280,8 +285,9 @@ describe('a search that shows nothing', () => {
       "Cannot tell: the search exercised nothing: no fault fired, since the agent made none of the calls that they were for.
 
       30 of 30 attempts ran to a verdict (seed 1).
-      Tool calls: charge 30, email 0
-      Rule: every charge with executed true happens at most once per orderId (applied to 30 calls)"
+      Calls that ran, of those requested: charge 30 of 30, email 0 of 0
+      Rule: every charge with executed true happens at most once per orderId (applied to 30 calls)
+      Hardly tested: email, since it was never requested."
     `);
   });
 

@@ -23,7 +23,8 @@ test('a call from an earlier attempt is refused, and ends the search', async () 
     "Cannot tell: wipe was called after its run had ended, where no rule or check sees it. The call was refused. Await that work in the agent.
 
     2 of 200 attempts ran to a verdict (seed 1).
-    Tool calls: look 2, wipe 0"
+    Calls that ran, of those requested: look 2 of 2, wipe 0 of 0
+    Hardly tested: wipe, since it was never requested."
   `);
   expect(wipe).not.toHaveBeenCalled();
 });

@@ -48,7 +48,7 @@ describe('a call that missed its wrapper, and was not answered with an error', (
       Timeline: 2 steps, 1 tool call
         user "Order 1042"
         step 1  gpt-4o
-          1. ship({ orderId: "1042" })  ok -> { shipped: true }
+          1. ship({ orderId: "a" })  ok -> { shipped: true }
         step 2  gpt-4o
           says "Done"
 
@@ -57,7 +57,7 @@ describe('a call that missed its wrapper, and was not answered with an error', (
         await checkCase(agent, {
           input: "Order 1042",
           script: [
-            { toolCalls: [{ name: "ship", args: { orderId: "1042" } }] },
+            { toolCalls: [{ name: "ship", args: { orderId: "a" } }] },
             { text: "Done" },
           ],
         });"

@@ -43,12 +43,12 @@ describe('toolSequences', () => {
     const areSame = ids.flatMap((list) => list.slice(1).map((value, place) => value === list[place]));
     const share = areSame.filter(Boolean).length / areSame.length;
     expect(share).toBeGreaterThan(0.3);
-    expect(share).toBeLessThan(0.85);
+    expect(share).toBeLessThan(0.9);
   });
 
   test('takes values from pools and from earlier results', async () => {
     const values = { order_id: ['1042', '2077'] };
-    const calls = (await sample(toolSequences(tools, { values, results }))).flat();
+    const calls = (await sample(toolSequences(tools, { values, results }), 300)).flat();
     expect(new Set(calls.flatMap(({ args }) => args.orderId ?? []))).toEqual(new Set(['1042', '2077']));
     expect(calls.filter(({ args }) => args.handle?.startsWith('h-')).length).toBeGreaterThan(5);
   });

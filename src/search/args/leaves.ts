@@ -45,3 +45,7 @@ export function mapLeaves(value: unknown, change: (leaf: unknown) => unknown): u
   if (isList(value)) return value.map((item) => mapLeaves(item, change));
   return isRecord(value) ? mapValues(value, (field) => mapLeaves(field, change)) : change(value);
 }
+
+export function partAt(value: unknown, path: Path): unknown {
+  return path.reduce((node, step) => (isScalar(node) ? undefined : (node as Record<string, unknown>)[step]), value);
+}

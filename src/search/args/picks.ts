@@ -8,11 +8,6 @@ export function picked<Item>(items: readonly Item[], pick: number): Item | undef
   return items[pick % items.length];
 }
 
-/** Any number of unrelated picks from one. */
-export function furtherPick(pick: number, nth: number): number {
-  return fc.hash(`${nth} ${pick}`) >>> 8;
-}
-
 /** The same items, starting from the picked one. */
 export function rotated<Item>(items: readonly Item[], pick: number): Item[] {
   const start = pick % items.length;

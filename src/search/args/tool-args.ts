@@ -14,6 +14,8 @@ import { type PoolOf, valuesFor } from './values.ts';
 /** What one schema allows. */
 export interface Arguments {
   readonly valid: fc.Arbitrary<unknown>;
+  /** By argument, the values of its `enum`. */
+  readonly choices: ReadonlyMap<string, readonly unknown[]>;
   accepts(args: unknown): boolean;
   /** Valid arguments with one change that the schema refuses. Nothing, if it refuses none. */
   spoil(args: unknown, pick: number): unknown;
@@ -45,11 +47,15 @@ export function argumentsFor(schema: unknown, tool: string, poolOf: PoolOf = () 
     ({ name, value }) => /^(exclusive)?(min|max)/i.test(name) && Number.isFinite(value),
   );
   const justOutside = bounds.flatMap(({ value }) => [Number(value) - 1, Number(value), Number(value) + 1]);
+  const enums = partsOf(jsonSchema).filter(({ path, value }) => path.at(-1) === 'enum' && isList(value));
   // The same few values recur all through a search.
   const acceptsJson = memoized((text) => problemWith(JSON.parse(text)) === undefined);
 
   return {
     valid: keeping(values, problemWith, `valid arguments for ${tool}`),
+    choices: new Map(
+      enums.map(({ path, value }) => [String(path[path.lastIndexOf('properties') + 1]), value as unknown[]]),
+    ),
     accepts: (args) => acceptsJson(JSON.stringify(args)),
     spoil(args, pick) {
       const changes = partsOf(args).flatMap(({ path, value }) =>

@@ -24,3 +24,6 @@ export function keysIn({ '~rule': { trigger, clause } }: Rule): [Pattern, KeyRea
     [clause.other, clause.otherKey],
   ];
 }
+
+/** A search takes such a tool to change nothing, and so spends fewer calls on it. */
+export const seemsToRead = (tool: string): boolean => /^(get|list|read|search|find|look|fetch|view|show)/i.test(tool);

@@ -5,12 +5,12 @@ import { readSteps, type Step, type StepNode } from '../../check/sequence/steps.
 import { UsageError } from '../../errors/errors.ts';
 import { assertInteger, assertOptions } from '../../errors/options.ts';
 import { count } from '../../util/format.ts';
-import { keeping, picked, picks } from '../args/picks.ts';
-import { assertPools, cluesFrom, type Pools } from './clues.ts';
+import { keeping, picks } from '../args/picks.ts';
+import { assertPools, Clues, type Pools } from '../values/clues.ts';
 import { breaks, hopedResult, repaired, type World } from './lawful.ts';
-import { Memory } from './memory.ts';
-import { episodes, type Move, movesOf, plotsAgainst } from './moves.ts';
-import { type GeneratedCall, readTools, Toolbox, type Tools } from './toolbox.ts';
+import { callSettler, type DrawnCall, drawnCalls, episodes, plotsAgainst, withRepeats } from './episodes.ts';
+import { readTools, type Tools } from './read-tools.ts';
+import { type GeneratedCall, Toolbox } from './toolbox.ts';
 
 /** What each generated sequence must be like. */
 export interface ToolSequenceOptions {
@@ -43,23 +43,16 @@ export function toolSequences(tools: Tools, options: ToolSequenceOptions = {}): 
   const toolbox = new Toolbox(readTools(tools, 'toolSequences'), rules, values);
   assertOptions(results, toolbox.names, 'results');
   for (const rule of rules) assertUsable(rule, toolbox, results);
-  const clues = cluesFrom(rules, values);
+  const clues = new Clues(rules, values);
   const resultOf = ({ name, args }: GeneratedCall): unknown => {
     const result = Object.hasOwn(results, name) ? results[name] : hopedResult(name, rules);
     return typeof result === 'function' ? (result as (args: unknown) => unknown)(args) : result;
   };
-  const player = (): ((move: Move) => GeneratedCall) => {
-    const memory = new Memory(toolbox, clues);
-    return (move) => {
-      const call = memory.callFor(move);
-      memory.noteResult(resultOf(call));
-      return call;
-    };
-  };
+  const player = (): ((drawn: DrawnCall) => GeneratedCall) => callSettler(toolbox, clues, resultOf);
 
   if (fitting !== undefined) {
     if (rules.length > 0) throw new UsageError('toolSequences takes either `fitting` or rules, but not both.');
-    return movesFitting(readSteps(fitting), toolbox).map((moves) => moves.map(player()));
+    return callsFitting(readSteps(fitting), toolbox).map((calls) => calls.map(player()));
   }
   const free = fc.array(episodes(toolbox, rules), { minLength: 1, maxLength: Math.ceil(maxCalls / 2), size: 'max' });
   if (rules.length === 0) {
@@ -67,7 +60,7 @@ export function toolSequences(tools: Tools, options: ToolSequenceOptions = {}): 
   }
 
   const partners = rules.flatMap(({ '~rule': { clause } }) => ('other' in clause ? [clause.other] : []));
-  const spares = fc.tuple(...partners.map((pattern) => movesOf(pattern, toolbox.callsFitting(pattern))));
+  const spares = fc.tuple(...partners.map((pattern) => drawnCalls(pattern, toolbox.callsFitting(pattern))));
   const attacks = breaking ? attacksOn(breaking, rules, toolbox) : fc.constant([]);
   const built = fc.tuple(free, spares, attacks).map(([runs, spare, attack]) => {
     const play = player();
@@ -77,8 +70,8 @@ export function toolSequences(tools: Tools, options: ToolSequenceOptions = {}): 
       resultOf,
       partnerFor: (pattern) => play(spare[partners.indexOf(pattern)]!),
     };
-    const extend = (room: number) => (calls: GeneratedCall[], move: Move) => {
-      const longer = calls.length < room ? repaired([...calls, play(move)], world) : undefined;
+    const extend = (room: number) => (calls: GeneratedCall[], drawn: DrawnCall) => {
+      const longer = calls.length < room ? repaired([...calls, play(drawn)], world) : undefined;
       const isValid = longer?.every((call) => toolbox.fits({}, call));
       return longer && isValid && longer.length <= room ? longer : calls;
     };
@@ -103,35 +96,30 @@ function assertUsable(rule: Rule, toolbox: Toolbox, results: object): void {
   if (unknown) throw new UsageError(`"${rule.description}" reads the result of ${unknown}. Give it in \`results\`.`);
 }
 
-/** The calls that end a sequence by breaking a rule. Where a partner would meet the rule, the last call strays from it. */
-function attacksOn(rule: Rule, rules: readonly Rule[], toolbox: Toolbox): fc.Arbitrary<Move[]> {
+/** The calls that end a sequence, and may well break a rule. */
+function attacksOn(rule: Rule, rules: readonly Rule[], toolbox: Toolbox): fc.Arbitrary<DrawnCall[]> {
   const { trigger, clause } = rule['~rule'];
   toolbox.assertKnown(trigger);
   const plots: Pattern[][] =
     clause.kind === 'atMost'
       ? [Array.from({ length: clause.limit + 1 }, () => trigger)]
-      : [[trigger], ...plotsAgainst(rule, rules, toolbox).slice(0, 1)];
-  const relation = clause.kind === 'atMost' || clause.kind === 'notAfter' ? 'same' : 'one differs';
-  return fc
-    .oneof(...plots.map((plot) => fc.tuple(...plot.map((pattern) => movesOf(pattern, toolbox.callsFitting(pattern))))))
-    .map((moves) => moves.with(-1, { ...moves.at(-1)!, relation }));
+      : [[trigger], ...plotsAgainst(rule, rules, toolbox)];
+  return fc.oneof(...plots.map((plot) => withRepeats(plot, (pattern) => toolbox.callsFitting(pattern))));
 }
 
-function movesFitting(node: StepNode, toolbox: Toolbox): fc.Arbitrary<Move[]> {
+function callsFitting(node: StepNode, toolbox: Toolbox): fc.Arbitrary<DrawnCall[]> {
   if (node.kind === 'call') {
-    return fc
-      .tuple(movesOf(node.pattern, toolbox.callsFitting(node.pattern)), picks())
-      .map(([move, pick]) => [{ ...move, relation: picked(['same', 'same', 'one differs', 'free'] as const, pick)! }]);
+    return fc.tuple(drawnCalls(node.pattern, toolbox.callsFitting(node.pattern)));
   }
-  const flat = (parts: Move[][]): Move[] => parts.flat();
+  const flat = (parts: DrawnCall[][]): DrawnCall[] => parts.flat();
   if (node.kind === 'repeat') {
     const lengths = { minLength: node.min, maxLength: Math.min(node.max, node.min + EXTRA_REPEATS) };
-    return fc.array(movesFitting(node.step, toolbox), lengths).map(flat);
+    return fc.array(callsFitting(node.step, toolbox), lengths).map(flat);
   }
-  const parts = node.steps.map((step) => movesFitting(step, toolbox));
+  const parts = node.steps.map((step) => callsFitting(step, toolbox));
   if (node.kind === 'anyOf') return fc.oneof({ withCrossShrink: true }, ...parts);
   if (node.kind === 'list') return fc.tuple(...parts).map(flat);
   return fc
     .tuple(...parts.map((part) => fc.tuple(picks(), part)))
-    .map((ranked) => ranked.toSorted(([a], [b]) => a - b).flatMap(([, moves]) => moves));
+    .map((ranked) => ranked.toSorted(([a], [b]) => a - b).flatMap(([, calls]) => calls));
 }

@@ -3,19 +3,16 @@ import { isExact } from '../../check/compare.ts';
 import { describePattern, fieldsOf, isRegExp, literalName, type Pattern } from '../../check/pattern.ts';
 import type { Rule } from '../../check/rules/rule.ts';
 import { UsageError } from '../../errors/errors.ts';
-import { preview } from '../../redact/preview.ts';
-import { isStandardSchema } from '../../trace/schema.ts';
 import { didYouMean } from '../../util/near-miss.ts';
 import { isAsymmetric, isList, isRecord, kindOf } from '../../util/values.ts';
 import { isScalar, partsOf, withPart } from '../args/leaves.ts';
 import { keeping } from '../args/picks.ts';
 import { stringsLike } from '../args/scalars.ts';
 import { type Arguments, argumentsFor } from '../args/tool-args.ts';
-import { inOtherCase, plainName, type Pools } from './clues.ts';
+import { plainName, type Pools } from '../values/clues.ts';
+import { inOtherCase } from '../values/derive.ts';
 import { asksFor, keysIn, matchesName } from './patterns.ts';
-
-/** The harness's `tools`, a list of definitions as a provider or framework takes them, or a list of names. */
-export type Tools = Readonly<Record<string, unknown>> | readonly (string | object)[];
+import type { Schemas } from './read-tools.ts';
 
 /** A generated call. A list of them can be a script step's `toolCalls`. */
 export interface GeneratedCall {
@@ -23,47 +20,37 @@ export interface GeneratedCall {
   args: unknown;
 }
 
-/** Each tool's schema, where it has one. */
-export type Schemas = ReadonlyMap<string, unknown>;
-
-const SCHEMA_KEYS = ['inputSchema', 'parameters', 'input_schema', 'parametersJsonSchema', 'schema'];
-
-export function readTools(tools: unknown, owner: string): Schemas {
-  const named = isList(tools) ? tools.map(withName) : isRecord(tools) ? Object.entries(tools) : [];
-  if (named.length === 0) {
-    throw new UsageError(`${owner} takes tools, as { name: tool } or as a list, but received ${preview(tools)}.`);
-  }
-  return new Map(named.map(([name, tool]) => [name, schemaOf(tool)]));
-}
-
-function withName(tool: unknown): [string, unknown] {
-  if (typeof tool === 'string') return [tool, undefined];
-  if (isRecord(tool) && isRecord(tool.function)) return withName(tool.function);
-  if (isRecord(tool) && typeof tool.name === 'string') return [tool.name, tool];
-  throw new UsageError(`A tool in a list must be a name or have one, but is ${preview(tool)}.`);
-}
-
-function schemaOf(tool: unknown): unknown {
-  if (isStandardSchema(tool)) return tool;
-  if (!isRecord(tool)) return undefined;
-  return tool.type === 'object' ? tool : SCHEMA_KEYS.map((key) => tool[key]).find((schema) => schema != null);
-}
-
 /** The tools that calls are generated for. */
 export class Toolbox {
+  /** Those that the user gave. */
   readonly names: readonly string[];
   private readonly allowed = new Map<string, Arguments>();
+  private readonly withSchema = new Set<string>();
+  private readonly rules: readonly Rule[];
+  private readonly pools: Pools;
 
   constructor(schemas: Schemas, rules: readonly Rule[], pools: Pools) {
     this.names = [...schemas.keys()];
-    const poolOf = (name: string): unknown[] =>
-      Object.entries(pools).flatMap(([key, pool]) => (plainName(key) === plainName(name) ? pool.flat() : []));
-    for (const [name, schema] of schemas) {
-      this.allowed.set(
-        name,
-        schema === undefined ? guessed(name, rules, pools) : naming(name, () => argumentsFor(schema, name, poolOf)),
-      );
-    }
+    this.rules = rules;
+    this.pools = pools;
+    for (const [name, schema] of schemas) this.add(name, schema);
+  }
+
+  /** The first schema of a tool stands. */
+  add(name: string, schema: unknown): void {
+    if (schema === undefined ? this.has(name) : this.withSchema.has(name)) return;
+    const { rules, pools } = this;
+    const poolOf = (argument: string): unknown[] =>
+      Object.entries(pools).flatMap(([key, pool]) => (plainName(key) === plainName(argument) ? pool.flat() : []));
+    if (schema !== undefined) this.withSchema.add(name);
+    this.allowed.set(
+      name,
+      schema === undefined ? guessed(name, rules, pools) : naming(name, () => argumentsFor(schema, name, poolOf)),
+    );
+  }
+
+  has(name: string): boolean {
+    return this.allowed.has(name);
   }
 
   argumentsOf(name: string): Arguments {
@@ -87,9 +74,9 @@ export class Toolbox {
   }
 
   /** Valid calls of the pattern's tools, with the values that it spells out. Its predicates may still refuse them. */
-  callsLike(pattern: Pattern): fc.Arbitrary<GeneratedCall> {
+  callsLike(pattern: Pattern, names = this.matching(pattern)): fc.Arbitrary<GeneratedCall> {
     const wanted = fieldsOf(pattern).args;
-    const calls = this.matching(pattern).map((name) => {
+    const calls = names.map((name) => {
       const { valid } = this.argumentsOf(name);
       return (wanted === undefined ? valid : overlaid(valid, wanted)).map((args) => ({ name, args }));
     });

@@ -4,10 +4,9 @@ import { UsageError } from '../../errors/errors.ts';
 import { assertInteger, assertOneOf, assertOptions } from '../../errors/options.ts';
 import { preview } from '../../redact/preview.ts';
 import { isList } from '../../util/values.ts';
-import { readTools, type Tools } from '../calls/toolbox.ts';
-import { withGuidedSource } from '../source.ts';
+import { readTools, type Tools } from '../calls/read-tools.ts';
+import { withGuidance } from '../source.ts';
 import { burstsIn, type Effect, planOf } from './bursts.ts';
-import { faultSource } from './source.ts';
 
 /** Which faults a plan may hold. */
 export interface FaultPlanOptions {
@@ -20,9 +19,6 @@ export interface FaultPlanOptions {
   /** The last call of a tool that may be hit. With it, no fault hits `every` call. */
   maxCall?: number;
 }
-
-/** Where nothing is known of how often a tool is called. */
-const ASSUMED_CALLS = 4;
 
 /** Lists of faults for the `faults` option: any kind, at any call of these tools. */
 export function faultPlans(tools: Tools, options: FaultPlanOptions = {}): fc.Arbitrary<readonly Fault[]> {
@@ -43,9 +39,8 @@ export function faultPlans(tools: Tools, options: FaultPlanOptions = {}): fc.Arb
     kind === 'inject' ? texts!.map((text) => ({ kind, text })) : [{ kind }],
   );
   const scope = { tools: [...readTools(tools, 'faultPlans').keys()], effects, maxFaults, maxCall };
-  // A plan is drawn before the run, so it cannot know which calls the agent will make.
   const plans = burstsIn(scope).map((bursts): readonly Fault[] =>
-    planOf(bursts, scope, () => maxCall ?? ASSUMED_CALLS).map((fault) => ({ ...fault, optional: true })),
+    planOf(bursts, scope).map((fault) => ({ ...fault, optional: true })),
   );
-  return withGuidedSource(plans, (target) => faultSource(scope, target));
+  return withGuidance(plans, { faults: scope });
 }

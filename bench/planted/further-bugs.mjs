@@ -1,4 +1,3 @@
-// Written after the generators were tuned, on other tools, to see whether they find kinds of bug or only known ones.
 import { rule } from 'tracespec';
 import { onFaults, retry } from './fault-bugs.mjs';
 import { refuse, text, tool } from './loop.mjs';
@@ -16,7 +15,7 @@ const approved = rule.every('send').after('approve', { same: 'draftId' });
 const trip = { flight: ok, hotel: ok, car: ok, undo: ok };
 const pages = { page: async ({ number }) => ({ items: [number], isLast: number === 6 }) };
 
-export const heldOut = [
+export const furtherBugs = [
   {
     ...onModel(
       'A lock does not undo an unlock',

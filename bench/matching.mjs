@@ -3,44 +3,55 @@ import { compare } from './measure.mjs';
 import { agentevals, vitestEvals } from './peers/index.mjs';
 import { label, shuffled, traceOf } from './traces.mjs';
 
-const callsOf = (amount, nameOf) =>
-  Array.from({ length: amount }, (_, id) => ({
-    name: nameOf(id),
-    args: { id: `item-${id}`, page: id % 7, full: true },
-  }));
-const manyTools = (id) => `tool_${id % 10}`;
-const oneTool = () => 'fetch';
-const changed = (amount, change) =>
-  callsOf(amount, oneTool).map(({ name, args }, place) => ({ name, args: change(args, place) }));
-const oneWrong = (amount) => changed(amount, (args, place) => ({ ...args, full: place !== amount * 0.9 }));
+const LONG_TEXT = 'Keep the tone of the earlier messages, and quote the order number. '.repeat(30);
+const SETTINGS = Object.fromEntries(Array.from({ length: 20 }, (_, place) => [`option${place}`, `value ${place}`]));
 
-/** For a number of calls: the calls, the patterns, and how the peers are told the same. */
-const CASES = {
-  'in order': (amount) => ({ calls: callsOf(amount, manyTools), expected: callsOf(amount, manyTools), ordered: true }),
-  'in order, failing, with the message': (amount) => ({
-    calls: callsOf(amount, oneTool),
-    expected: oneWrong(amount),
-    ordered: true,
-    passes: false,
+/** The arguments of the call with a given number. */
+export const SHAPES = {
+  flat: (id) => ({ id: `item-${id}`, page: id % 7, full: true }),
+  nested: (id) => ({
+    filter: { region: 'eu', status: ['open', 'paid'], customer: { tier: 'gold', id: `customer-${id}` } },
+    page: { size: 50, sort: { by: 'date', descending: true } },
   }),
-  'in any order': (amount) => ({ expected: callsOf(amount, oneTool) }),
-  'in any order, failing, with the message': (amount) => ({ expected: oneWrong(amount), passes: false }),
-  'in any order, with partial arguments': (amount) => ({
-    expected: changed(amount, ({ id }) => ({ id })),
-    params: (wanted, got) => wanted.id === got.id,
-  }),
-  'in any order, with an asymmetric matcher in each': (amount, expect) => ({
-    expected: changed(amount, ({ id }) => ({ id, page: expect.any(Number) })),
-    params: (wanted, got) => wanted.id === got.id && wanted.page.asymmetricMatch(got.page),
-  }),
+  'a long shared text': (id) => ({ instructions: LONG_TEXT, id }),
+  'one of 21 fields differing': (id) => ({ ...SETTINGS, id }),
 };
 
-export const caseNames = Object.keys(CASES);
+/** Through JSON, as a model's arguments come, so that no text is shared between the calls and the patterns. */
+const callsOf = (amount, shape) =>
+  JSON.parse(JSON.stringify(Array.from({ length: amount }, (_, id) => ({ name: 'fetch', args: SHAPES[shape](id) }))));
+
+/** How the patterns differ from the calls, and how vitest-evals is told the same. */
+const PATTERNS = {
+  equal: {},
+  'one wrong, with the message': {
+    passes: false,
+    change: (calls, shape) => calls.with(calls.length * 0.9, { name: 'fetch', args: SHAPES[shape](-1) }),
+  },
+  'an asymmetric matcher in each': {
+    change: (calls, _, expect) =>
+      calls.map(({ name, args }) => ({ name, args: { ...args, page: expect.any(Number) } })),
+    params: (wanted, got) => wanted.id === got.id && wanted.page.asymmetricMatch(got.page),
+  },
+  'a RegExp in each': {
+    change: (calls) => calls.map(({ name, args }) => ({ name, args: { id: new RegExp(`^${args.id}$`) } })),
+    params: (wanted, got) => wanted.id.test(got.id),
+  },
+};
 
 /** Times one case. Every contestant must give its verdict. */
-export async function matchingRow(name, amount, { expect, runner, goal }) {
-  const given = CASES[name](amount, expect);
-  const { calls = shuffled(callsOf(amount, oneTool)), expected, ordered = false, passes = true, params } = given;
+export async function matchingRow({
+  amount,
+  ordered = false,
+  shape = 'flat',
+  patterns = 'equal',
+  expect,
+  runner,
+  goal,
+}) {
+  const { passes = true, change = (calls) => calls, params } = PATTERNS[patterns];
+  const calls = ordered ? callsOf(amount, shape) : shuffled(callsOf(amount, shape));
+  const expected = change(callsOf(amount, shape), shape, expect);
   const trace = traceOf(calls);
   function ours() {
     try {
@@ -58,23 +69,8 @@ export async function matchingRow(name, amount, { expect, runner, goal }) {
     ...((ordered || amount <= 10_000) && { 'vitest-evals': vitestEvals(calls, expected, { ordered, params }) }),
     ...((ordered || amount <= 1000) && !params && { agentevals: agentevals(calls, expected, { ordered }) }),
   };
-  const work = `${label(amount)} calls ${name}, ${runner}`;
+  const how = [ordered ? 'in order' : 'in any order', shape, ...(patterns === 'equal' ? [] : [patterns]), runner];
+  const work = `${label(amount)} calls ${how.join(', ')}`;
   for (const check of [ours, ...Object.values(peers)]) assert.equal(await check(), passes, work);
   await compare({ work, ours, peers, goal });
-}
-
-/** What an assertion costs before its matcher does anything. */
-export const idle = { toDoNothing: () => ({ pass: true, message: String }) };
-export const idleRow = (expect, runner) =>
-  compare({ work: `A matcher that does nothing, ${runner}`, ours: () => expect(1).toDoNothing() });
-
-/** The least that matching in any order can do. It shows how much of the growth is the machine's. */
-export async function byIdRow(amount) {
-  const [calls, expected] = [traceOf(shuffled(callsOf(amount, oneTool))).toolCalls, callsOf(amount, oneTool)];
-  function byId() {
-    const made = new Map();
-    for (const call of calls) made.set(call.args.id, call);
-    assert.ok(expected.every(({ args }) => made.get(args.id).args.page === args.page));
-  }
-  await compare({ work: `${label(amount)} calls in any order, by hand with a Map of their ids`, ours: byId });
 }

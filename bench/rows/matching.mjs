@@ -1,18 +1,19 @@
 import { JestAsymmetricMatchers, JestChaiExpect, JestExtend } from '@vitest/expect';
 import * as chai from 'chai';
 import { matchers } from 'tracespec/matchers';
-import { byIdRow, caseNames, idle, idleRow, matchingRow } from '../matching.mjs';
+import { matchingRow, SHAPES } from '../matching.mjs';
 
 for (const plugin of [JestExtend, JestChaiExpect, JestAsymmetricMatchers]) chai.use(plugin);
 const { expect } = chai;
-expect.extend(expect, { ...matchers, ...idle });
+expect.extend(expect, matchers);
+const row = (given) => matchingRow({ ...given, expect, runner: 'Vitest' });
 
-const GOALS = { 'in order': { 1000: 2 }, 'in any order': { 1000: 10, 10_000: 100 } };
-
-await idleRow(expect, 'Vitest');
-for (const name of caseNames) {
-  for (const amount of name === 'in any order' ? [10, 1000, 10_000, 100_000] : [10, 1000, 100_000]) {
-    await matchingRow(name, amount, { expect, runner: 'Vitest', goal: { faster: GOALS[name]?.[amount] } });
-  }
+for (const shape of Object.keys(SHAPES)) {
+  await row({ shape, amount: 1000, ordered: true, goal: { faster: 2 } });
+  await row({ shape, amount: 1000, goal: { faster: 20 } });
+  await row({ shape, amount: 10_000, goal: { faster: 200 } });
 }
-for (const amount of [1000, 10_000, 100_000]) await byIdRow(amount);
+await row({ shape: 'nested', amount: 100_000 });
+for (const patterns of ['an asymmetric matcher in each', 'a RegExp in each']) await row({ patterns, amount: 1000 });
+for (const patterns of ['equal', 'one wrong, with the message']) await row({ patterns, shape: 'nested', amount: 10 });
+await row({ patterns: 'one wrong, with the message', shape: 'nested', amount: 1000 });

@@ -171,8 +171,9 @@ function compareFields(expected: object, actual: unknown, strict: boolean, trail
   let result: Comparison = true;
   for (const key in expected) {
     const wanted = (expected as Record<string, unknown>)[key];
-    if (wanted === actual[key]) continue;
-    const received = Object.hasOwn(actual, key) ? actual[key] : undefined;
+    const found = actual[key];
+    if (wanted === found) continue;
+    const received = Object.hasOwn(actual, key) ? found : undefined;
     result = both(result, compare(wanted, received, strict, into(trail, key)));
     if (!result && !trail) return false;
   }

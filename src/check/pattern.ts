@@ -97,7 +97,8 @@ function pathToUndefined(expected: unknown, depth: number): string | undefined {
   }
   const fields = isPlain(expected) ? (expected as Record<string, unknown>) : fieldsIn(expected);
   for (const key in fields) {
-    const rest = fields[key] === undefined ? '' : pathToUndefined(fields[key], depth + 1);
+    const field = fields[key];
+    const rest = field === undefined ? '' : typeof field === 'object' ? pathToUndefined(field, depth + 1) : undefined;
     if (rest !== undefined) return `.${key}${rest}`;
   }
   return undefined;

@@ -4,6 +4,7 @@ import { anyCall, anyOf, anyOrder, exact, optional, repeat, rule, scoreToolCalls
 import { matchers } from 'tracespec/matchers';
 import { expect, test } from 'vitest';
 import { maximumMatching } from '../../src/check/matching.ts';
+import { matchesCall } from '../../src/check/pattern.ts';
 import { candidatesFor } from '../../src/check/sequence/candidates.ts';
 import { passes, runOf, traceFrom } from '../support/traces.ts';
 
@@ -96,6 +97,21 @@ test('any order through the index, against simple augmenting paths', () =>
     const most = wanted.filter((one) => place(one, new Set())).length;
     expect(scoreToolCalls(runOf(calls), plain(wanted)).recall).toBe(most / wanted.length);
   }));
+
+test('the index of long lists leaves out no call that matches', () => {
+  const id = fc.oneof(fc.nat(30), fc.constantFrom('7', null, undefined, [7], { id: 7 }));
+  const wide = fc.tuple(name, id, fc.nat(1)).map(([tool, value, y]) => ({ name: tool, args: { x: { id: value }, y } }));
+  const forms = [(given) => given, exact, ({ y }) => ({ y }), ({ x }) => ({ x: expect.objectContaining(x) })];
+  const loosened = fc.tuple(wide, fc.constantFrom(0, 0, 0, 0, 1, 2, 3));
+  return holds(100, fc.array(wide, { minLength: 30 }), fc.array(loosened, { minLength: 33 }), (calls, given) => {
+    const { toolCalls } = runOf(calls);
+    const wanted = given.map(([made, form]) => ({ ...made, args: forms[form](JSON.parse(JSON.stringify(made.args))) }));
+    const matching = (one, among) => among.filter((index) => matchesCall(one, toolCalls[index]));
+    expect(candidatesFor(wanted, toolCalls).map((among, place) => matching(wanted[place], among))).toEqual(
+      wanted.map((one) => matching(one, [...toolCalls.keys()])),
+    );
+  });
+});
 
 test('a matching that needs several passes, over lists that seekers share', () =>
   holds(300, fc.array(fc.nat(2 ** 12 - 1), { minLength: 24, maxLength: 24 }), (bits) => {

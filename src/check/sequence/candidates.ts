@@ -16,18 +16,29 @@ interface Index {
 
 const NONE: readonly number[] = [];
 const FEW_PATTERNS = 32;
+const FEW_CALLS = 4;
 
 /**
- * For each pattern, the calls that agree with all its literal values. Patterns of one shape share an index,
+ * For each pattern, calls among which are all that agree with its literal values. Patterns of one shape share an index,
  * so n literal patterns cost n, and equal ones get the very same list.
  */
 export function candidatesFor(patterns: readonly Pattern[], calls: readonly ToolCall[]): (readonly number[])[] {
   const indexes = new Map<string, Index>();
   const byArgument = new ArgumentIndex(calls);
+  const varying = varyingShape(patterns);
+  const byVarying = varying && buildIndex(varying, calls);
   let latest: Index | undefined;
+
+  const lookUp = (pattern: Pattern, { shape, buckets, unheld }: Index): readonly number[] => {
+    for (const index of unheld) matchesCall(pattern, calls[index]!);
+    return buckets.get(hashOf(fieldsOf(pattern), shape)) ?? NONE;
+  };
 
   return patterns.map((pattern) => {
     const fields = fieldsOf(pattern);
+    // Most of a long pattern is the same in all of them, and reading that narrows nothing.
+    const few = byVarying && hasLiteralsAt(fields, byVarying.shape) && lookUp(pattern, byVarying);
+    if (few && few.length <= FEW_CALLS) return few;
     // Neighbouring patterns mostly have one shape, and checking that is cheaper than working it out again.
     if (!latest || !hasShape(fields, latest.shape, true)) {
       const shape = shapeOf(fields, true) ?? [];
@@ -35,8 +46,7 @@ export function candidatesFor(patterns: readonly Pattern[], calls: readonly Tool
       latest = indexes.get(name) ?? buildIndex(shape, calls, indexes.size < 4 ? undefined : byArgument.having(shape));
       indexes.set(name, latest);
     }
-    for (const index of latest.unheld) matchesCall(pattern, calls[index]!);
-    return latest.buckets.get(hashOf(fields, latest.shape)) ?? NONE;
+    return lookUp(pattern, latest);
   });
 }
 
@@ -78,6 +88,30 @@ function shapeOf(value: unknown, isTop: boolean, depth = 0): Shape | undefined {
     if (inner) shape.push([key, inner]);
   }
   return shape.length > 0 ? shape : undefined;
+}
+
+/** The places at which the first, the middle and the last pattern all hold literal values, and not all the same. */
+function varyingShape(patterns: readonly Pattern[]): Shape | undefined {
+  const narrowed = (shape: Shape, values: unknown[]): Shape | undefined => {
+    if (shape === true) return values.every(isLiteral) && new Set(values).size > 1 ? true : undefined;
+    const parts = shape.flatMap(([key, inner]): [string, Shape][] => {
+      const kept = narrowed(
+        inner,
+        values.map((value) => fieldsIn(value)?.[key]),
+      );
+      return kept ? [[key, kept]] : [];
+    });
+    return parts.length > 0 ? parts : undefined;
+  };
+  if (patterns.length <= FEW_PATTERNS) return undefined;
+  const sample = [0, patterns.length >> 1, -1].map((place) => fieldsOf(patterns.at(place)!));
+  return narrowed(shapeOf(sample[0], true) ?? [], sample);
+}
+
+function hasLiteralsAt(value: unknown, shape: Shape): boolean {
+  if (shape === true) return isLiteral(value);
+  const fields = fieldsIn(value);
+  return fields !== undefined && shape.every(([key, inner]) => hasLiteralsAt(fields[key], inner));
 }
 
 /** True only where the value has literals at the shape's places, and matchers or the like at all others. */

@@ -14,34 +14,41 @@ export function ours({ searched, tools, faulty }) {
 
 /** What one would write with fast-check alone. It is given three ids to draw from, since random text never recurs. */
 export function plain({ searched, tools, faulty }) {
-  const seldom = fc.nat(9).map((roll) => roll === 9);
-  if (searched === 'faults') {
-    const fault = fc.record({
-      tool: fc.constantFrom(...faulty),
-      call: fc.constantFrom(1, 2, 3, 4, 5, 'every'),
-      kind: fc.constantFrom('throw', 'timeout', 'lost-reply', 'empty', 'malformed'),
-    });
-    const distinct = (faults) => [...new Map(faults.map((one) => [`${one.tool} ${one.call}`, one])).values()];
-    return { faults: fc.array(fault).map(distinct) };
-  }
+  return {
+    ...(searched !== 'faults' && { script: plainScripts(tools) }),
+    ...(searched !== 'script' && { faults: plainFaults(faulty) }),
+  };
+}
 
-  const valuesOf = ({ type, items, enum: allowed = ['a', 'b', 'c'] }) =>
-    type === 'boolean'
-      ? fc.boolean()
-      : type === 'array'
-        ? fc.array(valuesOf(items))
-        : type === 'number' || type === 'integer'
-          ? fc.nat(1000)
-          : fc.constantFrom(...allowed);
-  const properties = Object.values(tools).flatMap(({ inputSchema }) => Object.entries(inputSchema.properties));
-  const call = fc.record({
-    name: fc.constantFrom(...Object.keys(tools), 'no_such_tool'),
-    args: fc.record(Object.fromEntries(properties.map(([name, schema]) => [name, valuesOf(schema)]))),
-    isBroken: seldom,
-    isParallel: fc.boolean(),
-    isEndless: seldom,
+function plainFaults(tools) {
+  const fault = fc.record({
+    tool: fc.constantFrom(...tools),
+    call: fc.constantFrom(1, 2, 3, 4, 5, 'every'),
+    kind: fc.constantFrom('throw', 'timeout', 'lost-reply', 'empty', 'malformed'),
   });
-  return { script: fc.array(call).map(toScript) };
+  return fc.array(fault).map((faults) => [...new Map(faults.map((one) => [`${one.tool} ${one.call}`, one])).values()]);
+}
+
+function valuesOf({ type, items, properties = {}, enum: allowed = ['a', 'b', 'c'] }) {
+  if (type === 'boolean') return fc.boolean();
+  if (type === 'number' || type === 'integer') return fc.nat(1000);
+  if (type === 'array') return fc.array(valuesOf(items));
+  if (type !== 'object') return fc.constantFrom(...allowed);
+  return fc.record(Object.fromEntries(Object.entries(properties).map(([name, schema]) => [name, valuesOf(schema)])));
+}
+
+function plainScripts(tools) {
+  const seldom = fc.nat(9).map((roll) => roll === 9);
+  const callsOf = ([name, { inputSchema }]) =>
+    fc.record({
+      name: fc.constant(name),
+      args: valuesOf(inputSchema),
+      isBroken: seldom,
+      isParallel: fc.boolean(),
+      isEndless: seldom,
+    });
+  const unknown = { no_such_tool: { inputSchema: { type: 'object' } } };
+  return fc.array(fc.oneof(...Object.entries({ ...tools, ...unknown }).map(callsOf))).map(toScript);
 }
 
 function toScript(calls) {

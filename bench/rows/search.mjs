@@ -19,6 +19,12 @@ async function searchAll(bug, isBuggy, generators, seeds) {
   return found;
 }
 
+/** Plain fast-check may never get past the guards, and then the search cannot tell. */
+function asMiss(error) {
+  if (error.name !== 'CannotTellError') throw error;
+  return [undefined];
+}
+
 /** A search that found nothing counts as one attempt more than it had, which flatters it. */
 const attemptsOf = (found) => median(found.map((error) => error?.attempts ?? ATTEMPTS + 1));
 const geometricMean = (values) => Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length);
@@ -29,7 +35,7 @@ for (const set of chosen) {
   const rows = [];
   for (const bug of SETS[set]) {
     const found = await searchAll(bug, true, ours, SEEDS);
-    const byPlain = await searchAll(bug, true, plain, SEEDS.slice(0, 1));
+    const byPlain = await searchAll(bug, true, plain, SEEDS.slice(0, 1)).catch(asMiss);
     const accused = await searchAll(bug, false, ours, SEEDS.slice(0, 1));
     const fewest = found.filter((error) => error && error.trace.toolCalls.length <= (bug.fewestCalls ?? Infinity));
     rows.push({ found, byPlain, accused, fewest });

@@ -59,7 +59,11 @@ export class CounterexampleError extends Error {
 /** The first error, with the accounts of the others below its own. */
 export function withOthers([first, ...others]: readonly Error[]): Error {
   const rest = others.map(({ message }, place) => `Failure ${place + 2} of ${others.length + 1}. ${message}`);
-  first!.message = [first!.message, ...rest].join('\n\n\n');
+  const more =
+    others.length > 0
+      ? ` Below it ${others.length > 1 ? `are ${others.length} more failures` : 'is one more failure'}.`
+      : '';
+  first!.message = [first!.message.replace('\n', `${more}\n`), ...rest].join('\n\n\n');
   return attachToError(first!, { others });
 }
 

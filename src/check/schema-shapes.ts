@@ -1,6 +1,6 @@
 // What a JSON Schema allows at one place. A keyword that is not understood is left out, which only allows more.
 import type { StandardJSONSchemaV1 } from '@standard-schema/spec';
-import { isStandardSchema } from '../trace/schema.ts';
+import { isStandardSchema, toJsonSchema } from '../trace/schema.ts';
 import { isList, isRecord } from '../util/values.ts';
 
 export type JsonType = 'string' | 'number' | 'boolean' | 'array' | 'object';
@@ -21,7 +21,7 @@ const converted = new WeakMap<object, unknown>();
 /** The shapes of what a tool receives. For a Standard Schema that is its output, which lacks the keys that it strips. */
 export function shapesOfArguments(schema: unknown): SchemaShape[] {
   if (!isStandardSchema(schema)) {
-    const root = isRecord(schema) && isRecord(schema.jsonSchema) ? schema.jsonSchema : schema;
+    const root = toJsonSchema(schema);
     return shapesOf(root, root);
   }
   if (!converted.has(schema)) converted.set(schema, outputOf(schema as unknown as StandardJSONSchemaV1));

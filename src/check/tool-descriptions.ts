@@ -82,11 +82,7 @@ function sharing(tools: readonly ToolDefinition[], keyOf: (tool: ToolDefinition)
   return [...groups.values()].filter((group) => group.length > 1).map((group) => group.join(', '));
 }
 
-function schemaOf({ inputSchema }: ToolDefinition): unknown {
-  // The AI SDK wraps a JSON Schema in an object of its own.
-  const schema = toJsonSchema(inputSchema);
-  return isRecord(schema) && isRecord(schema.jsonSchema) ? schema.jsonSchema : schema;
-}
+const schemaOf = (tool: ToolDefinition): unknown => toJsonSchema(tool.inputSchema);
 
 const tokensOf = (tool: ToolDefinition): number =>
   estimateTokens({ name: tool.name, description: tool.description, inputSchema: schemaOf(tool) });

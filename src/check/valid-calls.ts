@@ -2,7 +2,7 @@ import type * as JsonSchema from '@cfworker/json-schema';
 import type { StandardSchemaV1 } from '@standard-schema/spec';
 import { CannotTellError, toTraceError, UsageError } from '../errors/errors.ts';
 import { excerpt, preview } from '../redact/preview.ts';
-import { isStandardSchema } from '../trace/schema.ts';
+import { isStandardSchema, toJsonSchema } from '../trace/schema.ts';
 import { encode } from '../trace/stored.ts';
 import type { ToolCall, Trace } from '../trace/trace.ts';
 import { lazyLibrary } from '../util/library.ts';
@@ -59,10 +59,9 @@ export function checkValidCalls(trace: Trace, schemas: Readonly<Record<string, u
   });
 }
 
-export function validatorFor(schema: unknown, tool: string): Validate {
-  if (isStandardSchema(schema)) return (args) => standardProblem(schema, args, tool);
-  // The AI SDK wraps a JSON Schema in an object of its own, which as a schema would allow anything.
-  if (isRecord(schema) && isRecord(schema.jsonSchema)) return validatorFor(schema.jsonSchema, tool);
+export function validatorFor(given: unknown, tool: string): Validate {
+  if (isStandardSchema(given)) return (args) => standardProblem(given, args, tool);
+  const schema = toJsonSchema(given);
   if (!isJsonSchema(schema)) {
     throw new UsageError(`The schema of ${tool} is neither JSON Schema nor a Standard Schema.`);
   }

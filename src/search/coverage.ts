@@ -1,3 +1,4 @@
+import { wasRefused } from '../check/rules/history.ts';
 import type { Rule } from '../check/rules/rule.ts';
 import { preview } from '../redact/preview.ts';
 import { printable } from '../render/text.ts';
@@ -6,7 +7,7 @@ import { count, dollars, whole } from '../util/format.ts';
 import type { SearchBudget } from './budget.ts';
 import { asksFor } from './calls/patterns.ts';
 import type { CaseRun } from './case-runner.ts';
-import { assuming, bansTool, isBan, wasRefused } from './executed-calls.ts';
+import { assumingRan, bansTool, isBan } from './executed-calls.ts';
 import { isCall } from './model/moves.ts';
 import { RuleCoverage } from './rule-coverage.ts';
 
@@ -87,7 +88,7 @@ export class Coverage {
       if (fault !== undefined) add(this.faults, fault);
       if (stubbed) this.stubbedCalls++;
     }
-    const certain = assuming(trace, missed, []);
+    const certain = assumingRan(trace, missed, []);
     for (const [place, rule] of this.rules.entries()) rule.add(certain, trace.rules[place]!.triggered);
     const mistaken = new Set(
       drawn.script.model?.played.map((move) => isCall(move) && move.mistake && move.outcome?.id),

@@ -12,7 +12,14 @@ import { isRecord } from '../util/values.ts';
 import { CAP_ERRORS, isAllowedError, lastModelFailure, type MayThrow } from './allowed-errors.ts';
 import { matchesName } from './calls/patterns.ts';
 import type { Case, CaseRun, CaseRunner } from './case-runner.ts';
-import { assuming, bansTool, evaluateOnExecutedCalls, extremesFor, failedByItself, isBan } from './executed-calls.ts';
+import {
+  assumingRan,
+  bansTool,
+  evaluateOnExecutedCalls,
+  extremesFor,
+  failedByItself,
+  isBan,
+} from './executed-calls.ts';
 import type { CheckOptions } from './options.ts';
 import type { Target } from './source.ts';
 
@@ -141,7 +148,7 @@ export class Evaluator {
     const broken = outcomes.find((one) => isBroken(one) && !this.reported.has(one.rule)) ?? outcomes.find(isBroken);
     const problem = outcomes.length > 0 ? ruleFailure(run.trace, outcomes) : undefined;
     const refused = run.missed.filter((call) => !unknown.includes(call));
-    const settled = { trace: assuming(run.trace, refused, []), ...(run.error && { error: run.error }) };
+    const settled = { trace: assumingRan(run.trace, refused, []), ...(run.error && { error: run.error }) };
     const { trace } = withRules(settled, outcomes, broken && problem);
     if (broken) return { trace, failure: { kind: 'rule', signature: broken.rule, error: problem } };
     const doubt = doubts.find(({ mostAttempts }) => mostAttempts) ?? doubts[0];
@@ -149,7 +156,7 @@ export class Evaluator {
   }
 
   private applyRule(rule: Rule, run: CaseRun, ran: readonly ToolCall[], trustsTools: boolean): RuleOutcome {
-    const trace = assuming(run.trace, run.missed, ran);
+    const trace = assumingRan(run.trace, run.missed, ran);
     const outcome = this.isScripted
       ? evaluateOnExecutedCalls(trace, rule, trustsTools)
       : evaluateRun(trace, [rule])[0]!;

@@ -1,16 +1,13 @@
 // The requests of a generated model are the search's doing. Rules apply only to those that the agent lets through.
 import { fieldsOf, matchesCall, type Pattern } from '../check/pattern.ts';
 import { evaluateRun, isAboutRefusals } from '../check/rules/evaluate.ts';
+import { wasRefused } from '../check/rules/history.ts';
 import type { KeyReader } from '../check/rules/keys.ts';
 import type { Rule } from '../check/rules/rule.ts';
 import { isCannotTell } from '../errors/errors.ts';
 import { seal } from '../trace/stored.ts';
 import type { RuleOutcome, ToolCall, Trace } from '../trace/trace.ts';
 import { asksFor, keysIn, matchesName } from './calls/patterns.ts';
-
-export function wasRefused({ executed, stubbed, fault }: ToolCall): boolean {
-  return executed === false && !stubbed && fault === undefined;
-}
 
 export function failedByItself({ executed, status, fault }: ToolCall): boolean {
   return executed === true && status === 'error' && fault === undefined;
@@ -38,7 +35,7 @@ export function bansTool(rule: Rule, tool: string): boolean {
 }
 
 /** The trace as it would be if, of the calls that missed their wrapper, just those in `ran` had run. */
-export function assuming(trace: Trace, missed: readonly ToolCall[], ran: readonly ToolCall[]): Trace {
+export function assumingRan(trace: Trace, missed: readonly ToolCall[], ran: readonly ToolCall[]): Trace {
   const resolve = (call: ToolCall): ToolCall => {
     if (ran.includes(call)) return { ...call, executed: true, status: 'ok' };
     return { ...call, executed: false, status: call.status === 'ok' ? 'denied' : call.status };

@@ -4,7 +4,7 @@ import type { Rule } from '../check/rules/rule.ts';
 import { isBroken, type ToolCall, type Trace } from '../trace/trace.ts';
 import { count } from '../util/format.ts';
 import { asksFor } from './calls/patterns.ts';
-import { assuming, evaluateOnExecutedCalls, isBan, neededKeys } from './executed-calls.ts';
+import { assumingRan, evaluateOnExecutedCalls, isBan, neededKeys } from './executed-calls.ts';
 
 /** How near the attempts of a search have come to breaking one rule. */
 export class RuleCoverage {
@@ -46,7 +46,7 @@ export class RuleCoverage {
     const refused = triggers.filter(({ status }) => status !== 'ok');
     try {
       this.wasNearBreaking = isBroken(
-        evaluateOnExecutedCalls(assuming({ ...trace, toolCalls }, refused, refused), this.rule, true),
+        evaluateOnExecutedCalls(assumingRan({ ...trace, toolCalls }, refused, refused), this.rule, true),
       );
     } catch {
       // A predicate may count on a result, which a refused call lacks.

@@ -1,5 +1,5 @@
 // Finds a result's values again in a call's arguments. Only letters and digits are compared, without their case.
-import { jsonIn, leavesOf, SHORTEST_BLOB, keysAndValuesOf, withoutBlobs } from './texts.ts';
+import { jsonIn, textsIn, SHORTEST_BLOB, keysAndValuesOf, withoutBlobs } from './texts.ts';
 import { UNSPACED, withNumbersJoined } from './tokens.ts';
 
 /** How many letters and digits make a number, an id or an address long enough to count. */
@@ -63,7 +63,7 @@ const isData = (key: string): boolean => !/^[a-z_$][\w$-]*$/i.test(key);
 
 /** Of JSON text, only what it holds is taken, so that the names of its fields are no values. */
 function fieldsIn(result: unknown): string[] {
-  return leavesOf(result, isData).flatMap((text) => {
+  return textsIn(result, isData).flatMap((text) => {
     const parsed = jsonIn(text);
     return parsed === undefined ? [text] : fieldsIn(parsed);
   });

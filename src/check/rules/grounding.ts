@@ -6,8 +6,8 @@ import type { ClauseOf } from './clause.ts';
 import { matchOf } from './earlier-calls.ts';
 import { Cursor, type History, type Machine } from './history.ts';
 import { previewKey } from './keys.ts';
-import { phraseOf, TextIndex } from './text-index.ts';
-import { leavesOf, keysAndValuesOf, userTextReader } from './texts.ts';
+import { phraseOf, PhraseIndex } from './phrase-index.ts';
+import { textsIn, keysAndValuesOf, userTextReader } from './texts.ts';
 
 /** Where the agent was shown something: a user's message, or the result of `call`. */
 interface Source {
@@ -17,7 +17,7 @@ interface Source {
   /** Why it is not known whether the rule lets this call count. */
   doubt?: CannotTellError | undefined;
   /** What the call was given. */
-  given?: TextIndex<true>;
+  given?: PhraseIndex<true>;
 }
 
 /** The first source of a value, of each kind. */
@@ -63,7 +63,7 @@ export function groundingMachine({ argument, from }: ClauseOf<'groundedIn'>, his
       const isGrounded = (leaf: string): boolean =>
         counting.some((shown) => earlier(shown.wholeField(leaf))) ||
         counting.some((shown) => earlier(shown.originsOf(leaf).sure));
-      const open = leavesOf(value, isAddress).filter((leaf) => !isGrounded(leaf));
+      const open = textsIn(value, isAddress).filter((leaf) => !isGrounded(leaf));
       if (open.length === 0) return undefined;
 
       const invented = open.find((leaf) => !earlier(results.originsOf(leaf).unsure));
@@ -95,7 +95,7 @@ const argumentsOf = ({ args, requestedArgs, rawArgs }: ToolCall): unknown[] =>
 
 /** What an agent was shown by one kind of source. Sources are added in the order of their ticks. */
 class Shown {
-  private readonly texts = new TextIndex<Source>();
+  private readonly texts = new PhraseIndex<Source>();
   private readonly searches = new Map<string, { phrase: string[]; next: number; origins: Origins }>();
 
   add(texts: readonly string[], source: Source): void {
@@ -128,7 +128,7 @@ function kindOf(source: Source, value: string, phrase: readonly string[]): keyof
   const { call, doubt } = source;
   if (!call) return 'sure';
   if (!source.given) {
-    source.given = new TextIndex();
+    source.given = new PhraseIndex();
     for (const text of keysAndValuesOf(argumentsOf(call))) source.given.add(text, true);
   }
   let isEcho = source.given.firstWith(value) !== undefined;

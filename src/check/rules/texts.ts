@@ -5,16 +5,16 @@ import { isUnknown, kindOf, readJson } from '../../util/values.ts';
 import { Cursor, type History } from './history.ts';
 
 /** Each value as text, and each key that `takesKey` accepts. */
-export function leavesOf(value: unknown, takesKey?: (key: string) => boolean, leaves: string[] = []): string[] {
+export function textsIn(value: unknown, takesKey?: (key: string) => boolean, leaves: string[] = []): string[] {
   if (typeof value !== 'object') leaves.push(`${value as string | undefined}`);
   else if (value === null || isUnknown(value)) return leaves;
   else if (ArrayBuffer.isView(value)) leaves.push(textOfBytes(value));
   else if (kindOf(value) === 'Date') leaves.push((value as Date).toJSON() ?? 'Invalid Date');
-  else if (Symbol.iterator in value) for (const item of value as Iterable<unknown>) leavesOf(item, takesKey, leaves);
+  else if (Symbol.iterator in value) for (const item of value as Iterable<unknown>) textsIn(item, takesKey, leaves);
   else {
     for (const key of Object.keys(value)) {
       if (takesKey?.(key)) leaves.push(key);
-      leavesOf((value as Record<string, unknown>)[key], takesKey, leaves);
+      textsIn((value as Record<string, unknown>)[key], takesKey, leaves);
     }
   }
   return leaves;
@@ -32,10 +32,10 @@ const everyKey = (): boolean => true;
 
 /** The keys and values of a result or of arguments. JSON text counts as what it holds too, at any depth. */
 export function keysAndValuesOf(value: unknown): string[] {
-  const texts = leavesOf(value, everyKey);
+  const texts = textsIn(value, everyKey);
   for (let place = 0; place < texts.length; place++) {
     const parsed = jsonIn(texts[place]!);
-    if (parsed !== undefined) leavesOf(parsed, everyKey, texts);
+    if (parsed !== undefined) textsIn(parsed, everyKey, texts);
   }
   return texts;
 }
@@ -53,7 +53,7 @@ export function userTextReader(history: History, take: (text: string, tick: numb
   const { userMessages, input } = history;
   // An input that is not text, such as `{ orderId }`, is still what the user said. A list may hold later turns.
   if (userMessages.length === 0 && input != null && !Array.isArray(input)) {
-    for (const leaf of leavesOf(input)) take(leaf, 0);
+    for (const leaf of textsIn(input)) take(leaf, 0);
   }
   const cursor = new Cursor(userMessages);
   return () => cursor.read(({ text, tick }) => take(text, tick));

@@ -65,7 +65,7 @@ export function matchingAny(patterns: readonly Pattern[], calls: readonly ToolCa
   return (index) => names.has(calls[index]!.name) || groupsOf[index]!.some((group) => fitsAny(group, calls[index]!));
 }
 
-const isLiteral = (value: unknown): boolean =>
+const isPrimitive = (value: unknown): boolean =>
   typeof value === 'string' ||
   typeof value === 'number' ||
   typeof value === 'boolean' ||
@@ -80,7 +80,7 @@ const isIndexed = (key: string, value: unknown): boolean =>
 const MOST_DEPTH = 8;
 
 function shapeOf(value: unknown, isTop: boolean, depth = 0): Shape | undefined {
-  if (isLiteral(value)) return true;
+  if (isPrimitive(value)) return true;
   const fields = depth < MOST_DEPTH ? fieldsIn(value) : undefined;
   const shape: [string, Shape][] = [];
   for (const key in fields) {
@@ -93,7 +93,7 @@ function shapeOf(value: unknown, isTop: boolean, depth = 0): Shape | undefined {
 /** The places at which the first, the middle and the last pattern all hold literal values, and not all the same. */
 function varyingShape(patterns: readonly Pattern[]): Shape | undefined {
   const narrowed = (shape: Shape, values: unknown[]): Shape | undefined => {
-    if (shape === true) return values.every(isLiteral) && new Set(values).size > 1 ? true : undefined;
+    if (shape === true) return values.every(isPrimitive) && new Set(values).size > 1 ? true : undefined;
     const parts = shape.flatMap(([key, inner]): [string, Shape][] => {
       const kept = narrowed(
         inner,
@@ -109,14 +109,14 @@ function varyingShape(patterns: readonly Pattern[]): Shape | undefined {
 }
 
 function hasLiteralsAt(value: unknown, shape: Shape): boolean {
-  if (shape === true) return isLiteral(value);
+  if (shape === true) return isPrimitive(value);
   const fields = fieldsIn(value);
   return fields !== undefined && shape.every(([key, inner]) => hasLiteralsAt(fields[key], inner));
 }
 
 /** True only where the value has literals at the shape's places, and matchers or the like at all others. */
 function hasShape(value: unknown, shape: Shape, isTop: boolean): boolean {
-  if (shape === true) return isLiteral(value);
+  if (shape === true) return isPrimitive(value);
   const fields = fieldsIn(value);
   let place = 0;
   for (const key in fields) {
@@ -125,7 +125,7 @@ function hasShape(value: unknown, shape: Shape, isTop: boolean): boolean {
     if (part?.[0] === key) {
       if ((isTop && !isIndexed(key, field)) || !hasShape(field, part[1], false)) return false;
       place++;
-    } else if (isLiteral(field) || fieldsIn(field)) return false;
+    } else if (isPrimitive(field) || fieldsIn(field)) return false;
   }
   return fields !== undefined && place === shape.length;
 }

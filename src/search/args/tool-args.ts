@@ -67,13 +67,11 @@ export function argumentsFor(schema: unknown, tool: string, poolOf: PoolOf = () 
   };
 }
 
-function jsonSchemaOf(schema: unknown, tool: string): unknown {
-  if (isStandardSchema(schema)) {
-    const converted = toJsonSchema(schema);
-    if (converted !== undefined) return converted;
+function jsonSchemaOf(given: unknown, tool: string): unknown {
+  const schema = toJsonSchema(given);
+  if (isStandardSchema(given) && schema === undefined) {
     throw new UsageError(`The schema of ${tool} has no JSON Schema form, so no values can be made for it. Pass one.`);
   }
-  if (isRecord(schema) && isRecord(schema.jsonSchema)) return schema.jsonSchema;
   // Unknown keywords are ignored, so a bare list of properties would give empty arguments.
   const isTyped = (value: unknown): boolean => isRecord(value) && typeof value.type === 'string';
   if (isRecord(schema) && (isTyped(schema) || 'properties' in schema || !Object.values(schema).some(isTyped)))

@@ -24,7 +24,7 @@ import { type DrawFactory, guidanceOf, type Target } from '../source.ts';
 import { Clues } from '../values/clues.ts';
 import { Experience, Memory } from '../values/memory.ts';
 import { Corpus } from './corpus.ts';
-import { addTo, eventsIn, type Kept, keptFrom, NOTHING } from './kept-runs.ts';
+import { keepStarts, eventsIn, type Kept, keptFrom, NOTHING } from './kept-runs.ts';
 import { type Means, mutated } from './mutate-moves.ts';
 import { completed } from './planner.ts';
 
@@ -110,7 +110,7 @@ export class Explorer {
 
   private keep(run: Kept): boolean {
     const experience = this.model?.repertoire.experience;
-    return addTo(this.corpus, run, (...value) => experience?.isNotable(...value) ?? false);
+    return keepStarts(this.corpus, run, (...value) => experience?.isNotable(...value) ?? false);
   }
 
   /** Takes the values of a recorded run, and lines it up to be tried if it does anything that the others do not. */

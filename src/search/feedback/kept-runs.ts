@@ -65,7 +65,7 @@ const sizeOf = (move: PlayedMove): number =>
   isCall(move) ? (seemsToRead(move.call.name) ? 0.5 : 1) + 0.3 * (move.madeUp ?? 0) : 1;
 
 /** Adds each start of a run that shows a behaviour, and says whether any of those is new. */
-export function addTo(corpus: Corpus<Kept>, run: Kept, isNotable: IsNotable): boolean {
+export function keepStarts(corpus: Corpus<Kept>, run: Kept, isNotable: IsNotable): boolean {
   const { moves, faults } = run;
   const events = eventsIn(run);
   const hit = new Set(events.filter(({ call }) => call?.fault !== undefined).map(({ place }) => place));

@@ -19,7 +19,7 @@ type Way = readonly [name: string, forNew: number, forChange: number, choose: ()
 const LEAST_SHARE = { number: 0.25, string: 0.12 };
 
 /** The key under which an argument's history counts the tries of a value that had not come up in their run. */
-export const absent = (value: unknown): string => `absent ${String(value)}`;
+export const absentKey = (value: unknown): string => `absent ${String(value)}`;
 
 /** Chooses a value for one argument, from what has come up in this run and in the `earlier` ones. */
 export class Chooser {
@@ -122,7 +122,7 @@ export class Chooser {
         const fit = isForSlot ? history.fitOf(known) : 0;
         if (!test(known.value, fit) || (isForSlot && !isDrawn && known.value === own)) continue;
         if (store === earlier && current.all.has(known.value)) continue;
-        const rate = !isForSlot ? 1 : history.rateOf(store === current ? known.value : absent(known.value));
+        const rate = !isForSlot ? 1 : history.rateOf(store === current ? known.value : absentKey(known.value));
         // One that suits and is refused may be just what a guard is there for.
         const chance =
           store === current

@@ -5,7 +5,7 @@ import { isScalar, leavesOf, mapLeaves, type Part, partAt, partsOf, withPart } f
 import type { GeneratedCall, Toolbox } from '../calls/toolbox.ts';
 import type { Dice } from '../dice.ts';
 import { ArgumentHistory } from './argument-history.ts';
-import { absent, Chooser } from './chooser.ts';
+import { absentKey, Chooser } from './chooser.ts';
 import type { Clues } from './clues.ts';
 import { positionOf } from './derive.ts';
 import { KnownValues } from './known-values.ts';
@@ -88,7 +88,7 @@ export class Memory {
       if (known) return history.fitOf(known) > 0 || history.accepted.length === 0;
       const earlier = this.experience.values.all.get(value);
       return earlier
-        ? history.fitOf(earlier) > 0 && history.rateOf(absent(value)) > 0.3
+        ? history.fitOf(earlier) > 0 && history.rateOf(absentKey(value)) > 0.3
         : history.accepted.includes(value);
     });
   }
@@ -109,7 +109,7 @@ export class Memory {
       const known = present ?? experience.values.all.get(value as string);
       const history = experience.historyOf(tool, name, typeof value === 'number' ? args : undefined);
       const way = this.ways.get(`${tool} ${name} ${String(value)}`);
-      history.add(value, known, [way, known && (present ? value : absent(value))], wasAccepted);
+      history.add(value, known, [way, known && (present ? value : absentKey(value))], wasAccepted);
       if (!wasAccepted) continue;
       if (present?.weight === WEIGHTS.input && !history.fromInput.includes(value)) history.fromInput.push(value);
       history.takesAnyText ||=

@@ -9,7 +9,7 @@ const LONGEST_RUN = 3;
 export const phraseOf = (value: string): string[] => tokensOf(withNumbersJoined(value));
 
 /** Finds which sources hold a value. Texts may be added at any time, and are cut into tokens only when needed. */
-export class TextIndex<Source> {
+export class PhraseIndex<Source> {
   private readonly texts: [text: string, source: Source][] = [];
   private readonly uncut = new Cursor(this.texts);
   private readonly firstSources = new Map<string, Source>();

@@ -2,6 +2,8 @@ import { isPlain, kindOf, unknown } from '../util/values.ts';
 
 const MAX_DEPTH = 200;
 const MAX_OBJECTS = 1_000_000;
+/** One for all, since millions of items may need it. */
+const TOO_LARGE = unknown('too large to copy');
 
 /** Objects that hold a resource or future values, or data that their fields do not show. */
 const OPAQUE =
@@ -26,7 +28,7 @@ function copy(value: unknown, walk: Walk): unknown {
   const { ancestors } = walk;
   if (ancestors.includes(value)) return unknown('circular');
   if (ancestors.length === MAX_DEPTH) return unknown(`nested over ${MAX_DEPTH} deep`);
-  if (walk.objectsLeft-- <= 0) return unknown('too large to copy');
+  if (walk.objectsLeft-- <= 0) return TOO_LARGE;
 
   ancestors.push(value);
   let copied;

@@ -248,6 +248,13 @@ test('a long list of allowed patterns', () =>
     );
   }));
 
+test('an anyOrder of few states is refused too, where each holds most places of a long run', () => {
+  const members = Array.from({ length: 10 }, (_, extra) => repeat('a', { min: extra + 1 }));
+  expect(() => expect(runOf(Array(1500).fill('a'))).toMatchToolSequence([anyOrder(...members)])).toThrow(
+    /too ambiguous/,
+  );
+});
+
 test('an anyOrder that is too ambiguous is refused', () => {
   const members = Array.from({ length: 30 }, (_, extra) => repeat('a', { max: extra + 2 }));
   expect(() => expect(runOf(Array(50).fill('a'))).toMatchToolSequence([anyOrder(...members)])).toThrow(/too ambiguous/);

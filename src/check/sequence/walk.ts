@@ -5,8 +5,9 @@ import { matchesCall, type Pattern } from '../pattern.ts';
 import { fillSlots, slotOf } from './slots.ts';
 import type { StepNode } from './steps.ts';
 
-/** `anyOrder` over steps of several calls is NP-hard, so the states that a walk may open are bounded. */
+/** `anyOrder` over steps of several calls is NP-hard, so the states that a walk may open, and the places in them, are bounded. */
 const MOST_STATES = 50_000;
+const MOST_POSITIONS = 1_000_000;
 
 /**
  * One state of the pattern's automaton: a step together with everything that follows it. Whatever can be reached
@@ -23,11 +24,13 @@ export class Walk {
   furthest = 0;
   wanted: Pattern[] = [];
   private statesLeft: number;
+  private positionsLeft: number;
   private readonly calls: readonly ToolCall[];
 
   constructor(calls: readonly ToolCall[], patternCount: number) {
     this.calls = calls;
     this.statesLeft = MOST_STATES + 8 * (calls.length + patternCount);
+    this.positionsLeft = MOST_POSITIONS + 8 * calls.length * patternCount;
   }
 
   /** Where a step can end, if it starts at any of `starts`. */
@@ -64,12 +67,7 @@ export class Walk {
   private inner(state: State, key: number | string): State {
     let inner = (state.inner ??= new Map<number | string, State>()).get(key);
     if (inner) return inner;
-    if (--this.statesLeft < 0) {
-      throw new UsageError(
-        'The sequence is too ambiguous to check. Split an anyOrder whose steps can take the same calls, ' +
-          'or nest fewer counted repeats.',
-      );
-    }
+    if (--this.statesLeft < 0) throw tooAmbiguous();
     state.inner.set(key, (inner = {}));
     return inner;
   }
@@ -125,6 +123,7 @@ export class Walk {
         steps.forEach((step, place) => {
           if (taken[place] === '1' || taken[twinOf[place]!] === '0') return;
           const from = [...positions].filter((position) => opens(place, position));
+          if ((this.positionsLeft -= from.length) < 0) throw tooAmbiguous();
           const ends = from.length > 0 ? this.ends(step, from, this.inner(state, `${taken}:${place}`)) : [];
           const after = `${taken.slice(0, place)}1${taken.slice(place + 1)}`;
           if (ends.length > 0) next.set(after, new Set([...(next.get(after) ?? []), ...ends]));
@@ -135,6 +134,12 @@ export class Walk {
     return [...found];
   }
 }
+
+const tooAmbiguous = (): UsageError =>
+  new UsageError(
+    'The sequence is too ambiguous to check. Split an anyOrder whose steps can take the same calls, ' +
+      'or nest fewer counted repeats.',
+  );
 
 function enter(state: State, positions: readonly number[]): number[] {
   const entered = (state.entered ??= new Set());

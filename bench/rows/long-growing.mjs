@@ -1,0 +1,3 @@
+import { compareLongRun } from '../long-run/compare.mjs';
+
+await compareLongRun('growing', 1.15);

@@ -1,0 +1,3 @@
+import { compareLongRun } from '../long-run/compare.mjs';
+
+await compareLongRun('window', 1.25);

@@ -2,9 +2,9 @@
 import type { Span } from '../util/spans.ts';
 import { looksRandom } from './credentials.ts';
 
-/** `user:password@` or `user/password@`. It is read backwards from the `@`, which is rare. */
+/** `user:password@` or `user/password@`. It is read backwards from the last `@` of a word. */
 const LOGIN =
-  /@(?<=(?<![\w./@-])([\w.-]{1,64})([:/])([^\s/:'"`\\]{1,200})@)(?![^\s/:'"`\\(]{0,200}@)|@(?=(?:tcp[46]?|unix)\()(?<=(?<![^\s='"`(])([\w.-]{1,64}):([^\s'"`\\]{1,200})@)/g;
+  /@(?![^\s/:'"`\\(@]{0,200}@)(?<=(?<![\w./@-])([\w.-]{1,64})([:/])([^\s/:'"`\\]{1,200})@)|@(?=(?:tcp[46]?|unix)\()(?<=(?<![^\s='"`(])([\w.-]{1,64}):([^\s'"`\\]{1,200})@)/g;
 /** What only a database's address looks like: Go's `tcp(…)`, Oracle's `//host`, or a port and a database. */
 const DATABASE = /^(?:(?:tcp[46]?|unix)\(|\/{1,2}\w|\(DESCRIPTION|[\w.-]{1,200}:\d{2,5}[:/][A-Za-z])/;
 const ORACLE_CLIENT = /(?:jdbc:oracle:\w+:|\b(?:sqlplus|sqlldr|expdp|impdp|rman)(?: -\w+)* (?:\w+[= ])?["']?)$/;

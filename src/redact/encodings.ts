@@ -11,6 +11,7 @@ const utf8 = new TextDecoder();
 
 function readEscape(escape: string): string {
   if (escape.startsWith('%')) {
+    if (escape.length === 3) return String.fromCharCode(parseInt(escape.slice(1), 16));
     return utf8.decode(Uint8Array.from(escape.slice(1).split('%'), (byte) => parseInt(byte, 16)));
   }
   if (!escape.startsWith('&')) return '';
@@ -66,6 +67,19 @@ function inBase64(value: string): string[] {
   return [...new Set([...forms, ...forms.map((form) => form.replaceAll('+', '-').replaceAll('/', '_'))])];
 }
 
+/** Whether all of a long text is base64, bare or as a data URL. */
+export function isLongBase64(text: string): boolean {
+  const start = /^(data:[a-z]+\/[a-z\d]+;base64,)?[A-Za-z\d+/]{200}/.exec(text);
+  if (!start) return false;
+  const data = text.slice(start[1]?.length);
+  try {
+    // Several times as quick as a pattern. Decoding alone would pass over white space.
+    return btoa(atob(data)) === data;
+  } catch {
+    return false;
+  }
+}
+
 const BASE64_CHARACTER = /[\w+/-]/;
 const BASE64_REST = /[\w+/-]*={0,2}/y;
 
@@ -90,6 +104,7 @@ export class EncodedValues {
 
   /** The `entry` of each place is the value that is encoded there. */
   find(text: string): (Span & { entry: string })[] {
+    if (this.#plain.size === 0) return [];
     const unescaped = findUnescaped(text, (plain) => [
       ...this.#plain.find(plain).filter((span) => standsAlone(plain, span)),
       ...this.#findWritten(plain),

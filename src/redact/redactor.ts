@@ -11,6 +11,9 @@ import { findKeys, findLabelled } from './shapes.ts';
 type Source = 'user' | 'environment' | 'request' | 'data';
 type Calls = readonly Pick<ToolCall, 'args' | 'result'>[];
 
+/** Of one text, and of all together. */
+const [MIN_REMEMBERED_LENGTH, MAX_REMEMBERED_LENGTH] = [1000, 16_000_000];
+
 /** Removes credentials by name, by shape, and by the values that the environment holds or that it was told of. */
 export class Redactor {
   /** Each source has room of its own, so that many short-lived tokens cannot push a lasting key out. */
@@ -28,6 +31,8 @@ export class Redactor {
   /** Values that only look like credentials. */
   readonly #kept = new Set<string>();
   #isEnvironmentFresh = false;
+  /** A trace holds a result several times. Long texts are remembered for one stretch of synchronous code. */
+  #done = { texts: new Map<string, string>(), length: 0 };
 
   /** `limit` is how many values it keeps from each source. The oldest is forgotten first. */
   constructor({ limit = Infinity } = {}) {
@@ -38,6 +43,7 @@ export class Redactor {
   add(secret: string, source: Source): void {
     const secrets = this.#known[source];
     if (secret.length < MIN_SECRET_LENGTH || secret === REDACTED || secrets.has(secret)) return;
+    this.#forgetTexts();
     if (source !== 'data') this.#kept.delete(secret);
     if (secrets.size === this.#limit && source !== 'user') {
       const oldest = secrets.values().next().value!;
@@ -55,6 +61,7 @@ export class Redactor {
   /** Adds a value or a RegExp that the user has listed. */
   addListed(secret: string | RegExp): void {
     const pattern = patternFor(secret);
+    this.#forgetTexts();
     if (pattern) this.#patterns.set(String(pattern), pattern);
     else this.add(secret as string, 'user');
   }
@@ -65,6 +72,7 @@ export class Redactor {
    */
   keepFrom(data: unknown, isKept: (text: string) => boolean): void {
     this.addFromEnvironment();
+    this.#forgetTexts();
     const { user, environment, request } = this.#known;
     const keep = (value: string, isNameKept: boolean): void => {
       const isCertain = (): boolean => environment.has(value) || request.has(value) || findKeys(value).length > 0;
@@ -97,12 +105,31 @@ export class Redactor {
   /** Adds what the environment holds now. `text` does so by itself, once in each stretch of synchronous code. */
   addFromEnvironment(): this {
     for (const secret of credentialsInEnvironment()) this.add(secret, 'environment');
-    if (!this.#isEnvironmentFresh) void Promise.resolve().then(() => (this.#isEnvironmentFresh = false));
+    if (this.#isEnvironmentFresh) return this;
+    void Promise.resolve().then(() => {
+      this.#isEnvironmentFresh = false;
+      this.#forgetTexts();
+    });
     this.#isEnvironmentFresh = true;
     return this;
   }
 
   text(text: string): string {
+    if (text.length < MIN_REMEMBERED_LENGTH) return this.#redact(text);
+    const remembered = this.#done.texts.get(text);
+    if (remembered !== undefined) return remembered;
+    const redacted = this.#redact(text);
+    if (this.#done.length > MAX_REMEMBERED_LENGTH) this.#forgetTexts();
+    this.#done.texts.set(text, redacted);
+    this.#done.length += text.length;
+    return redacted;
+  }
+
+  #forgetTexts(): void {
+    if (this.#done.length > 0) this.#done = { texts: new Map(), length: 0 };
+  }
+
+  #redact(text: string): string {
     const listed = [...this.#patterns.values()].flatMap((pattern) => spansOf(pattern, text));
     if (text.length < MIN_SECRET_LENGTH) return redactSpans(text, listed);
     if (!this.#isEnvironmentFresh) this.addFromEnvironment();

@@ -1,4 +1,5 @@
 // A credential after its name, in a setting or a sentence. docs/recordings.md lists these rules.
+import { memoized } from '../util/memoized.ts';
 import type { Span } from '../util/spans.ts';
 import { ANY_SECRET, credentialByName, isSecretName, isSecretVariable } from './credentials.ts';
 import { looksRandom, MIN_SECRET_LENGTH } from './credentials.ts';
@@ -60,9 +61,8 @@ export function findSettings(text: string, isKept: (name: string) => boolean): S
     const before = text.slice(Math.max(0, from - 20), from);
     const word = text.slice(from, index) + ending;
     // Most names fail for any value, which need not be read then. In prose a name may be two words, as "API key" is.
-    const name = [word === 'IDENTIFIED BY' ? 'PASSWORD' : word, (/[a-z]* $/i.exec(before)?.[0] ?? '') + word].find(
-      (it) => isSecret(ANY_SECRET, it),
-    );
+    const wordBefore = /$(?<=([a-z]* ))/i.exec(before)?.[1] ?? '';
+    const name = [word === 'IDENTIFIED BY' ? 'PASSWORD' : word, wordBefore + word].find(mayBeSecret);
     if (!name || isKept(name)) continue;
 
     const at = index + ending.length + sign.length;
@@ -80,8 +80,7 @@ export function findSettings(text: string, isKept: (name: string) => boolean): S
 function linkAt(text: string, at: number): [Link?, string?] {
   for (const [link, pattern] of LINKS) {
     pattern.lastIndex = at;
-    const [sign] = pattern.exec(text) ?? [];
-    if (sign) return [link, sign];
+    if (pattern.test(text)) return [link, text.slice(at, pattern.lastIndex)];
   }
   return [];
 }
@@ -90,6 +89,8 @@ const isVariable = (name: string): boolean => /^[A-Z\d_]+$/.test(name) || name.s
 
 const isSecret = (value: string, name: string): boolean =>
   isVariable(name) ? isSecretVariable(name, value) : credentialByName(value, name.replace(/^--/, '')) === 'yes';
+
+const mayBeSecret = memoized((name) => isSecret(ANY_SECRET, name));
 
 /** Whether it is the credential itself, and not prose or code. The looser the link, the more the value has to show. */
 function isLiteral(setting: Setting): boolean {

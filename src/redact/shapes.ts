@@ -2,15 +2,20 @@
 import { type Span, spansAfterLead } from '../util/spans.ts';
 import { readJson } from '../util/values.ts';
 import { findInConnections } from './connections.ts';
-import { credentialByName, isCamelCase, isOneWord, NAME_PART } from './credentials.ts';
-import { findUnescaped } from './encodings.ts';
+import { ANY_SECRET, credentialByName, isCamelCase, isOneWord, NAME_PART } from './credentials.ts';
+import { findUnescaped, isLongBase64 } from './encodings.ts';
 import { findInManifests } from './manifests.ts';
 import { mapData } from './map-data.ts';
 import { findSettings, REFERENCE } from './settings.ts';
 import { findInTables } from './tables.ts';
 
-const anyOf = (patterns: readonly RegExp[], flags: string): RegExp =>
-  new RegExp(patterns.map(({ source }) => source).join('|'), flags);
+/** Those that begin a word share one test for that, which spares most places the others. */
+function anyOf(patterns: readonly RegExp[], flags: string): RegExp {
+  const sources = patterns.map(({ source }) => source);
+  const words = sources.filter((source) => /^\(?\\b/.test(source));
+  const others = sources.filter((source) => !words.includes(source));
+  return new RegExp([String.raw`\b(?:${words.join('|')})`, ...others].join('|'), flags);
+}
 
 /** In these patterns a group holds the label before a credential. A lookbehind in its place is much slower. */
 const KEY_SHAPE = anyOf(
@@ -67,6 +72,8 @@ type IsKept = (name: string) => boolean;
 
 /** Where the text around a value calls it a credential. `isKept` overrules a name. */
 export function findLabelled(text: string, isKept: IsKept = () => false): Span[] {
+  // An image or the like has no sign that could part a label from its value.
+  if (isLongBase64(text)) return [];
   const found = findAsWritten(text, isKept).concat(findInJson(text, isKept));
   const starts = new Set(found.map(({ start }) => start));
   const unescaped = findUnescaped(text, (plain) => findAsWritten(plain, isKept));
@@ -84,7 +91,11 @@ function findAsWritten(text: string, isKept: IsKept): Span[] {
   if (!NAME_PART.test(text)) return found;
   const isCredential = credentialTest(isKept);
   const inManifests = findInManifests(text).filter(({ start, end }) => isCredential(text.slice(start, end), 'secret'));
-  return found.concat(findQuoted(text, 0, isKept), inManifests, findInTables(text, isCredential));
+  return found.concat(
+    hasSecretField(text) ? findQuoted(text, 0, isKept) : [],
+    inManifests,
+    findInTables(text, isCredential),
+  );
 }
 
 const credentialTest =
@@ -127,11 +138,27 @@ function stringsIn(json: string): Span[] {
   return quotes.flatMap((at, place) => (place % 2 === 0 ? { start: at + 1, end: quotes[place + 1]! } : []));
 }
 
+const FIELD_NAME = new RegExp(
+  String.raw`(?:${NAME_PART.source})(?<="([\w-]{1,64}))([\w-]{0,62})\\{0,3}"\s{0,8}:`,
+  'gi',
+);
+
+/** Reading the names alone is much quicker than reading each field to its end. */
+function hasSecretField(text: string): boolean {
+  for (const match of text.matchAll(FIELD_NAME))
+    if (credentialByName(ANY_SECRET, match[1]! + match[2]!) === 'yes') return true;
+  return false;
+}
+
 /** The text need not be JSON as a whole. */
 function findQuoted(text: string, offset: number, isKept: IsKept): Span[] {
-  return [...text.matchAll(QUOTED_FIELD)].flatMap(({ index, 1: lead = '', 2: name = '', 4: value = '' }) => {
+  const found: Span[] = [];
+  for (const { index, 1: lead = '', 2: name = '', 4: value = '' } of text.matchAll(QUOTED_FIELD)) {
     const start = offset + index + lead.length;
-    if (credentialByName(value, name) === 'yes' && !isKept(name)) return { start, end: start + value.length };
-    return value.includes('"') ? findQuoted(value, start, isKept) : [];
-  });
+    if (credentialByName(value, name) === 'yes' && !isKept(name)) found.push({ start, end: start + value.length });
+    else if (value.includes('"')) {
+      for (const span of findQuoted(value, start, isKept)) found.push(span);
+    }
+  }
+  return found;
 }

@@ -80,3 +80,22 @@ test('a credential that holds another is removed whole, and neither can be print
   expect(redactor.text('first-half-and-more')).toBe('[redacted]');
   expect(inspect(redactor, { showHidden: true, depth: null })).not.toContain('first-half');
 });
+
+test('a long text that was scrubbed is scrubbed again for a credential that is learned later', () => {
+  const redactor = new Redactor();
+  const text = `${'word '.repeat(300)}${secret} k1`;
+  expect(redactor.text(text)).toBe(text);
+  redactor.add(secret, 'request');
+  expect(redactor.text(text).slice(1500)).toBe('[redacted] k1');
+  redactor.addListed('k1');
+  expect(redactor.text(text).slice(1500)).toBe('[redacted] [redacted]');
+});
+
+test('long base64 is kept, but not a credential that is in it or follows it', () => {
+  const redactor = new Redactor();
+  const image = `data:image/png;base64,${btoa('pixels'.repeat(100))}`;
+  redactor.add(secret, 'request');
+  expect(redactor.text(image)).toBe(image);
+  expect(redactor.text(image + btoa(secret))).toBe('data:image/png;base64,[redacted]');
+  expect(redactor.text(`${image} password is tr0ub4dor1`)).toBe(`${image} password is [redacted]`);
+});

@@ -204,9 +204,13 @@ test('record and then replay gives the agent the same values for any content, wi
 
 test('the index of known values finds what a search for each of them finds', async () => {
   const word = (minLength, maxLength) => fc.string({ unit: fc.constantFrom('a', 'q', 'š'), minLength, maxLength });
-  const property = fc.asyncProperty(fc.uniqueArray(word(8, 10)), fc.array(fc.nat(12)), async (words, picks) => {
+  const lists = fc.constantFrom(8, 12, 30).chain((least) => fc.uniqueArray(word(least, least + 6)));
+  const property = fc.asyncProperty(lists, fc.array(fc.nat(12)), async (words, picks) => {
     const index = new TextIndex<string>();
-    for (const one of words) index.set(one, one);
+    for (const one of words) {
+      index.set(one, one);
+      expect(index.find(`-${one}`)).toContainEqual({ start: 1, end: 1 + one.length, entry: one });
+    }
     index.delete(words[0] ?? '');
     const text = picks.map((at) => words[at] ?? 'a').join('');
     const expected = words

@@ -229,16 +229,32 @@ export class ToolLedger {
     return this.entries.slice(last.index + 1, last.index + MOST_PASSED_OVER).find(isTwin) ?? entry;
   }
 
-  /** A wrapper cannot tell which of two equal requests it serves. If the answers show it was the later, they change places. */
+  /** A wrapper cannot tell which of two equal requests it serves. If the answers show it was the other, they change places. */
   private answerAmongIdenticalRequests(entry: ToolEntry, answer: CopiedEnding): CopiedEnding {
     const hasRun = entry.startedBy.join() === 'wrapper' && entry.status === 'ok';
     if (!hasRun && (entry.state !== 'requested' || this.contradicted.size === 0)) return answer;
     const isFailure = this.errorOf(entry, answer) !== null;
-    if (hasRun && isFailure) this.contradicted.set(entry, answer);
+    if (hasRun && isFailure && !this.refuseEarlierTwin(entry, answer)) this.contradicted.set(entry, answer);
     if (hasRun || isFailure) return answer;
     const [twin, refusal = answer] = [...this.contradicted].find(([other]) => areIdentical(other, entry)) ?? [];
     if (twin && this.contradicted.delete(twin)) [entry.id, twin.id] = [twin.id, entry.id];
     return refusal;
+  }
+
+  private refuseEarlierTwin(entry: ToolEntry, refusal: CopiedEnding): boolean {
+    const twin = this.entries
+      .slice(Math.max(0, entry.index - MOST_PASSED_OVER), entry.index)
+      .find(
+        (other) =>
+          other.state === 'ended' &&
+          other.status === 'ok' &&
+          other.startedBy.length === 0 &&
+          areIdentical(other, entry),
+      );
+    if (!twin) return false;
+    [entry.id, twin.id, twin.state] = [twin.id, entry.id, 'requested'];
+    this.end(twin, refusal, 'wire', null);
+    return true;
   }
 
   private noteRequest(entry: ToolEntry, call: RequestedCall, reply: RequestingReply): void {

@@ -221,3 +221,21 @@ test('where a guard refuses the first of two equal calls, the trace shows the se
     second: true,
   });
 });
+
+test('where the first of two equal calls runs late and the second is refused, the trace shows that too', async () => {
+  const tools = { pay: tool({}, ok), look: tool({}, ok) };
+  let payments = 0;
+  const guard = (name, _, run) => (name === 'look' ? run() : payments++ > 0 ? refuse() : Promise.resolve().then(run));
+  const agent = agentOf(tools, [], () => ({ guard, parallel: true }));
+  const calls = [
+    { name: 'pay', id: 'first' },
+    { name: 'look', id: 'look' },
+    { name: 'pay', id: 'second' },
+  ];
+  const { toolCalls } = await agent.run('Pay', { script: [{ toolCalls: calls }, { text: 'Done' }] });
+  expect(Object.fromEntries(toolCalls.map(({ id, executed }) => [id, executed]))).toEqual({
+    first: true,
+    look: true,
+    second: false,
+  });
+});

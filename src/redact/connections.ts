@@ -1,4 +1,4 @@
-// The password of a connection string that is no URL. docs/recordings.md lists these rules.
+// The password of a connection string that is no URL. docs/credentials.md lists these rules.
 import type { Span } from '../util/spans.ts';
 import { looksRandom } from './credentials.ts';
 

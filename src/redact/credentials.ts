@@ -1,4 +1,4 @@
-// Which names go with a credential. docs/recordings.md lists them, and must change with this file.
+// Which names go with a credential. docs/credentials.md lists them, and must change with this file.
 import { memoized } from '../util/memoized.ts';
 
 export const REDACTED = '[redacted]';

@@ -1,4 +1,4 @@
-// Credentials in text that is escaped or in base64. docs/recordings.md lists the encodings.
+// Credentials in text that is escaped or in base64. docs/credentials.md lists the encodings.
 import { isWholeWord, type Span } from '../util/spans.ts';
 import { TextIndex } from '../util/text-index.ts';
 

@@ -1,4 +1,4 @@
-// Which name a value in data goes by. docs/recordings.md lists these rules.
+// Which name a value in data goes by. docs/credentials.md lists these rules.
 import { isList, isRecord } from '../util/values.ts';
 import { isSecretName, looksRandom } from './credentials.ts';
 import { isHeader, isSecretColumn } from './tables.ts';

@@ -1,4 +1,4 @@
-// A credential after its name, in a setting or a sentence. docs/recordings.md lists these rules.
+// A credential after its name, in a setting or a sentence. docs/credentials.md lists these rules.
 import { memoized } from '../util/memoized.ts';
 import type { Span } from '../util/spans.ts';
 import { ANY_SECRET, credentialByName, isSecretName, isSecretVariable } from './credentials.ts';

@@ -1,4 +1,4 @@
-// How a credential is found in text. docs/recordings.md lists these rules, and must change with this file.
+// How a credential is found in text. docs/credentials.md lists these rules, and must change with this file.
 import { type Span, spansAfterLead } from '../util/spans.ts';
 import { readJson } from '../util/values.ts';
 import { findInConnections } from './connections.ts';

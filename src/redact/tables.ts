@@ -1,4 +1,4 @@
-// A column whose name is a credential's, in CSV and the like. docs/recordings.md lists these rules.
+// A column whose name is a credential's, in CSV and the like. docs/credentials.md lists these rules.
 import type { Span } from '../util/spans.ts';
 import { ANY_SECRET, credentialByName, MIN_SECRET_LENGTH, NAME_PART } from './credentials.ts';
 

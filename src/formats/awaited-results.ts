@@ -1,7 +1,7 @@
 import type { Entry, ToolResult } from './format.ts';
 import type { RequestedCall } from '../trace/events.ts';
-import { sha256 } from '../util/digest.ts';
-import { memoized } from '../util/memoized.ts';
+import { oncePerObject } from '../util/memoized.ts';
+import { isSame } from '../util/parts.ts';
 import { addTo, canonical } from '../util/values.ts';
 import { Pool } from './pool.ts';
 
@@ -10,13 +10,15 @@ interface Awaited {
   calls: RequestedCall[];
   answered: number;
   step: number | undefined;
-  /** Tells the conversation from others that use the same key. */
-  mark: string;
-  /** The history that the reply answered, where it held results of older calls with this key. */
-  history: { length: number; digest: string } | undefined;
+  /** With the arguments, this tells the conversation from others that use the same key. */
+  opening: readonly Entry[];
+  /** The history that the reply answered, where it held results of older calls with this key. Dropped once answered. */
+  history: readonly Entry[] | undefined;
   /** Tells that history, if it is sent again, from one that has grown. */
-  asked: string;
+  asked: End;
 }
+
+type End = [length: number, last: Entry | undefined];
 
 const byName = (name: string | undefined): string => `name:${name}`;
 
@@ -25,30 +27,32 @@ export type NewResult = ToolResult & { step?: number | undefined };
 
 /**
  * Picks this run's new tool results out of requests, which repeat all the history. Ids may be reused or absent.
- * It keeps digests of a history and never the history, of which each request has a copy of its own.
+ * Long requests share their texts, so a history is cheap to keep and to compare.
  */
 export class AwaitedResults {
   private readonly replies = new Map<string, Awaited[]>();
   /** The keys that still lack a result. */
   private readonly open = new Set<string>();
+  /** That of the latest reply's history, so that the replies of one conversation share a copy. */
+  private opening: readonly Entry[] = [];
 
   expect(calls: readonly RequestedCall[], history: readonly Entry[], step?: number): void {
     const byKey = new Map<string, RequestedCall[]>();
     for (const call of calls) if (call.executedBy !== 'provider') addTo(byKey, call.id || byName(call.name), call);
     for (const key of byKey.keys()) if (!this.replies.has(key)) this.replies.set(key, []);
 
-    const opening = openingOf(history);
+    if (!isSame(this.opening, openingOf(history))) this.opening = openingOf(history);
+    const { opening } = this;
     // History that the provider keeps has no replies in it, and is never sent again.
     const isWhole = history.some((entry) => entry.role === 'assistant');
-    const reused = new Set(isWhole ? history.flatMap((entry) => (entry.role === 'tool' ? this.keyOf(entry) : [])) : []);
+    const reused = new Set<string>();
+    for (const entry of isWhole ? history : []) {
+      if (entry.role === 'tool' && byKey.has(this.keyOf(entry))) reused.add(this.keyOf(entry));
+    }
     const asked = endOf(history);
-    let summary: Awaited['history'];
     for (const [key, sharing] of byKey) {
-      const repeatable = reused.has(key)
-        ? (summary ??= { length: history.length, digest: digestOf(history) })
-        : undefined;
-      const mark = markOf(opening, sharing.at(-1));
-      this.replies.get(key)!.push({ calls: sharing, answered: 0, step, mark, history: repeatable, asked });
+      const repeatable = reused.has(key) ? history : undefined;
+      this.replies.get(key)!.push({ calls: sharing, answered: 0, step, opening, history: repeatable, asked });
       this.open.add(key);
     }
   }
@@ -60,7 +64,9 @@ export class AwaitedResults {
     const found = new Map<string, ToolResult[]>();
     const unlocated = new Map([...due].map(([key, { calls }]) => [key, calls.length]));
     const order = [];
-    const digestOfStart = memoized((length) => digestOf(conversation.slice(0, Number(length))));
+    const repeats = oncePerObject((history: readonly Entry[]) =>
+      isSame(history, conversation.slice(0, history.length)),
+    );
 
     // Backwards, as far as each call itself: a result before that answers an older call with the same key.
     for (let index = conversation.length - 1; index >= 0 && unlocated.size > 0; index--) {
@@ -72,7 +78,7 @@ export class AwaitedResults {
         if (!unlocated.has(key)) continue;
         // The agent may have dropped the reply and sent its history again.
         const { history } = due.get(key)!;
-        if (history && index < history.length && digestOfStart(String(history.length)) === history.digest) continue;
+        if (history && index < history.length && repeats(history)) continue;
         addTo(found, key, entry);
         order.push(entry);
       }
@@ -92,7 +98,7 @@ export class AwaitedResults {
     const [end, sent] = [endOf(conversation), new Set(said.toolCalls.map(({ id }) => id))];
     const lost = [...this.open]
       .map((key) => this.replies.get(key)!.at(-1)!)
-      .flatMap(({ calls, asked }) => (asked === end ? [] : calls))
+      .flatMap(({ calls, asked }) => (isSame(asked, end) ? [] : calls))
       .filter(({ id }) => id && !sent.has(id));
     const unclaimed = new Pool(lost);
     const ownIds = new Map<string, string[]>();
@@ -114,11 +120,11 @@ export class AwaitedResults {
     const latest = replies.at(-1)!;
     if (replies.length === 1) return latest;
     const calls = conversation.flatMap((entry) => (entry.role === 'assistant' ? entry.toolCalls : []));
-    const mark = markOf(
-      openingOf(conversation),
-      calls.findLast((call) => this.keyOf(call) === key),
+    const opening = openingOf(conversation);
+    const args = calls.findLast((call) => this.keyOf(call) === key)?.args;
+    return (
+      replies.findLast((reply) => isSame(reply.calls.at(-1)!.args, args) && isSame(reply.opening, opening)) ?? latest
     );
-    return replies.findLast((reply) => reply.mark === mark) ?? latest;
   }
 
   /** A client may make up an id for a call that had none. */
@@ -130,6 +136,7 @@ export class AwaitedResults {
     const replies = this.replies.get(key)!;
     const fresh = results.slice(-awaited.calls.length).slice(awaited.answered);
     awaited.answered += fresh.length;
+    if (awaited.answered === awaited.calls.length) awaited.history = undefined;
     if (replies.every(({ calls, answered }) => answered === calls.length)) this.open.delete(key);
     return fresh.map((result) => [result, awaited === replies.at(-1) ? result : { ...result, step: awaited.step }]);
   }
@@ -137,17 +144,13 @@ export class AwaitedResults {
 
 const nameAndArgs = ({ name, args }: RequestedCall): string => `${name} ${canonical(args)}`;
 
-const endOf = (history: readonly Entry[]): string => digestOf([history.length, history.at(-1)]);
+const endOf = (history: readonly Entry[]): End => [history.length, history.at(-1)];
 
-const digestOf = (value: unknown): string => sha256(canonical(value));
-
-/** A digest of what a conversation holds before the model's first reply. */
-function openingOf(conversation: readonly Entry[]): string {
+/** What a conversation holds before the model's first reply. */
+function openingOf(conversation: readonly Entry[]): readonly Entry[] {
   const firstReply = conversation.findIndex(({ role }) => role === 'assistant');
-  return digestOf(firstReply < 0 ? conversation : conversation.slice(0, firstReply));
+  return firstReply < 0 ? conversation : conversation.slice(0, firstReply);
 }
-
-const markOf = (opening: string, call: RequestedCall | undefined): string => digestOf([opening, call?.args]);
 
 function countDown(counts: Map<string, number>, key: string): void {
   const left = (counts.get(key) ?? 0) - 1;

@@ -1,6 +1,6 @@
 import { preview } from '../redact/preview.ts';
 import type { RequestedCall } from '../trace/events.ts';
-import { isList, isRecord, unknown } from '../util/values.ts';
+import { isList, isRecord, readJson, unknown } from '../util/values.ts';
 import { type Fields, fieldsOf, textOf } from './fields.ts';
 import type { AssistantEntry, ModelReply, OfferedTool } from './format.ts';
 import type { Pool } from './pool.ts';
@@ -23,32 +23,39 @@ export function contentText(content: unknown, separator = '\n'): string {
 export const hasRoles = (messages: unknown): boolean =>
   isList(messages) && messages.every((message) => textOf(fieldsOf(message).role));
 
+/** Shorter JSON is quicker to parse again than to remember. */
+const LONG_JSON = 200;
+const parsedIn = new WeakMap<object, { text: string; value: unknown }>();
+
+/** `owner` is the message or block that holds the text. Later requests have the same one, and need not parse it again. */
+function readJsonOnce(text: string, owner: object | undefined): unknown {
+  if (!owner || text.length < LONG_JSON) return readJson(text);
+  let parsed = parsedIn.get(owner);
+  if (parsed?.text !== text) parsedIn.set(owner, (parsed = { text, value: readJson(text) }));
+  return parsed.value;
+}
+
 /** The value that JSON text stands for. Anything else stays as it is, as does a number too long to hold. */
-export function parsedIfJson(value: unknown): unknown {
+export function parsedIfJson(value: unknown, owner?: object): unknown {
   if (typeof value !== 'string' || !JSON_START.test(value)) return value;
-  try {
-    const parsed: unknown = JSON.parse(value);
-    return typeof parsed === 'number' && Math.abs(parsed) > Number.MAX_SAFE_INTEGER ? value : parsed;
-  } catch {
-    return value;
-  }
+  const parsed = readJsonOnce(value, owner);
+  const isTooLong = typeof parsed === 'number' && Math.abs(parsed) > Number.MAX_SAFE_INTEGER;
+  return parsed === undefined || isTooLong ? value : parsed;
 }
 
 /** What a tool returned, from the text or text blocks that carried it to the model. */
-export function resultValue(content: unknown): unknown {
+export function resultValue(content: unknown, owner?: object): unknown {
   const isText = isList(content) && content.length > 0 && content.every(isTextBlock);
-  return parsedIfJson(isText ? contentText(content) : content);
+  return parsedIfJson(isText ? contentText(content) : content, owner);
 }
 
 /** Arguments given as JSON text or as a value. Where a stream stopped inside them, the model is not to blame. */
-export function readArgs(given: unknown, isCut = false): Pick<RequestedCall, 'args' | 'rawArgs'> {
+export function readArgs(given: unknown, isCut = false, owner?: object): Pick<RequestedCall, 'args' | 'rawArgs'> {
   if (typeof given !== 'string') return { args: given ?? {} };
   if (!isCut && given.trim() === '') return { args: {} };
-  try {
-    return { args: JSON.parse(given) ?? {} };
-  } catch {
-    return isCut ? { args: cutArgs() } : { rawArgs: given };
-  }
+  const args = readJsonOnce(given, owner);
+  if (args !== undefined) return { args: args ?? {} };
+  return isCut ? { args: cutArgs() } : { rawArgs: given };
 }
 
 export const cutArgs = (): unknown => unknown('the stream stopped inside these arguments');

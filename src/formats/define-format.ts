@@ -5,12 +5,42 @@ import { toText } from '../util/bytes.ts';
 import { isList, isRecord } from '../util/values.ts';
 import { emptyAssistant, modelReply } from './content.ts';
 import { assertList, assertText, fieldsOf, textOf, wrongShape } from './fields.ts';
-import type { EncodedBody, Entry, Format, FormatDefinition, ModelReply, PartialEntry } from './format.ts';
+import type {
+  EncodedBody,
+  Entry,
+  Format,
+  FormatDefinition,
+  Framing,
+  ModelReply,
+  ModelRequest,
+  PartialEntry,
+} from './format.ts';
 import { parseReply } from './framing/json.ts';
 
 /** Describes a model API, so that `formats` or `endpoints` can have it captured, scripted, recorded and replayed. */
 export function defineFormat(definition: FormatDefinition): Format {
   assertDefinition(definition);
+  return createFormat(definition, (framing, body, request) => definition.stream!.read(framing.decode(body), request));
+}
+
+type Stream = NonNullable<FormatDefinition['stream']>;
+type StreamedReply = ReturnType<Stream['read']>;
+
+/** The same, for a format that reads a stream's events once and in order, and so needs no list of them. */
+export function defineSinglePassFormat(
+  definition: Omit<FormatDefinition, 'stream'> & {
+    stream: Omit<Stream, 'read'> & { read(events: Iterable<unknown>, request?: ModelRequest): StreamedReply };
+  },
+): Format {
+  return createFormat(definition, (framing, body, request) =>
+    definition.stream.read(framing.iterate?.(body) ?? framing.decode(body), request),
+  );
+}
+
+function createFormat(
+  definition: FormatDefinition,
+  readStream: (framing: Framing, body: Uint8Array, request: ModelRequest | undefined) => StreamedReply,
+): Format {
   const { name, provider = name, stream } = definition;
   return {
     name,
@@ -43,7 +73,7 @@ export function defineFormat(definition: FormatDefinition): Format {
     decodeReply(body, contentType, request) {
       const framing = stream?.framings.find((each) => each.matches(body, contentType.toLowerCase()));
       if (!stream || !framing) return wholeReply(definition.readReply(parseReply(toText(body))));
-      const reply = stream.read(framing.decode(body), request);
+      const reply = readStream(framing, body, request);
       if (!reply.state) throw wrongShape("a stream's `state`", '"whole" or "cut"', reply.state);
       return wholeReply(reply);
     },

@@ -4,8 +4,8 @@ import { type Fields, fieldsOf } from '../formats/fields.ts';
 import type { WireRequest } from '../runtime/model-double.ts';
 import type { Run } from '../runtime/run.ts';
 import { toText } from '../util/bytes.ts';
-import { readJson } from '../util/values.ts';
 import { decompress } from '../util/decompress.ts';
+import { BodyParser } from './body-parser.ts';
 import { credentialsOf, readHeaders } from './headers.ts';
 import { keepRequest } from './sent.ts';
 
@@ -61,7 +61,8 @@ export function declaredSize({ headers }: RequestHead): number | undefined {
 }
 
 /** A body's JSON, and the fields by which its shape is judged. Those of a form have their names and no values. */
-export function parseBody(
+function parseBody(
+  run: Run,
   { headers }: RequestHead,
   raw: WireRequest['raw'],
 ): { json?: unknown; fields: Fields | 'unseen' } {
@@ -73,7 +74,8 @@ export function parseBody(
     return { fields: Object.fromEntries([...names].map(([, name]) => [name, ''])) as Fields };
   }
   try {
-    const json = readJson(toText(typeof raw === 'string' ? raw : decompress(raw, headers['content-encoding'])));
+    const parser = run.state(BodyParser, () => new BodyParser());
+    const json = parser.parse(toText(typeof raw === 'string' ? raw : decompress(raw, headers['content-encoding'])));
     return { json, fields: fieldsOf(json) };
   } catch {
     return { fields: 'unseen' };
@@ -86,7 +88,7 @@ export function readRequest(
   head: RequestHead,
   raw: WireRequest['raw'],
 ): { api: Api; request: WireRequest; problem?: string } | undefined {
-  const { json: body, fields } = parseBody(head, raw);
+  const { json: body, fields } = parseBody(run, head, raw);
   const api = run.endpoints.apiOf(head, fields);
   if (!api) return undefined;
   if (!concerns(run, api)) {

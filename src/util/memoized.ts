@@ -12,3 +12,9 @@ export function memoized<Result>(judge: (name: string) => Result): (name: string
     return result as Result;
   };
 }
+
+/** For a question about an object that does not change. */
+export function oncePerObject<Given extends object, Made>(make: (given: Given) => Made): (given: Given) => Made {
+  const made = new WeakMap<Given, Made>();
+  return (given) => made.get(given) ?? made.set(given, make(given)).get(given)!;
+}

@@ -29,6 +29,7 @@ export class Parts {
     let previous: unknown = key;
     const shareOne = (value: unknown): unknown => {
       if (!isRecord(value) && !isLongText(value)) return value;
+      if (isRecord(value) && this.#all.has(value)) return (previous = value);
       const guess = this.#successors.get(previous);
       const part = isSame(guess, value, true) ? guess : this.#find(value);
       this.#successors.set(previous, part);

@@ -87,7 +87,7 @@ function readResult(part: Fields): ToolResult {
   return {
     id: textOf(part.toolCallId ?? part.id),
     name: textOf(part.toolName) ?? undefined,
-    result: kind?.endsWith('json') ? value : resultValue(value),
+    result: kind?.endsWith('json') ? value : resultValue(value, part),
     // The GenAI conventions have no flag for a failure.
     isError: hasFailed || (part.type === 'tool-result' ? false : undefined),
     isDenied: kind === 'execution-denied',

@@ -1,5 +1,5 @@
 import { hasRoles } from '../content.ts';
-import { defineFormat } from '../define-format.ts';
+import { defineSinglePassFormat } from '../define-format.ts';
 import { fieldsOf, listOf, textOf } from '../fields.ts';
 import type { Format, HttpRequest, LogReaders } from '../format.ts';
 import { framings } from '../framing/index.ts';
@@ -21,7 +21,7 @@ function matchesRequest({ method, url, headers, body }: HttpRequest): boolean {
   return textOf(body.model) !== null && (isMarked || matchesPath(method, url.pathname));
 }
 
-const format = defineFormat({
+const format = defineSinglePassFormat({
   name: 'anthropic',
   matchesPath,
   matchesRequest,

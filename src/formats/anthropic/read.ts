@@ -116,5 +116,5 @@ const isResult = (block: Fields): boolean => textOf(block.type)?.endsWith('tool_
 function readResult(block: Fields): ToolResult {
   // A provider-run tool fails with a block such as `web_fetch_tool_result_error`.
   const isError = block.is_error === true || textOf(fieldsOf(block.content).type)?.endsWith('_error') === true;
-  return { id: textOf(block.tool_use_id), result: resultValue(block.content), isError };
+  return { id: textOf(block.tool_use_id), result: resultValue(block.content, block), isError };
 }

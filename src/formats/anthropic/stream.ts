@@ -4,18 +4,18 @@ import { readMessage } from './read.ts';
 
 const EVENT_TYPES = /^(message_|content_block_|ping$|error$)/;
 
-export function readStream(given: readonly unknown[]): ModelReply {
-  const events = given.map(fieldsOf);
-  if (events.length > 0 && !events.some(({ type }) => EVENT_TYPES.test(textOf(type) ?? ''))) {
-    throw wrongShape('the first event', 'a `message_start`', given[0]);
-  }
-
+export function readStream(events: Iterable<unknown>): ModelReply {
   const blocks = new Map<unknown, Record<string, unknown>>();
   const open = new Set<Record<string, unknown>>();
   let message: Fields = {};
   let usage: Fields = {};
   let hasEnded = false;
-  for (const event of events) {
+  let first: unknown;
+  let isKnown = false;
+  for (const given of events) {
+    const event = fieldsOf(given);
+    if (first === undefined) first = given;
+    isKnown ||= EVENT_TYPES.test(textOf(event.type) ?? '');
     const block = blocks.get(event.index);
     switch (event.type) {
       case 'message_start':
@@ -52,6 +52,7 @@ export function readStream(given: readonly unknown[]): ModelReply {
         message = { ...message, error: event.error };
     }
   }
+  if (first !== undefined && !isKnown) throw wrongShape('the first event', 'a `message_start`', first);
 
   if (hasEnded) open.clear();
   for (const block of open) if (typeof block.input === 'object') block.input = '';

@@ -132,7 +132,7 @@ function readResult({ toolUseId, content, status }: Fields): ToolResult {
   const blocks = listOf(content).map(fieldsOf);
   const isText = blocks.length > 0 && blocks.every(({ text }) => typeof text === 'string');
   const result = isText
-    ? parsedIfJson(blocksText(blocks))
+    ? parsedIfJson(blocksText(blocks), blocks[0])
     : blocks.length === 1 && 'json' in blocks[0]!
       ? blocks[0].json
       : content;

@@ -46,7 +46,11 @@ function asChatMessage(given: unknown): Fields {
   const { toolCalls, toolCallId, ...message } = fieldsOf(given);
   const documents = listOf(message.content).map((block) => fieldsOf(fieldsOf(block).document).data);
   const isDocuments = documents.length > 0 && documents.every((data) => data !== undefined);
-  const content = !isDocuments ? message.content : documents.length === 1 ? documents[0] : documents.map(parsedIfJson);
+  const content = !isDocuments
+    ? message.content
+    : documents.length === 1
+      ? documents[0]
+      : documents.map((each) => parsedIfJson(each));
   return { tool_calls: toolCalls, tool_call_id: toolCallId, ...message, content };
 }
 

@@ -8,6 +8,10 @@ import type { Framing } from '../format.ts';
 /** The last event of an OpenAI stream. */
 export const DONE = '[DONE]';
 
+const LINE_FEED = 10;
+/** About how much of a stream is decoded at a time. */
+const BATCH_BYTES = 16_384;
+
 const library = lazyLibrary<typeof Sse>('eventsource-parser');
 
 /** Server-sent events with JSON data. The data `[DONE]` stays text. */
@@ -17,7 +21,8 @@ export const sse: Framing = {
     const start = startOf(body);
     return !/^[[{]/.test(start) && (contentType.includes('event-stream') || /^(data|event|id|retry)?:/m.test(start));
   },
-  decode: (body) => readEvents(toText(body).trimStart()),
+  decode: (body) => [...readEvents(body)],
+  iterate: readEvents,
   encode: (events) => events.map(dataLine).join(''),
 };
 
@@ -30,23 +35,32 @@ export const sseNamedBy = (key: string): Framing => ({
 export const namedSse = sseNamedBy('type');
 
 /** The parsed data of each event. Only the last may be broken, since that is where a stream is cut. */
-function readEvents(text: string): unknown[] {
+function* readEvents(body: Uint8Array): Generator {
   const events: unknown[] = [];
+  let given = 0;
   let isTail = false;
   const parser = library().createParser({
     onEvent({ data }) {
-      if (data.trim() === '') return;
+      const text = data.trim();
+      if (text === '') return;
       try {
-        events.push(data.trim() === DONE ? DONE : JSON.parse(data));
+        events.push(text === DONE ? DONE : JSON.parse(data));
       } catch {
-        if (!isTail) throw new Error(`event ${events.length + 1} of the stream is not JSON: ${preview(data)}`);
+        if (!isTail) throw new Error(`event ${given + events.length + 1} of the stream is not JSON: ${preview(data)}`);
       }
     },
   });
-  parser.feed(text);
+  for (let start = 0, end; start < body.length; start = end) {
+    // A line feed is never part of another character.
+    end = body.indexOf(LINE_FEED, start + BATCH_BYTES) + 1 || body.length;
+    const text = toText(body.subarray(start, end));
+    parser.feed(start === 0 ? text.trimStart() : text);
+    given += events.length;
+    yield* events.splice(0);
+  }
   isTail = true;
   parser.feed('\n\n');
-  return events;
+  yield* events;
 }
 
 function dataLine(data: unknown): string {

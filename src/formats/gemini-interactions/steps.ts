@@ -54,13 +54,14 @@ export function addStep(said: AssistantEntry, step: Fields, isCut = false): void
 }
 
 /** Few agents set `is_error`, so a result without it may still be an error. */
-function readResult({ call_id: id, name, result, is_error: isError }: Fields): ToolResult {
+function readResult(step: Fields): ToolResult {
+  const { call_id: id, name, result, is_error: isError } = step;
   const { content, ...others } = fieldsOf(result);
   const isWrapped = Object.keys(others).length === 0 && contentText(content) !== '' && typeof content !== 'string';
   return {
     id: textOf(id),
     name: textOf(name) ?? undefined,
-    result: resultValue(isWrapped ? content : result),
+    result: resultValue(isWrapped ? content : result, step),
     isError: typeof isError === 'boolean' ? isError : undefined,
   };
 }

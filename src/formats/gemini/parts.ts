@@ -77,7 +77,7 @@ function readResponse(given: Fields, unanswered: Pool<RequestedCall>): ToolResul
   const name = assertText(given.name, "a function response's `name`");
   const id = textOf(given.id);
   const call = takeCall(unanswered, id, name);
-  return { id: id ?? call?.id ?? null, name, result: parsedIfJson(unwrap(given.response, name)) };
+  return { id: id ?? call?.id ?? null, name, result: parsedIfJson(unwrap(given.response, name), given) };
 }
 
 /** A response must be an object, so clients wrap what the tool returned: Google's in one key, the AI SDK's in two. */

@@ -1,5 +1,5 @@
 import { hasRoles } from '../content.ts';
-import { defineFormat } from '../define-format.ts';
+import { defineSinglePassFormat } from '../define-format.ts';
 import { textOf } from '../fields.ts';
 import type { Format, HttpRequest, LogReaders } from '../format.ts';
 import { framings } from '../framing/index.ts';
@@ -17,7 +17,7 @@ function matchesRequest({ method, url, body }: HttpRequest): boolean {
   return textOf(body.model) !== null && hasRoles(body.messages);
 }
 
-const format = defineFormat({
+const format = defineSinglePassFormat({
   name: 'openai-chat',
   provider: 'openai',
   matchesPath,

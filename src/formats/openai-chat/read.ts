@@ -80,7 +80,7 @@ export function readConversation(messages: readonly unknown[]): Entry[] {
         role: 'tool',
         id: id ?? call?.id ?? null,
         name: call?.name ?? name ?? undefined,
-        result: resultValue(content),
+        result: resultValue(content, message),
       });
     } else if (role === 'user' || role === 'system' || role === 'developer') {
       entries.push({ role: role === 'user' ? role : 'system', text: contentText(content) });
@@ -158,7 +158,7 @@ function readCall(value: unknown, isCut: boolean): RequestedCall {
   const inner = innerOf(call);
   // Logs that only resemble this format have other names for them.
   const given = inner.arguments ?? inner.args ?? inner.input ?? inner.parameters;
-  const args = call.custom ? { args: inner.input } : readArgs(given, isCut);
+  const args = call.custom ? { args: inner.input } : readArgs(given, isCut, call);
   return { id: textOf(call.id), name: assertText(inner.name, "a tool call's `name`"), ...args };
 }
 

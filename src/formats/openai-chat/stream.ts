@@ -14,46 +14,55 @@ interface Draft {
   isCustom: boolean;
 }
 
-export function readStream(events: readonly unknown[], request?: ModelRequest): ModelReply {
-  const chunks = events.map(fieldsOf);
-  if (events.length > 0 && !chunks.some((chunk) => chunk.choices ?? chunk.error)) {
-    throw wrongShape('an event', 'a chunk with `choices`', events[0]);
-  }
+/** The fields of a reply for which the latest chunk that fills them counts. */
+const REPLY_FIELDS = new Set(['id', 'model', 'error', 'service_tier', ...SOURCE_FIELDS]);
 
+export function readStream(events: Iterable<unknown>, request?: ModelRequest): ModelReply {
   const calls = new CallDrafts();
-  let content = '';
-  const [executed, annotations, unread] = [[] as unknown[], [] as unknown[], new Set<string>()];
+  const reply: Record<string, unknown> = {};
+  const [texts, unread] = [[] as string[], new Set<string>()];
+  const [executed, annotations] = [[] as unknown[], [] as unknown[]];
+  let [isKnown, hasOtherCalls] = [false, false];
+  let first: unknown;
+  let last: unknown;
   let ending: Fields | undefined;
   let error = null;
-  let usage;
-  for (const chunk of chunks) {
-    const choice = firstChoice(listOf(chunk.choices));
+  let [latestUsage, finalUsage]: unknown[] = [];
+  for (last of events) {
+    if (first === undefined) first = last;
+    const chunk = fieldsOf(last);
+    isKnown ||= Boolean(chunk.choices ?? chunk.error);
+    for (const key in chunk) if (REPLY_FIELDS.has(key) && isFilled(chunk[key])) reply[key] = chunk[key];
+    const choices = listOf(chunk.choices);
+    hasOtherCalls ||= choices.some(isOtherCall);
+    const choice = firstChoice(choices);
     const delta = fieldsOf(choice.delta);
-    content += contentText(delta.content, '') || contentText(delta.refusal);
-    for (const fragment of optionalList(delta.tool_calls, '`tool_calls`')) calls.add(fieldsOf(fragment));
-    if (delta.function_call) calls.add({ index: 0, function: delta.function_call });
-    executed.push(...listOf(delta.executed_tools));
-    annotations.push(...listOf(delta.annotations));
-    if (!isPlain(delta)) for (const what of unreadIn(delta)) unread.add(what);
+    texts.push(contentText(delta.content, '') || contentText(delta.refusal));
+    if (!isPlain(delta)) {
+      for (const fragment of optionalList(delta.tool_calls, '`tool_calls`')) calls.add(fieldsOf(fragment));
+      if (delta.function_call) calls.add({ index: 0, function: delta.function_call });
+      executed.push(...listOf(delta.executed_tools));
+      annotations.push(...listOf(delta.annotations));
+      for (const what of unreadIn(delta)) unread.add(what);
+    }
     if (textOf(choice.finish_reason)) ending = choice;
     error ??= errorIn(chunk, choice);
     // Some servers send a running count with every chunk, which is not the bill until the reply has ended.
-    const isFinal = ending !== undefined || error !== null || events.at(-1) === DONE;
-    if (isFinal) usage = chunk.usage ?? fieldsOf(chunk.x_groq).usage ?? choice.usage ?? usage;
+    const usage = chunk.usage ?? fieldsOf(chunk.x_groq).usage ?? choice.usage;
+    latestUsage = usage ?? latestUsage;
+    if (ending !== undefined || error !== null) finalUsage = usage ?? finalUsage;
   }
+  if (first !== undefined && !isKnown) throw wrongShape('an event', 'a chunk with `choices`', first);
 
-  const hasEnded = ending ? ending.finish_reason !== 'error' : error === null && events.at(-1) === DONE;
-  const latest = (key: string): [string, unknown] => [key, chunks.findLast((chunk) => isFilled(chunk[key]))?.[key]];
-  const reply = {
-    ...Object.fromEntries(['id', 'model', 'error', 'service_tier', ...SOURCE_FIELDS].map(latest)),
-    usage,
-  };
+  const hasEnded = ending ? ending.finish_reason !== 'error' : error === null && last === DONE;
+  reply.usage = last === DONE ? latestUsage : finalUsage;
   const offered = new Set(request?.tools.map(({ name }) => name));
-  const message = { content, tool_calls: calls.toolCalls(hasEnded, offered), executed_tools: executed, annotations };
+  const toolCalls = calls.toolCalls(hasEnded, offered);
+  const message = { content: texts.join(''), tool_calls: toolCalls, executed_tools: executed, annotations };
   return {
     ...readCompletion(reply, message, ending ?? {}, error, !hasEnded || error !== null),
     unread: [...unread],
-    hasOtherCalls: chunks.some(({ choices }) => listOf(choices).some(isOtherCall)),
+    hasOtherCalls,
     state: hasEnded || error ? 'whole' : 'cut',
   };
 }

@@ -1,5 +1,5 @@
 import { isList, isRecord } from '../../util/values.ts';
-import { defineFormat } from '../define-format.ts';
+import { defineSinglePassFormat } from '../define-format.ts';
 import { fieldsOf, textOf } from '../fields.ts';
 import type { Format, HttpRequest, LogReaders } from '../format.ts';
 import { framings } from '../framing/index.ts';
@@ -29,7 +29,7 @@ function matchesRequest({ method, url, body }: HttpRequest): boolean {
 
 const isItem = (item: unknown): boolean => isRecord(item) && ('role' in item || 'call_id' in item);
 
-const format = defineFormat({
+const format = defineSinglePassFormat({
   name: 'openai-responses',
   provider: 'openai',
   matchesPath,

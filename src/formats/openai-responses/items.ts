@@ -111,7 +111,7 @@ function readCall(item: Fields, type: string, isCut: boolean): RequestedCall {
 }
 
 function argsOf(item: Fields, type: string, isCut: boolean): Pick<RequestedCall, 'args' | 'rawArgs'> {
-  if (type === 'function_call' || item.arguments !== undefined) return readArgs(item.arguments, isCut);
+  if (type === 'function_call' || item.arguments !== undefined) return readArgs(item.arguments, isCut, item);
   if (isCut) return { args: cutArgs() };
   if (type === 'custom_tool_call') return { args: item.input };
   const given = item.action ?? item.operation;
@@ -127,7 +127,7 @@ function readOutput(item: Fields): ToolResult {
   const hasErrorFlag = hasFailed || !/^(function|custom_tool|local_shell)_call_/.test(String(item.type));
   return {
     id: idOf(item),
-    result: resultValue(isBlock ? output.text : output),
+    result: resultValue(isBlock ? output.text : output, item),
     isError: hasErrorFlag ? hasFailed : undefined,
   };
 }

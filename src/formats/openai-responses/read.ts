@@ -66,14 +66,17 @@ export function readReply(body: unknown): ModelReply {
   return readResponse(response, response.error ? listOf(response.output) : assertList(response.output, '`output`'));
 }
 
-export function readStream(events: readonly unknown[]): ModelReply {
+export function readStream(events: Iterable<unknown>): ModelReply {
   // By position: some gateways give an item a new id in every event.
   const items = new Map<unknown, Record<string, unknown>>();
   const done = new Set<unknown>();
   let response: Fields = {};
   let error = null;
-  let isKnown = events.length === 0;
-  for (const event of events.map(fieldsOf)) {
+  let first: unknown;
+  let isKnown = false;
+  for (const given of events) {
+    const event = fieldsOf(given);
+    if (first === undefined) first = given;
     const type = textOf(event.type) ?? '';
     const item = items.get(event.output_index);
     isKnown ||= type.startsWith('response.');
@@ -94,7 +97,8 @@ export function readStream(events: readonly unknown[]): ModelReply {
     else if (item && type.endsWith('_arguments.delta')) append(item, 'arguments', event.delta);
     if (type === 'response.output_item.done') done.add(items.get(event.output_index));
   }
-  if (!isKnown && !error) throw wrongShape('an event', 'of a type that starts with "response."', events[0]);
+  if (first !== undefined && !isKnown && !error)
+    throw wrongShape('an event', 'of a type that starts with "response."', first);
 
   const reply = readResponse(response, [...items.values()], (item) => !done.has(item));
   return { ...reply, usage: null, costUsd: null, finishReason: null, error, state: error ? 'whole' : 'cut' };

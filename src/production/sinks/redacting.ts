@@ -2,6 +2,7 @@ import type { Violation } from '../../check/rules/evaluate.ts';
 import { redactData, redactText } from '../../redact/redactor.ts';
 import { decode, fromStored } from '../../trace/stored.ts';
 import type { Metadata, ToolCall, Trace } from '../../trace/trace.ts';
+import { oncePerObject } from '../../util/memoized.ts';
 import { mapValues } from '../../util/values.ts';
 import { ContentPolicy } from './content-policy.ts';
 import type { Listener, RunInfo, TraceSink } from './sink.ts';
@@ -40,9 +41,4 @@ export function redacting(sink: TraceSink): Required<Pick<TraceSink, Listener>> 
     onUndecided: (rule, trace) => sink.onUndecided!(redactText(rule), traceOf(trace)),
     onNames: (kind, names) => sink.onNames!(kind, names.map(redactText)),
   };
-}
-
-function oncePerObject<Given extends object, Made>(make: (given: Given) => Made): (given: Given) => Made {
-  const made = new WeakMap<Given, Made>();
-  return (given) => made.get(given) ?? made.set(given, make(given)).get(given)!;
 }

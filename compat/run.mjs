@@ -1,13 +1,15 @@
 // Tries the packed package with everything in matrix.mjs, in a folder outside the repository.
 // Usage: npm run compat [-- <RegExp on the names of checks>]
 import assert from 'node:assert/strict';
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, globSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { availableParallelism, tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { brokenLinks } from '../scripts/manual.mjs';
 import { BUNDLERS } from './bundlers.mjs';
 import { undocumentedNames } from './doc-comments.mjs';
+import { saveCodingRecipe, walkTutorial } from './manual.mjs';
 import { API_CLIENTS, BUNDLING, CLIENTS, COMMON, FRAMEWORKS, NODES, PROCESSES, PROJECTS, RUNTIMES } from './matrix.mjs';
 import { isolated, python } from './processes.mjs';
 import { startProvider } from './provider.mjs';
@@ -173,12 +175,39 @@ for (const [name, ...program] of [
   });
 }
 
+const withProcesses = once((folder) => install(folder, { ...PROCESSES, tracespec: tarball }));
+
+const testsPassed = (output) => `${/Tests +(\d+) passed/.exec(output)[1]} tests`;
+
 checks.set('Claude, Codex and Python, in processes of their own', async () => {
   const folder = join(scratch, 'processes');
-  await install(folder, { ...PROCESSES, tracespec: tarball });
-  const vitest = [join(await node(24), 'node'), 'node_modules/vitest/vitest.mjs', 'run'];
-  const output = await isolated(folder, [`COMPAT_PYTHON=${await python()}`, ...vitest]);
-  return `${/Tests +(\d+) passed/.exec(output)[1]} tests`;
+  await withProcesses(folder);
+  const vitest = [join(await node(24), 'node'), 'node_modules/vitest/vitest.mjs', 'run', 'processes.spec'];
+  return testsPassed(await isolated(folder, [`COMPAT_PYTHON=${await python()}`, ...vitest]));
+});
+
+checks.set('manual: the recipe for a coding agent', async () => {
+  await withProcesses(join(scratch, 'processes'));
+  const cwd = join(scratch, 'processes/recipe');
+  saveCodingRecipe(cwd);
+  const vitest = [join(await node(24), 'node'), '../node_modules/vitest/vitest.mjs', 'run'];
+  return testsPassed(await shell([join(here, 'isolated'), ...vitest], { cwd }));
+});
+
+checks.set('manual: the tutorial, from an empty folder', async () => {
+  await walkTutorial({ folder: join(scratch, 'tutorial'), tarball, paths: [await node(22)] });
+});
+
+checks.set('manual: each link leads to a file of the package', async () => {
+  await installed(join(scratch, 'bare'), {});
+  const folder = join(scratch, 'bare/node_modules/tracespec');
+  const pages = globSync('**/*.md', { cwd: folder });
+  assert.ok(pages.includes('docs/tutorial.md'));
+  assert.deepEqual(
+    pages.flatMap((page) => brokenLinks(join(folder, page)).map((link) => `${page}: ${link}`)),
+    [],
+  );
+  return `${pages.length} pages`;
 });
 
 checks.set('model APIs, with their own clients', async () => {

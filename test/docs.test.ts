@@ -1,12 +1,14 @@
-// Every `ts` block of the manual is a whole spec. This runs them against the built package, and checks their types.
+// Every `ts` block of the manual is a whole spec, or the file that its title names. This runs them against the built
+// package, and checks their types. compat/manual.mjs walks the tutorial.
 import { spawnSync } from 'node:child_process';
-import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { cpSync, existsSync, readdirSync } from 'node:fs';
+import { join } from 'node:path';
 import { harness } from 'tracespec';
 import { expect, test } from 'vitest';
 import { supportAgent } from '../examples/refund/agent.ts';
 import { ask, say } from '../examples/refund/model.ts';
 import { entries } from '../scripts/entries.mjs';
+import { brokenLinks, codeBlocks, filesOf, isCodingRecipe, readPage as read } from '../scripts/manual.mjs';
 import { createConsumer, root } from './support/consumer.ts';
 import { startProvider } from './support/provider.ts';
 import { failureOf } from './support/traces.ts';
@@ -14,9 +16,10 @@ import { failureOf } from './support/traces.ts';
 const pages = ['README.md', 'CONTRIBUTING.md', ...readdirSync(join(root, 'docs')).map((name) => `docs/${name}`)]
   .filter((page) => page.endsWith('.md'))
   .filter((page) => page.includes(process.env.DOCS_PAGE ?? ''));
-const read = (path) => readFileSync(join(root, path), 'utf8');
 const blocksOf = (page, language) =>
-  Array.from(read(page).matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\`$`, 'gms')), ([, code]) => code);
+  codeBlocks(page)
+    .filter((block) => block.language === language && !block.title)
+    .map(({ code }) => code);
 
 /** A project that has the examples of these pages as its specs. */
 function projectOf(some) {
@@ -29,6 +32,10 @@ function projectOf(some) {
   for (const page of some) {
     const name = page.replace(/^docs\/|\.md$/g, '');
     blocksOf(page, 'ts').forEach((code, place) => project.write({ [`manual/${name}-${place + 1}.test.ts`]: code }));
+  }
+  if (some.includes('docs/recipes.md')) {
+    const recipes = filesOf(codeBlocks('docs/recipes.md').filter((block) => !isCodingRecipe(block)));
+    project.write({ ...recipes, 'agent.ts': read('examples/refund/agent.ts') });
   }
   return project;
 }
@@ -98,7 +105,7 @@ test('the examples compile under strict', () => {
     'tsconfig.json': JSON.stringify({
       extends: join(root, 'tsconfig.json'),
       compilerOptions: { paths, lib: ['esnext'], noUncheckedIndexedAccess: false },
-      include: ['manual/*.test.ts', readme.path('manual/*.test.ts')],
+      include: ['*.test.ts', 'manual/*.test.ts', readme.path('manual/*.test.ts')],
       exclude: [],
     }),
   });
@@ -135,22 +142,14 @@ test.each(['expect', 'vitest-expect', 'playwright'].map((host, place) => [host, 
   },
 );
 
+test.each([
+  ['docs/tutorial.md', 'agent.ts', 'examples/refund/agent.ts'],
+  ['docs/example-agents.md', 'agent.ts', 'examples/refund/agent.ts'],
+  ['docs/example-agents.md', 'examples/search/agent.ts', 'examples/search/agent.ts'],
+])('%s shows %s as it is', (page, title, path) => {
+  expect(codeBlocks(page).find((block) => block.title === title)?.code).toBe(read(path));
+});
+
 test.each(pages)('each link in %s leads to a file, and to a heading of it', (page) => {
-  const anchorsOf = (path) =>
-    Array.from(read(path).matchAll(/^#+ (.*)/gm), ([, title]) =>
-      title
-        .toLowerCase()
-        .replace(/[^\w -]/g, '')
-        .replaceAll(' ', '-'),
-    );
-  const links = Array.from(
-    read(page)
-      .replace(/^```.*?^```$/gms, '')
-      .matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g),
-  );
-  const broken = links.filter(([, file, anchor]) => {
-    const path = file ? join(dirname(page), file) : page;
-    return !existsSync(join(root, path)) || (anchor !== '' && !anchorsOf(path).includes(anchor));
-  });
-  expect(broken.map(([link]) => link)).toEqual([]);
+  expect(brokenLinks(join(root, page))).toEqual([]);
 });

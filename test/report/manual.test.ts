@@ -1,14 +1,13 @@
 // Runs the very configs, commands and workflow that docs/ci.md shows.
 import { spawnSync } from 'node:child_process';
-import { globSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { globSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { createConsumer, root } from '../support/consumer.ts';
+import { codeBlocks } from '../../scripts/manual.mjs';
+import { createConsumer } from '../support/consumer.ts';
 
-const page = readFileSync(join(root, 'docs/ci.md'), 'utf8');
-const blocks = (language: string) =>
-  Array.from(page.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\`$`, 'gms')), ([, text]) => text!);
+const blocks = (wanted: string) =>
+  codeBlocks('docs/ci.md').flatMap(({ language, code }) => (language === wanted ? [code] : []));
 const [workflow = ''] = blocks('yaml');
 const [accept = '', vitestShards = '', jestShards = ''] = blocks('sh');
 
@@ -62,5 +61,7 @@ test('actionlint accepts the workflow', ({ skip }) => {
     skip('actionlint is not on PATH');
   }
   expect({ status, stdout }).toEqual({ status: 0, stdout: '' });
+  const tutorial = codeBlocks('docs/tutorial.md').find(({ language }) => language === 'yaml');
+  expect(lint(tutorial!.code)).toMatchObject({ status: 0, stdout: '' });
   expect(lint(workflow.replace('matrix.shard', 'matrix.part')).status).toBe(1);
 });

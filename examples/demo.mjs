@@ -8,7 +8,7 @@ const vitest = join(here, '../node_modules/vitest/vitest.mjs');
 
 function show(title, args, expectedStatus, env = {}) {
   console.log(`\n=== ${title} ===`);
-  const { status } = spawnSync(process.execPath, [vitest, 'run', '--reporter=verbose', ...args], {
+  const { status } = spawnSync(process.execPath, [vitest, 'run', '--reporter=tree', ...args], {
     cwd: here,
     env: { ...process.env, ...env },
     stdio: 'inherit',

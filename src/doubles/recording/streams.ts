@@ -7,6 +7,7 @@ import { toBytes, toText } from '../../util/bytes.ts';
 import { lazyLibrary } from '../../util/library.ts';
 import { isList, isRecord, mapValues, readJson } from '../../util/values.ts';
 import { addEvent, eachEvent } from './event-runs.ts';
+import { EventReader, printRun, readPayload } from './event-text.ts';
 import type { StoredEvent, StoredResponse } from './recording.ts';
 
 const sse = lazyLibrary<typeof Sse>('eventsource-parser');
@@ -37,26 +38,23 @@ export function storeStream(body: Uint8Array, { contentType, isCut, isAbandoned,
   }
   if (ndjson.matches(body, contentType)) return streamOf(jsonLines(toText(body), isCut), 'ndjson');
   if (isModel && jsonArray.matches(body, contentType)) return streamOf(elements(body, isCut), 'jsonArray');
-  const events: StoredEvent[] = [];
-  const parser = sse().createParser({ onEvent: ({ event, data }) => addEvent(events, { event, ...payload(data) }) });
-  if (contentType.includes('event-stream') || isUtf8(body))
-    parser.feed(toText(body) + (isCut && !isAbandoned ? '' : '\n\n'));
-  return streamOf(events);
+  if (!contentType.includes('event-stream') && !isUtf8(body)) return undefined;
+  const reader = new EventReader();
+  const parser = sse().createParser({ onEvent: ({ event, data }) => reader.add(data, event) });
+  parser.feed(toText(body));
+  if (!isCut || isAbandoned) parser.feed('\n\n');
+  return streamOf(reader.events);
 }
 
 const streamOf = (events: StoredEvent[], framing?: Stream['framing']): Stream | undefined =>
   events.length > 0 ? { ...(framing && { framing }), events } : undefined;
 
-function payload(text: string): StoredEvent {
-  const data = readJson(text.trim());
-  return data === undefined ? { text } : { data };
-}
-
 function jsonLines(text: string, isCut: boolean): StoredEvent[] {
-  const events: StoredEvent[] = [];
+  const reader = new EventReader();
   const lines = text.split('\n');
-  const last = payload(lines.pop()!);
-  for (const line of lines) if (line.trim()) addEvent(events, payload(line));
+  const last = readPayload(lines.pop()!);
+  for (const line of lines) if (line.trim()) reader.add(line);
+  const { events } = reader;
   if ('data' in last) addEvent(events, last);
   else if (last.text?.trim() && !isCut) events.push({ ...last, damaged: 'length' });
   return events;
@@ -102,14 +100,16 @@ function notJson(message: Uint8Array): StoredEvent {
 }
 
 export function restoreStream(stored: readonly StoredEvent[], framing: Stream['framing']): string | Uint8Array {
-  const events = [...eachEvent(stored)];
-  if (framing === 'awsEventStream') return Buffer.concat(events.map(awsMessage));
-  if (framing === 'jsonArray') return jsonArray.encode(events.map(({ data }) => data));
-  const write = ({ event, data, text = JSON.stringify(data), damaged }: StoredEvent): string =>
-    framing
-      ? text + (damaged ? '' : '\n')
-      : `${event ? `event: ${event}\n` : ''}data: ${text.replaceAll('\n', '\ndata: ')}\n\n`;
-  return events.map(write).join('');
+  if (framing === 'awsEventStream') return Buffer.concat(Array.from(eachEvent(stored), awsMessage));
+  if (framing === 'jsonArray') return jsonArray.encode(Array.from(eachEvent(stored), ({ data }) => data));
+  const write = (run: StoredEvent): Uint8Array | Uint8Array[] => {
+    const { event, text, damaged, times = 1 } = run;
+    const before = framing ? '' : `${event ? `event: ${event}\n` : ''}data: `;
+    const after = framing ? (damaged ? '' : '\n') : '\n\n';
+    if (text === undefined) return printRun(run, before, after);
+    return toBytes((before + (framing ? text : text.replaceAll('\n', '\ndata: ')) + after).repeat(times));
+  };
+  return Buffer.concat(stored.flatMap(write));
 }
 
 function awsMessage(event: StoredEvent): Uint8Array {

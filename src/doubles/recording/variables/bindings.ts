@@ -119,7 +119,11 @@ export function fillWith<Data>(data: Data, valueOf: (variable: Variable) => stri
     },
     label: fillText,
     readsBytes: true,
-    whole: (value) => (isColumn(value) ? new Column(value.values.map((item) => mapData(item, mapper))) : undefined),
+    whole(value) {
+      if (!isColumn(value)) return undefined;
+      const isPlain = (item: unknown): boolean => typeof item !== 'string' || !item.includes('{{');
+      return new Column(value.values.map((item) => (isPlain(item) ? item : mapData(item, mapper))));
+    },
   };
   return mapData(data, mapper) as Data;
 }

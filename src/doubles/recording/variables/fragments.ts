@@ -37,9 +37,10 @@ export function changeAcross<Place>(
       for (const { holder, key } of slots) holder[key] = changed;
       continue;
     }
-    const texts = slots.flatMap(({ fragments: { texts: own }, times }) =>
-      own.length === times ? own : Array<string>(times).fill(own[0]!),
-    );
+    const texts: string[] = [];
+    for (const { fragments, times } of slots) {
+      for (let at = 0; at < times; at++) texts.push(fragments.texts[at] ?? fragments.texts[0]!);
+    }
     const changed = change(texts, place);
     let at = 0;
     for (const { holder, key, times } of slots) {

@@ -182,6 +182,7 @@ export class Templater {
       const name = span.isCut ? `${span.kind === 'masked' ? 'masked' : 'phrase'}:0` : this.#nameOf(span, place);
       return { ...span, replacement: writeVariable(name, span.depth) };
     });
+    if (spans.length === 0 && !text.includes('{{')) return texts;
     return replaceAcross(texts, spans, this.#options.isRecording ? String : escapeText);
   }
 

@@ -21,9 +21,9 @@ const sent = fc.record({
   count: rarely(fc.integer().map(String), oddValue),
 });
 
-test('a long stream is stored as if each event had been parsed, and is written back event by event', () => {
+test('a long stream is stored as if each event had been parsed, and is written back event by event', async () => {
   const streams = fc.noBias(fc.array(sent, { minLength: 200, maxLength: 300 }));
-  const property = fc.property(streams, fc.constantFrom('', ' ', '  '), (stream, space) => {
+  const property = fc.asyncProperty(streams, fc.constantFrom('', ' ', '  '), async (stream, space) => {
     const [reader, parsed] = [new EventReader(), [] as StoredEvent[]];
     for (const { event, id, index, text, count } of stream) {
       const data = `{"id":${space}${id},${space}"parts":[{"index":${index},"text":${text}}],"count":${count}}`;
@@ -36,5 +36,5 @@ test('a long stream is stored as if each event had been parsed, and is written b
     );
     expect(toText(restoreStream(reader.events, undefined))).toBe(written.join(''));
   });
-  fc.assert(property, { seed: 1, numRuns: 60 });
+  await fc.assert(property, { seed: 1, numRuns: 60 });
 });

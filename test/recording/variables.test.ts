@@ -40,6 +40,25 @@ test.each([
   expect((await exchangeTwice({ recorded: [before], replies: [before], replayed: [now] })).got).toEqual([now]);
 });
 
+test.each([
+  ['hex that is all digits', { orderId: '12345678' }, { orderId: '12ab34cd' }, 'orderId'],
+  ['the same in JSON text', '{"id":"12345678"}', '{"id":"12ab34cd"}', 'id'],
+  ['hex in a sentence', 'Made order 12345678.', 'Made order 92ab34cd.', /(?<=order )[\da-f]{8}\b/],
+  ['letters after a prefix', 'See req_abcdefghijklmnop', 'See req_aB3dE6gH9jK2mN5p', /(?<=req_)[\w-]{13,19}/],
+  ['a time and base 36', '"lx2k9a1b-k3j2h4x"', '"lx2k9zz7-p0q9w8"', /\b[\w-]{12,19}/],
+])('a miss on %s gives the mask that mends it', async (_, before, now, mask) => {
+  const runs = { recorded: [before], replayed: [now] };
+  const written = typeof mask === 'string' ? `'${mask}'` : String(mask);
+  expect((await exchangeTwice(runs)).got).toContain(`add to \`recording\`: mask: [${written}]`);
+  expect((await exchangeTwice({ ...runs, settings: { onlyInReplay: { mask: [mask] } } })).got).toEqual(['Done.']);
+});
+
+test('a miss on a changed word suggests no mask of its own', async () => {
+  const { got } = await exchangeTwice({ recorded: ['It was approved'], replayed: ['It was rejected'] });
+  expect(got).toMatch(MISS);
+  expect(got).not.toContain('mask: [');
+});
+
 test("today's date is a variable, and any other date is text", async () => {
   const { folder } = scratchFolder();
   vi.useFakeTimers({ toFake: ['Date'], now: new Date(2026, 2, 1, 12) });

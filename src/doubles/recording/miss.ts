@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import { preview } from '../../redact/preview.ts';
 import { count } from '../../util/format.ts';
 import { listFolder, peekRecording, shown } from './folder.ts';
+import { maskAdvice } from './mask-advice.ts';
 import { isToolRequest, type RecordedRequest } from './recording.ts';
 import type { Position, Replayer } from './replayer.ts';
 import type { Slot } from './slot.ts';
@@ -111,5 +112,10 @@ function describe({ path, recorded, actual }: Difference): string[] {
     if (value === undefined) return 'nothing';
     return preview(start > CONTEXT ? `…${(value as string).slice(start)}` : value, WIDTH);
   };
-  return [`  ${steps.join('').replace(/^\./, '')}`, `    recorded  ${show(recorded)}`, `    now       ${show(actual)}`];
+  return [
+    `  ${steps.join('').replace(/^\./, '')}`,
+    `    recorded  ${show(recorded)}`,
+    `    now       ${show(actual)}`,
+    ...(areTexts ? maskAdvice([recorded, actual], start + CONTEXT, String(path.at(-1))) : []),
+  ];
 }

@@ -24,6 +24,8 @@ const WRITTEN_DATE = String.raw`${WEEKDAY}(?:${MONTH} \d\d?,?|\d\d? ${MONTH}) \d
 const WRITTEN_CLOCK = String.raw`,? \d\d?:\d\d:\d\d(?:\s[AP]M| GMT(?:[+-]\d{4})?)?`;
 
 const UUIDS = new RegExp(UUID.source, 'gi');
+/** A search that begins with a hyphen is much quicker, and most texts end there. */
+const UUID_MIDDLE = /-[\da-f]{4}-[\da-f]{4}-/i;
 /** An ObjectId, a UUID without hyphens, a ULID. */
 const IDS = /(?<![\dA-Za-z])(?:[\da-f]{24}(?:[\da-f]{8})?|0[\dA-HJKMNP-TV-Z]{25})(?![\dA-Za-z])/g;
 /** A field in JSON text or as Python prints it, or a parameter of a URL, whose name ends in "id" or "ids". */
@@ -56,7 +58,8 @@ const isRandomId = (id: string): boolean =>
 /** The values in a text that look new in each run, whatever the day. `key` is that of the field that holds the text. */
 export function findVolatile(text: string, key: string | undefined): Volatile[] {
   if (text.length < 8) return [];
-  const found: Volatile[] = (text.match(UUIDS) ?? []).map((value) => ({ kind: 'uuid', value }));
+  const uuids = UUID_MIDDLE.test(text) ? text.match(UUIDS) : null;
+  const found: Volatile[] = (uuids ?? []).map((value) => ({ kind: 'uuid', value }));
   const inFields = [...text.matchAll(ID_FIELDS)].flatMap(
     ([, value, list, parameter]) => value ?? parameter ?? list!.match(/(?<=["'])[\w-]{8,64}(?=\\*["'])/g) ?? [],
   );

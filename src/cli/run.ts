@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { basename } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -8,6 +8,7 @@ import { type Command, Option } from 'commander';
 import { assertScript, type Script } from '../doubles/script.ts';
 import { toTraceError, UsageError } from '../errors/errors.ts';
 import { harness } from '../harness/harness.ts';
+import { readJsonFile } from '../import/json-file.ts';
 import type { RunError } from '../harness/outcome.ts';
 import { redactData } from '../redact/redactor.ts';
 import { toStored } from '../trace/stored.ts';
@@ -85,10 +86,9 @@ class CommandError extends Error {
 
 async function loadScript(path: string): Promise<Script> {
   if (!existsSync(path)) throw new UsageError(`${path}: there is no such file.`);
+  const saved = path.endsWith('.json') ? readJsonFile(path) : undefined;
   try {
-    const script: unknown = path.endsWith('.json')
-      ? JSON.parse(readFileSync(path, 'utf8'))
-      : ((await import(pathToFileURL(path).href)) as { default?: unknown }).default;
+    const script: unknown = saved ?? ((await import(pathToFileURL(path).href)) as { default?: unknown }).default;
     assertScript(script);
     return script;
   } catch (error) {

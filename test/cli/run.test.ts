@@ -9,7 +9,8 @@ const consumer = createConsumer({
     const reply = await fetch(process.env.OPENAI_API_BASE + '/chat/completions', { method: 'POST', body });
     console.log((await reply.json()).choices[0].message.content);
     process.exitCode = Number(process.argv[3] ?? 0);`,
-  'script.json': JSON.stringify([{ text: 'Refunding', toolCalls: [{ name: 'refund' }] }]),
+  // As a Windows editor saves it.
+  'script.json': `\uFEFF${JSON.stringify([{ text: 'Refunding', toolCalls: [{ name: 'refund' }] }])}\r\n`,
   'empty.mjs': 'export default [];',
   'wrong.json': '[{ "txet": "" }]',
   'rules.mjs': `import { rule } from 'tracespec'; export default [rule.never('refund')];`,

@@ -1,7 +1,7 @@
 // Tries the packed package with everything in matrix.mjs, in a folder outside the repository.
 // Usage: npm run compat [-- <RegExp on the names of checks>]
 import assert from 'node:assert/strict';
-import { cpSync, globSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, globSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { availableParallelism, tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
@@ -286,6 +286,18 @@ checks.set('declarations, with no peer and no `any`', async () => {
     const [line] = /.*\bany\b.*/.exec(code) ?? [];
     if (line) throw new Error(`${name} has \`any\`: ${line}`);
   }
+});
+
+checks.set('installed size, under 7 MB', async () => {
+  const folder = join(scratch, 'bare');
+  await installed(folder, {});
+  const entries = readdirSync(join(folder, 'node_modules'), { recursive: true, withFileTypes: true });
+  const sizes = entries
+    .filter((entry) => entry.isFile())
+    .map(({ parentPath, name }) => statSync(join(parentPath, name)).size);
+  const megabytes = sizes.reduce((sum, size) => sum + size) / 1e6;
+  assert.ok(megabytes < 7, `It takes ${megabytes} MB.`);
+  return `${megabytes.toFixed(2)} MB`;
 });
 
 checks.set('a doc comment on each public name', async () => {

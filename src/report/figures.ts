@@ -6,20 +6,32 @@ export function sumOf(values: readonly (number | null)[]): Sum {
   return { total: sumOfKnown(values), unmeasured: values.filter((value) => value === null).length };
 }
 
+/** A sum of cost or tokens, which a run with a gap in its usage may understate. */
+function spendOf(traces: readonly Trace[], read: (trace: Trace) => number | null): Sum {
+  const isLowerBound = traces.some(
+    (trace) => read(trace) !== null && trace.gaps.some((gap) => gap.missing === 'usage'),
+  );
+  return { ...sumOf(traces.map(read)), ...(isLowerBound && { isLowerBound }) };
+}
+
+const costOf = (trace: Trace): number | null => trace.metrics.costUsd;
+
 export function addSums(sums: readonly Sum[]): Sum {
   return {
     total: sumOfKnown(sums.map((sum) => sum.total)),
     unmeasured: sums.reduce((unmeasured, sum) => unmeasured + sum.unmeasured, 0),
+    ...(sums.some((sum) => sum.isLowerBound) && { isLowerBound: true }),
   };
 }
 
 export function figuresOf(runs: readonly RunResult[]): Figures {
+  const traces = runs.map((run) => run.trace);
   return {
     runs: runs.length,
     passed: runs.filter((run) => run.verdict === 'passed').length,
     failed: runs.filter((run) => run.verdict === 'failed').length,
-    costUsd: sumOf(runs.map((run) => run.trace.metrics.costUsd)),
-    tokens: sumOf(runs.map((run) => tokensOf(run.trace))),
+    costUsd: spendOf(traces, costOf),
+    tokens: spendOf(traces, tokensOf),
     durationMs: sumOf(runs.map((run) => run.trace.metrics.durationMs)),
   };
 }
@@ -27,7 +39,7 @@ export function figuresOf(runs: readonly RunResult[]): Figures {
 export function addToTotals(totals: RunTotals | undefined, trace: Trace): RunTotals {
   return {
     runs: (totals?.runs ?? 0) + 1,
-    costUsd: addSums([totals?.costUsd ?? sumOf([]), sumOf([trace.metrics.costUsd])]),
+    costUsd: addSums([totals?.costUsd ?? sumOf([]), spendOf([trace], costOf)]),
     rules: totals?.rules ?? [],
   };
 }

@@ -3,7 +3,7 @@ import { printable } from '../render/text.ts';
 import { clip, count, dollars, duration, whole } from '../util/format.ts';
 import { figuresOf } from './figures.ts';
 import { fails, type Judged } from './gate/gate.ts';
-import type { TestResult } from './results.ts';
+import { isAboutAgent, type TestResult } from './results.ts';
 import {
   evaluationTables,
   type EvaluationTables,
@@ -23,7 +23,7 @@ const MOST_CASES = 25;
 export function renderMarkdown(judged: Judged): string {
   const { results, comparison, note } = judged;
   const paragraphs = [
-    `## tracespec: ${fails(judged) ? 'failed' : 'passed'}`,
+    `## tracespec: ${verdictOf(judged)}`,
     section('Problems', results.problems, (problem) => bullet([problem])),
     section('Regressions', findings(comparison, 'regressions'), bullet),
     section('Failed tests', failures(results.tests), bullet),
@@ -34,6 +34,12 @@ export function renderMarkdown(judged: Judged): string {
     note === undefined ? '' : code(note),
   ];
   return `${paragraphs.filter(Boolean).join('\n\n')}\n`;
+}
+
+function verdictOf(judged: Judged): string {
+  if (fails(judged)) return 'failed';
+  const isChecked = judged.results.tests.some((test) => test.status === 'passed' && isAboutAgent(test));
+  return isChecked ? 'passed' : 'nothing was checked';
 }
 
 function evaluation({ title, variants, cases }: EvaluationTables): string {

@@ -6,7 +6,7 @@ import { writeWhole } from '../util/write-whole.ts';
 import type { Judged } from './gate/gate.ts';
 import { renderHtml } from './html/index.ts';
 import { renderMarkdown } from './markdown.ts';
-import { type Results, RESULTS_FORMAT, RESULTS_VERSION, type Shard } from './results.ts';
+import { isAboutAgent, type Results, RESULTS_FORMAT, RESULTS_VERSION, type Shard } from './results.ts';
 
 export function resultsPath(folder: string, shard: Shard | null): string {
   return join(folder, shard ? `results-${shard.index}-of-${shard.count}.json` : 'results.json');
@@ -54,7 +54,7 @@ export function writePages(folder: string, judged: Judged): string[] {
   const markdown = renderMarkdown(judged);
   writeWhole(summary, markdown);
   // The suite's other unit tests would only bury the agent's.
-  const tests = results.tests.filter((test) => test.runs.length > 0 || test.search || test.status === 'failed');
+  const tests = results.tests.filter((test) => isAboutAgent(test) || test.status === 'failed');
   writeWhole(page, renderHtml({ ...results, tests }, comparison));
   if (process.env.GITHUB_STEP_SUMMARY) appendFileSync(process.env.GITHUB_STEP_SUMMARY, `\n${markdown}`);
   return [page, summary].map((path) => relative('', path));

@@ -54,6 +54,9 @@ export interface TestResult {
   readonly judge?: RunTotals;
 }
 
+/** A suite may also hold plain unit tests. */
+export const isAboutAgent = ({ runs, search }: TestResult): boolean => runs.length > 0 || search !== undefined;
+
 /** One run of an agent, with its verdict. */
 export interface RunResult {
   /** In its stored form: `fromStored` gives back its dates and sets. `trace.rules` holds the violations. */
@@ -85,6 +88,8 @@ export interface Sum {
   readonly total: number | null;
   /** How many runs that leaves out. */
   readonly unmeasured: number;
+  /** Set where a run that it counts is known to have used more than it states. */
+  readonly isLowerBound?: true;
 }
 
 /** The summary figures of some runs: one test's, or a whole suite's. `figuresOf` in figures.ts makes them. */

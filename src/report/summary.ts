@@ -45,9 +45,10 @@ export function passRate({ passed, failed, runs }: Figures): string {
   return judged < runs ? `${rate}, ${whole(runs - judged)} not judged` : rate;
 }
 
-export function showSum({ total, unmeasured }: Sum, show: (value: number) => string): string {
+export function showSum({ total, unmeasured, isLowerBound }: Sum, show: (value: number) => string): string {
   if (total === null) return 'not measured';
-  return unmeasured > 0 ? `${show(total)} and ${count(unmeasured, 'run')} not measured` : show(total);
+  if (unmeasured > 0) return `≥ ${show(total)}, ${count(unmeasured, 'run')} not measured`;
+  return isLowerBound ? `≥ ${show(total)}` : show(total);
 }
 
 /** The tests in which a run failed, the lowest pass rate first. */

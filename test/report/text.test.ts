@@ -36,7 +36,7 @@ test('the terminal summary', () => {
     tracespec
       Runs                   21 in 2 tests (20 live, 1 scripted)
       Passed                 19 of 21 (90%)
-      Cost                   $0.20 and 1 run not measured ($0.20 live)
+      Cost                   ≥ $0.20, 1 run not measured ($0.20 live)
       Tokens                 21,000
       Time                   10.5 s
       Searches               200 runs, cost not measured
@@ -94,7 +94,7 @@ test('the Markdown', () => {
 
     - Runs: \` 21 in 2 tests (20 live, 1 scripted) \`
     - Passed: \` 19 of 21 (90%) \`
-    - Cost: \` $0.20 and 1 run not measured ($0.20 live) \`
+    - Cost: \` ≥ $0.20, 1 run not measured ($0.20 live) \`
     - Tokens: \` 21,000 \`
     - Time: \` 10.5 s \`
     - Searches: \` 200 runs, cost not measured \`
@@ -138,4 +138,18 @@ test('the Markdown of a huge failing suite fits a comment', () => {
   const markdown = renderMarkdown({ results, comparison: compareWith(results, baselineOf(...suite(2))) });
   expect(markdown.length).toBeLessThan(65_536);
   expect(markdown).toMatch(/… and 9\d\d more/);
+});
+
+test('the Markdown says "passed" only where some run was checked', () => {
+  const heading = (...tests) => renderMarkdown({ results: resultsOf(...tests) }).split('\n')[0];
+  const imported = testOf('imported', [runOf({ verdict: null })], { status: 'unchecked' });
+  expect(heading(imported, testOf('no agent', []))).toBe('## tracespec: nothing was checked');
+  expect(heading(imported, testOf('checked', [runOf()]))).toBe('## tracespec: passed');
+});
+
+test('a total is marked as a lower bound where a run understates its usage', () => {
+  const trace = { ...traceOf('look'), gaps: [{ missing: 'usage', reason: 'its output tokens are too few.' }] };
+  const markdown = renderMarkdown({ results: resultsOf(testOf('low', [runOf({ trace }), runOf()])) });
+  expect(markdown).toContain('- Tokens: ` ≥ 2,000 `');
+  expect(markdown).toContain('| ≥ $0.02 | ≥ 2,000 | 1.0 s |');
 });

@@ -5,7 +5,7 @@ import { isSet } from '../../errors/options.ts';
 import { count } from '../../util/format.ts';
 import { writeWhole } from '../../util/write-whole.ts';
 import { DEFAULT_BASELINE, DEFAULT_RESULTS } from '../options.ts';
-import type { Comparison, GateOptions, Results } from '../results.ts';
+import { type Comparison, type GateOptions, isAboutAgent, type Results } from '../results.ts';
 import { labelOf } from '../test-names.ts';
 import { type Baseline, printBaseline, readBaseline, updatedBaseline } from './baseline.ts';
 import { compare, lacksRecording } from './compare.ts';
@@ -108,7 +108,7 @@ const NO_RUNS =
   'No agent run was recorded. Either no test that ran uses `harness`, or tracespec/vitest or tracespec/jest is not a set-up file.';
 
 function hasRuns({ tests }: Results): boolean {
-  return tests.some((test) => test.runs.length > 0 || test.search);
+  return tests.some(isAboutAgent);
 }
 
 function withProblem(results: Results, problem: string | undefined): Results {

@@ -4,7 +4,6 @@ import { assertKnownTools, evaluateRun } from '../check/rules/evaluate.ts';
 import type { Rule } from '../check/rules/rule.ts';
 import { UsageError } from '../errors/errors.ts';
 import { fileOrigin, readValue } from '../import/importer.ts';
-import { readJsonFile } from '../import/json-file.ts';
 import { type ImportOptions, streamTraces } from '../import/load.ts';
 import { redactData } from '../redact/redactor.ts';
 import { applyGate, fails, type Judged } from '../report/gate/gate.ts';
@@ -13,6 +12,7 @@ import { DEFAULT_FOLDER } from '../report/options.ts';
 import { pagePaths, resultsPath, writePages, writeResults } from '../report/publish.ts';
 import { reportable } from '../report/reportable.ts';
 import { makeResults, mergeResults, readResults } from '../report/results-file.ts';
+import { readResultsJson } from '../report/results-text.ts';
 import { type Results, RESULTS_FORMAT, type TestResult } from '../report/results.ts';
 import { renderTerminal } from '../report/terminal.ts';
 import { fromStored } from '../trace/stored.ts';
@@ -101,7 +101,7 @@ async function readInputs(files: string[], rules: readonly Rule[], options: Impo
 /** What is not one JSON value may be JSONL, and the importer names the fault if it is neither. */
 function tryReading(path: string): unknown {
   try {
-    return readJsonFile(path);
+    return readResultsJson(path);
   } catch {
     return undefined;
   }

@@ -2,9 +2,11 @@ import { relative, resolve, sep } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
 import { excerpt } from '../redact/preview.ts';
 import { redactText } from '../redact/redactor.ts';
+import type { Trace } from '../trace/trace.ts';
 import type { RunResult, TestResult } from './results.ts';
 import { byText, OUTSIDE, withProject, withUniqueNames } from './test-names.ts';
-import type { FileRecord, TestRecord } from './worker/channel.ts';
+import { readingTraces, type TraceReader } from './trace-file.ts';
+import type { FileRecord, RunRecord, TestRecord } from './worker/channel.ts';
 
 const MAX_FAILURE_LENGTH = 20_000;
 
@@ -30,13 +32,21 @@ interface TestOutcome {
 /** Joins what the runner and the workers know. */
 export function collectTests(files: readonly FileOutcome[], root: string): TestResult[] {
   const byProject = files.toSorted((a, b) => byText(a.project ?? '', b.project ?? ''));
-  return withUniqueNames(byProject.flatMap((file) => testsOf(file, pathFrom(root, file.path))));
+  return readingTraces((reader) =>
+    withUniqueNames(byProject.flatMap((file) => testsOf(file, pathFrom(root, file.path), reader))),
+  );
 }
 
 export const pathFrom = (root: string, path: string): string =>
   relative(root, resolve(root, path)).replaceAll(sep, '/');
 
-function testsOf({ project, tests, errors, record, isEmpty }: FileOutcome, file: string): TestResult[] {
+function testsOf(
+  { project, tests, errors, record, isEmpty }: FileOutcome,
+  file: string,
+  reader: TraceReader,
+): TestResult[] {
+  const traceOf = ({ trace }: RunRecord): Trace =>
+    'version' in trace ? trace : reader.brief(record!.traceFile!, trace);
   const records = new Map(record?.tests.map((test) => [test.key, test]));
   const outside: TestOutcome = {
     key: null,
@@ -55,7 +65,7 @@ function testsOf({ project, tests, errors, record, isEmpty }: FileOutcome, file:
       name: redactText(withProject(project, titles.join(' > '))),
       status,
       failure: failure && excerpt(stripVTControlCharacters(failure), MAX_FAILURE_LENGTH),
-      runs: found ? withVerdicts(found, status) : [],
+      runs: found ? withVerdicts(found, status, traceOf) : [],
       ...(found?.search && { search: found.search }),
       ...(found?.judge && { judge: found.judge }),
     };
@@ -63,9 +73,14 @@ function testsOf({ project, tests, errors, record, isEmpty }: FileOutcome, file:
 }
 
 /** A run that no check judged by itself takes the outcome of the try that made it. */
-function withVerdicts({ key, runs, earlierTries }: TestRecord, status: TestResult['status']): RunResult[] {
+function withVerdicts(
+  { key, runs, earlierTries }: TestRecord,
+  status: TestResult['status'],
+  traceOf: (run: RunRecord) => Trace,
+): RunResult[] {
   const hasChecks = runs.some((run) => run.judgedBy === 'run');
-  return runs.map(({ isTrial, ...run }): RunResult => {
+  return runs.map((sent): RunResult => {
+    const { isTrial, ...run } = { ...sent, trace: traceOf(sent) };
     if (run.judgedBy === 'run') return run;
     const { trace, attempt } = run;
     const tryPassed = earlierTries[attempt - 1] ?? status === 'passed';

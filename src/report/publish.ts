@@ -6,7 +6,13 @@ import { writeWhole } from '../util/write-whole.ts';
 import type { Judged } from './gate/gate.ts';
 import { renderHtml } from './html/index.ts';
 import { renderMarkdown } from './markdown.ts';
+import { withPageTraces } from './page-traces.ts';
 import { isAboutAgent, type Results, RESULTS_FORMAT, RESULTS_VERSION, type Shard } from './results.ts';
+import { isPrintedAndOver, printResults } from './results-text.ts';
+import { readingTraces } from './trace-file.ts';
+
+/** Earlier results are only removed, which is not worth parsing a large file for. */
+const MOST_BYTES_TO_PARSE = 1_000_000;
 
 export function resultsPath(folder: string, shard: Shard | null): string {
   return join(folder, shard ? `results-${shard.index}-of-${shard.count}.json` : 'results.json');
@@ -30,11 +36,12 @@ export function clearReports(folder: string, shard: Shard | null): string[] {
 export function writeResults(folder: string, results: Results): string[] {
   const path = resultsPath(folder, results.shard);
   const notices = clearResults(path);
-  writeWhole(path, JSON.stringify(results));
+  readingTraces((reader) => writeWhole(path, printResults(results, reader)));
   return [relative('', path), ...notices];
 }
 
 function holdsResults(path: string): boolean {
+  if (isPrintedAndOver(path, MOST_BYTES_TO_PARSE)) return true;
   try {
     const value = readJsonFile(path);
     return isRecord(value) && value.format === RESULTS_FORMAT && value.version === RESULTS_VERSION;
@@ -55,7 +62,7 @@ export function writePages(folder: string, judged: Judged): string[] {
   writeWhole(summary, markdown);
   // The suite's other unit tests would only bury the agent's.
   const tests = results.tests.filter((test) => isAboutAgent(test) || test.status === 'failed');
-  writeWhole(page, renderHtml({ ...results, tests }, comparison));
+  writeWhole(page, renderHtml({ ...results, tests: withPageTraces(tests) }, comparison));
   if (process.env.GITHUB_STEP_SUMMARY) appendFileSync(process.env.GITHUB_STEP_SUMMARY, `\n${markdown}`);
   return [page, summary].map((path) => relative('', path));
 }

@@ -1,5 +1,5 @@
 import { located } from '../import/importer.ts';
-import { ImportError, readJsonFile } from '../import/json-file.ts';
+import { ImportError } from '../import/json-file.ts';
 import { amount, count, list, object, oneOf, optional, orNull, text } from '../import/shape.ts';
 import { readStored } from '../import/stored.ts';
 import { assertFormat, scores } from './file-format.ts';
@@ -12,6 +12,7 @@ import {
   type Shard,
   type TestResult,
 } from './results.ts';
+import { readResultsJson } from './results-text.ts';
 import { byFile, idOf, labelOf } from './test-names.ts';
 
 const runTotals = optional(
@@ -61,7 +62,7 @@ export function makeResults(
 }
 
 /** Throws an `ImportError` that names the file and its first fault. */
-export function readResults(path: string, value = readJsonFile(path)): Results {
+export function readResults(path: string, value = readResultsJson(path)): Results {
   assertFormat(value, path, { format: RESULTS_FORMAT, version: RESULTS_VERSION, noun: 'results file', check });
   const results = value as Results;
   located(`${path}, \`gate\``, () => assertReporterOptions(results.gate ?? {}));

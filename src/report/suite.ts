@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { isSet } from '../errors/options.ts';
@@ -10,6 +10,7 @@ import { clearReports, resultsPath, writePages, writeResults } from './publish.t
 import { makeResults } from './results-file.ts';
 import type { GateOptions, Shard } from './results.ts';
 import { renderTerminal } from './terminal.ts';
+import { TRACE_FILE } from './trace-file.ts';
 import { type Channel, CHANNEL_VARIABLE } from './worker/channel.ts';
 
 export const INTERRUPTED = 'The test run was interrupted, so these results are incomplete.';
@@ -31,7 +32,8 @@ export class Suite {
   private readonly shard: Shard | null;
   private notices: string[] = [];
 
-  constructor(options: ReporterOptions, root: string, shard: Shard | null) {
+  /** With `isMergedElsewhere` the workers' records hold their traces, since another machine cannot read our files. */
+  constructor(options: ReporterOptions, root: string, shard: Shard | null, isMergedElsewhere = false) {
     assertReporterOptions(options);
     const { outputDir = DEFAULT_FOLDER, maxCostUsd = Infinity, baseline, tolerance, alpha } = options;
     this.root = root;
@@ -48,12 +50,14 @@ export class Suite {
 
     this.ledger = join(this.scratch, 'ledger');
     const cap = maxCostUsd < Infinity ? { usd: maxCostUsd / (shard?.count ?? 1), ledger: this.ledger } : undefined;
-    process.env[CHANNEL_VARIABLE] = JSON.stringify({ shard, folder: this.scratch, cap } satisfies Channel);
+    const folder = isMergedElsewhere ? undefined : this.scratch;
+    process.env[CHANNEL_VARIABLE] = JSON.stringify({ shard, folder, cap } satisfies Channel);
   }
 
   /** In watch mode the last reports stay, since the next run may have no agent in it. */
   start(isWatching: boolean): void {
     writeFileSync(this.ledger, '');
+    for (const name of readdirSync(this.scratch)) if (name.endsWith(TRACE_FILE)) rmSync(join(this.scratch, name));
     this.notices = isWatching ? [] : clearReports(this.folder, this.shard);
   }
 

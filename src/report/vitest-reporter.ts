@@ -25,7 +25,11 @@ export default class TracespecReporter implements Reporter {
 
   onInit(vitest: Vitest): void {
     this.vitest = vitest;
-    this.suite = new Suite(this.options, vitest.config.root, vitest.config.shard ?? null);
+    const { root, shard, reporters } = vitest.config;
+    const writesBlob = reporters.some((one) =>
+      Array.isArray(one) ? one[0] === 'blob' : one.constructor.name === 'BlobReporter',
+    );
+    this.suite = new Suite(this.options, root, shard ?? null, writesBlob);
   }
 
   onTestRunStart(): void {

@@ -151,5 +151,5 @@ test('a total is marked as a lower bound where a run understates its usage', () 
   const trace = { ...traceOf('look'), gaps: [{ missing: 'usage', reason: 'its output tokens are too few.' }] };
   const markdown = renderMarkdown({ results: resultsOf(testOf('low', [runOf({ trace }), runOf()])) });
   expect(markdown).toContain('- Tokens: ` ≥ 2,000 `');
-  expect(markdown).toContain('| ≥ $0.02 | ≥ 2,000 | 1.0 s |');
+  expect(markdown).toContain('| ≥ $0.02 | ≥ 2,000 | 1 s |');
 });

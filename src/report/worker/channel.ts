@@ -1,5 +1,7 @@
 import { vitestWorker } from '../../runtime/runners/vitest.ts';
+import type { Trace } from '../../trace/trace.ts';
 import type { RunResult, Shard, RunTotals } from '../results.ts';
+import type { Place } from '../trace-file.ts';
 
 /** A reporter sets this variable, and the runner's workers inherit it. Without it they record nothing. */
 export const CHANNEL_VARIABLE = 'TRACESPEC_REPORTER';
@@ -7,7 +9,7 @@ export const CHANNEL_VARIABLE = 'TRACESPEC_REPORTER';
 /** What a reporter tells the workers. */
 export interface Channel {
   shard: Shard | null;
-  /** Where Jest's workers leave their records. */
+  /** Where workers leave their traces, and Jest's their records. Without it the records hold the traces. */
   folder?: string | undefined;
   cap?: Cap | undefined;
 }
@@ -24,6 +26,8 @@ export interface FileRecord {
   isCapped: boolean;
   /** Why the cost cap stopped runs, if it did. */
   stops: string[];
+  /** The file that holds its traces. */
+  traceFile?: string | undefined;
   tests: TestRecord[];
 }
 
@@ -39,7 +43,8 @@ export interface TestRecord {
   judge?: RunTotals;
 }
 
-export interface RunRecord extends RunResult {
+export interface RunRecord extends Omit<RunResult, 'trace'> {
+  readonly trace: Trace | Place;
   readonly isTrial: boolean;
 }
 

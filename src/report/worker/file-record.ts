@@ -1,10 +1,13 @@
+import { join } from 'node:path';
 import { type Observer, testHooks } from '../../harness/hooks.ts';
 import { redactData, redactorFor, redactText } from '../../redact/redactor.ts';
 import { currentTest } from '../../runtime/host.ts';
 import type { RunPlugin } from '../../runtime/run.ts';
 import type { Trace } from '../../trace/trace.ts';
+import { now } from '../../util/clock.ts';
 import { addToTotals, withTriggers } from '../figures.ts';
 import { reportable } from '../reportable.ts';
+import { TRACE_FILE, TraceWriter } from '../trace-file.ts';
 import type { Channel, FileRecord, RunRecord, TestRecord } from './channel.ts';
 import { costCap } from './cost-cap.ts';
 
@@ -26,12 +29,16 @@ interface TestFile {
   send(record: FileRecord): void;
 }
 
+/** Threads share a process id. */
+const uniqueName = (): string => `${process.pid}-${process.getBuiltinModule('node:worker_threads').threadId}-${now()}`;
+
 /** Keeps the runs of one test file, each with the test that started it. Returns the function that sends them. */
 export function collectRuns(channel: Channel, file: TestFile): () => void {
   const runsByTest = new Map<object | undefined, TestRuns>();
   const records = new WeakMap<Trace, MutableRunRecord>();
   const variantsByTest = new Map<object | undefined, Set<string>>();
   const stops = new Set<string>();
+  const writer = channel.folder ? new TraceWriter(join(channel.folder, `${uniqueName()}${TRACE_FILE}`)) : undefined;
   let isSent = false;
 
   function runsOf(test: object | undefined): TestRuns {
@@ -47,7 +54,14 @@ export function collectRuns(channel: Channel, file: TestFile): () => void {
       return runsByTest.has(test) || failure ? [{ key, earlierTries, failure, ...runsOf(test) }] : [];
     });
     if (runsByTest.has(undefined)) tests.push({ key: null, earlierTries: [], failure: null, ...runsOf(undefined) });
-    file.send({ shard: channel.shard, isCapped: Boolean(channel.cap), stops: [...stops], tests });
+    writer?.flush();
+    file.send({
+      shard: channel.shard,
+      isCapped: Boolean(channel.cap),
+      stops: [...stops],
+      traceFile: writer?.path,
+      tests,
+    });
   }
 
   /** The user's own `afterAll` may come after ours. */
@@ -64,7 +78,14 @@ export function collectRuns(channel: Channel, file: TestFile): () => void {
       else if (role === 'search') own.search = addToTotals(own.search, trace);
       else {
         const isTrial = role === 'trial';
-        const run: MutableRunRecord = { trace: reportable(trace), verdict: null, judgedBy: 'test', attempt, isTrial };
+        const stored = reportable(trace);
+        const run: MutableRunRecord = {
+          trace: writer?.add(stored) ?? stored,
+          verdict: null,
+          judgedBy: 'test',
+          attempt,
+          isTrial,
+        };
         own.runs.push(run);
         records.set(trace, run);
       }

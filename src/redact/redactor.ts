@@ -1,4 +1,5 @@
 import type { ToolCall } from '../trace/trace.ts';
+import { memoized } from '../util/memoized.ts';
 import { shared } from '../util/shared.ts';
 import { escapeRegExp, type Span, spansOf, toGlobal, withoutOverlaps } from '../util/spans.ts';
 import { TextIndex } from '../util/text-index.ts';
@@ -33,6 +34,8 @@ export class Redactor {
   #isEnvironmentFresh = false;
   /** A trace holds a result several times. Long texts are remembered for one stretch of synchronous code. */
   #done = { texts: new Map<string, string>(), length: 0 };
+  /** The keys of data repeat, in every call of every trace. */
+  #redactKey: ((key: string) => string) | undefined;
 
   /** `limit` is how many values it keeps from each source. The oldest is forgotten first. */
   constructor({ limit = Infinity } = {}) {
@@ -43,7 +46,7 @@ export class Redactor {
   add(secret: string, source: Source): void {
     const secrets = this.#known[source];
     if (secret.length < MIN_SECRET_LENGTH || secret === REDACTED || secrets.has(secret)) return;
-    this.#forgetTexts();
+    this.#forgetAll();
     if (source !== 'data') this.#kept.delete(secret);
     if (secrets.size === this.#limit && source !== 'user') {
       const oldest = secrets.values().next().value!;
@@ -61,7 +64,7 @@ export class Redactor {
   /** Adds a value or a RegExp that the user has listed. */
   addListed(secret: string | RegExp): void {
     const pattern = patternFor(secret);
-    this.#forgetTexts();
+    this.#forgetAll();
     if (pattern) this.#patterns.set(String(pattern), pattern);
     else this.add(secret as string, 'user');
   }
@@ -72,7 +75,7 @@ export class Redactor {
    */
   keepFrom(data: unknown, isKept: (text: string) => boolean): void {
     this.addFromEnvironment();
-    this.#forgetTexts();
+    this.#forgetAll();
     const { user, environment, request } = this.#known;
     const keep = (value: string, isNameKept: boolean): void => {
       const isCertain = (): boolean => environment.has(value) || request.has(value) || findKeys(value).length > 0;
@@ -125,6 +128,17 @@ export class Redactor {
     return redacted;
   }
 
+  #key(key: string): string {
+    if (key.length >= MIN_REMEMBERED_LENGTH) return this.text(key);
+    if (!this.#isEnvironmentFresh) this.addFromEnvironment();
+    return (this.#redactKey ??= memoized((text) => this.#redact(text)))(key);
+  }
+
+  #forgetAll(): void {
+    this.#redactKey = undefined;
+    this.#forgetTexts();
+  }
+
   #forgetTexts(): void {
     if (this.#done.length > 0) this.#done = { texts: new Map(), length: 0 };
   }
@@ -156,7 +170,7 @@ export class Redactor {
   data<Data>(data: Data): Data {
     return mapData(data, {
       value: (value, { name }) => this.field(value, name),
-      label: (key) => this.text(key),
+      label: (key) => this.#key(key),
       readsBytes: true,
     }) as Data;
   }

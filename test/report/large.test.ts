@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { readStored } from '../../src/import/stored.ts';
+import { Redactor } from '../../src/redact/redactor.ts';
 import { profileOf } from '../../src/report/gate/profile.ts';
 import { withPageTraces } from '../../src/report/page-traces.ts';
 import { writeResults } from '../../src/report/publish.ts';
@@ -67,4 +68,11 @@ test('the page takes failed runs whole before passed ones, and says what it cut'
   expect(wholeOf(100_000, ['passed', 'passed', 'failed'])).toEqual(['whole', 'whole', 'whole']);
   expect(wholeOf(100_000, ['passed', 'passed', 'failed'], 210_000)).toEqual(['whole', cut, 'whole']);
   expect(wholeOf(3_000_000, ['passed', 'passed', 'failed', 'failed'])).toEqual(['whole', cut, 'whole', 'whole']);
+});
+
+test('a key that was harmless in one trace is removed once it is known to be a credential', () => {
+  const redactor = new Redactor();
+  expect(redactor.data({ 'plain-looking-value': 1 })).toEqual({ 'plain-looking-value': 1 });
+  redactor.add('plain-looking-value', 'request');
+  expect(redactor.data({ 'plain-looking-value': 1 })).toEqual({ '[redacted]': 1 });
 });

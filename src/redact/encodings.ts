@@ -69,7 +69,7 @@ function inBase64(value: string): string[] {
 
 /** Whether all of a long text is base64, bare or as a data URL. */
 export function isLongBase64(text: string): boolean {
-  const start = /^(data:[a-z]+\/[a-z\d]+;base64,)?[A-Za-z\d+/]{200}/.exec(text);
+  const start = /^(data:[a-z]+\/[a-z\d]+;base64,)?[A-Za-z\d+/]{1000}/.exec(text);
   if (!start) return false;
   const data = text.slice(start[1]?.length);
   try {

@@ -1,4 +1,4 @@
-import { isList, isUnknown, kindOf, setOwn, TAG } from '../util/values.ts';
+import { isList, isUnknown, kindOf, readJson, setOwn, TAG } from '../util/values.ts';
 import { isSecretName } from './credentials.ts';
 import { type Field, fieldOf, itemsOf } from './fields.ts';
 
@@ -15,6 +15,20 @@ export interface DataMapper {
   readsAllPairs?: boolean;
   /** `value` gets the text that stored bytes hold, and not their base64. It must give text back. */
   readsBytes?: boolean;
+}
+
+/** Data that is nested much deeper would overflow the stack of a walk through it. */
+const MAX_DEPTH = 500;
+
+const isWithin = (data: unknown, depth: number): boolean =>
+  typeof data !== 'object' ||
+  data === null ||
+  (depth > 0 && Object.values(data).every((it) => isWithin(it, depth - 1)));
+
+/** The object or list that a string holds as JSON, if it does. One that is too deep to be mapped stays text. */
+export function embeddedJson(text: string): unknown {
+  const data = /^\s*[[{]/.test(text) ? readJson(text) : undefined;
+  return text.length <= 2 * MAX_DEPTH || isWithin(data, MAX_DEPTH) ? data : undefined;
 }
 
 /** A copy of JSON data, such as a value in its stored form, with each of its strings and numbers mapped. */

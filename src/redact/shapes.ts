@@ -1,11 +1,10 @@
 // How a credential is found in text. docs/credentials.md lists these rules, and must change with this file.
 import { type Span, spansAfterLead } from '../util/spans.ts';
-import { readJson } from '../util/values.ts';
 import { findInConnections } from './connections.ts';
 import { ANY_SECRET, credentialByName, isCamelCase, isOneWord, NAME_PART } from './credentials.ts';
 import { findUnescaped, isLongBase64 } from './encodings.ts';
 import { findInManifests } from './manifests.ts';
-import { mapData } from './map-data.ts';
+import { embeddedJson, mapData } from './map-data.ts';
 import { findSettings, REFERENCE } from './settings.ts';
 import { findInTables } from './tables.ts';
 
@@ -105,7 +104,7 @@ const credentialTest =
 
 /** What shows only once JSON text is parsed: a value that does not follow its name, and text with escapes. */
 function findInJson(text: string, isKept: IsKept): Span[] {
-  const data = /^\s*[[{]/.test(text) && mayHoldName(text) ? readJson(text) : undefined;
+  const data = mayHoldName(text) ? embeddedJson(text) : undefined;
   if (data === undefined) return [];
   const isCredential = credentialTest(isKept);
   const [whole, holders] = [new Set<unknown>(), new Set<unknown>()];

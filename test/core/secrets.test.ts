@@ -93,9 +93,14 @@ test('a long text that was scrubbed is scrubbed again for a credential that is l
 
 test('long base64 is kept, but not a credential that is in it or follows it', () => {
   const redactor = new Redactor();
-  const image = `data:image/png;base64,${btoa('pixels'.repeat(100))}`;
+  const image = `data:image/png;base64,${btoa('pixels'.repeat(200))}`;
   redactor.add(secret, 'request');
   expect(redactor.text(image)).toBe(image);
   expect(redactor.text(image + btoa(secret))).toBe('data:image/png;base64,[redacted]');
   expect(redactor.text(`${image} password is tr0ub4dor1`)).toBe(`${image} password is [redacted]`);
+});
+
+test('JSON text that is nested without end is scrubbed as text', () => {
+  const nested = (text: string) => '['.repeat(20_000) + text + ']'.repeat(20_000);
+  expect(new Redactor().text(nested(login))).toBe(nested(login.replace(secret, '[redacted]')));
 });

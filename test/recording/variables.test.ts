@@ -34,6 +34,7 @@ test.each([
     () => JSON.stringify({ at: Math.floor(Date.now() / 1000) + 1 / 2 ** ((++ticks % 5) + 1) }),
   ],
   ['a time in microseconds', () => ({ at: Date.now() * 1000 - ticks++ })],
+  ['a UUID in JSON text that is nested without end', () => `${'['.repeat(9000)}"${randomUUID()}"${']'.repeat(9000)}`],
   ['a credential', () => JSON.stringify({ password: `"${hex(6)}\\` })],
 ])('%s is bound anew, and put back in the reply', async (_, make) => {
   const [before, now] = [make(), make()];

@@ -1,14 +1,13 @@
 // Versions 1 and 2 have no variables. They hold `[redacted]` and `[masked]`, and fold only the start of a list.
 // Version 3 has no variables in bytes.
 import { REDACTED } from '../../../redact/credentials.ts';
-import { mapData } from '../../../redact/map-data.ts';
+import { embeddedJson, mapData } from '../../../redact/map-data.ts';
 import { encode } from '../../../trace/stored.ts';
 import { isList, isRecord, mapValues, TAG } from '../../../util/values.ts';
 import type { Mask } from '../options.ts';
 import { type HttpExchange, isHttp, type Recorded, type Recording, RECORDING_VERSION } from '../recording.ts';
 import { toGlobal } from '../../../util/spans.ts';
 import { MASKED } from '../variables/bindings.ts';
-import { embeddedJson } from '../variables/embedded-json.ts';
 import { escapeText, writeVariable, writeWholeValue } from '../variables/template.ts';
 
 /** `after` is the number of an earlier exchange, and `repeats` says how many of its items begin each list of `json`. */

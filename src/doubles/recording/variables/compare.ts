@@ -1,6 +1,6 @@
+import { embeddedJson } from '../../../redact/map-data.ts';
 import { isList, isRecord, TAG } from '../../../util/values.ts';
 import type { Bindings } from './bindings.ts';
-import { embeddedJson } from './embedded-json.ts';
 import { bindUpToDifference, matchText } from './match-text.ts';
 import { isCredential, oneLevelDown, readWholeValue, variablesIn } from './template.ts';
 

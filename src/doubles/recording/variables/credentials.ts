@@ -1,12 +1,12 @@
 import { credentialByName, isOneWord, MIN_SECRET_LENGTH, REDACTED } from '../../../redact/credentials.ts';
 import { EncodedValues, standsAlone } from '../../../redact/encodings.ts';
-import { mapData } from '../../../redact/map-data.ts';
+import { embeddedJson, mapData } from '../../../redact/map-data.ts';
 import { patternFor, redactSpans } from '../../../redact/redactor.ts';
 import { findKeys, findLabelled } from '../../../redact/shapes.ts';
 import { escapeRegExp, isWholeWord, type Span, spansOf } from '../../../util/spans.ts';
 import { TextIndex } from '../../../util/text-index.ts';
 import type { RecordingSettings } from '../options.ts';
-import { embeddedJson, spellingsOf, unescapeJson } from './embedded-json.ts';
+import { spellingsOf, unescapeJson } from './embedded-json.ts';
 
 interface Credential {
   value: string;

@@ -1,11 +1,6 @@
 // Tool arguments and results travel as JSON text inside the JSON of a request.
 import { readJson } from '../../../util/values.ts';
 
-/** The object or list that a string holds as JSON, if it does. */
-export function embeddedJson(text: string): unknown {
-  return /^\s*[[{]/.test(text) ? readJson(text) : undefined;
-}
-
 /** A value as it stands inside JSON text, which may be inside JSON text. */
 export const escapeJson = (value: string, depth: number): string =>
   depth === 0 ? value : escapeJson(JSON.stringify(value).slice(1, -1), depth - 1);

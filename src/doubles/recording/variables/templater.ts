@@ -1,3 +1,4 @@
+import { embeddedJson } from '../../../redact/map-data.ts';
 import { type Span, spansOf, toGlobal, withoutOverlaps } from '../../../util/spans.ts';
 import { TextIndex } from '../../../util/text-index.ts';
 import { isList } from '../../../util/values.ts';
@@ -5,7 +6,7 @@ import type { Mask } from '../options.ts';
 import type { Parts } from '../../../util/parts.ts';
 import type { Recorded } from '../recording.ts';
 import { type Credentials, wholeWords } from './credentials.ts';
-import { embeddedJson, spellingsOf } from './embedded-json.ts';
+import { spellingsOf } from './embedded-json.ts';
 import { replaceAcross } from './fragments.ts';
 import { escapeText, isCredential, type Kind, readWholeValue } from './template.ts';
 import { variablesIn, writeVariable, writeWholeValue } from './template.ts';

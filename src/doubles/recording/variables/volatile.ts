@@ -2,6 +2,7 @@
 import { realpathSync, existsSync } from 'node:fs';
 import type * as Os from 'node:os';
 import { isCamelCase, looksRandom } from '../../../redact/credentials.ts';
+import { isLongBase64 } from '../../../redact/encodings.ts';
 import { lazyLibrary } from '../../../util/library.ts';
 import { memoized } from '../../../util/memoized.ts';
 import { escapeRegExp } from '../../../util/spans.ts';
@@ -57,7 +58,7 @@ const isRandomId = (id: string): boolean =>
 
 /** The values in a text that look new in each run, whatever the day. `key` is that of the field that holds the text. */
 export function findVolatile(text: string, key: string | undefined): Volatile[] {
-  if (text.length < 8) return [];
+  if (text.length < 8 || isLongBase64(text)) return [];
   const uuids = UUID_MIDDLE.test(text) ? text.match(UUIDS) : null;
   const found: Volatile[] = (uuids ?? []).map((value) => ({ kind: 'uuid', value }));
   const inFields = [...text.matchAll(ID_FIELDS)].flatMap(

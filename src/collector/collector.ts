@@ -128,6 +128,11 @@ export class Collector {
     return modelCallOf(this.#state, step);
   }
 
+  /** The same call's model alone, which needs no pricing. */
+  modelAt(step: number): string | null {
+    return this.#state.models.entries[step - 1]?.model ?? null;
+  }
+
   /** The run's totals with another model name, for calls that have none, or other prices. */
   repriced(model: string | undefined, prices = this.prices): Metrics {
     return repricedMetrics(this.#state, model, prices);

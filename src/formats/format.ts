@@ -90,7 +90,7 @@ export interface Framing {
   matches(body: Uint8Array, contentType: string): boolean;
   /** The whole events of a body, which may stop anywhere. */
   decode(body: Uint8Array): unknown[];
-  /** The same events, each decoded when it is asked for, so that a long stream is not held whole. */
+  /** The same events one by one, for a reader that changes none of them. The built-in formats use it where it exists. */
   iterate?(body: Uint8Array): Iterable<unknown>;
   encode(events: readonly unknown[]): string | Uint8Array;
 }

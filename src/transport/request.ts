@@ -16,7 +16,13 @@ const MAX_SNIFFED_BYTES = 32 * 2 ** 20;
 const MAY_BE_JSON = /^$|json|^text\/plain|urlencoded/i;
 
 export function requestHead(method: string, address: string, headers: unknown): RequestHead | undefined {
-  return URL.canParse(address) ? { method, url: new URL(address), headers: readHeaders(headers) } : undefined;
+  let url;
+  try {
+    url = new URL(address);
+  } catch {
+    return undefined;
+  }
+  return { method, url, headers: readHeaders(headers) };
 }
 
 /** Whether a request concerns the run. One that runs no model matters only to a double, which must keep it in. */
@@ -33,15 +39,17 @@ export function apiByAddress(endpoints: Endpoints, request: RequestHead): Api | 
 export function mayHaveModelBody(endpoints: Endpoints, request: RequestHead, size: number | undefined): boolean {
   if (request.method !== 'POST' || endpoints.isIgnored(request.url)) return false;
   const type = request.headers['content-type'] ?? '';
-  if (endpoints.hasKnownPath(request)) return MAY_BE_JSON.test(type) || type.startsWith('multipart/');
-  return MAY_BE_JSON.test(type) && size !== undefined && size <= MAX_SNIFFED_BYTES;
+  const mayBeJson = MAY_BE_JSON.test(type);
+  if (mayBeJson && size !== undefined && size <= MAX_SNIFFED_BYTES) return true;
+  return (mayBeJson || type.startsWith('multipart/')) && endpoints.hasKnownPath(request);
 }
 
 /** Whether a tap has to get this request's body and call `admit`. An upload that passes by is noted as unread. */
 export function needsAdmission(run: Run, request: RequestHead, size: number | undefined): boolean {
+  if (mayHaveModelBody(run.endpoints, request, size)) return true;
   const api = apiByAddress(run.endpoints, request);
   const isUpload = api !== undefined && /^(POST|PUT|PATCH)$/.test(request.method);
-  if (concerns(run, api) || mayHaveModelBody(run.endpoints, request, size)) return true;
+  if (concerns(run, api)) return true;
   if (isUpload && (size !== 0 || request.method !== 'POST')) keepRequest(run, request);
   return false;
 }

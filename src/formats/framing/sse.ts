@@ -4,6 +4,7 @@ import { lazyLibrary } from '../../util/library.ts';
 import { startOf, toText } from '../../util/bytes.ts';
 import { fieldsOf } from '../fields.ts';
 import type { Framing } from '../format.ts';
+import { eventParser } from './event-parser.ts';
 
 /** The last event of an OpenAI stream. */
 export const DONE = '[DONE]';
@@ -21,8 +22,8 @@ export const sse: Framing = {
     const start = startOf(body);
     return !/^[[{]/.test(start) && (contentType.includes('event-stream') || /^(data|event|id|retry)?:/m.test(start));
   },
-  decode: (body) => [...readEvents(body)],
-  iterate: readEvents,
+  decode: (body) => [...readEvents(body, JSON.parse)],
+  iterate: (body) => readEvents(body, eventParser()),
   encode: (events) => events.map(dataLine).join(''),
 };
 
@@ -35,7 +36,7 @@ export const sseNamedBy = (key: string): Framing => ({
 export const namedSse = sseNamedBy('type');
 
 /** The parsed data of each event. Only the last may be broken, since that is where a stream is cut. */
-function* readEvents(body: Uint8Array): Generator {
+function* readEvents(body: Uint8Array, parse: (text: string) => unknown): Generator {
   const events: unknown[] = [];
   let given = 0;
   let isTail = false;
@@ -44,7 +45,7 @@ function* readEvents(body: Uint8Array): Generator {
       const text = data.trim();
       if (text === '') return;
       try {
-        events.push(text === DONE ? DONE : JSON.parse(data));
+        events.push(text === DONE ? DONE : parse(data));
       } catch {
         if (!isTail) throw new Error(`event ${given + events.length + 1} of the stream is not JSON: ${preview(data)}`);
       }

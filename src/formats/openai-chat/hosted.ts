@@ -6,6 +6,10 @@ import type { AssistantEntry } from '../format.ts';
 /** The fields of a reply in which Perplexity, xAI, Z.ai and LiteLLM list what a search found. */
 export const SOURCE_FIELDS = ['search_results', 'citations', 'web_search', 'vertex_ai_grounding_metadata'];
 
+/** Whether a message alone, without the reply around it, may show such a call. */
+export const hasHostedFields = (message: Fields): boolean =>
+  Boolean(message.executed_tools ?? message.provider_specific_fields) || listOf(message.annotations).length > 0;
+
 /** Groq lists each call in `executed_tools`. Others show a search only by its citations or results. */
 export function addHostedCalls(said: AssistantEntry, message: Fields, reply: Fields = {}): void {
   // A stream has each tool twice, the second time with its output.

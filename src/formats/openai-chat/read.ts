@@ -17,7 +17,7 @@ import { droppedCallIn, filledKeys, knownFinishReasons, knownKinds } from '../kn
 import { readBilling, readSpend, readToolChoice } from '../openai.ts';
 import { outputSchemaIn } from '../output-schema.ts';
 import { Pool } from '../pool.ts';
-import { addHostedCalls } from './hosted.ts';
+import { addHostedCalls, hasHostedFields } from './hosted.ts';
 
 export const MESSAGE_FIELDS = knownKinds('message field', {
   read: 'content refusal tool_calls function_call executed_tools annotations',
@@ -70,7 +70,7 @@ export function readConversation(messages: readonly unknown[]): Entry[] {
     if (role === 'assistant') {
       const entry = readAssistant(message);
       if (entry.toolCalls.length > 0) unanswered = new Pool(entry.toolCalls);
-      addHostedCalls(entry, message);
+      if (hasHostedFields(message)) addHostedCalls(entry, message);
       entries.push(entry);
     } else if (role === 'tool' || role === 'function') {
       const [id, name] = [textOf(message.tool_call_id), textOf(message.name ?? message.tool_name)];

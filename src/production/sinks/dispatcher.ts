@@ -48,7 +48,7 @@ export class SinkDispatcher {
     this.rulesOnly = inner?.rulesOnly ?? [];
     this.info = {
       metadata: (inner ?? run.collector).metadata,
-      modelOf: ({ step }) => (step === null ? null : (run.collector.modelCall(step)?.model ?? null)),
+      modelOf: ({ step }) => (step === null ? null : run.collector.modelAt(step)),
       hasTool: (name) => run.collector.tools().some((tool) => tool.name === name),
     };
     for (const sink of sinks) sink.onRunStart?.(this.info);
@@ -57,6 +57,7 @@ export class SinkDispatcher {
   /** Takes every call of the run. An inner run is given its calls through `toolEnded`. */
   followRun(): this {
     sinksOf(this.run).push(...this.sinks);
+    if (this.sinks.length === 0) return this;
     if (this.sinks.some((sink) => sink.onToolCall)) this.run.on('toolEnd', (call) => this.toolEnded(call));
     this.run.on('event', (event) => {
       if (event.type === 'model-call') this.reportEarlyCalls();
@@ -93,6 +94,7 @@ export class SinkDispatcher {
   }
 
   private reportEarlyCalls(): void {
+    if (this.early.length === 0) return;
     for (const call of this.early.splice(0)) this.report(this.run.collector.toolCall(call));
   }
 

@@ -54,6 +54,24 @@ function createMetrics({ Counter, Gauge, Histogram }: Client) {
   };
 }
 
+/** What one run used, by model. Adding it up first is quicker than a counter's lookup of its labels for each call. */
+type Spend = Map<string | null, { input: number; output: number; costUsd: number; unpriced: number }>;
+
+function addSpend(
+  spend: Spend,
+  model: string | null,
+  usage: Pick<Usage, 'inputTokens' | 'outputTokens'> | null,
+  costUsd: number | null,
+): void {
+  const sum = spend.get(model) ?? { input: 0, output: 0, costUsd: 0, unpriced: 0 };
+  spend.set(model, sum);
+  // A run's total may be less than the sum of its calls, and a counter cannot fall.
+  sum.input += Math.max(usage?.inputTokens ?? 0, 0);
+  sum.output += Math.max(usage?.outputTokens ?? 0, 0);
+  if (costUsd === null) sum.unpriced++;
+  else sum.costUsd += costUsd;
+}
+
 /** The metrics of one registry. */
 export class AgentMetrics {
   readonly metrics: ReturnType<typeof createMetrics>;
@@ -96,7 +114,7 @@ export class AgentMetrics {
     const { calls, errors, latency } = this.metrics;
     const tool = { tool_name: this.labelOf(call, run) };
     this.startTool(tool.tool_name);
-    calls.inc({ ...tool, success: String(call.status === 'ok') });
+    calls.inc({ tool_name: tool.tool_name, success: call.status === 'ok' ? 'true' : 'false' });
     if (call.durationMs !== null && call.executed !== false) latency.observe(tool, call.durationMs / 1000);
     if (!isFailure(call)) return;
     const type = call.status === 'error' && call.error ? this.errorTypes.of(errorClass(call.error, call)) : call.status;
@@ -112,32 +130,31 @@ export class AgentMetrics {
     if (metrics.steps !== null) this.metrics.iterations.observe(metrics.steps);
 
     let { inputTokens, outputTokens, costUsd } = metrics;
+    const spend: Spend = new Map();
     for (const { model, usage, costUsd: cost } of modelCalls) {
       // Where the run's own total gives the cost, its calls need no price.
-      this.countSpend(model, usage, cost ?? (metrics.costUsd === null ? null : 0));
+      addSpend(spend, model, usage, cost ?? (metrics.costUsd === null ? null : 0));
       if (inputTokens) inputTokens -= usage?.inputTokens ?? 0;
       if (outputTokens) outputTokens -= usage?.outputTokens ?? 0;
       if (costUsd) costUsd -= cost ?? 0;
     }
     // Some frameworks report only totals, at the end of a run.
-    if (!inputTokens && !outputTokens && (costUsd ?? 0) < 1e-9) return;
-    const models = new Set(modelCalls.map(({ model }) => model));
-    const rest = costUsd === null && modelCalls.length === 0 ? null : Math.max(costUsd ?? 0, 0);
-    this.countSpend(models.size === 1 ? modelCalls[0]!.model : null, { inputTokens, outputTokens }, rest);
+    if (inputTokens || outputTokens || (costUsd ?? 0) >= 1e-9) {
+      const rest = costUsd === null && modelCalls.length === 0 ? null : Math.max(costUsd ?? 0, 0);
+      addSpend(spend, spend.size === 1 ? modelCalls[0]!.model : null, { inputTokens, outputTokens }, rest);
+    }
+    this.countSpend(spend);
   }
 
-  private countSpend(
-    name: string | null,
-    usage: Pick<Usage, 'inputTokens' | 'outputTokens'> | null,
-    costUsd: number | null,
-  ): void {
+  private countSpend(spend: Spend): void {
     const { tokens, cost, unpriced } = this.metrics;
-    const model = name === null ? UNKNOWN_NAME : this.modelNames.of(name);
-    // A run's total may be less than the sum of its calls, and a counter cannot fall.
-    tokens.inc({ model, type: 'input' }, Math.max(usage?.inputTokens ?? 0, 0));
-    tokens.inc({ model, type: 'output' }, Math.max(usage?.outputTokens ?? 0, 0));
-    cost.inc({ model }, costUsd ?? 0);
-    unpriced.inc({ model }, costUsd === null ? 1 : 0);
+    for (const [name, sum] of spend) {
+      const model = name === null ? UNKNOWN_NAME : this.modelNames.of(name);
+      tokens.inc({ model, type: 'input' }, sum.input);
+      tokens.inc({ model, type: 'output' }, sum.output);
+      cost.inc({ model }, sum.costUsd);
+      unpriced.inc({ model }, sum.unpriced);
+    }
   }
 
   private labelOf({ name, status }: ToolCall, run: RunInfo): string {

@@ -131,7 +131,8 @@ export function chargeAt(
     inputImage: units.cache_image_read_tokens ?? 0,
   };
   for (const [rate, unit, partOf] of TOKENS) {
-    const tokens = Math.max(0, (units[unit] ?? 0) - (cached[rate] ?? 0));
+    if (!units[unit]) continue;
+    const tokens = Math.max(0, units[unit] - (cached[rate] ?? 0));
     const price = rates[rate] ?? rates[partOf!] ?? rates.input;
     charge.tokensUsd += (Math.max(0, tokens - (counted[rate] ?? 0)) * price) / 1e6;
     if (partOf) counted[partOf] = (counted[partOf] ?? 0) + tokens;

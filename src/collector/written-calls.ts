@@ -18,7 +18,9 @@ const PLACES = [
 
 /** Whether a reply's text looks like a call of some tool, which may have a namespace before it. */
 export function hasWrittenCall(text: string, isTool: (name: string) => boolean): boolean {
-  const names = PLACES.flatMap((place) => Array.from(text.matchAll(place), ([, name]) => name!));
+  // `matchAll` copies its pattern, which takes longer than a search of most replies.
+  const found = PLACES.filter((place) => text.search(place) >= 0);
+  const names = found.flatMap((place) => Array.from(text.matchAll(place), ([, name]) => name!));
   return MARKUP.test(text) || names.some((name) => isTool(name) || isTool(name.slice(name.lastIndexOf('.') + 1)));
 }
 

@@ -1,6 +1,6 @@
 // The events of a run differ only in their columns, so their JSON is read and written without the rest of it.
-import { toBytes } from '../../util/bytes.ts';
-import { escapeRegExp } from '../../util/spans.ts';
+import { LONGEST_EVENT, PARSED_FOR_TEMPLATE, templateOf } from '../../formats/framing/event-parser.ts';
+import { BATCH_BYTES, toBytes } from '../../util/bytes.ts';
 import { isList, isRecord, readJson } from '../../util/values.ts';
 import { addEvent, type Column, isColumn } from './event-runs.ts';
 import type { StoredEvent } from './recording.ts';
@@ -27,9 +27,6 @@ function layoutOf(data: unknown): { literals: string[]; columns: Column[] } {
   return { literals, columns };
 }
 
-/** Short strings are freed much sooner than one of megabytes. */
-const BATCH_LENGTH = 16_384;
-
 /** The text of each event that a stored one stands for, between `before` and `after`. */
 export function printRun({ data, times = 1 }: StoredEvent, before: string, after: string): Uint8Array[] {
   const { literals, columns } = layoutOf(data);
@@ -38,7 +35,7 @@ export function printRun({ data, times = 1 }: StoredEvent, before: string, after
   const batches: Uint8Array[] = [];
   for (let at = 0; at < times;) {
     let text = '';
-    for (; at < times && text.length < BATCH_LENGTH; at++) {
+    for (; at < times && text.length < BATCH_BYTES; at++) {
       text += literals[0];
       for (let gap = 0; gap < columns.length; gap++)
         text += JSON.stringify(columns[gap]!.values[at]) + literals[gap + 1]!;
@@ -47,13 +44,6 @@ export function printRun({ data, times = 1 }: StoredEvent, before: string, after
   }
   return batches;
 }
-
-const STRING = /"[^"\\]*(?:\\.[^"\\]*)*"/;
-const TOKEN = new RegExp(`${STRING.source}|[^"]`, 'gs');
-const SCALAR = `(${STRING.source}|[\\w.+-]+)`;
-
-/** Making a pattern costs as much as parsing some dozens of events, and a long one cannot be compiled. */
-const [PATTERN_AFTER, MAX_PATTERN_LENGTH] = [32, 2000];
 
 /** Collects a stream's events from their text. */
 export class EventReader {
@@ -68,26 +58,25 @@ export class EventReader {
       last!.times!++;
       return;
     }
-    addEvent(this.events, { event, ...readPayload(text) });
-    if (this.events.at(-1) !== last) [this.#known, this.#parsedInRun] = [undefined, 0];
-    else this.#learn(last!, text);
+    const payload = readPayload(text);
+    addEvent(this.events, { event, ...payload });
+    // The run may have ended, or gained a column.
+    this.#known = undefined;
+    if (this.events.at(-1) !== last) this.#parsedInRun = 0;
+    else if (++this.#parsedInRun % PARSED_FOR_TEMPLATE === 0 && text.length <= LONGEST_EVENT)
+      this.#learn(payload, last!);
   }
 
-  #learn(run: StoredEvent, text: string): void {
-    // The run may have gained a column.
-    if (this.#known && this.#known.columns.length < layoutOf(run.data).columns.length) this.#known = undefined;
-    // Text that is laid out in another way never fits, so the tries grow rare.
-    const tries = ++this.#parsedInRun / PATTERN_AFTER;
-    if (tries < 1 || !Number.isInteger(Math.log2(tries)) || text.length > MAX_PATTERN_LENGTH) return;
-    const { literals, columns } = layoutOf(run.data);
-    // Python writes a space after each comma and colon.
-    const patternOf = (token: string): string => escapeRegExp(token) + (token === ',' || token === ':' ? ' ?' : '');
-    const source = literals.map((literal) => literal.replace(TOKEN, patternOf)).join(SCALAR);
-    this.#known = { pattern: new RegExp(`^${source}\\s*$`), columns };
+  #learn(event: StoredEvent, run: StoredEvent): void {
+    // No value equals a column, so each column gets a group.
+    const groups = { count: 0 };
+    const { source } = templateOf(event.data, run.data, groups);
+    const { columns } = layoutOf(run.data);
+    if (groups.count === columns.length) this.#known = { pattern: new RegExp(`^${source}\\s*$`), columns };
   }
 
   #continues(text: string): boolean {
-    const match = text.length <= MAX_PATTERN_LENGTH && this.#known?.pattern.exec(text);
+    const match = text.length <= LONGEST_EVENT && this.#known?.pattern.exec(text);
     if (!match) return false;
     const { columns } = this.#known!;
     const values = columns.map((_, at) => readJson(match[at + 1]!));

@@ -3,7 +3,7 @@ import { isUtf8 } from 'node:buffer';
 import type * as Smithy from '@smithy/core/event-streams';
 import type * as Sse from 'eventsource-parser';
 import { framings } from '../../formats/framing/index.ts';
-import { toBytes, toText } from '../../util/bytes.ts';
+import { textInBatches, toBytes, toText } from '../../util/bytes.ts';
 import { lazyLibrary } from '../../util/library.ts';
 import { isList, isRecord, mapValues, readJson } from '../../util/values.ts';
 import { addEvent, eachEvent } from './event-runs.ts';
@@ -41,7 +41,7 @@ export function storeStream(body: Uint8Array, { contentType, isCut, isAbandoned,
   if (!contentType.includes('event-stream') && !isUtf8(body)) return undefined;
   const reader = new EventReader();
   const parser = sse().createParser({ onEvent: ({ event, data }) => reader.add(data, event) });
-  parser.feed(toText(body));
+  for (const text of textInBatches(body)) parser.feed(text);
   if (!isCut || isAbandoned) parser.feed('\n\n');
   return streamOf(reader.events);
 }

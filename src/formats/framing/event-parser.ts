@@ -4,8 +4,8 @@ import { isList, setOwn } from '../../util/values.ts';
 import type { Fields } from '../fields.ts';
 
 /** A template costs about as much to make as a hundred events do to parse. */
-const PARSED_FOR_TEMPLATE = 200;
-const LONGEST_EVENT = 2000;
+export const PARSED_FOR_TEMPLATE = 200;
+export const LONGEST_EVENT = 2000;
 
 const SCALAR = String.raw`("(?:[^"\\]|\\.)*"|[\w.+-]+)`;
 
@@ -34,7 +34,7 @@ export function eventParser(): (text: string) => unknown {
 }
 
 /** What is the same in both values is taken to stay so. */
-function templateOf(value: unknown, other: unknown, groups: { count: number }): Template {
+export function templateOf(value: unknown, other: unknown, groups: { count: number }): Template {
   if (typeof value !== 'object' || value === null) {
     const json = JSON.stringify(value);
     // Infinity and -0 do not come back from their JSON.

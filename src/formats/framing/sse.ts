@@ -1,17 +1,13 @@
 import type * as Sse from 'eventsource-parser';
 import { preview } from '../../redact/preview.ts';
 import { lazyLibrary } from '../../util/library.ts';
-import { startOf, toText } from '../../util/bytes.ts';
+import { startOf, textInBatches } from '../../util/bytes.ts';
 import { fieldsOf } from '../fields.ts';
 import type { Framing } from '../format.ts';
 import { eventParser } from './event-parser.ts';
 
 /** The last event of an OpenAI stream. */
 export const DONE = '[DONE]';
-
-const LINE_FEED = 10;
-/** About how much of a stream is decoded at a time. */
-const BATCH_BYTES = 16_384;
 
 const library = lazyLibrary<typeof Sse>('eventsource-parser');
 
@@ -51,11 +47,10 @@ function* readEvents(body: Uint8Array, parse: (text: string) => unknown): Genera
       }
     },
   });
-  for (let start = 0, end; start < body.length; start = end) {
-    // A line feed is never part of another character.
-    end = body.indexOf(LINE_FEED, start + BATCH_BYTES) + 1 || body.length;
-    const text = toText(body.subarray(start, end));
-    parser.feed(start === 0 ? text.trimStart() : text);
+  let isFirst = true;
+  for (const text of textInBatches(body)) {
+    parser.feed(isFirst ? text.trimStart() : text);
+    isFirst = false;
     given += events.length;
     yield* events.splice(0);
   }

@@ -7,10 +7,11 @@ const root = join(import.meta.dirname, '../..');
 const RUNS = Number(process.env.RUNS ?? 50);
 const ROUNDS = Number(process.env.ROUNDS ?? 3);
 
-/** Each gives a tool's result of 100 KB, and a run has 30. No two are alike. */
+/** Each gives a tool's result of 100 KB, and a run has 30. Only the last gives one twice. */
 const RESULTS = {
   text: "(id) => Array.from({ length: 1500 }, (_, line) => `Line ${line} of page ${id} says that the order was sent on time again.`).join('\\n')",
   images: "() => ({ type: 'image', mimeType: 'image/png', data: randomBytes(75_000).toString('base64') })",
+  'the same images': "(id) => (seen[id.split('-')[1]] ??= randomBytes(75_000).toString('base64'))",
 };
 
 const specOf = (result) => `
@@ -18,6 +19,7 @@ import { randomBytes } from 'node:crypto';
 import { appendFileSync } from 'node:fs';
 import { harness } from 'tracespec';
 import { afterAll, expect, test } from 'vitest';
+const seen = [];
 const make = ${result};
 async function work(input, { tools }) {
   for (let step = 0; step < 30; step++) await tools.read({ id: input + '-' + step });

@@ -73,8 +73,9 @@ export function isLongBase64(text: string): boolean {
   if (!start) return false;
   const data = text.slice(start[1]?.length);
   try {
-    // Several times as quick as a pattern. Decoding alone would pass over white space.
-    return btoa(atob(data)) === data;
+    // Several times as quick as a pattern. Decoding passes over white space, which the length then shows.
+    const padding = data.endsWith('==') ? 2 : Number(data.endsWith('='));
+    return data.length % 4 === 0 && atob(data).length === (data.length * 3) / 4 - padding;
   } catch {
     return false;
   }

@@ -37,6 +37,10 @@ export class Redactor {
   /** The keys of data repeat, in every call of every trace. */
   #redactKey: ((key: string) => string) | undefined;
 
+  /** The first long texts stay, where this is set: the runs of a suite may share a document or an image. */
+  remembersAcrossRuns = false;
+  #lasting = { texts: new Map<string, string>(), length: 0 };
+
   /** `limit` is how many values it keeps from each source. The oldest is forgotten first. */
   constructor({ limit = Infinity } = {}) {
     this.#limit = limit;
@@ -96,7 +100,7 @@ export class Redactor {
   }
 
   isKept(value: string | number): boolean {
-    return this.#kept.has(String(value));
+    return this.#kept.size > 0 && this.#kept.has(String(value));
   }
 
   /** Adds what these calls took or gave as a credential. */
@@ -119,12 +123,14 @@ export class Redactor {
 
   text(text: string): string {
     if (text.length < MIN_REMEMBERED_LENGTH) return this.#redact(text);
-    const remembered = this.#done.texts.get(text);
+    if (!this.#isEnvironmentFresh) this.addFromEnvironment();
+    const remembered = this.#lasting.texts.get(text) ?? this.#done.texts.get(text);
     if (remembered !== undefined) return remembered;
     const redacted = this.#redact(text);
     if (this.#done.length > MAX_REMEMBERED_LENGTH) this.#forgetTexts();
-    this.#done.texts.set(text, redacted);
-    this.#done.length += text.length;
+    const done = this.remembersAcrossRuns && this.#lasting.length < MAX_REMEMBERED_LENGTH ? this.#lasting : this.#done;
+    done.texts.set(text, redacted);
+    done.length += text.length;
     return redacted;
   }
 
@@ -136,6 +142,7 @@ export class Redactor {
 
   #forgetAll(): void {
     this.#redactKey = undefined;
+    if (this.#lasting.length > 0) this.#lasting = { texts: new Map(), length: 0 };
     this.#forgetTexts();
   }
 

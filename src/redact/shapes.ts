@@ -16,15 +16,19 @@ function anyOf(patterns: readonly RegExp[], flags: string): RegExp {
   return new RegExp([String.raw`\b(?:${words.join('|')})`, ...others].join('|'), flags);
 }
 
+/** Every other shape has one of `KEY_SIGNS`, which an image in base64 lacks. */
+const UNBROKEN_KEYS = [/\bAIza[\w-]{30,}/, /\b(?:AKIA|ASIA)[\dA-Z]{16}\b/];
+const UNBROKEN_KEY = new RegExp(UNBROKEN_KEYS.map(({ source }) => source).join('|'), 'g');
+const KEY_SIGNS = ['-', '_', '.'];
+
 /** In these patterns a group holds the label before a credential. A lookbehind in its place is much slower. */
 const KEY_SHAPE = anyOf(
   [
     /\b(?:sk|xai|pplx|tvly|glpat|pypi|GOCSPX|sq0atp|sq0csp|AGE-SECRET-KEY)-(?=[\w-]{0,200}[\dA-Z])[\w-]{16,}/,
     /\b(?:[sr]k_(?:live|test)|gsk|hf|gh[pousr]|github_pat|lsv2|whsec|npm|shp(?:at|ca|pa|ss)|dop_v1|lin_api|ntn|sbp|r8|pcsk)_(?=\w{0,200}[\dA-Z])\w{20,}/,
-    /\bAIza[\w-]{30,}/,
+    ...UNBROKEN_KEYS,
     /\b(?:ya29|hvs)\.[\w-]{20,}/,
     /\bSG\.[\w-]{16,}\.[\w-]{16,}/,
-    /\b(?:AKIA|ASIA)[\dA-Z]{16}\b/,
     /\b(?:xox[abeprs]|xapp)-[\w-]{10,}/,
     /(hooks\.slack\.com\/services\/|discord\.com\/api\/webhooks\/|api\.telegram\.org\/bot)[\w/:-]{20,}/,
     /eyJ(?<![\w-]eyJ)[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}/,
@@ -57,7 +61,9 @@ const QUOTED_FIELD = /("([\w-]{1,64})(\\{0,3})"\s{0,8}:\s{0,8}\3")(.*?(?<!\\)(?:
 
 /** Where text has the shape of a provider's key, which shows it to be one wherever it stands. */
 export const findKeys = (text: string): Span[] =>
-  spansAfterLead(KEY_SHAPE, text).filter(({ start, end }) => !isName(text.slice(start, end)));
+  spansAfterLead(KEY_SIGNS.some((sign) => text.includes(sign)) ? KEY_SHAPE : UNBROKEN_KEY, text).filter(
+    ({ start, end }) => !isName(text.slice(start, end)),
+  );
 
 /** `npm_package_devDependencies_vite` and `sk-fading-circle-2` only begin as a key does. */
 function isName(text: string): boolean {

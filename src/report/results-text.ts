@@ -13,16 +13,15 @@ const ENDING = '\n}\n';
 export function* printResults(results: Results, reader: TraceReader): Generator<string | Uint8Array, void> {
   const mark = crypto.randomUUID();
   const tests = results.tests.map((test) => ({ ...test, runs: test.runs.map((run) => ({ ...run, trace: mark })) }));
-  const [first, ...between] = JSON.stringify({ ...results, tests })
+  const frame = JSON.stringify({ ...results, tests })
     .slice(0, -1)
-    .split(`"${mark}"`);
-  yield first!;
+    .split(`"${mark}"`)
+    .map((text, place) => (place > 0 ? `\n${text}` : text));
   for (const [place, { trace }] of results.tests.flatMap((test) => test.runs).entries()) {
-    yield '\n';
+    yield `${frame[place]}\n`;
     yield reader.json(trace);
-    yield `\n${between[place]}`;
   }
-  yield ENDING;
+  yield frame.at(-1) + ENDING;
 }
 
 /** The JSON value in a file, which may be of any length if `printResults` wrote it. Throws an `ImportError`. */

@@ -15,7 +15,7 @@ export type Place = readonly [start: number, length: number, abridgedLength: num
 
 export const TRACE_FILE = '.traces';
 
-const BUFFER_BYTES = 256 * 1024;
+const BUFFER_BYTES = 1024 * 1024;
 
 /** Appends reportable traces to a file. */
 export class TraceWriter {
@@ -30,9 +30,9 @@ export class TraceWriter {
 
   add(trace: Trace): Place {
     const start = this.written + this.buffered;
-    const text = JSON.stringify(trace);
-    const length = this.append(text);
-    return [start, length, text.length > ABRIDGED_CHARACTERS ? this.append(JSON.stringify(abridged(trace))) : 0];
+    if (sizeOf(trace, ABRIDGED_CHARACTERS) <= ABRIDGED_CHARACTERS)
+      return [start, this.append(JSON.stringify(trace)), 0];
+    return [start, this.appendLarge(trace), this.append(JSON.stringify(abridged(trace)))];
   }
 
   flush(): void {
@@ -40,6 +40,17 @@ export class TraceWriter {
     appendFileSync(this.path, this.buffer.subarray(0, this.buffered));
     this.written += this.buffered;
     this.buffered = 0;
+  }
+
+  /** Call by call, since one string of it all would be built in pieces and then copied. */
+  private appendLarge(trace: Trace): number {
+    const mark = `${this.path}:${this.written}`;
+    const [before, after] = JSON.stringify({ ...trace, toolCalls: mark }).split(JSON.stringify(mark));
+    let length = this.append(`${before}[`);
+    for (const [place, call] of trace.toolCalls.entries()) {
+      length += (place > 0 ? this.append(',') : 0) + this.append(JSON.stringify(call));
+    }
+    return length + this.append(`]${after}`);
   }
 
   private append(text: string): number {

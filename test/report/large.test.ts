@@ -1,7 +1,7 @@
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { readStored } from '../../src/import/stored.ts';
 import { Redactor } from '../../src/redact/redactor.ts';
 import { profileOf } from '../../src/report/gate/profile.ts';
@@ -75,4 +75,14 @@ test('a key that was harmless in one trace is removed once it is known to be a c
   expect(redactor.data({ 'plain-looking-value': 1 })).toEqual({ 'plain-looking-value': 1 });
   redactor.add('plain-looking-value', 'request');
   expect(redactor.data({ 'plain-looking-value': 1 })).toEqual({ '[redacted]': 1 });
+});
+
+test('so is a value in a long text that an earlier run had, once the environment holds it', async () => {
+  const redactor = Object.assign(new Redactor(), { remembersAcrossRuns: true });
+  const text = `${'word '.repeat(500)}plain-looking-value`;
+  expect(redactor.text(text)).toBe(text);
+  await Promise.resolve();
+  vi.stubEnv('SHOP_API_KEY', 'plain-looking-value');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(redactor.text(text)).toMatch(/word \[redacted\]$/);
 });

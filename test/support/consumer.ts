@@ -60,6 +60,8 @@ export function createConsumer(files = {}) {
         env: {
           ...Object.fromEntries(inherited),
           NO_COLOR: '1',
+          // Compiling the runner again is much of each short run.
+          NODE_COMPILE_CACHE: join(process.env.BUILD_FOLDER, 'compiled'),
           ...env,
           NODE_OPTIONS: `${offline} ${env.NODE_OPTIONS ?? ''}`,
         },

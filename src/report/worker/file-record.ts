@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { type Observer, testHooks } from '../../harness/hooks.ts';
-import { redactData, redactorFor, redactText } from '../../redact/redactor.ts';
+import { displayRedactor, redactData, redactorFor, redactText } from '../../redact/redactor.ts';
 import { currentTest } from '../../runtime/host.ts';
 import type { RunPlugin } from '../../runtime/run.ts';
 import type { Trace } from '../../trace/trace.ts';
@@ -40,6 +40,7 @@ export function collectRuns(channel: Channel, file: TestFile): () => void {
   const stops = new Set<string>();
   const writer = channel.folder ? new TraceWriter(join(channel.folder, `${uniqueName()}${TRACE_FILE}`)) : undefined;
   let isSent = false;
+  displayRedactor().remembersAcrossRuns = true;
 
   function runsOf(test: object | undefined): TestRuns {
     let own = runsByTest.get(test);

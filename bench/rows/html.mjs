@@ -82,8 +82,10 @@ try {
   else {
     await timePage(browser, title, many.path, [
       ['go to the last test', (page) => page.press('.tests', 'End'), '.split:has(#test-10000[aria-selected]) .row'],
-      ['filter by tool', (page) => page.selectOption('[aria-label=Tool]', '0'), '[aria-setsize="5000"]'],
+      ['filter by tool', (page) => page.selectOption('[aria-label=Tool]', 'tool_0'), '[aria-setsize="5000"]'],
       ['search every run', (page) => page.fill('[type=search]', 'parcel-7780?'), '[aria-setsize="1"]'],
+      // Every stored trace has this key, and none shows it, so no run can be ruled out unread.
+      ['search that reads every call', (page) => page.fill('[type=search]', 'tick'), '.chosen > .empty'],
       ['plot', (page) => page.evaluate(() => (location.hash = 'view=costs')), '.bins'],
     ]);
     await timePage(browser, 'HTML report of a run of 10,000 calls', makeReport(1, 10_000).path, [

@@ -55,7 +55,8 @@ export interface TestResult {
 }
 
 /** A suite may also hold plain unit tests. */
-export const isAboutAgent = ({ runs, search }: TestResult): boolean => runs.length > 0 || search !== undefined;
+export const isAboutAgent = ({ runs, search }: { runs: readonly unknown[]; search?: RunTotals }): boolean =>
+  runs.length > 0 || search !== undefined;
 
 /** One run of an agent, with its verdict. */
 export interface RunResult {

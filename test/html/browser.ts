@@ -43,6 +43,12 @@ export function describeInChromium(name, body) {
   });
 }
 
+/** Waits until the page has drawn what its address says. */
+export const settled = (page) =>
+  page.waitForFunction(
+    () => document.querySelector('main:not([aria-busy]) > *') && !document.querySelector('[open]:not(:has(> .detail))'),
+  );
+
 /** The text of each match, on one line, for `toEqual` and its like to wait on. */
 export const texts = (page, selector) =>
   expect.poll(

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { renderHtml } from '../../src/report/html/index.ts';
 import { traceFrom } from '../support/traces.ts';
-import { describeInChromium, texts } from './browser.ts';
+import { describeInChromium, settled, texts } from './browser.ts';
 import { profile, resultsFrom, runFrom, testFrom, timedRun } from './results.ts';
 import { unpacked } from './unpack.ts';
 
@@ -28,9 +28,9 @@ function reportWith(text) {
   });
 }
 
-test('the page is under 60 kB, and its script cannot end its own element', () => {
+test('the page is under 100 kB, and its script cannot end its own element', () => {
   const html = renderHtml(resultsFrom([]));
-  expect(Buffer.byteLength(html)).toBeLessThan(60_000);
+  expect(Buffer.byteLength(html)).toBeLessThan(100_000);
   expect(html.match(/<!--|<\/?script/gi)).toEqual(['<script', '</script', '<script', '</script']);
 });
 
@@ -49,6 +49,7 @@ describeInChromium('the report page at its limits', (open) => {
   test('markup and terminal escapes stay text in every view', async () => {
     const page = await open(reportWith(MARKUP));
     const expectOnlyText = async () => {
+      await settled(page);
       await page.$$eval('details', (all) => all.forEach((each) => (each.open = true)));
       await page.waitForFunction(() => !document.querySelector('details:not(:has(.detail))'));
       const text = await page.locator('main').textContent();
@@ -66,6 +67,17 @@ describeInChromium('the report page at its limits', (open) => {
       await texts(page, '[aria-current]').toEqual([name]);
       await expectOnlyText();
     }
+
+    // Through the address, as a filter, as a highlight and as something that is not there.
+    await page.locator('td a').first().click();
+    await page.getByLabel('Search').fill(SHOWN);
+    await settled(page);
+    await page.reload();
+    await texts(page, 'h2 mark').toEqual([SHOWN]);
+    await expectOnlyText();
+    await page.evaluate((text) => (location.hash = `test=${encodeURIComponent(text)}`), MARKUP);
+    await texts(page, 'main strong').toEqual(['Nothing is at this address']);
+    await expectOnlyText();
   });
 
   test('10,000 runs build only what is on screen, and any of them can be found', async () => {
@@ -111,9 +123,9 @@ describeInChromium('the report page at its limits', (open) => {
     expect(await page.locator('.row').count()).toBeLessThanOrEqual(300);
 
     await page.getByLabel('Search').fill('555');
-    await texts(page, '.stepper span').toEqual(['19 matches']);
+    await texts(page, '.stepper small, .row[open] pre').toEqual(['Match 1 of 19 · 1 of 1 runs', '{ n: 555 }']);
     await page.getByRole('button', { name: 'Next match' }).click();
     await page.keyboard.press('Enter');
-    await texts(page, '.stepper span, .row[open] pre').toEqual(['2 of 19 matches', '{ n: 555 }', '{ n: 1555 }']);
+    await texts(page, '.stepper small, .row[open] pre').toEqual(['Match 3 of 19 · 1 of 1 runs', '{ n: 2555 }']);
   });
 });

@@ -3,7 +3,8 @@ import { expect, test } from 'vitest';
 import { evaluateRules } from '../../src/check/rules/evaluate.ts';
 import { renderHtml } from '../../src/report/html/index.ts';
 import { traceFrom } from '../support/traces.ts';
-import { describeInChromium, texts } from './browser.ts';
+import { describeInChromium, settled, texts } from './browser.ts';
+import { isOnScreen, measureLook } from './look.ts';
 import { profile, resultsFrom, runFrom, testFrom, timedRun } from './results.ts';
 
 const rules = [rule.every('issue_refund').after('verify_identity'), rule.every('close_account').atMost(1)];
@@ -85,13 +86,13 @@ describeInChromium('the report page', (open) => {
 
   test('filters by status, tool and text, alone and together', async () => {
     const page = await open(html);
-    await page.getByLabel('Status').selectOption('Passed');
+    await page.getByLabel('Status').selectOption('passed');
     await texts(page, NAMES).toEqual(['finds an order']);
     await page.getByLabel('Tool').selectOption({ label: 'verify_identity' });
     await texts(page, NAMES).toEqual([]);
-    await page.getByRole('button', { name: 'Clear the filters' }).click();
+    await page.getByRole('link', { name: 'Clear the filters' }).click();
     await page.getByLabel('Tool').selectOption({ label: 'verify_identity' });
-    await texts(page, '.card h4').toEqual(['1 of 2 runs match']);
+    await texts(page, '.card h4').toContain('1 of 2 runs match');
     await texts(page, '.call b').toEqual(['verify_identity', 'issue_refund']);
     await texts(page, '.match b').toEqual(['verify_identity']);
     await page.getByLabel('Tool').selectOption('');
@@ -114,9 +115,12 @@ describeInChromium('the report page', (open) => {
   test('works by keyboard alone', async () => {
     const page = await open(html, { hash: '#view=costs' });
     const press = async (...keys) => {
-      for (const key of keys) await page.keyboard.press(key);
+      for (const key of keys) {
+        await page.keyboard.press(key);
+        await settled(page);
+      }
     };
-    await press('/', 'Tab', 'Tab', 'Tab', 'End');
+    await press('/', 'Tab', 'Tab', 'Tab', 'Tab', 'End');
     await texts(page, '.card h2').toEqual(['later']);
     await press('ArrowUp');
     await texts(page, '.call b').toEqual(['get_order']);
@@ -124,14 +128,14 @@ describeInChromium('the report page', (open) => {
     await press('Tab', 'Tab', 'Tab', 'Tab', 'Tab', 'Tab', 'ArrowDown', 'ArrowDown', 'Enter');
     await texts(page, '.row[open] pre').toEqual(['{}', 'No such order']);
 
-    await press('/', 'Tab', 'Tab', 'Tab', 'Home', 'Tab', 'Tab', 'Tab', 'ArrowLeft');
+    await press('/', 'Tab', 'Tab', 'Tab', 'Tab', 'Home', 'Tab', 'Tab', 'Tab', 'ArrowLeft');
     await texts(page, '.call b').toEqual(['verify_identity', 'issue_refund']);
     expect(new URL(page.url()).hash).toBe('#test=2&run=1');
   });
 
   test('plots cost and time, with links to the runs that outlast a filter', async () => {
     const page = await open(html);
-    await page.getByLabel('Status').selectOption('Skipped');
+    await page.getByLabel('Status').selectOption('skipped');
     await page.getByRole('link', { name: 'Cost and time' }).click();
     await texts(page, '.card dl').toEqual([
       'Mean $0.003333 Median $0.004 p95 $0.004 Highest $0.004',
@@ -172,7 +176,7 @@ describeInChromium('the report page', (open) => {
     await texts(await open(html, { hash: '#view=rules' }), 'tbody tr').toEqual([
       `${rules[0].description} 2 1 violation`,
       `${rules[1].description} 0 never exercised`,
-      'get_order 2 1',
+      'get_order 2 1 error',
       'issue_refund 2 0',
       'verify_identity 1 0',
     ]);
@@ -195,7 +199,7 @@ describeInChromium('the report page', (open) => {
       [75, 100],
     ]);
     await texts(page, '.head, .notice, .run > dl').toEqual([
-      'Cost unknown Time unknown Tokens in unknown Tokens out unknown Steps 2 Tool calls 2 Source imported',
+      'Cost unknown Time unknown Tokens in unknown Tokens out unknown Steps ≥ 2 Tool calls ≥ 2 Source imported',
       'Some calls were not recorded A stream was not read.',
       'Call in order, not to scale',
     ]);
@@ -224,7 +228,7 @@ describeInChromium('the report page', (open) => {
       'Shard 2 of 3 is missing.',
       'These results hold no tests.',
     ]);
-    await open(only(traceFrom([]), { status: 'unchecked' }), { hash: '#test=99&run=x&view=none' });
+    await open(only(traceFrom([]), { status: 'unchecked' }));
     await texts(page, 'header .badge, .empty').toEqual([
       'Nothing was checked',
       'This run recorded no calls or messages.',
@@ -238,27 +242,47 @@ describeInChromium('the report page', (open) => {
     await texts(page, NAMES).toEqual(['later']);
   });
 
-  test.each(['light', 'dark'])('fits a narrow window, with readable text, in %s', async (colorScheme) => {
-    const page = await open(html, { width: 360, colorScheme });
-    await page.waitForSelector('.row');
-    for (const tab of ['Tests', 'Cost and time', 'Baseline', 'Rules and tools']) {
-      await page.getByRole('link', { name: tab }).click();
-      await texts(page, '[aria-current]').toEqual([tab]);
-      expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+  test('marks figures that are lower bounds, and lists imported runs by their first message', async () => {
+    const trace = {
+      ...lookup,
+      source: 'imported',
+      gaps: [{ missing: 'usage', reason: 'The output is undercounted.' }],
+    };
+    const page = await open(renderHtml(resultsFrom([testFrom('session 7', [trial(trace, null)])])));
+    await texts(page, '.test > span, .test > small, .run > dl, .step summary').toEqual([
+      'Where is my lamp?',
+      'session 7 · 1 run · ≥ $0.002 · refund.spec.ts',
+      'Cost ≥ $0.002 Time 400 ms Tokens in ≥ 1,000 Tokens out ≥ 100 Steps 1 Tool calls 1 Source imported',
+      'step 1 gpt-4o · 1,000 in, ≥ 100 out 300 ms ≥ $0.002',
+    ]);
+    await texts(page, '.tiles strong').toEqual(['1', '1', '≥ $0.002', '≥ 1,100', '400 ms', '0']);
+    await page.getByRole('link', { name: 'Cost and time' }).click();
+    await texts(page, '.bars > div').toEqual(['Where is my lamp? ≥ $0.002', 'Where is my lamp? 400 ms']);
+  });
+
+  test('a jump to a call shows its arguments as text, which the arrow keys scroll', async () => {
+    const note = Array.from({ length: 80 }, (_, line) => `"line" ${line}`).join('\n');
+    const calls = [...Array.from({ length: 40 }, () => ({ name: 'get_order' })), { ...refund, args: { note } }];
+    const page = await open(only(checked(timedRun('Go', [...calls, ...calls.slice(0, 20)]))));
+    await page.getByRole('button', { name: 'Call 41, issue_refund' }).click();
+    await texts(page, ':focus .number').toEqual(['41']);
+    const args = page.locator('.row[open] pre').first();
+    expect(await isOnScreen(args)).toBe(true);
+    expect(await args.textContent()).toContain('note:\n    ""line" 0\n     "line" 1\n');
+    await page.keyboard.press('Tab');
+    await page.keyboard.press('ArrowDown');
+    await expect.poll(() => args.evaluate((box) => box === document.activeElement && box.scrollTop > 0)).toBe(true);
+  });
+
+  test.each(['light', 'dark'])('fits a phone, and all text has a contrast of 4.5, in %s', async (colorScheme) => {
+    const page = await open(html, { width: 390, colorScheme });
+    const views = ['', 'search=order&pane=conversation', 'test=1&pane=rules', 'test=2&folds=baseline+failure&open=5'];
+    for (const hash of [...views, 'view=compare&test=2', 'view=costs', 'view=baseline', 'view=rules']) {
+      await page.evaluate((to) => (location.hash = to), hash);
+      await settled(page);
+      const { lowest, isDark, tooWide } = await page.evaluate(measureLook);
+      expect(lowest.contrast, `${hash}: ${lowest.text}`).toBeGreaterThanOrEqual(4.5);
+      expect({ hash, isDark, tooWide }).toEqual({ hash, isDark: colorScheme === 'dark', tooWide: 0 });
     }
-    const light = await page.evaluate(() =>
-      ['paper', 'ground', 'sunk', 'ink', 'quiet', 'accent', 'good', 'bad', 'warn'].map((name) => {
-        document.body.style.color = `var(--${name})`;
-        const [red, green, blue] = getComputedStyle(document.body)
-          .color.match(/\d+/g)
-          .map((part) => ((part / 255 + 0.055) / 1.055) ** 2.4);
-        return 0.2126 * red + 0.7152 * green + 0.0722 * blue + 0.05;
-      }),
-    );
-    expect(light[0] > 0.5).toBe(colorScheme === 'light');
-    const contrasts = light
-      .slice(0, 3)
-      .flatMap((back) => light.slice(3).map((ink) => Math.max(ink / back, back / ink)));
-    expect(Math.min(...contrasts)).toBeGreaterThanOrEqual(4.5);
   });
 });

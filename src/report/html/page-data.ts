@@ -1,7 +1,18 @@
+import { isBroken, isFailure, type RuleOutcome, type ToolCall } from '../../trace/trace.ts';
+import { clip } from '../../util/format.ts';
 import { caseProfileOf, caseTableOf, type Cell, type VariantTotal, worstOf } from '../cases.ts';
 import { figuresOf, toolTotals } from '../figures.ts';
 import { countedRuns } from '../gate/profile.ts';
-import type { CaseProfile, Comparison, Figures, Results, RunResult, TestComparison, TestResult } from '../results.ts';
+import type {
+  CaseProfile,
+  Comparison,
+  Figures,
+  Results,
+  RunResult,
+  Sum,
+  TestComparison,
+  TestResult,
+} from '../results.ts';
 import { type RuleTotal, ruleTotals } from '../rule-totals.ts';
 import { byText } from '../test-names.ts';
 
@@ -20,6 +31,9 @@ export interface PageData {
 
 export interface PageTest extends Omit<TestResult, 'runs'> {
   readonly runs: readonly PageRun[];
+  readonly costUsd: Sum;
+  /** The first thing that the user said, for imported runs, whose test has only an id for a name. */
+  readonly opening: string | undefined;
   /** Where it holds an evaluation. */
   readonly cases: PageCases | undefined;
 }
@@ -41,32 +55,73 @@ export interface PageRun extends Omit<RunResult, 'trace'> {
   readonly number: number;
   readonly costUsd: number | null;
   readonly durationMs: number | null;
-  /** The tools that it called, by their places in `PageData.tools`. */
+  /** Whether its tokens and cost may be too low. */
+  readonly isLowerBound: boolean;
+  /** The tools that it called, and those of them that failed, by their places in `PageData.tools`. */
   readonly tools: readonly number[];
-  readonly violations: number;
+  readonly failedTools: readonly number[];
+  /** The rules that applied to it, those that it broke and those left undecided, by their places in `PageData.rules`. */
+  readonly rules: readonly number[];
+  readonly brokenRules: readonly number[];
+  readonly undecidedRules: readonly number[];
 }
+
+const OPENING_WIDTH = 120;
 
 export function pageDataOf(results: Results, comparison?: Comparison | null): Omit<PageData, 'blockStarts'> {
   const runs = results.tests.flatMap((test) => test.runs);
   const tools = toolTotals(runs).sort((a, b) => byText(a.name, b.name));
-  const places = new Map(tools.map(({ name }, place) => [name, place]));
+  const rules = ruleTotals(results.tests);
+  const toolPlaces = new Map(tools.map(({ name }, place) => [name, place]));
+  const rulePlaces = new Map(rules.map(({ rule }, place) => [rule, place]));
+  const toolsOf = (calls: readonly ToolCall[]): number[] => [
+    ...new Set(calls.map(({ name }) => toolPlaces.get(name)!)),
+  ];
+  const rulesOf = (outcomes: readonly RuleOutcome[]): number[] => outcomes.map(({ rule }) => rulePlaces.get(rule)!);
+  const isUndecided = ({ undecided }: RuleOutcome): boolean => undecided !== undefined;
   let number = 0;
-  const runOf = ({ trace, ...run }: RunResult): PageRun => ({
-    ...run,
-    number: number++,
-    costUsd: trace.metrics.costUsd,
-    durationMs: trace.metrics.durationMs,
-    tools: [...new Set(trace.toolCalls.map(({ name }) => places.get(name)!))],
-    violations: trace.rules.reduce((sum, { violations }) => sum + violations.length, 0),
+  const runOf = (result: RunResult): PageRun => {
+    const { trace, ...run } = result;
+    const { costUsd, tokens } = figuresOf([result]);
+    return {
+      ...run,
+      number: number++,
+      costUsd: trace.metrics.costUsd,
+      durationMs: trace.metrics.durationMs,
+      isLowerBound: Boolean(costUsd.isLowerBound ?? tokens.isLowerBound),
+      tools: toolsOf(trace.toolCalls),
+      failedTools: toolsOf(trace.toolCalls.filter(isFailure)),
+      rules: rulesOf(
+        trace.rules.filter((outcome) => outcome.triggered > 0 || isBroken(outcome) || isUndecided(outcome)),
+      ),
+      brokenRules: rulesOf(trace.rules.filter(isBroken)),
+      undecidedRules: rulesOf(trace.rules.filter(isUndecided)),
+    };
+  };
+  const testOf = (test: TestResult): PageTest => ({
+    ...test,
+    runs: test.runs.map(runOf),
+    costUsd: figuresOf(test.runs).costUsd,
+    opening: openingOf(test.runs[0]),
+    cases: pageCasesOf(test.runs),
   });
   return {
     problems: results.problems,
     figures: figuresOf(runs),
-    tests: results.tests.map((test) => ({ ...test, runs: test.runs.map(runOf), cases: pageCasesOf(test.runs) })),
+    tests: results.tests.map(testOf),
     tools,
-    rules: ruleTotals(results.tests),
+    rules,
     comparisons: comparison?.tests ?? null,
   };
+}
+
+function openingOf(run: RunResult | undefined): string | undefined {
+  if (run?.trace.source !== 'imported' || run.judgedBy !== 'run' || run.case) return undefined;
+  const { messages, input } = run.trace;
+  const said = messages.filter(({ role, text }) => role !== 'system' && text.trim());
+  // A log of a model's output alone has no message from the user.
+  const text = (said.find(({ role }) => role === 'user') ?? said[0])?.text ?? input;
+  return (typeof text === 'string' && clip(text.trim().replace(/\s+/g, ' '), OPENING_WIDTH)) || undefined;
 }
 
 function pageCasesOf(runs: readonly RunResult[]): PageCases | undefined {

@@ -2,9 +2,9 @@ import { count } from '../../../util/format.ts';
 import type { Profile, TestComparison } from '../../results.ts';
 import { idOf } from '../../test-names.ts';
 import { type Child, h } from './dom.ts';
-import { hrefOf } from './route.ts';
+import { currentSearch, marked } from './search.ts';
 import { tests } from './tests.ts';
-import { longText } from './value.ts';
+import { valueView } from './value.ts';
 import { asCost, asCount, badge, card, figure, fold, type Format, link, notice, table } from './widgets.ts';
 
 interface Measure {
@@ -55,24 +55,33 @@ export function comparisonView(comparison: TestComparison): Child {
     notes.length > 0 &&
       h(
         'div',
-        notes.map((note) => h('p', note)),
+        notes.map((note) => h('p', marked(note))),
       ),
-    table(['', 'Baseline', 'Current'], MEASURES, (measure) => [
+    table('measures', ['', 'Baseline', 'Current'], MEASURES, (measure) => [
       measure.label,
       valueOf(measure, baseline),
       [valueOf(measure, current), change(measure, comparison)],
     ]),
-    h('div.columns', pathsView('Tool paths in the baseline', baseline), pathsView('Tool paths now', current)),
+    h(
+      'div.columns',
+      pathsView('before', 'Tool paths in the baseline', baseline),
+      pathsView('now', 'Tool paths now', current),
+    ),
   ];
   return [
-    fold('Baseline', baseline ? line : 'none: this test is new', details),
-    regressions.length > 0 && notice('bad', 'Regressed', h('p', regressions.join('\n'))),
+    fold(
+      'Baseline',
+      baseline ? line : 'none: this test is new',
+      details,
+      notes.some((note) => currentSearch()?.isIn(note)),
+    ),
+    regressions.length > 0 && notice('bad', 'Regressed', h('p', marked(regressions.join('\n')))),
   ];
 }
 
-function pathsView(label: string, profile: Profile | null): Child {
+function pathsView(name: string, label: string, profile: Profile | null): Child {
   const lines = profile?.paths.map((path) => path.map((step) => [step].flat().join(' + ')).join(' → ') || '(no tools)');
-  return lines && h('div', h('h4', label), longText(h('pre'), lines.join('\n')));
+  return lines && h('div', h('h4', label), valueView(`paths.${name}`, lines.join('\n')));
 }
 
 /** Every test beside its baseline, with what changed at the top. */
@@ -86,7 +95,7 @@ export function baselineView(comparisons: readonly TestComparison[]): HTMLElemen
     const { name, file, baseline, current, regressions, notes } = comparison;
     const test = numbers.get(idOf(comparison));
     const about = [
-      test ? link(hrefOf({ test }), name) : name,
+      test ? link({ test }, name) : name,
       h('span.quiet', ` ${file} `),
       !baseline && badge('quiet', 'new'),
       !current && badge('warn', comparison.isGone ? 'gone' : 'no runs now'),
@@ -98,6 +107,7 @@ export function baselineView(comparisons: readonly TestComparison[]): HTMLElemen
   return card(
     `${regressed > 0 ? count(regressed, 'test') : 'No test'} regressed`,
     table(
+      'baseline',
       ['Baseline → current', ...MEASURES.map(({ label }) => label)],
       comparisons.toSorted((a, b) => weight(b) - weight(a)),
       cells,

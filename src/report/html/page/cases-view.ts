@@ -1,12 +1,10 @@
 import { count, whole } from '../../../util/format.ts';
 import { scorersOf, showInterval, showMeanScore, showScores, showVerdict } from '../../case-text.ts';
 import type { VariantTotal } from '../../cases.ts';
-import type { Sum } from '../../results.ts';
 import type { PageCases, PageCell } from '../page-data.ts';
 import { type Child, h, set } from './dom.ts';
-import { hrefOf } from './route.ts';
 import type { Test } from './tests.ts';
-import { asCost, asCount, asTime, card, type Format, link, notice, table } from './widgets.ts';
+import { asCost, asCount, asSum, asTime, card, link, notice, table } from './widgets.ts';
 
 /** Each evaluation as cases by variants, with the worst cases first. */
 export function casesView(tests: readonly Test[]): HTMLElement {
@@ -19,16 +17,14 @@ export function casesView(tests: readonly Test[]): HTMLElement {
 function evaluationView(test: Test, { variants, rows }: PageCases): HTMLElement {
   const scorers = scorersOf(variants);
   const regressions = test.comparison?.regressions ?? [];
-  const sum = ({ total, unmeasured }: Sum, format: Format): string =>
-    (total !== null && unmeasured > 0 ? '≥ ' : '') + format(total);
   const totals = (variant: VariantTotal): Child[] => [
     h('b', variant.name),
     `${whole(variant.passed)} of ${whole(variant.passed + variant.failed)}`,
     showInterval(variant),
     ...scorers.map((scorer) => showMeanScore(variant, scorer)),
-    sum(variant.costUsd, asCost),
-    sum(variant.tokens, asCount),
-    sum(variant.durationMs, asTime),
+    asSum(variant.costUsd, asCost),
+    asSum(variant.tokens, asCount),
+    asSum(variant.durationMs, asTime),
   ];
   const cells = ({ id, cells: own }: PageCases['rows'][number]): Child[] => [
     [id, h('small', own.find((cell) => cell?.reason)?.reason)],
@@ -38,14 +34,24 @@ function evaluationView(test: Test, { variants, rows }: PageCases): HTMLElement 
   return card(
     test.name,
     regressions.length > 0 && notice('bad', 'Regressed', h('p', regressions.slice(0, 20).join('\n'))),
-    table(['Variant', 'Passed', '95% interval', ...scorers, 'Cost', 'Tokens', 'Time'], variants, totals),
-    table([`${count(rows.length, 'case')}, the worst first`, ...variants.map(({ name }) => name), ''], rows, cells),
+    table(
+      `variants${test.number}`,
+      ['Variant', 'Passed', '95% interval', ...scorers, 'Cost', 'Tokens', 'Time'],
+      variants,
+      totals,
+    ),
+    table(
+      `cases${test.number}`,
+      [`${count(rows.length, 'case')}, the worst first`, ...variants.map(({ name }) => name), ''],
+      rows,
+      cells,
+    ),
   );
 }
 
 function cellView(test: Test, cell: PageCell): Child {
   const tone = cell.failed > 0 ? 'bad' : cell.passed === cell.runs ? 'good' : 'warn';
-  const opener = link(hrefOf({ test: test.number, run: cell.worst }), h(`span.badge.${tone}`, showVerdict(cell)));
+  const opener = link({ test: test.number, run: cell.worst }, h(`span.badge.${tone}`, showVerdict(cell)));
   return [set(opener, { title: cell.reason }), h('small', showScores(cell).join(', '))];
 }
 
@@ -53,5 +59,5 @@ function cellView(test: Test, cell: PageCell): Child {
 function compareLink(test: Test, cells: readonly (PageCell | null)[]): Child {
   const ranked = cells.filter((cell) => cell !== null).sort((a, b) => b.passed / b.runs - a.passed / a.runs);
   const [run, other] = [ranked[0]!.best, ranked.at(-1)!.worst];
-  return run !== other && link(hrefOf({ view: 'compare', test: test.number, run, other }), 'Side by side');
+  return run !== other && link({ view: 'compare', test: test.number, run, other }, 'Side by side');
 }

@@ -21,6 +21,26 @@ export function fill<Parent extends Element>(parent: Parent, ...children: Child[
   return parent;
 }
 
+/** The same, where the focus may be inside: it passes to the new element that has the same id. */
+export function redraw(parent: Element, ...children: Child[]): void {
+  const { activeElement } = document;
+  const id = parent.contains(activeElement) && activeElement!.id;
+  fill(parent, children);
+  if (id) document.getElementById(id)?.focus({ preventScroll: true });
+}
+
+/** A part of the page that the address can name. */
+export const part = (name: string, ...children: Child[]): HTMLElement =>
+  set(h('div.part', children), { id: `part-${name}` });
+
+/** Shows as much of an element as fits, from its top, and then the first match in it. */
+export function scrollToPart(element: HTMLElement): void {
+  const mark = element.querySelector<HTMLElement>('.detail mark') ?? element.querySelector('mark');
+  const box = mark?.closest('pre');
+  if (box) box.scrollTop = mark!.offsetTop - box.clientHeight / 2;
+  for (const each of [element, element.firstElementChild, mark]) each?.scrollIntoView({ block: 'nearest' });
+}
+
 function append(parent: Element, child: Child): void {
   if (!child) return;
   if (typeof child === 'string') parent.append(visible(child));
@@ -50,4 +70,4 @@ export function button(label: Child, onClick: () => void): HTMLButtonElement {
 }
 
 /** Writes out terminal escapes and characters that reorder text. Line breaks and tabs keep their meaning. */
-const visible = (text: string): string => text.replaceAll('\r\n', '\n').replace(/[^\n\t]+/g, printable);
+export const visible = (text: string): string => text.replaceAll('\r\n', '\n').replace(/[^\n\t]+/g, printable);

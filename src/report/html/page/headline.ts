@@ -1,10 +1,10 @@
 import { count, whole } from '../../../util/format.ts';
-import type { Sum } from '../../results.ts';
+import { isAboutAgent, type Sum } from '../../results.ts';
 import { isIdle } from '../../rule-totals.ts';
 import { type Child, h } from './dom.ts';
 import { type Test, tests } from './tests.ts';
 import { data } from './traces.ts';
-import { asCost, asCount, asTime, badge, figure, type Format, notice } from './widgets.ts';
+import { asCost, asCount, asSum, asTime, atLeast, badge, figure, type Format, notice } from './widgets.ts';
 
 const amountWith = (status: Test['status']): number => tests.filter((test) => test.status === status).length;
 
@@ -18,7 +18,7 @@ export function headline(tabs: Child): Child {
   const verdict =
     failed + regressed + problems.length > 0
       ? badge('bad', 'Failed')
-      : passed > 0
+      : tests.some((test) => test.status === 'passed' && isAboutAgent(test))
         ? badge('good', 'Passed')
         : badge('quiet', 'Nothing was checked');
 
@@ -57,9 +57,9 @@ function amounts(byWord: Record<string, number>): Child {
     ]);
 }
 
-/** A sum that leaves runs out is only a lower bound, and says so. */
-function sumTile(label: string, { total, unmeasured }: Sum, format: Format): HTMLElement {
+function sumTile(label: string, sum: Sum, format: Format): HTMLElement {
+  const { total, unmeasured, isLowerBound } = sum;
   if (total === null) return tile(label, figure(format(total)), 'measured in no run');
-  if (unmeasured > 0) return tile(label, `≥ ${format(total)}`, `unknown for ${count(unmeasured, 'run')}`);
-  return tile(label, format(total), `${format(total / data.figures.runs)} a run`);
+  const mean = `${atLeast(format, isLowerBound)(total / data.figures.runs)} a run`;
+  return tile(label, asSum(sum, format), unmeasured > 0 ? `unknown for ${count(unmeasured, 'run')}` : mean);
 }

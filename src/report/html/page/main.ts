@@ -1,33 +1,32 @@
 import { baselineView } from './baseline.ts';
 import { casesView } from './cases-view.ts';
 import { costsView } from './costs-view.ts';
-import { fill, h, set } from './dom.ts';
+import { type Child, fill, h, redraw, set } from './dom.ts';
 import { headline } from './headline.ts';
-import { currentRoute, hrefOf, type Route } from './route.ts';
+import { currentRoute, type Destination, filtersOf, followAddress, go, hrefOf } from './route.ts';
 import { rulesView } from './rules-view.ts';
 import { sideBySideView } from './side-by-side.ts';
 import { tests as allTests } from './tests.ts';
 import { testsView } from './tests-view.ts';
 import { data } from './traces.ts';
-import { link } from './widgets.ts';
+import { link, notFound } from './widgets.ts';
 
 interface Tab {
-  readonly view: Route['view'];
-  readonly link: HTMLElement;
-  readonly build: () => HTMLElement;
+  readonly view: string | undefined;
+  readonly link: HTMLAnchorElement;
+  readonly build: () => Child | Promise<Child>;
 }
 
-const tab = (label: string, view: Route['view'], build: () => HTMLElement): Tab => ({
+const tab = (label: string, view: Tab['view'], build: Tab['build']): Tab => ({
   view,
   build,
-  link: link(hrefOf(view ? { view } : {}), label),
+  link: link({ view }, label),
 });
 
 const { comparisons } = data;
 const tests = testsView();
-const home = tab('Tests', undefined, () => tests.element);
 const tabs = [
-  home,
+  tab('Tests', undefined, () => tests.element),
   ...(allTests.some((test) => test.cases) ? [tab('Cases', 'cases', () => casesView(allTests))] : []),
   tab('Cost and time', 'costs', costsView),
   ...(comparisons ? [tab('Baseline', 'baseline', () => baselineView(comparisons))] : []),
@@ -37,25 +36,47 @@ const tabs = [
 const sideBySide = tab('Side by side', 'compare', sideBySideView);
 const main = h('main');
 
-function follow(): void {
+/** The filters and the chosen run outlast a visit to another tab. */
+function destinationOf(view: Tab['view']): Destination {
   const route = currentRoute();
-  const current = [...tabs, sideBySide].find(({ view }) => view === route.view) ?? home;
-  for (const each of tabs) set(each.link, { 'aria-current': each === current ? 'page' : undefined });
-  if (!(current === home && tests.element.isConnected)) fill(main, current.build());
-  if (current === home) tests.follow();
+  return { ...filtersOf(route), test: route.test, run: route.run, pane: route.pane, view };
 }
 
-addEventListener('hashchange', follow);
+let drawing = new AbortController();
+let drawnView: Tab['view'];
+
+async function draw(): Promise<boolean> {
+  drawing.abort();
+  const { signal } = (drawing = new AbortController());
+  const { view } = currentRoute();
+  set(main, { 'aria-busy': true });
+  if (view !== drawnView) scrollTo(0, 0);
+  drawnView = view;
+
+  if (view === undefined) {
+    if (!tests.element.isConnected) fill(main, tests.element);
+    await tests.draw(signal);
+  } else {
+    const current = [...tabs, sideBySide].find((each) => each.view === view);
+    const content = await (current?.build() ?? notFound(`This report has no tab "${view}".`));
+    if (!signal.aborted) redraw(main, content);
+  }
+  if (signal.aborted) return false;
+  for (const each of tabs) {
+    set(each.link, { 'aria-current': each.view === view ? 'page' : undefined }).href = hrefOf(destinationOf(each.view));
+  }
+  set(main, { 'aria-busy': undefined });
+  return true;
+}
+
 addEventListener('keydown', (event) => {
   if (event.key !== '/' || event.target === tests.search || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
-  if (!tests.element.isConnected) {
-    history.pushState(null, '', hrefOf({}));
-    follow();
-  }
+  if (!tests.element.isConnected) go(destinationOf(undefined));
   tests.search.focus();
+  tests.search.select();
 });
 
 const links = tabs.map((each) => each.link);
 document.body.append(h('header', headline(h('nav.switcher', links))), main);
-follow();
+followAddress(draw);

@@ -1,20 +1,31 @@
 import { count, whole } from '../../../util/format.ts';
 import { isIdle, type RuleTotal } from '../../rule-totals.ts';
 import { type Child, h } from './dom.ts';
+import { marked } from './search.ts';
 import { data } from './traces.ts';
-import { badge, card, notice, table } from './widgets.ts';
+import { badge, card, link, notice, table } from './widgets.ts';
 
-/** Rules with what they found, those that need a look first. `idle` describes one that no call triggered. */
-export function rulesTable(rules: readonly RuleTotal[], idle: string): Child {
+/** Rules with what they found, those that need a look first. Those of the suite link to their runs. */
+export function rulesTable(rules: readonly RuleTotal[], scope: 'run' | 'suite'): Child {
   if (rules.length === 0) return h('p.quiet', 'No rule was checked.');
-  const outcome = (rule: RuleTotal): HTMLElement => {
-    if (rule.violations > 0) return badge('bad', count(rule.violations, 'violation'));
-    if (rule.undecided > 0) return badge('warn', 'cannot tell');
-    return isIdle(rule) ? badge('quiet', idle) : badge('good', 'held');
+  const toRuns = ({ rule }: RuleTotal, status: string | undefined, label: Child): Child =>
+    scope === 'suite' ? link({ rule, status }, label) : label;
+  const outcome = (rule: RuleTotal): Child => {
+    if (rule.violations > 0) return toRuns(rule, 'violation', badge('bad', count(rule.violations, 'violation')));
+    if (rule.undecided > 0) return toRuns(rule, 'undecided', badge('warn', 'cannot tell'));
+    return isIdle(rule) ? badge('quiet', scope === 'run' ? 'not triggered' : 'never exercised') : badge('good', 'held');
+  };
+  const nameOf = (rule: RuleTotal): Child => {
+    if (scope === 'run') return marked(rule.rule);
+    return isIdle(rule) ? rule.rule : toRuns(rule, rule.violations > 0 ? 'violation' : undefined, rule.rule);
   };
   const weight = (rule: RuleTotal): number => (rule.violations > 0 ? 2 : Number(isIdle(rule) || rule.undecided > 0));
   const rows = rules.toSorted((a, b) => weight(b) - weight(a));
-  return table(['Rule', 'Calls', 'Outcome'], rows, (rule) => [rule.rule, whole(rule.triggered), outcome(rule)]);
+  return table('rules', ['Rule', 'Calls', 'Outcome'], rows, (rule) => [
+    nameOf(rule),
+    whole(rule.triggered),
+    outcome(rule),
+  ]);
 }
 
 export function rulesView(): HTMLElement {
@@ -27,16 +38,18 @@ export function rulesView(): HTMLElement {
       'Rules',
       idle > 0 &&
         notice('warn', `${count(idle, 'rule')} never exercised`, h('p', 'A rule that no call triggers always passes.')),
-      rulesTable(rules, 'never exercised'),
+      rulesTable(rules, 'suite'),
     ),
     card(
       'Tools',
       tools.length === 0
         ? h('p.quiet', 'No tool was called.')
-        : table(['Tool', 'Calls', 'Errors'], toolRows, ({ name, calls, errors }) => [
-            h('code', name),
+        : table('tools', ['Tool', 'Calls', 'Errors'], toolRows, ({ name, calls, errors }) => [
+            link({ tool: name }, h('code', name)),
             whole(calls),
-            h(errors > 0 ? 'b.bad' : 'span.quiet', whole(errors)),
+            errors > 0
+              ? link({ tool: name, status: 'error' }, badge('bad', count(errors, 'error')))
+              : h('span.quiet', '0'),
           ]),
     ),
   );

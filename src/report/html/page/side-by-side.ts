@@ -1,83 +1,92 @@
-import { preview } from '../../../redact/preview.ts';
 import type { ToolCall, Trace } from '../../../trace/trace.ts';
 import { count } from '../../../util/format.ts';
 import { showScores } from '../../case-text.ts';
 import type { PageRun } from '../page-data.ts';
 import { type AlignedCalls, alignCalls } from './align.ts';
 import { labelled, toolCallDetail } from './call-detail.ts';
-import { type Child, fill, h, set } from './dom.ts';
-import { currentRoute, hrefOf } from './route.ts';
-import { labelOfRun, type Test, tests } from './tests.ts';
+import { type Child, h, set } from './dom.ts';
+import { currentRoute, go, itemAt } from './route.ts';
+import { labelOfRun, placeOfRun, type Test, tests } from './tests.ts';
 import { loadTrace } from './traces.ts';
-import { asCost, asCount, asTime, badge, card, facts, fewThenMore, link, notice, opensOn } from './widgets.ts';
+import { valueLine } from './value-text.ts';
+import {
+  asCost,
+  asCount,
+  asTime,
+  atLeast,
+  badge,
+  card,
+  facts,
+  fewThenMore,
+  link,
+  notFound,
+  notice,
+  opensOn,
+} from './widgets.ts';
 
 const DIFFERENCES = { call: 'the calls differ', arguments: 'the arguments differ', outcome: 'the outcomes differ' };
 /** A picker with thousands of options is of no use, so it offers the runs around the one chosen. */
 const MOST_OPTIONS = 500;
 
 /** Two runs of one test, with their tool calls aligned. */
-export function sideBySideView(): HTMLElement {
-  const { test: number = 1, run = 1, other = 2 } = currentRoute();
-  const test = tests[number - 1];
-  const [left, right] = [test?.runs[run - 1], test?.runs[other - 1]];
-  if (!test || !left || !right) return card('Side by side', h('p.empty', 'The report has no such runs.'));
+export async function sideBySideView(): Promise<HTMLElement> {
+  const { test: number = '1', run = '1', other = '2' } = currentRoute();
+  const test = itemAt(tests, number);
+  const [left, right] = [run, other].map((place) => itemAt(test?.runs ?? [], place));
+  if (!test || !left || !right) return notFound(`This report has no runs ${run} and ${other} of test ${number}.`);
 
-  const go = (change: object): void =>
-    location.assign(hrefOf({ view: 'compare', test: number, run, other, ...change }));
-  const body = h('div.sides');
-  Promise.all([loadTrace(left.number), loadTrace(right.number)]).then(
-    ([a, b]) =>
-      fill(
-        body,
-        h('div.pair', figures(test, run, a), figures(test, other, b)),
-        h('div.pair', labelled('Input', a.input), labelled('Input', b.input)),
-        callsView(alignCalls(a.toolCalls, b.toolCalls)),
-        h('div.pair', answer(a), answer(b)),
-      ),
-    (error: unknown) => fill(body, notice('bad', 'These runs could not be read', h('p', String(error)))),
+  const body = await Promise.all([loadTrace(left.number), loadTrace(right.number)]).then(
+    ([a, b]) => [
+      h('div.pair', figures(test, left, a), figures(test, right, b)),
+      h('div.pair', labelled('left.input', 'Input', a.input), labelled('right.input', 'Input', b.input)),
+      callsView(alignCalls(a.toolCalls, b.toolCalls)),
+      h('div.pair', answer('left.answer', a), answer('right.answer', b)),
+    ],
+    (error: unknown) => notice('bad', 'These runs could not be read', h('p', String(error))),
   );
+  const here = { view: 'compare', test: number, run, other };
   return card(
-    test.name,
+    test.opening ?? test.name,
     h(
       'div.pair',
-      picker(test, run, 'Left run', (place) => go({ run: place })),
-      picker(test, other, 'Right run', (place) => go({ other: place })),
+      picker(test, placeOfRun(test, left), 'Left', (place) => go({ ...here, run: place })),
+      picker(test, placeOfRun(test, right), 'Right', (place) => go({ ...here, other: place })),
     ),
-    body,
+    h('div.sides', body),
   );
 }
 
-function picker(test: Test, chosen: number, label: string, onChoose: (place: number) => void): HTMLElement {
+function picker(test: Test, chosen: number, side: string, onChoose: (place: number) => void): HTMLElement {
   const first = Math.max(0, chosen - MOST_OPTIONS / 2);
   const options = test.runs
     .slice(first, first + MOST_OPTIONS)
     .map((run, offset) => set(h('option', labelOfRun(test, run)), { value: first + offset + 1 }));
-  const select = set(h('select', options), { 'aria-label': label });
+  const select = set(h('select', options), { id: `side-${side}`, 'aria-label': `${side} run` });
   select.value = String(chosen);
   select.addEventListener('change', () => onChoose(Number(select.value)));
   return select;
 }
 
-function figures(test: Test, place: number, { metrics, gaps }: Trace): HTMLElement {
-  const { verdict, case: note }: PageRun = test.runs[place - 1]!;
+function figures(test: Test, run: PageRun, { metrics, gaps }: Trace): HTMLElement {
+  const { verdict, case: note, isLowerBound } = run;
   const tone = verdict === 'passed' ? 'good' : verdict === 'failed' ? 'bad' : 'quiet';
   return h(
     'div.sides',
     facts({
       Verdict: badge(tone, verdict ?? 'not judged'),
       Scores: note && showScores(note).join(', '),
-      Cost: asCost(metrics.costUsd),
+      Cost: atLeast(asCost, isLowerBound)(metrics.costUsd),
       Steps: asCount(metrics.steps),
       Time: asTime(metrics.durationMs),
-      Waterfall: link(hrefOf({ test: test.number, run: place }), 'Open'),
+      Waterfall: link({ test: test.number, run: placeOfRun(test, run) }, 'Open'),
     }),
     note?.reason && h(`p.${tone}`, note.reason),
     gaps.map(({ reason }) => notice('warn', 'Incomplete', h('p', reason))),
   );
 }
 
-function answer({ error, text, output }: Trace): HTMLElement {
-  return error ? labelled(error.name, error.message) : labelled('Answer', text ?? output);
+function answer(name: string, { error, text, output }: Trace): HTMLElement {
+  return error ? labelled(name, error.name, error.message) : labelled(name, 'Answer', text ?? output);
 }
 
 function callsView(lines: readonly AlignedCalls[]): Child {
@@ -89,15 +98,15 @@ function callsView(lines: readonly AlignedCalls[]): Child {
     h(
       place === first ? 'div.pair.differs.first' : difference ? 'div.pair.differs' : 'div.pair',
       place === first && h('strong', `First difference: ${DIFFERENCES[difference!]}`),
-      callView(left),
-      callView(right),
+      callView(`left${place + 1}`, left),
+      callView(`right${place + 1}`, right),
     );
-  return [h('div', h('h4', heading), list), fewThenMore(list, lines, lineView, Math.max(100, first + 20))];
+  return [h('div', h('h4', heading), list), fewThenMore('calls', list, lines, lineView, Math.max(100, first + 20))];
 }
 
-function callView(call: ToolCall | undefined): HTMLElement {
+function callView(name: string, call: ToolCall | undefined): HTMLElement {
   if (!call) return h('p.quiet', 'no such call');
-  const outcome = call.status === 'ok' ? preview(call.result, 200) : `${call.status} ${call.error?.message ?? ''}`;
-  const line = h('code', h('b', call.name), `(${preview(call.args, 300)})`, h('small', `→ ${outcome}`));
-  return opensOn(h('details', h('summary', line)), () => toolCallDetail(call, []));
+  const outcome = call.status === 'ok' ? valueLine(call.result, 200) : `${call.status} ${call.error?.message ?? ''}`;
+  const line = h('code', h('b', call.name), `(${valueLine(call.args, 300)})`, h('small', `→ ${outcome}`));
+  return opensOn(h('details', h('summary', line)), name, () => toolCallDetail(name, call, []));
 }

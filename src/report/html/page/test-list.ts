@@ -1,17 +1,20 @@
-import { sumOfAll } from '../../../collector/metrics.ts';
-import { count, dollars } from '../../../util/format.ts';
+import { clip, count } from '../../../util/format.ts';
 import { fill, h, set } from './dom.ts';
-import type { Match } from './filters.ts';
+import type { Match } from './matches.ts';
 import { lazyList, placeAfterKey } from './lazy-list.ts';
+import { marked } from './search.ts';
 import { type Test, TONES } from './tests.ts';
-import { badge } from './widgets.ts';
+import { asCost, asSum, badge } from './widgets.ts';
 
 const ITEM_HEIGHT = 54;
+/** Enough for "task 104", or to tell one session's id from another. */
+const NAME_WIDTH = 17;
 const MARKS: Record<Test['status'], string> = { passed: '✓', failed: '✕', skipped: '–', unchecked: '○' };
 
 interface TestList {
   readonly element: HTMLElement;
   show(matches: readonly Match[]): void;
+  /** With -1, selects none. */
   select(place: number): void;
 }
 
@@ -20,7 +23,7 @@ export function testList(onChoose: (test: Test, by: 'key' | 'click') => void): T
   const element = set(h('div.tests'), { role: 'listbox', 'aria-label': 'Tests', tabindex: 0 });
   let matches: readonly Match[] = [];
   let list = lazyList(0, ITEM_HEIGHT, () => element);
-  let selected = 0;
+  let selected = -1;
 
   const build = (place: number): HTMLElement => {
     const { test } = matches[place]!;
@@ -36,13 +39,15 @@ export function testList(onChoose: (test: Test, by: 'key' | 'click') => void): T
   return {
     element,
     show(next) {
-      matches = next;
+      [matches, selected] = [next, -1];
       list = lazyList(matches.length, ITEM_HEIGHT, build);
       set(fill(element, list.element), { 'aria-activedescendant': undefined });
     },
     select(place) {
       element.querySelector('[aria-selected]')?.removeAttribute('aria-selected');
-      const item = set(list.item((selected = place)), { 'aria-selected': true });
+      selected = place;
+      if (place < 0) return void set(element, { 'aria-activedescendant': undefined });
+      const item = set(list.item(place), { 'aria-selected': true });
       set(element, { 'aria-activedescendant': item.id });
       // `scrollIntoView` would move the whole page too.
       const lowest = item.offsetTop + item.offsetHeight - element.clientHeight;
@@ -51,21 +56,21 @@ export function testList(onChoose: (test: Test, by: 'key' | 'click') => void): T
   };
 }
 
-function itemView({ number, name, file, status, runs, regressed }: Test): HTMLElement {
+function itemView({ number, name, opening, file, status, runs, regressed, costUsd }: Test): HTMLElement {
   const trials = runs.filter((run) => run.judgedBy === 'run' && run.verdict !== null);
   const passed = trials.filter((run) => run.verdict === 'passed').length;
-  const cost = sumOfAll(runs.map((run) => run.costUsd));
   const notes = [
+    opening !== undefined && clip(name, NAME_WIDTH),
     trials.length > 1 ? `${passed}/${trials.length} passed` : count(runs.length, 'run'),
-    cost !== null && dollars(cost),
+    costUsd.total !== null && asSum(costUsd, asCost),
     file.split('/').at(-1),
   ];
   const item = h(
     'div.test',
     set(h(`b.${TONES[status]}`, MARKS[status]), { role: 'img', 'aria-label': status }),
-    h('span', name),
+    h('span', marked(opening ?? name)),
     regressed && badge('bad', 'regressed'),
     h('small', notes.filter(Boolean).join(' · ')),
   );
-  return set(item, { role: 'option', id: `test-${number}`, title: name });
+  return set(item, { role: 'option', id: `test-${number}`, title: opening ?? name });
 }

@@ -27,17 +27,20 @@ export const tests = data.tests.map((test, place): Test => {
   return { ...test, isRetried, number: place + 1, comparison, regressed: Boolean(comparison?.regressions.length) };
 });
 
-export const needsALook = (run: PageRun): boolean => run.verdict === 'failed' || run.violations > 0;
+export const needsALook = (run: PageRun): boolean => run.verdict === 'failed' || run.brokenRules.length > 0;
+
+/** Counted from 1. */
+export const placeOfRun = (test: Test, run: PageRun): number => run.number - test.runs[0]!.number + 1;
 
 /** "Run 3, failed", or for a run of an evaluation "Run 3, refund, cheaper, failed". */
 export function labelOfRun(test: Test, run: PageRun): string {
   const words = [
-    `Run ${run.number - test.runs[0]!.number + 1}`,
+    `Run ${placeOfRun(test, run)}`,
     run.case?.id,
     test.cases && test.cases.variants.length > 1 && run.case?.variant,
     test.isRetried && `try ${run.attempt}`,
     run.verdict,
-    run.violations > 0 && 'broke a rule',
+    run.brokenRules.length > 0 && 'broke a rule',
   ];
   return words.filter(Boolean).join(', ');
 }

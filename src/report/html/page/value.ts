@@ -1,43 +1,33 @@
-import { preview } from '../../../redact/preview.ts';
-import { fieldLabel, whole } from '../../../util/format.ts';
-import { isList, kindOf, TAG } from '../../../util/values.ts';
-import { button, type Child, fill, h } from './dom.ts';
+import { whole } from '../../../util/format.ts';
+import { button, fill, h, set } from './dom.ts';
+import { currentSearch, marked } from './search.ts';
+import { valueText } from './value-text.ts';
+import { noteMore, timesMore } from './widgets.ts';
 
-const LINE_WIDTH = 56;
 /** Laying out megabytes of text takes seconds, so the rest waits to be asked for. */
 const SHOWN_CHARACTERS = 10_000;
+const AROUND_MATCH = 200;
 
-/** A value in full: text as it reads, anything else indented. */
-export function valueView(value: unknown): HTMLElement {
-  return longText(h('pre'), typeof value === 'string' && value.trim() ? value : indented(value, ''));
+/** A value in full. It takes the focus, so that keys can scroll it. */
+export const valueView = (name: string, value: unknown): HTMLElement =>
+  longText(name, set(h('pre'), { tabindex: 0 }), valueText(value));
+
+/** The start of a text, and the first match after that. The address knows it by `name`. */
+export function longText(name: string, element: HTMLElement, text: string): HTMLElement {
+  const shown = SHOWN_CHARACTERS * 10 ** timesMore(name);
+  if (text.length <= shown) return fill(element, marked(text));
+  const more = button(`Show more (${whole(text.length - shown)} characters left)`, () => {
+    noteMore(name);
+    (longText(name, element, text).querySelector('button') ?? element).focus({ preventScroll: true });
+  });
+  return fill(element, marked(text.slice(0, shown)), more, matchAfter(text, shown));
 }
 
-export function longText(element: HTMLElement, text: string, shown = SHOWN_CHARACTERS): HTMLElement {
-  const left = text.length - shown;
-  const more: Child =
-    left > 0 &&
-    button(`Show more (${whole(left)} characters left)`, () => {
-      longText(element, text, shown * 10)
-        .querySelector('button')
-        ?.focus({ preventScroll: true });
-    });
-  return fill(element, text.slice(0, shown), more);
-}
-
-function indented(value: unknown, indent: string): string {
-  const line = preview(value, LINE_WIDTH + 1);
-  if (line.length < LINE_WIDTH) return line;
-  const inner = `${indent}  `;
-  const block = (open: string, parts: string[], close: string): string =>
-    `${open}\n${inner}${parts.join(`,\n${inner}`)}\n${indent}${close}`;
-
-  if (isList(value)) {
-    const items = value.map((item) => indented(item, inner));
-    return block('[', items, ']');
-  }
-  if (typeof value !== 'object' || value === null || kindOf(value) !== 'Object' || TAG in value) {
-    return preview(value, Infinity);
-  }
-  const fields = Object.entries(value).map(([key, field]) => `${fieldLabel(key)}: ${indented(field, inner)}`);
-  return block('{', fields, '}');
+function matchAfter(text: string, shown: number): ReturnType<typeof marked> {
+  const search = currentSearch();
+  if (!search) return false;
+  // A match may straddle the cut.
+  search.pattern.lastIndex = shown - search.text.length + 1;
+  const found = search.pattern.exec(text);
+  return found && marked(`…${text.slice(found.index - AROUND_MATCH, search.pattern.lastIndex + AROUND_MATCH)}…`);
 }

@@ -2,6 +2,7 @@ import * as fc from 'fast-check';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { eventParser } from '../../src/formats/framing/event-parser.ts';
 import { sse } from '../../src/formats/framing/sse.ts';
+import { readStream } from '../../src/formats/openai-chat/stream.ts';
 
 const text = fc.string({ unit: fc.constantFrom(...'"\\{}[],: .*(|$\n1aé'.split(''), '😀'), maxLength: 4 });
 const json = fc.oneof(
@@ -39,4 +40,28 @@ test.each(['\n', '\r\n', '\r'])('a long stream whose lines end in %j is read wit
   const read = [...sse.iterate!(body)];
   expect(parse.mock.calls.filter(([given]) => given.startsWith('{')).length).toBeLessThan(500);
   expect(read).toEqual(events);
+});
+
+test('a chat chunk with only text in its delta is read like one that also names its role', async () => {
+  const usage = fc.option(fc.record({ prompt_tokens: fc.nat(9), completion_tokens: fc.nat(9) }));
+  const rarely = (value: fc.Arbitrary<unknown>) => fc.oneof({ arbitrary: fc.constant(undefined), weight: 8 }, value);
+  const word = rarely(fc.constantFrom('a', 'b', '', null));
+  const reason = rarely(fc.constantFrom('stop', 'error', null));
+  const chunk = fc.tuple(
+    fc.record({ id: word, model: word, error: word, usage: rarely(usage), x_groq: rarely(fc.record({ usage })) }),
+    fc.record({ index: rarely(fc.nat(1)), finish_reason: reason, error: word, usage: rarely(usage) }),
+    text,
+  );
+  const property = fc.property(fc.array(chunk), fc.constantFrom([], ['[DONE]']), (chunks, end) => {
+    const read = (more: object) =>
+      readStream([
+        ...chunks.map(([fields, choice, content]) => ({
+          ...fields,
+          choices: [{ ...choice, delta: { content, ...more } }],
+        })),
+        ...(chunks.length > 0 ? end : []),
+      ]);
+    expect(read({})).toEqual(read({ role: 'assistant' }));
+  });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
 });

@@ -10,7 +10,9 @@ export function printJson(value: unknown, indent: string, key = ''): string {
     ? value.map((item) => (key === 'events' ? JSON.stringify(item) : printJson(item, inner)))
     : printFields(value, inner);
   const [open, close] = isList(value) ? '[]' : '{}';
-  return lines.length > 0 ? `${open}\n${inner}${lines.join(`,\n${inner}`)}\n${indent}${close}` : `${open}${close}`;
+  if (lines.length === 0) return `${open}${close}`;
+  // `join` would copy a long text again at each level.
+  return `${open}\n${inner}${lines.reduce((all, line) => `${all},\n${inner}${line}`)}\n${indent}${close}`;
 }
 
 export function printFields(record: object, indent: string): string[] {

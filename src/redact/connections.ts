@@ -1,5 +1,5 @@
 // The password of a connection string that is no URL. docs/credentials.md lists these rules.
-import type { Span } from '../util/spans.ts';
+import { matchesOf, type Span } from '../util/spans.ts';
 import { looksRandom } from './credentials.ts';
 
 /** `user:password@` or `user/password@`. It is read backwards from the last `@` of a word. */
@@ -11,7 +11,7 @@ const ORACLE_CLIENT = /(?:jdbc:oracle:\w+:|\b(?:sqlplus|sqlldr|expdp|impdp|rman)
 
 export function findInConnections(text: string): Span[] {
   const found: Span[] = [];
-  for (const match of text.matchAll(LOGIN)) {
+  for (const match of matchesOf(LOGIN, text)) {
     const [user, password] = [match[1] ?? match[4]!, match[3] ?? match[5]!];
     const [start, end] = [match.index - password.length, match.index];
     const from = start - user.length - 1;

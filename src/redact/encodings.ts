@@ -25,6 +25,7 @@ export function findUnescaped<Found extends Span>(
   pattern = ESCAPE,
   read = readEscape,
 ): Found[] {
+  if (text.search(pattern) < 0) return [];
   // Where each escape ends in the plain text, and how far the written text is ahead from there on.
   const [ends, shifts] = [[0], [0]];
   const plain = text.replace(pattern, (escape, at: number) => {
@@ -34,7 +35,6 @@ export function findUnescaped<Found extends Span>(
     shifts.push(shift);
     return character;
   });
-  if (ends.length === 1) return [];
 
   const lastUpTo = (at: number): number => {
     let [low, high] = [0, ends.length - 1];

@@ -1,6 +1,6 @@
 // A credential after its name, in a setting or a sentence. docs/credentials.md lists these rules.
 import { memoized } from '../util/memoized.ts';
-import type { Span } from '../util/spans.ts';
+import { matchesOf, type Span } from '../util/spans.ts';
 import { ANY_SECRET, credentialByName, isSecretName, isSecretVariable } from './credentials.ts';
 import { looksRandom, MIN_SECRET_LENGTH } from './credentials.ts';
 
@@ -53,7 +53,7 @@ interface Setting {
 export function findSettings(text: string, isKept: (name: string) => boolean): Span[] {
   const found: Span[] = [];
   let reached = 0;
-  for (const { index, 0: ending } of text.matchAll(NAME_END)) {
+  for (const { index, 0: ending } of matchesOf(NAME_END, text)) {
     const [link, sign] = index < reached ? [] : linkAt(text, index + ending.length);
     if (!link || !sign) continue;
     let from = index;

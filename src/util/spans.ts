@@ -6,11 +6,14 @@ export interface Span {
 
 const SHORT_TEXT = 1000;
 
+/** `matchAll`, which copies its pattern. That costs more than finding that a short text has no match. */
+export function matchesOf(pattern: RegExp, text: string): Iterable<RegExpExecArray> {
+  return text.length < SHORT_TEXT && text.search(pattern) < 0 ? [] : text.matchAll(pattern);
+}
+
 /** Where a global pattern matches. If it has groups, they match a lead that is no part of the span. */
 export function spansAfterLead(pattern: RegExp, text: string): Span[] {
-  // `matchAll` copies its pattern, which for a long one costs more than searching a short text.
-  if (text.length < SHORT_TEXT && text.search(pattern) < 0) return [];
-  return Array.from(text.matchAll(pattern), (match) => ({
+  return Array.from(matchesOf(pattern, text), (match) => ({
     start: match.index + (match.slice(1).find(Boolean)?.length ?? 0),
     end: match.index + match[0].length,
   }));

@@ -76,7 +76,7 @@ export function setOwn(target: Record<string, unknown>, key: string, value: unkn
 
 export function mapValues(record: object, change: (value: unknown, key: string) => unknown): Record<string, unknown> {
   const changed: Record<string, unknown> = {};
-  for (const [key, value] of Object.entries(record)) setOwn(changed, key, change(value, key));
+  for (const key of Object.keys(record)) setOwn(changed, key, change(Reflect.get(record, key), key));
   return changed;
 }
 

@@ -51,6 +51,9 @@ export function reporterContract(project, run, { shuffle, crash, watch, selectPr
       'judged: passed, judged #1 passed, judge 1',
       'leaks: passed, leaks [redacted] #1 passed',
     ]);
+    // The reporter holds a large run abridged, but both files have it whole.
+    expect(results().tests.find(({ name }) => name === 'plain').runs[0].trace.metadata.page).toHaveLength(50_000);
+    expect(unpacked(project.read('.tracespec/report.html'))).toContain('long '.repeat(10_000));
     expect(output).toContain('FAILED: There is no baseline at tracespec.baseline.json');
     expect(code).toBe(1);
     expect(project.read('job.md')).toContain(project.read('.tracespec/summary.md'));

@@ -52,7 +52,7 @@ test('left going', () => void harness(() => new Promise(() => {})).tryRun('left 
 `;
 
 const OTHER = `${PRELUDE}
-test('plain', () => agent.run('plain', { metadata: { search: 'web' } }));
+test('plain', () => agent.run('plain', { metadata: { search: 'web', page: 'long '.repeat(10000) } }));
 
 test('trials', async () => {
   const runs = await agent.trials('trials', 4);

@@ -35,7 +35,8 @@ const OPENING = '.message .rest';
 
 /** Runs in the page: all that it shows, apart from the focus and how far it is scrolled. */
 function screen() {
-  const all = (selector, read) => [...document.querySelectorAll(selector)].map(read);
+  const all = (selector, read) =>
+    [...document.querySelectorAll(selector)].filter((each) => each.checkVisibility()).map(read);
   return {
     address: location.hash,
     text: document.body.innerText,
@@ -44,6 +45,7 @@ function screen() {
       'mark, .match, .current, [aria-selected], [aria-current], [aria-pressed=true]',
       (each) => each.innerText,
     ),
+    open: all('details', (each) => each.open),
     links: all('a', (each) => each.hash),
   };
 }
@@ -64,7 +66,7 @@ const action = fc.oneof(
 );
 
 /** Runs in the page, where an action takes a fraction of the time that driving the mouse does. */
-async function act({ address, click, nth, type, select, key, travel }) {
+async function act(actions) {
   const pick = (selector, at) => {
     const all = [...document.querySelectorAll(selector)].filter((each) => each.checkVisibility());
     return all[at % all.length];
@@ -72,17 +74,20 @@ async function act({ address, click, nth, type, select, key, travel }) {
   const enter = (control, change, event) => {
     if (control) Object.assign(control, change(control)).dispatchEvent(new Event(event));
   };
-  if (address !== undefined) location.hash = address;
-  if (click) pick(click, nth)?.click();
-  if (type !== undefined) enter(pick('[type=search]', 0), () => ({ value: type }), 'input');
-  if (select !== undefined) enter(pick('select', select), ({ length }) => ({ selectedIndex: nth % length }), 'change');
-  if (key) pick('.tests', 0)?.dispatchEvent(new KeyboardEvent('keydown', { key }));
-  if (travel) {
-    const entry = navigation.entries()[navigation.currentEntry.index + (travel === 'back' ? -1 : 1)];
-    if (entry?.url.split('#')[0] === location.href.split('#')[0]) await navigation[travel]().finished;
+  for (const { address, click, nth, type, select, key, travel } of actions) {
+    if (address !== undefined) location.hash = address;
+    if (click) pick(click, nth)?.click();
+    if (type !== undefined) enter(pick('[type=search]', 0), () => ({ value: type }), 'input');
+    if (select !== undefined)
+      enter(pick('select', select), ({ length }) => ({ selectedIndex: nth % length }), 'change');
+    if (key) pick('.tests', 0)?.dispatchEvent(new KeyboardEvent('keydown', { key }));
+    if (travel) {
+      const entry = navigation.entries()[navigation.currentEntry.index + (travel === 'back' ? -1 : 1)];
+      if (entry?.url.split('#')[0] === location.href.split('#')[0]) await navigation[travel]().finished;
+    }
+    do await new Promise((resolve) => setTimeout(resolve));
+    while (document.querySelector('[aria-busy]'));
   }
-  do await new Promise((resolve) => setTimeout(resolve));
-  while (document.querySelector('[aria-busy]'));
 }
 
 describeInChromium("the report's address", (open) => {
@@ -116,7 +121,7 @@ describeInChromium("the report's address", (open) => {
       ],
     ];
     for (const [start, actions] of await fc.sample(visit, { seed: 7, numRuns: 20, examples })) {
-      for (const each of [{ address: start }, ...actions]) await page.evaluate(act, each);
+      await page.evaluate(act, [{ address: start }, ...actions]);
       await settled(page);
       const before = await page.evaluate(screen);
       await page.reload();
@@ -238,7 +243,7 @@ describeInChromium("the report's address", (open) => {
     ];
     const page = await open(renderHtml(resultsFrom(tests)));
     for (const text of [...words, 'isPaid: false', '"quoted"', 'Date(1970']) {
-      await page.evaluate(act, { type: text.toUpperCase() });
+      await page.evaluate(act, [{ type: text.toUpperCase() }]);
       const isSeen = await page.$$eval('.chosen mark', (marks) =>
         marks.some((mark) => {
           const { left, top } = mark.getBoundingClientRect();

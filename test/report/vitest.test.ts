@@ -6,7 +6,10 @@ import { vitestProject } from './specs.ts';
 
 const project = createConsumer(vitestProject);
 const script = runnerIn(project, 'vitest');
-const vitest = (args: string[], env = {}) => project.run('node', [script, 'run', ...args], env);
+/** Threads start sooner. The main suite, the cost cap and a crash keep the default pool, of processes. */
+const poolFor = ({ SUITE, CRASH }: Record<string, string>) =>
+  SUITE && SUITE !== 'spend' && !CRASH ? ['--pool=threads'] : [];
+const vitest = (args: string[], env = {}) => project.run('node', [script, 'run', ...poolFor(env), ...args], env);
 const state = reporterContract(project, vitest, {
   shuffle: ['--sequence.shuffle.tests', '--sequence.seed=3', '--no-isolate', '--maxWorkers=1'],
   crash: ['--dangerouslyIgnoreUnhandledErrors'],

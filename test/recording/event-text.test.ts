@@ -36,3 +36,9 @@ test('a long stream comes back from its stored form with the same data in each e
   });
   await fc.assert(property, { seed: 1, numRuns: 30 });
 });
+
+test('a stream that begins with a byte order mark keeps its first event', () => {
+  const text = 'data: {"call":"refund"}\n\ndata: [DONE]\n\n';
+  const body = { contentType: 'text/event-stream', isCut: false, isModel: true };
+  expect(toText(restoreStream(storeStream(toBytes(`\uFEFF${text}`), body)!.events!, undefined))).toBe(text);
+});

@@ -1,18 +1,14 @@
 // A stream is saved as its events, malformed or not, so that it can be read and a credential is found across them.
 import { isUtf8 } from 'node:buffer';
-import type * as Smithy from '@smithy/core/event-streams';
-import type * as Sse from 'eventsource-parser';
+import { messageOf, newCodec } from '../../formats/framing/aws-event-stream.ts';
 import { framings } from '../../formats/framing/index.ts';
-import { textInBatches, toBytes, toText } from '../../util/bytes.ts';
-import { lazyLibrary } from '../../util/library.ts';
+import { sseBatches } from '../../formats/framing/sse.ts';
+import { toBytes, toText } from '../../util/bytes.ts';
 import { isList, isRecord, mapValues, readJson } from '../../util/values.ts';
 import { addEvent, eachEvent } from './event-runs.ts';
 import { EventReader, printRun, readPayload } from './event-text.ts';
 import type { StoredEvent, StoredResponse } from './recording.ts';
 
-const sse = lazyLibrary<typeof Sse>('eventsource-parser');
-const smithy = lazyLibrary<typeof Smithy>('@smithy/core/event-streams');
-const newCodec = (): Smithy.EventStreamCodec => new (smithy().EventStreamCodec)(toText, toBytes);
 const { awsEventStream, jsonArray, ndjson } = framings;
 
 type Headers = Record<string, string>;
@@ -40,9 +36,10 @@ export function storeStream(body: Uint8Array, { contentType, isCut, isAbandoned,
   if (isModel && jsonArray.matches(body, contentType)) return streamOf(elements(body, isCut), 'jsonArray');
   if (!contentType.includes('event-stream') && !isUtf8(body)) return undefined;
   const reader = new EventReader();
-  const parser = sse().createParser({ onEvent: ({ event, data }) => reader.add(data, event) });
-  for (const text of textInBatches(body)) parser.feed(text);
-  if (!isCut || isAbandoned) parser.feed('\n\n');
+  for (const { events, isTail } of sseBatches(body)) {
+    if (isTail && isCut && !isAbandoned) break;
+    for (const { data, event } of events) reader.add(data, event);
+  }
   return streamOf(reader.events);
 }
 
@@ -115,11 +112,7 @@ export function restoreStream(stored: readonly StoredEvent[], framing: Stream['f
 function awsMessage(event: StoredEvent): Uint8Array {
   const { headers = {}, encoding, text, damaged } = event;
   if (text === undefined && !damaged) return toBytes(awsEventStream.encode([event]));
-  const bytes = Buffer.from(text ?? '', encoding);
-  const message = newCodec().encode({
-    headers: mapValues(headers, (value) => ({ type: 'string', value })) as Smithy.MessageHeaders,
-    body: headers[':event-type'] === 'chunk' ? toBytes(JSON.stringify({ bytes: bytes.toString('base64') })) : bytes,
-  });
+  const message = newCodec().encode(messageOf(headers, Buffer.from(text ?? '', encoding)));
   if (damaged === 'length') return message.subarray(0, -1);
   // Its last four bytes are the checksum.
   return damaged ? message.fill(0, -4) : message;

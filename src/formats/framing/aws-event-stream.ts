@@ -2,7 +2,7 @@ import type * as Smithy from '@smithy/core/event-streams';
 import { preview } from '../../redact/preview.ts';
 import { toBytes, toText } from '../../util/bytes.ts';
 import { lazyLibrary } from '../../util/library.ts';
-import { readJson } from '../../util/values.ts';
+import { mapValues, readJson } from '../../util/values.ts';
 import { fieldsOf } from '../fields.ts';
 import type { Framing } from '../format.ts';
 
@@ -15,7 +15,7 @@ export interface AwsEvent {
 }
 
 const library = lazyLibrary<typeof Smithy>('@smithy/core/event-streams');
-const newCodec = (): Smithy.EventStreamCodec => new (library().EventStreamCodec)(toText, toBytes);
+export const newCodec = (): Smithy.EventStreamCodec => new (library().EventStreamCodec)(toText, toBytes);
 
 const CONTENT_TYPE = 'application/vnd.amazon.eventstream';
 /** A message begins with its length, the length of its headers, and a checksum of the two. */
@@ -63,18 +63,22 @@ function payloadOf(bytes: Uint8Array): unknown {
 }
 
 function writeMessage({ event = '', exception, error, data }: AwsEvent): Message {
-  const message = (kind: string, headers: Record<string, string>, payload: string): Message => ({
-    headers: Object.fromEntries(
-      Object.entries({ ...headers, ':message-type': kind }).map(([name, value]) => [name, { type: 'string', value }]),
-    ),
-    body: toBytes(payload),
-  });
+  const message = (kind: string, headers: Record<string, string>, payload: string): Message =>
+    messageOf({ ...headers, ':message-type': kind }, Buffer.from(payload));
   if (error !== undefined) {
     return message('error', { ':error-code': error, ':error-message': String(fieldsOf(data).message) }, '');
   }
   const json = JSON.stringify(data);
   const type = { ':content-type': 'application/json' };
   if (exception !== undefined) return message('exception', { ':exception-type': exception, ...type }, json);
-  const payload = event === 'chunk' ? JSON.stringify({ bytes: Buffer.from(json).toString('base64') }) : json;
-  return message('event', { ':event-type': event, ...type }, payload);
+  return message('event', { ':event-type': event, ...type }, json);
+}
+
+/** A `chunk` holds its payload in base64. */
+export function messageOf(headers: Record<string, string>, payload: Buffer): Message {
+  const isChunk = headers[':event-type'] === 'chunk';
+  return {
+    headers: mapValues(headers, (value) => ({ type: 'string', value })) as Message['headers'],
+    body: isChunk ? toBytes(JSON.stringify({ bytes: payload.toString('base64') })) : payload,
+  };
 }

@@ -31,32 +31,42 @@ export const sseNamedBy = (key: string): Framing => ({
 
 export const namedSse = sseNamedBy('type');
 
-/** The parsed data of each event. Only the last may be broken, since that is where a stream is cut. */
-function* readEvents(body: Uint8Array, parse: (text: string) => unknown): Generator {
-  const events: unknown[] = [];
-  let given = 0;
-  let isTail = false;
-  const parser = library().createParser({
-    onEvent({ data }) {
-      const text = data.trim();
-      if (text === '') return;
-      try {
-        events.push(text === DONE ? DONE : parse(data));
-      } catch {
-        if (!isTail) throw new Error(`event ${given + events.length + 1} of the stream is not JSON: ${preview(data)}`);
-      }
-    },
-  });
+interface Batch {
+  events: Sse.EventSourceMessage[];
+  /** The body ends before the blank line that would end this event. */
+  isTail: boolean;
+}
+
+/** The events of a body as text, some at a time. */
+export function* sseBatches(body: Uint8Array): Generator<Batch> {
+  const events: Batch['events'] = [];
+  const parser = library().createParser({ onEvent: (event) => events.push(event) });
   let isFirst = true;
   for (const text of textInBatches(body)) {
+    // The parser would take a byte order mark for the start of a field's name.
     parser.feed(isFirst ? text.trimStart() : text);
     isFirst = false;
-    given += events.length;
-    yield* events.splice(0);
+    yield { events: events.splice(0), isTail: false };
   }
-  isTail = true;
   parser.feed('\n\n');
-  yield* events;
+  yield { events, isTail: true };
+}
+
+/** The parsed data of each event. Only the last may be broken, since that is where a stream is cut. */
+function* readEvents(body: Uint8Array, parse: (text: string) => unknown): Generator {
+  let count = 0;
+  for (const { events, isTail } of sseBatches(body)) {
+    for (const { data } of events) {
+      const text = data.trim();
+      if (text === '') continue;
+      count++;
+      try {
+        yield text === DONE ? DONE : parse(data);
+      } catch {
+        if (!isTail) throw new Error(`event ${count} of the stream is not JSON: ${preview(data)}`);
+      }
+    }
+  }
 }
 
 function dataLine(data: unknown): string {

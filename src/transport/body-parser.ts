@@ -4,6 +4,8 @@ import { readJson, setOwn } from '../util/values.ts';
 const LONG_BODY = 16_000;
 /** A part is forgotten once this many bodies have gone without it. Other conversations may come in between. */
 const KEPT_FOR_BODIES = 16;
+/** Or at once, where the parts are this much longer than the latest body: large uploads repeat nothing. */
+const MAX_UNUSED_LENGTH = 8_000_000;
 
 /** A field of a body, or an item of a field that is a list: a message, a tool, a prompt. */
 interface Part {
@@ -21,6 +23,7 @@ interface Part {
  */
 export class BodyParser {
   private readonly parts = new Map<string, Part>();
+  private keptLength = 0;
   private bodies = 0;
   private previous: Part | undefined;
   private text = '';
@@ -29,7 +32,7 @@ export class BodyParser {
   /** Gives what `readJson` gives. */
   parse(text: string): unknown {
     if (text.length < LONG_BODY) return readJson(text);
-    if (++this.bodies % KEPT_FOR_BODIES === 0) this.forgetUnused();
+    if (++this.bodies % KEPT_FOR_BODIES === 0) this.forgetUnusedFor(KEPT_FOR_BODIES);
     [this.text, this.at] = [text, 0];
     try {
       return this.body();
@@ -38,6 +41,7 @@ export class BodyParser {
       return readJson(text);
     } finally {
       this.text = '';
+      if (this.keptLength - text.length > MAX_UNUSED_LENGTH) this.forgetUnusedFor(1);
     }
   }
 
@@ -92,13 +96,15 @@ export class BodyParser {
     // A slice would keep its whole body in memory. Joining it to something makes a copy.
     const text = ` ${slice}`.slice(1);
     this.parts.set(text, (part = { text, value: JSON.parse(text), next: undefined, seenIn: this.bodies }));
+    this.keptLength += text.length;
     return part;
   }
 
-  private forgetUnused(): void {
+  private forgetUnusedFor(bodies: number): void {
     for (const part of this.parts.values()) {
-      if (this.bodies - part.seenIn < KEPT_FOR_BODIES) continue;
+      if (this.bodies - part.seenIn < bodies) continue;
       this.parts.delete(part.text);
+      this.keptLength -= part.text.length;
       part.next = undefined;
     }
   }

@@ -62,3 +62,14 @@ test('under a sliding window, with side requests between, only what is new is pa
     expect(parse).toHaveBeenCalledTimes(4);
   }
 });
+
+test('large uploads are not kept, and a history of that size is', () => {
+  const parser = new BodyParser();
+  const upload = (...letters: string[]) =>
+    parser.parse(JSON.stringify({ files: letters.map((letter) => ({ data: letter.repeat(5_000_000) })) })) as any;
+  const first = upload('a').files[0];
+  for (const letter of 'bc') upload(letter);
+  const history = upload('a', 'b', 'c').files;
+  expect(history[0] === first).toBe(false);
+  expect(upload('a', 'b', 'c').files.map((file, at) => file === history[at])).toEqual([true, true, true]);
+});

@@ -1,10 +1,12 @@
 import { toTraceError } from '../errors/errors.ts';
 import type { Api, Endpoints, RequestHead } from '../formats/endpoints.ts';
 import { type Fields, fieldsOf } from '../formats/fields.ts';
+import { builtInFormats } from '../formats/index.ts';
 import type { WireRequest } from '../runtime/model-double.ts';
 import type { Run } from '../runtime/run.ts';
 import { toText } from '../util/bytes.ts';
 import { decompress } from '../util/decompress.ts';
+import { readJson } from '../util/values.ts';
 import { BodyParser } from './body-parser.ts';
 import { credentialsOf, readHeaders } from './headers.ts';
 import { keepRequest } from './sent.ts';
@@ -73,7 +75,7 @@ function parseBody(
   run: Run,
   { headers }: RequestHead,
   raw: WireRequest['raw'],
-): { json?: unknown; fields: Fields | 'unseen' } {
+): { text?: string; json?: unknown; fields: Fields | 'unseen' } {
   if (raw === undefined) return { fields: 'upgrade' in headers ? 'unseen' : {} };
   if (headers['content-type']?.startsWith('multipart/')) {
     const names = Buffer.from(raw)
@@ -83,8 +85,9 @@ function parseBody(
   }
   try {
     const parser = run.state(BodyParser, () => new BodyParser());
-    const json = parser.parse(toText(typeof raw === 'string' ? raw : decompress(raw, headers['content-encoding'])));
-    return { json, fields: fieldsOf(json) };
+    const text = toText(typeof raw === 'string' ? raw : decompress(raw, headers['content-encoding']));
+    const json = parser.parse(text);
+    return { text, json, fields: fieldsOf(json) };
   } catch {
     return { fields: 'unseen' };
   }
@@ -96,17 +99,19 @@ export function readRequest(
   head: RequestHead,
   raw: WireRequest['raw'],
 ): { api: Api; request: WireRequest; problem?: string } | undefined {
-  const { json: body, fields } = parseBody(run, head, raw);
+  const { text, json, fields } = parseBody(run, head, raw);
   const api = run.endpoints.apiOf(head, fields);
   if (!api) return undefined;
   if (!concerns(run, api)) {
     // It runs no model, but a provider gets its content all the same.
-    if (raw !== undefined) keepRequest(run, { url: head.url, body });
+    if (raw !== undefined) keepRequest(run, { url: head.url, body: json });
     return undefined;
   }
 
   const { method, url, headers } = head;
   const { format } = api;
+  // A user's format may change what it reads, so it gets no part that other requests share.
+  const body = format && text && !builtInFormats.includes(format) ? readJson(text) : json;
   const contentType = headers['content-type'] ?? '';
   const credentials = credentialsOf(url, headers);
   const asked = Object.entries(headers).filter(([name]) => format?.headers.includes(name));

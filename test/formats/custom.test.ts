@@ -182,3 +182,21 @@ test.each([
   [{ ...definition, stream: { framings: ['sse'] } }, 'must be a list such as [framings.sse]'],
   [{ ...definition, stream: { framings: [lines] } }, "A format's stream.read must be a function"],
 ])('definition %# is refused', (given: any, message) => expect(() => defineFormat(given)).toThrow(message));
+
+test('a format that changes the body it reads is given each long request as it was sent', async () => {
+  const read: unknown[] = [];
+  const format = defineFormat({
+    ...definition,
+    readRequest({ engine, turns }: any) {
+      const text = turns[0].parts.shift();
+      read.push(text?.length);
+      return { model: engine, conversation: [{ role: 'user', text }] };
+    },
+  });
+  const body = JSON.stringify({ engine: 'a1', turns: [{ parts: ['x'.repeat(20_000)] }] });
+  const agent = async () => {
+    for (let count = 0; count < 2; count++) await fetch(`${nowhere}/think`, { method: 'POST', body });
+  };
+  await harness(agent, { formats: [format] }).run('Hello', { script: [{ text: 'Hi', repeat: 2 }] });
+  expect(read).toEqual([20_000, 20_000]);
+});

@@ -40,7 +40,7 @@ test("a search's runs are counted with the rules that they exercised", async () 
 
 test.each([
   ['one case', () => checkCase(agent, { input: 1 }), 1],
-  ['a failing attempt', () => checkAgent(agent, { input: 'twice' }).catch(() => {}), 2],
+  ['a failing attempt', () => checkAgent(agent, { input: 'twice', maxFailures: 1 }).catch(() => {}), 2],
 ])('%s exercises a rule too', async (_, work, triggered) => {
   expect((await reported(work)).search?.rules[0]).toEqual({ rule: 'once', triggered });
 });

@@ -3,6 +3,10 @@ import { defineConfig } from 'vitest/config';
 import { entries } from './scripts/entries.mjs';
 import { bundlePage } from './src/report/html/bundle-plugin.ts';
 
+/** These tests leave no patch or open run behind, so they can share a worker, which loads the source once. */
+const SHARING =
+  'test/{checks,evals,formats,import,recording,script,search,trials}/**/!(answers|docs|false-passes|late-calls|reporter|runners).test.ts';
+
 export default defineConfig({
   plugins: [bundlePage()],
   resolve: {
@@ -12,7 +16,17 @@ export default defineConfig({
     })),
   },
   test: {
-    include: ['test/**/*.test.ts', 'examples/**/*.spec.ts'],
+    projects: [
+      {
+        extends: true,
+        test: {
+          name: 'isolated',
+          include: ['test/**/*.test.ts', 'examples/**/*.spec.ts'],
+          exclude: [SHARING, '**/node_modules/**'],
+        },
+      },
+      { extends: true, test: { name: 'shared', include: [SHARING], isolate: false } },
+    ],
     setupFiles: ['test/support/offline.mjs', 'matchers/vitest.ts'],
     globalSetup: ['test/support/build-folder.ts'],
     maxWorkers: '100%',

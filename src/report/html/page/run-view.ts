@@ -18,7 +18,11 @@ const PANES: Record<Pane, string> = {
   values: 'Input and output',
   rules: 'Rules',
 };
-const MISSING = { calls: 'Some calls', usage: 'Some tokens and cost', content: 'Text and values' };
+const MISSING = {
+  calls: 'Some calls were not recorded',
+  usage: 'Some tokens and cost were not recorded',
+  content: 'Text and values are missing',
+};
 
 export const isPane = (name: string): name is Pane => Object.hasOwn(PANES, name);
 
@@ -55,7 +59,7 @@ export function runView(trace: Trace, { isLowerBound }: PageRun, hits: readonly 
         longText('error', h('pre'), error.message),
       ),
     trace.rules.map((outcome, place) => ruleNotice(`rule${place + 1}`, outcome, trace, allRows)),
-    gaps.map(({ missing, reason }) => notice('warn', `${MISSING[missing]} were not recorded`, h('p', marked(reason)))),
+    gaps.map(({ missing, reason }) => notice('warn', MISSING[missing], h('p', marked(reason)))),
   );
   const content = [
     facts({

@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { UsageError } from '../errors/errors.ts';
 import { assertOptions } from '../errors/options.ts';
 import { preview, SHOW } from '../redact/preview.ts';
@@ -85,6 +86,9 @@ export function compare(expected: unknown, actual: unknown, strict = false, trai
     return Object.is(expected, actual) || differ(expected, actual, trail);
   }
   if (isList(expected)) return compareLists(expected, actual, strict, trail);
+  // First, since nothing indexes these, and so each is tried on every call.
+  if (typeof actual === 'string' && types.isRegExp(expected))
+    return actual.search(expected) !== -1 || differ(expected, actual, trail);
   if (isAsymmetric(expected)) return compareMatcher(expected as AsymmetricMatcher, actual, trail);
   if (isPlain(expected)) return compareFields(expected, actual, strict, trail);
   return compareOther(expected, actual, strict, trail);
@@ -189,9 +193,6 @@ function compareOther(expected: object, actual: unknown, strict: boolean, trail?
   const kind = kindOf(expected);
   if (kind === 'Promise') throw new UsageError('A pattern holds a promise. Did you forget `await`?');
   if (kind === 'Object' && !('toJSON' in expected)) return compareFields(expected, actual, strict, trail);
-  if (kind === 'RegExp' && typeof actual === 'string') {
-    return actual.search(expected as RegExp) !== -1 || differ(expected, actual, trail);
-  }
   if (!/^(Date|RegExp|Set|Map|Uint8Array)$/.test(kind)) return compare(snapshot(expected), actual, strict, trail);
   if (!isRecord(actual) || kindOf(actual) !== kind) return differ(expected, actual, trail);
 

@@ -47,8 +47,7 @@ export function isLiteral(value: object): boolean {
 /** Whether this is an asymmetric matcher. Those of bun:test have no method, and are known by their tag alone. */
 export function isAsymmetric(value: object): boolean {
   return (
-    'asymmetricMatch' in value ||
-    (!isPlain(value) && Symbol.toStringTag in value && /^Expect./.test(String(value[Symbol.toStringTag])))
+    'asymmetricMatch' in value || (Symbol.toStringTag in value && /^Expect./.test(String(value[Symbol.toStringTag])))
   );
 }
 

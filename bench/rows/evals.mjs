@@ -1,4 +1,5 @@
 // What `evaluate` adds to the runs themselves, and how many runs a verdict between two agents takes.
+import { setTimeout as sleep } from 'node:timers/promises';
 import OpenAI from 'openai';
 import { evaluate, harness } from 'tracespec';
 import { matchers } from 'tracespec/matchers';
@@ -33,7 +34,8 @@ const evaluation = (cases) => evaluate(scripted, { cases, check, scorers: { same
 /** The CPU time of the work, and the memory that its result holds. */
 async function measure(work, size) {
   const cases = casesOf(size);
-  gc();
+  // What the last measurement left to be finalised would be freed during this one, and hide a part of its memory.
+  for (let round = 0; round < 3; round++) await sleep(10).then(() => gc());
   const [heap, before] = [process.memoryUsage().heapUsed, process.cpuUsage()];
   const held = [await work(cases)];
   const { user, system } = process.cpuUsage(before);

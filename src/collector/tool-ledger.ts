@@ -233,6 +233,9 @@ export class ToolLedger {
   private answerAmongIdenticalRequests(entry: ToolEntry, answer: CopiedEnding): CopiedEnding {
     const hasRun = entry.startedBy.join() === 'wrapper' && entry.status === 'ok';
     if (!hasRun && (entry.state !== 'requested' || this.contradicted.size === 0)) return answer;
+    // `isToolError` is written for the tool's own results, so it sees the agent's answer only where that decides something.
+    const near = this.entries.slice(Math.max(0, entry.index - MOST_PASSED_OVER), entry.index + MOST_PASSED_OVER);
+    if (!near.some((other) => other !== entry && areIdentical(other, entry))) return answer;
     const isFailure = this.errorOf(entry, answer) !== null;
     if (hasRun && isFailure && !this.refuseEarlierTwin(entry, answer)) this.contradicted.set(entry, answer);
     if (hasRun || isFailure) return answer;

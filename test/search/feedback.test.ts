@@ -239,3 +239,13 @@ test('where the first of two equal calls runs late and the second is refused, th
     second: false,
   });
 });
+
+test('isToolError is not asked about the text that the agent makes of a result, where the call has no equal', async () => {
+  const tools = { pay: tool({}, ok) };
+  const guard = (_name, _args, run) => run().then(() => 'Paid');
+  const asked = [];
+  const isToolError = (result) => (asked.push(result), false);
+  const agent = harness((input: string, context) => loop(input, context.tools, { guard }), { tools, isToolError });
+  await agent.run('Pay', { script: [{ toolCalls: [{ name: 'pay' }] }, { text: 'Done' }] });
+  expect(asked).toEqual([{ ok: true }]);
+});
